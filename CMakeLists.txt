@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.20)
+project(weir VERSION 0.1.0 DESCRIPTION "Stream processing for edge devices, in fixed memory" LANGUAGES C CXX)
+
+option(WEIR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# Assertions guard invariants and are cheap, so they stay in.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Fused multiply-add would round differently from Lua, and from one machine to the next.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WEIR_VERSION="${PROJECT_VERSION}")
+if(WEIR_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_search_module(LUA REQUIRED IMPORTED_TARGET lua5.4 lua-5.4 lua54)
+pkg_check_modules(SIMDJSON REQUIRED IMPORTED_TARGET simdjson)
+pkg_check_modules(XXHASH REQUIRED libxxhash)
+pkg_search_module(MSGPACK REQUIRED msgpack-c msgpack)
+
+# Everything but the command line. It does not link Lua: an interpreter that loads it as a module brings its own.
+set(rooms base row codec connector aggregate expression step engine script library)
+list(TRANSFORM rooms REPLACE "(.+)" "runtime/\\1/*.c" OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${patterns})
+add_library(weir_core OBJECT ${core_sources} runtime/base/cxx.cpp)
+target_include_directories(weir_core PUBLIC runtime)
+target_include_directories(weir_core SYSTEM PUBLIC ${LUA_INCLUDE_DIRS} ${XXHASH_INCLUDE_DIRS} ${MSGPACK_INCLUDE_DIRS})
+target_link_libraries(weir_core PUBLIC PkgConfig::SIMDJSON Threads::Threads m)
+foreach(room IN LISTS rooms)
+  include(runtime/${room}/libraries.cmake OPTIONAL)
+endforeach()
+
+file(GLOB_RECURSE lua_sources CONFIGURE_DEPENDS lua/weir/*.lua)
+add_custom_command(
+  OUTPUT embedded_lua.c
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/lua -DOUTPUT=embedded_lua.c
+          -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed_lua.cmake
+  DEPENDS ${lua_sources} scripts/cmake/embed_lua.cmake)
+target_sources(weir_core PRIVATE ${PROJECT_BINARY_DIR}/embedded_lua.c)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS runtime/cli/*.c)
+if(cli_sources)
+  add_executable(weir ${cli_sources})
+  target_link_libraries(weir PRIVATE weir_core PkgConfig::LUA)
+endif()

@@ -1,0 +1,2 @@
+-- Windows: each method of a stream, and the module that declares it.
+return {}

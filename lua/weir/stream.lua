@@ -1,0 +1,45 @@
+-- Streams: what sources and steps return. Each method is a module under weir/step/, loaded when it is first used,
+-- that returns `function(stream, ...)`.
+local check = require "weir.check"
+local graph = require "weir.graph"
+local mistake = require "weir.mistake"
+
+local METHODS = check.merge({ sink = "weir.sink" }, (require "weir.step.row"), (require "weir.step.window"),
+  (require "weir.step.join"))
+
+---@class weir.Stream
+---@field node weir.Node
+---@field fields weir.Field[]
+---@field clock weir.Clock
+
+local stream = {}
+local Stream = { __name = "weir.Stream" }
+
+-- Lua gives every call in a chain the chain's first line. Only the lookup of a method has the method's own.
+function Stream.__index(_, name)
+  local module = METHODS[name] or mistake.unknown("step", name, mistake.names(METHODS))
+  local where = mistake.where()
+  return function(self, ...)
+    if not stream.is(self) then mistake.raise("write :%s with a colon, not a dot", name) end
+    return mistake.at(where, require(module), self, ...)
+  end
+end
+
+---@param value any
+---@return boolean
+function stream.is(value) return getmetatable(value) == Stream end
+
+---Adds a step to the graph, and returns its output.
+---@param inputs weir.Stream[]
+---@param node weir.Node its `fields` default to those of the first input
+---@param clock weir.Clock? defaults to that of the first input
+---@return weir.Stream
+function stream.add(inputs, node, clock)
+  node.fields = node.fields or inputs[1].fields
+  node.inputs = {}
+  for port, input in ipairs(inputs) do node.inputs[port] = input.node.id end
+  graph.add(node)
+  return setmetatable({ node = node, fields = node.fields, clock = clock or inputs[1].clock }, Stream)
+end
+
+return stream

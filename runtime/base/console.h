@@ -1,0 +1,24 @@
+// Lines for the person who runs the pipeline. They go to stderr unless a host takes them.
+#ifndef WEIR_BASE_CONSOLE_H
+#define WEIR_BASE_CONSOLE_H
+
+#include "base/bytes.h"
+
+typedef struct Console {
+  void (*write)(void *context, const char *line);  // NULL for stderr
+  void *context;
+} Console;
+
+// Says one line. Users' text may be part of it: it is passed through `console_escape`.
+void console_say(const Console *console, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Appends `text` with control characters and broken UTF-8 as \xNN, so that a terminal shows it and obeys none of it.
+void console_escape(Buffer *out, Bytes text);
+
+// A count of bytes as people read it, such as "1.5 MiB".
+typedef struct SizeText {
+  char text[24];
+} SizeText;
+SizeText size_text(uint64_t bytes);
+
+#endif

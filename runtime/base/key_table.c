@@ -1,0 +1,104 @@
+#include "base/key_table.h"
+
+#include <sys/random.h>
+
+#include "base/clock.h"
+
+// A collision costs a mispredicted branch. A table that fits the cache is given room to make them rare.
+enum { SPARSE_SLOTS = 16384, SPARSE_FACTOR = 8, DENSE_FACTOR = 2 };
+
+void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity) {
+  uint64_t slots = 2, keys = capacity;
+  while (slots < keys * DENSE_FACTOR || (slots < keys * SPARSE_FACTOR && slots < SPARSE_SLOTS)) slots *= 2;
+  *table = (KeyTable){.key_words = key_words,
+                      .entry_words = key_words + words_for(payload_bytes),
+                      .capacity = capacity,
+                      .slot_mask = (uint32_t)(slots - 1),
+                      .seed = (uint64_t)clock_steady()};
+  table->slots = ARENA_ARRAY(arena, KeySlot, slots);
+  table->entries = arena_take(arena, keys + 1, table->entry_words * sizeof(Word));
+  table->links = ARENA_ARRAY(arena, KeyLinks, keys + 1);
+  // Early in a boot there is no entropy yet, and the clock has to do.
+  (void)!getrandom(&table->seed, sizeof table->seed, GRND_NONBLOCK);
+}
+
+static void link_as_newest(KeyTable *table, KeyId id) {
+  KeyId newest = table->links[0].older;
+  table->links[id] = (KeyLinks){.older = newest, .newer = 0};
+  table->links[newest].newer = id;
+  table->links[0].older = id;
+}
+
+static void unlink_entry(KeyTable *table, KeyId id) {
+  KeyLinks links = table->links[id];
+  table->links[links.older].newer = links.newer;
+  table->links[links.newer].older = links.older;
+}
+
+KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash) {
+  if (table->count == table->capacity) return 0;
+  KeyId id = table->first_free;
+  if (id) {
+    table->first_free = table->links[id].newer;
+  } else {
+    id = ++table->highest_used;
+  }
+  table->count++;
+  link_as_newest(table, id);
+  words_copy(key_table_key(table, id), key, table->key_words);
+  memset(key_table_payload(table, id), 0, (table->entry_words - table->key_words) * sizeof(Word));
+  uint32_t at = hash & table->slot_mask;
+  while (table->slots[at].id) at = (at + 1) & table->slot_mask;
+  table->slots[at] = (KeySlot){hash, id};
+  return id;
+}
+
+// Shifts later slots back over the hole, so that probes stay short however many keys come and go.
+static void close_hole(KeyTable *table, uint32_t hole) {
+  uint32_t mask = table->slot_mask;
+  for (uint32_t at = (hole + 1) & mask; table->slots[at].id; at = (at + 1) & mask) {
+    if (((at - table->slots[at].hash) & mask) >= ((at - hole) & mask)) {
+      table->slots[hole] = table->slots[at];
+      hole = at;
+    }
+  }
+  table->slots[hole] = (KeySlot){0};
+}
+
+void key_table_remove(KeyTable *table, KeyId id) {
+  uint32_t at = key_table_hash(table, key_table_key(table, id)) & table->slot_mask;
+  while (table->slots[at].id != id) at = (at + 1) & table->slot_mask;
+  close_hole(table, at);
+  unlink_entry(table, id);
+  table->links[id].newer = table->first_free;
+  table->first_free = id;
+  table->count--;
+}
+
+void key_table_touch(KeyTable *table, KeyId id) {
+  unlink_entry(table, id);
+  link_as_newest(table, id);
+}
+
+static KeyId load_key(KeyTable *table, Archive *archive) {
+  Word *key = key_table_key(table, 0);  // the entry that no key owns
+  archive_words(archive, key, table->key_words);
+  uint32_t hash = key_table_hash(table, key);
+  return archive_require(archive, !key_table_find(table, key, hash)) ? key_table_add(table, key, hash) : 0;
+}
+
+void key_table_persist(KeyTable *table, Archive *archive, void (*persist_payload)(void *context, KeyId id, Archive *),
+                       void *context) {
+  size_t count = archive_count(archive, table->count, table->capacity - table->count);
+  KeyId id = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (archive->loading) {
+      id = load_key(table, archive);
+    } else {
+      id = key_table_newer(table, id);
+      archive_words(archive, key_table_key(table, id), table->key_words);
+    }
+    if (archive->failed) return;
+    persist_payload(context, id, archive);
+  }
+}

@@ -1,0 +1,74 @@
+// A fixed hash table from keys of whole words to payloads. Every operation is O(1).
+//
+// An entry keeps its id until it is removed. Entries also form a list, in the order in which they were added or last
+// touched; that list is the only way to walk them, so nothing depends on the random hash seed.
+#ifndef WEIR_BASE_KEY_TABLE_H
+#define WEIR_BASE_KEY_TABLE_H
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/archive.h"
+#include "base/arena.h"
+
+// From 1 to the capacity. 0 is none.
+typedef uint32_t KeyId;
+
+typedef struct KeySlot {
+  uint32_t hash;
+  KeyId id;
+} KeySlot;
+
+typedef struct KeyLinks {
+  KeyId older, newer;
+} KeyLinks;
+
+typedef struct KeyTable {
+  KeySlot *slots;   // open addressing, linear probing
+  Word *entries;    // by id: the key, then the payload
+  KeyLinks *links;  // by id; a ring through id 0, whose `newer` is the oldest entry
+  uint64_t seed;
+  uint32_t slot_mask;
+  size_t key_words, entry_words;
+  size_t count, capacity;
+  KeyId highest_used;
+  KeyId first_free;  // chained through `newer`
+} KeyTable;
+
+// `capacity` is at most 2^30.
+void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity);
+
+static inline uint32_t key_table_hash(const KeyTable *table, const Word *key) {
+  return (uint32_t)XXH3_64bits_withSeed(key, table->key_words * sizeof(Word), table->seed);
+}
+
+static inline Word *key_table_key(const KeyTable *table, KeyId id) { return table->entries + id * table->entry_words; }
+
+static inline void *key_table_payload(const KeyTable *table, KeyId id) {
+  return key_table_key(table, id) + table->key_words;
+}
+
+static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint32_t hash) {
+  for (uint32_t at = hash & table->slot_mask;; at = (at + 1) & table->slot_mask) {
+    KeySlot slot = table->slots[at];
+    if (slot.id == 0) return 0;
+    if (slot.hash == hash && words_equal(key_table_key(table, slot.id), key, table->key_words)) return slot.id;
+  }
+}
+
+// Adds a key that is not there, as the newest, with a zeroed payload. Returns 0 if the table is full.
+KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash);
+
+void key_table_remove(KeyTable *table, KeyId id);
+
+// Makes an entry the newest.
+void key_table_touch(KeyTable *table, KeyId id);
+
+static inline KeyId key_table_oldest(const KeyTable *table) { return table->links[0].newer; }
+static inline KeyId key_table_newer(const KeyTable *table, KeyId id) { return table->links[id].newer; }
+
+// Saves or loads the keys, oldest first, calling `persist_payload` after each.
+void key_table_persist(KeyTable *table, Archive *archive, void (*persist_payload)(void *context, KeyId id, Archive *),
+                       void *context);
+
+#endif

@@ -1,0 +1,15 @@
+#ifndef WEIR_BASE_UTF8_H
+#define WEIR_BASE_UTF8_H
+
+#include "base/bytes.h"
+#include "base/cxx.h"
+
+// The bytes of the character that `text` starts with, or 0 if that is not UTF-8.
+static inline size_t utf8_first_size(Bytes text) {
+  for (size_t size = 1; size <= min_size(text.size, 4); size++) {
+    if (cxx_is_utf8(text.data, size)) return size;
+  }
+  return 0;
+}
+
+#endif

@@ -1,0 +1,107 @@
+// Bytes to rows and back. A codec knows nothing of where the bytes come from or go.
+#ifndef WEIR_CODEC_CODEC_H
+#define WEIR_CODEC_CODEC_H
+
+#include "base/console.h"
+#include "row/function.h"
+
+// Decoding -----------------------------------------------------------------------------------------------------------
+
+// Readable bytes that follow the `size` of a file's input. Messages promise none.
+enum { INPUT_PADDING = 64 };
+
+// One message, or a window on a file. A decoder moves `at` past what it is done with. When it asks for more, the
+// caller drops what lies before `at` and appends; the window has room for the message limit plus INPUT_CHUNK_BYTES.
+enum { INPUT_CHUNK_BYTES = 64 * 1024 };
+
+typedef struct Input {
+  const char *data;
+  size_t size, at;
+  bool is_last;         // nothing follows these bytes; always true of a message
+  Bytes topic;          // this and the rest are a message's
+  const Bytes *frames;  // all of them
+  size_t frame_count;
+  int64_t arrival;
+} Input;
+
+// Where decoded rows go, back to back. The decoder writes every cell; the time word is the caller's.
+typedef struct Decoded {
+  Word *rows;
+  size_t count, capacity;
+  // Takes a record that gives no row. `record` is JSON: the record, or a string with the start of its bytes.
+  void (*reject)(void *context, const Fault *fault, Bytes record);
+  void *context;
+} Decoded;
+
+typedef enum DecodeResult {
+  DECODE_DONE,     // the message or file is used up
+  DECODE_FULL,     // call again with room for rows, on the same input
+  DECODE_STARVED,  // call again with more of the file
+  DECODE_FAILED,   // the file as a whole cannot be read, and `fault` says why; never for a message
+} DecodeResult;
+
+typedef struct DecoderSetup {
+  Arena *arena;
+  const Plan *plan;  // what lua/weir/format.lua made of the source's options
+  const Schema *schema;
+  const Functions *functions;
+  const Console *console;
+  const char *source_name;
+  bool is_file;  // one long input in windows, rather than many messages
+  size_t message_limit, depth_limit;
+} DecoderSetup;
+
+typedef struct Decoder Decoder;
+
+struct Decoder {
+  // Takes what a library allocates for itself, `library_bytes` in all. `weir check` does not call it. May be NULL.
+  bool (*open)(Decoder *self, Fault *fault);
+  // A call after DECODE_DONE starts a new message.
+  DecodeResult (*decode)(Decoder *self, Input *input, Decoded *out, Fault *fault);
+  // What it needs to go on from `at` in a later run, such as a CSV header. Called after `open`. May be NULL.
+  void (*persist)(Decoder *self, Archive *archive);
+  // Safe without `open`. May be NULL.
+  void (*close)(Decoder *self);
+  uint64_t library_bytes;
+  uint64_t records;  // read so far, good or bad
+};
+
+// Fails on a setup that cannot work, such as an unknown time zone.
+Decoder *decoder_create(const DecoderSetup *setup, Fault *fault);
+
+// Encoding -----------------------------------------------------------------------------------------------------------
+
+typedef struct EncoderSetup {
+  Arena *arena;
+  const Plan *plan;      // what lua/weir/format.lua made of the sink's options
+  const Schema *schema;  // NULL for `weir.output`, which writes values rather than rows
+  const Functions *functions;
+  bool is_file;  // records follow each other, as in JSON Lines; else each call of `begin` starts a message
+  bool is_batched;
+  size_t message_limit;
+} EncoderSetup;
+
+typedef struct Encoder Encoder;
+
+// A file is `begin` once and then records. A message is `begin`, records and `end`: one record, or a list if batched.
+// A record that fails leaves `out` as it was.
+struct Encoder {
+  void (*begin)(Encoder *self, Buffer *out);
+  // `out` has room for `max_record_bytes`.
+  bool (*row)(Encoder *self, const Word *row, Buffer *out, Fault *fault);
+  // Writes any one value that is given as msgpack.
+  bool (*value)(Encoder *self, Bytes packed, Buffer *out, Fault *fault);
+  // Gives the finished message, which is in `out` or, if compressed, in the encoder.
+  Bytes (*end)(Encoder *self, Buffer *out);
+  size_t max_record_bytes;
+  size_t max_frame_bytes;  // what `begin` and `end` add
+};
+
+Encoder *encoder_create(const EncoderSetup *setup);
+
+// For reports. These never fail: bytes that are not UTF-8 are replaced. At most 6 bytes are written per byte of text.
+void json_write_text(Buffer *out, Bytes text);
+void json_write_row(Buffer *out, const Schema *schema, const Word *row);
+size_t json_row_max_bytes(const Schema *schema);
+
+#endif

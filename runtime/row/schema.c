@@ -1,0 +1,68 @@
+#include "row/schema.h"
+
+#include <math.h>
+
+static Type type_named(const char *name) {
+  static const char *const names[] = {"int", "float", "bool", "string", "time"};
+  size_t type = 0;
+  while (type + 1 < COUNT_OF(names) && strcmp(names[type], name) != 0) type++;
+  return (Type)type;
+}
+
+Field field_from_plan(const Plan *field, size_t at) {
+  Type type = type_named(plan_text(field, "type"));
+  size_t max_bytes = plan_size(field, "size");
+  return (Field){.name = plan_text(field, "name"),
+                 .type = type,
+                 .optional = plan_flag(field, "optional"),
+                 .at = at,
+                 .value_words = type == TYPE_STRING ? words_for(max_bytes + sizeof(uint32_t)) : 1,
+                 .max_bytes = max_bytes,
+                 .unit = plan_int(field, "unit", 1)};
+}
+
+const Schema *schema_from_plan(Arena *arena, const Plan *fields) {
+  Field *list = ARENA_ARRAY(arena, Field, fields->count);
+  Schema *schema = ARENA_NEW(arena, Schema);
+  *schema = (Schema){.fields = list, .count = fields->count, .words = 1};
+  for (size_t i = 0; i < fields->count; i++) {
+    list[i] = field_from_plan(&fields->items[i], schema->words);
+    schema->words += field_words(&list[i]);
+  }
+  return schema;
+}
+
+const Field *schema_find(const Schema *schema, const char *name) {
+  for (size_t i = 0; name && i < schema->count; i++) {
+    if (strcmp(schema->fields[i].name, name) == 0) return &schema->fields[i];
+  }
+  return NULL;
+}
+
+int cell_compare(const Field *field, const Word *a, const Word *b) {
+  if (field->type == TYPE_FLOAT) return (a->real > b->real) - (a->real < b->real);
+  if (field->type != TYPE_STRING) return (a->integer > b->integer) - (a->integer < b->integer);
+  Bytes x = cell_text(a, field->value_words), y = cell_text(b, field->value_words);
+  int order = memcmp(x.data, y.data, min_size(x.size, y.size));
+  return order ? order : (x.size > y.size) - (x.size < y.size);
+}
+
+bool cell_is_valid(const Field *field, const Word *cell) {
+  switch (field->type) {
+    case TYPE_FLOAT:
+      return isfinite(cell->real);
+    case TYPE_BOOL:
+      return cell->bits <= 1;
+    case TYPE_STRING:
+      return cell_text(cell, field->value_words).size <= field->max_bytes;
+    default:
+      return true;
+  }
+}
+
+void row_persist(const Schema *schema, Word *row, Archive *archive) {
+  archive_words(archive, row, schema->words);
+  for (size_t i = 0; archive->loading && i < schema->count; i++) {
+    archive_require(archive, cell_is_valid(&schema->fields[i], row + schema->fields[i].at));
+  }
+}

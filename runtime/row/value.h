@@ -1,0 +1,54 @@
+// One value on its way into or out of a row: what a codec has read, or what a function sees or returns.
+#ifndef WEIR_ROW_VALUE_H
+#define WEIR_ROW_VALUE_H
+
+#include "base/fault.h"
+#include "row/schema.h"
+
+typedef enum ValueKind {
+  VALUE_MISSING,
+  VALUE_BOOL,
+  VALUE_INTEGER,
+  VALUE_REAL,
+  VALUE_TEXT,
+  VALUE_OTHER,  // fits no field; `text` says what it is, such as "a table"
+} ValueKind;
+
+typedef struct Value {
+  ValueKind kind;
+  union {
+    int64_t integer;  // also a boolean
+    double real;
+    Bytes text;
+  };
+} Value;
+
+// A time in its declared unit: an integer where whole, else a float.
+static inline Value value_of_time(int64_t time, int64_t unit) {
+  int64_t whole = time / unit, rest = time % unit;
+  if (rest == 0) return (Value){VALUE_INTEGER, .integer = whole};
+  return (Value){VALUE_REAL, .real = (double)whole + (double)rest / (double)unit};
+}
+
+// A field as functions and sinks see it. Text points into the row.
+static inline Value field_load(const Field *field, const Word *row) {
+  if (field_is_missing(field, row)) return (Value){.kind = VALUE_MISSING};
+  switch (field->type) {
+    case TYPE_INT:
+      return (Value){VALUE_INTEGER, .integer = row[field->at].integer};
+    case TYPE_FLOAT:
+      return (Value){VALUE_REAL, .real = row[field->at].real};
+    case TYPE_BOOL:
+      return (Value){VALUE_BOOL, .integer = row[field->at].integer};
+    case TYPE_STRING:
+      return (Value){VALUE_TEXT, .text = field_text(field, row)};
+    default:
+      return value_of_time(row[field->at].integer, field->unit);
+  }
+}
+
+// Checks a value against a field and writes its cell: the one place with the rules for what each type takes.
+// Fails with a `missing`, `type` or `range` fault that names the field.
+bool field_store(const Field *field, Word *row, const Value *value, Fault *fault);
+
+#endif

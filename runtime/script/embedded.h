@@ -1,0 +1,12 @@
+// The modules under lua/weir/, which the build compiles in.
+#ifndef WEIR_SCRIPT_EMBEDDED_H
+#define WEIR_SCRIPT_EMBEDDED_H
+
+typedef struct EmbeddedModule {
+  const char *name, *chunk_name, *source;
+} EmbeddedModule;
+
+// Ends with a NULL name.
+extern const EmbeddedModule embedded_modules[];
+
+#endif

@@ -1,0 +1,3 @@
+#include "step/catalog.h"
+
+const StepKind *const join_steps[] = {NULL};

@@ -1,0 +1,94 @@
+#include "step/keys.h"
+
+// Below this many keys the table stays in the cache, and fetching ahead only costs.
+enum { PREFETCH_KEYS = 8192 };
+
+static void init_fields(Keys *keys, Arena *arena, size_t *key_words) {
+  const Plan *by = plan_get(keys->step->plan, "by");
+  keys->field_count = by->count;
+  keys->fields = ARENA_ARRAY(arena, Field, by->count);
+  projection_init(&keys->gather, arena, by->count);
+  for (size_t i = 0; i < by->count; i++) {
+    const Field *in_row = schema_find(keys->step->inputs[0].schema, by->items[i].text.data);
+    keys->fields[i] = *in_row;
+    keys->fields[i].at = *key_words;
+    *key_words += field_words(in_row);
+    projection_add(&keys->gather, in_row, &keys->fields[i]);
+  }
+}
+
+void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes) {
+  *keys = (Keys){.step = step, .expire = plan_int(step->plan, "expire", TIME_MAX)};
+  size_t key_words = 0, capacity = (size_t)plan_int(step->plan, "max_keys", 1);
+  init_fields(keys, arena, &key_words);
+  key_table_init(&keys->table, arena, key_words, payload_bytes, capacity);
+  keys->batch = arena_take(arena, step->batch_limit, key_words * sizeof(Word));
+  keys->hashes = ARENA_ARRAY(arena, uint32_t, step->batch_limit);
+  step_gauge(step, "keys", &keys->table.count, capacity);
+  if (plan_flag(step->plan, "evict")) keys->evicted = step_counter(step, "evicted");
+  if (keys->evicted || keys->expire != TIME_MAX) keys->last_seen = ARENA_ARRAY(arena, int64_t, capacity + 1);
+}
+
+static void prefetch(const Keys *keys, size_t count) {
+  const KeyTable *table = &keys->table;
+  for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[keys->hashes[i] & table->slot_mask]);
+  for (size_t i = 0; i < count; i++) {
+    __builtin_prefetch(key_table_key(table, table->slots[keys->hashes[i] & table->slot_mask].id));
+  }
+}
+
+void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
+  size_t words = keys->table.key_words;
+  for (size_t i = 0; i < count; i++) projection_apply(&keys->gather, rows[i], keys->batch + i * words);
+  for (const Field *field = keys->fields; field < keys->fields + keys->field_count; field++) {
+    // Adding zero turns -0.0 into 0.0, which is the same key.
+    for (size_t i = 0; field->type == TYPE_FLOAT && i < count; i++) keys->batch[i * words + field->at].real += 0.0;
+  }
+  for (size_t i = 0; i < count; i++) keys->hashes[i] = key_table_hash(&keys->table, keys->batch + i * words);
+  if (keys->table.count > PREFETCH_KEYS) prefetch(keys, count);
+}
+
+static void drop(Keys *keys, KeyId id) {
+  if (keys->drop) keys->drop(keys->step, id);
+  key_table_remove(&keys->table, id);
+}
+
+KeyId keys_add(Keys *keys, size_t index, const Word *row) {
+  KeyTable *table = &keys->table;
+  if (table->count == table->capacity && keys->evicted) {
+    drop(keys, key_table_oldest(table));
+    ++*keys->evicted;
+  }
+  KeyId id = key_table_add(table, keys_prepared(keys, index), keys->hashes[index]);
+  if (!id) {
+    Fault fault;
+    fault_set(&fault, REASON_MAX_KEYS, "no room for a new key: raise `max_keys` (now %zu)", table->capacity);
+    step_reject(keys->step, 0, row, &fault);
+  }
+  return id;
+}
+
+void keys_expire(Keys *keys, int64_t now) {
+  if (keys->expire == TIME_MAX) return;
+  int64_t horizon = time_subtract(now, keys->expire);
+  for (KeyId id = 0; (id = key_table_oldest(&keys->table)) && keys->last_seen[id] < horizon;) drop(keys, id);
+}
+
+typedef struct Persisting {
+  Keys *keys;
+  void (*persist_payload)(Step *step, KeyId id, Archive *archive);
+} Persisting;
+
+static void persist_key(void *context, KeyId id, Archive *archive) {
+  const Persisting *persisting = context;
+  Keys *keys = persisting->keys;
+  for (size_t i = 0; archive->loading && i < keys->field_count; i++) {
+    archive_require(archive, cell_is_valid(&keys->fields[i], key_table_key(&keys->table, id) + keys->fields[i].at));
+  }
+  if (keys->last_seen) archive_i64(archive, &keys->last_seen[id]);
+  persisting->persist_payload(keys->step, id, archive);
+}
+
+void keys_persist(Keys *keys, Archive *archive, void (*persist_payload)(Step *step, KeyId id, Archive *archive)) {
+  key_table_persist(&keys->table, archive, persist_key, &(Persisting){keys, persist_payload});
+}

@@ -1,0 +1,126 @@
+// What every step is, and how it hands rows on.
+//
+// A step gets rows in time order. A watermark W says that no row older than W will come; a row at W still may. A row
+// at time t implies the watermark t. Rows are borrowed for the call: a step copies what it keeps.
+#ifndef WEIR_STEP_STEP_H
+#define WEIR_STEP_STEP_H
+
+#include "base/clock.h"
+#include "base/console.h"
+#include "row/function.h"
+
+enum { STEP_MAX_INPUTS = 2, STEP_MAX_METERS = 8 };
+
+typedef struct Step Step;
+
+// What the engine does for its steps.
+typedef struct StepHost {
+  void (*reject)(struct StepHost *host, Step *step, const Schema *schema, const Word *row, const Fault *fault);
+  // How far the sources above `step` have come: the newest time accepted, or a watermark that the clock has moved.
+  int64_t (*newest)(struct StepHost *host, const Step *step);
+  // True once a stop has been asked for and its grace is over. A step then cuts short any work without a bound.
+  bool (*is_overdue)(struct StepHost *host);
+  const Console *console;
+} StepHost;
+
+typedef struct StepSetup {
+  Arena *arena;
+  const Plan *plan;  // the step's node
+  const Functions *functions;
+} StepSetup;
+
+typedef struct StepKind {
+  const char *name;
+  size_t bytes;  // of the struct that starts with a Step
+  // Takes all the memory that the step will ever use. The Step itself is already filled in.
+  void (*init)(Step *step, const StepSetup *setup);
+  // From 1 to BATCH_ROWS rows.
+  void (*push)(Step *step, size_t port, const Word *const *rows, size_t count);
+  // The input's watermark has risen. The step calls `step_advance` with its own. NULL passes it on as it is.
+  void (*advance)(Step *step, size_t port, int64_t watermark);
+  // The input has ended; `step->inputs[port].ended` is set. Once all have, emit everything. May be NULL.
+  void (*finish)(Step *step, size_t port);
+  // How many rows the port's source may send now. 0 pauses that source, so say 0 only if the other input's progress
+  // will make room. NULL for steps with one input.
+  size_t (*room)(const Step *step, size_t port);
+  // Saves or loads the state (see base/archive.h), in no more bytes than `init` took. NULL if there is none.
+  void (*persist)(Step *step, Archive *archive);
+} StepKind;
+
+typedef struct StepInput {
+  Step *from;
+  const Schema *schema;
+  int64_t watermark;  // the last one given, which may be behind the last row
+  bool ended;
+} StepInput;
+
+typedef struct StepOutput {
+  Step *to;
+  size_t port;
+  struct StepOutput *next;  // in the order of declaration
+} StepOutput;
+
+// A figure for --stats and --metrics: a counter, or the use of something bounded.
+typedef struct Meter {
+  const char *name;
+  uint64_t count;
+  const size_t *used;  // NULL for a counter
+  size_t bound;
+} Meter;
+
+struct Step {
+  const StepKind *kind;
+  const Plan *plan;
+  const char *name;  // unique in its pipeline
+  StepHost *host;
+  const Schema *schema;  // of its output
+  StepInput inputs[STEP_MAX_INPUTS];
+  size_t input_count;
+  StepOutput *outputs;
+  int64_t watermark;  // of its output
+  bool ended;
+  size_t batch_limit;  // 1 where a script could tell that rows move in batches
+  Word **made;         // room for rows that the step makes
+  size_t made_count, made_capacity;
+  uint64_t rows_in, rows_out, rejected;
+  Meter meters[STEP_MAX_METERS];
+  size_t meter_count;
+};
+
+// For `init` ---------------------------------------------------------------------------------------------------------
+
+// Takes the memory for `step_row`. A step that only passes on rows of others does without.
+void step_makes_rows(Step *step, Arena *arena);
+
+// The engine saves counters itself.
+uint64_t *step_counter(Step *step, const char *name);
+void step_gauge(Step *step, const char *name, const size_t *used, size_t bound);
+
+// For the other callbacks --------------------------------------------------------------------------------------------
+
+// Hands on the rows made so far. It happens by itself when a callback returns, and before anything else is handed on.
+void step_flush(Step *step);
+
+// Room for the next output row, with undefined contents. Fill all of it and call `step_emit`, or leave it.
+static inline Word *step_row(Step *step) { return step->made[step->made_count]; }
+
+static inline void step_emit(Step *step) {
+  if (++step->made_count == step->made_capacity) step_flush(step);
+}
+
+// Hands on rows that lie elsewhere, any number of them.
+void step_forward(Step *step, const Word *const *rows, size_t count);
+
+// Raises the output's watermark. A lower one than before is ignored.
+void step_advance(Step *step, int64_t watermark);
+
+// Rejects a row of input `port`, or with `step_reject_output` one that the step was making.
+void step_reject(Step *step, size_t port, const Word *row, const Fault *fault);
+void step_reject_output(Step *step, const Word *row, const Fault *fault);
+
+// For the engine -----------------------------------------------------------------------------------------------------
+
+// Ends the step's output, and with it every step below whose inputs have all ended.
+void step_end(Step *step);
+
+#endif

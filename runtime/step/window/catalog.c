@@ -1,0 +1,3 @@
+#include "step/catalog.h"
+
+const StepKind *const window_steps[] = {NULL};

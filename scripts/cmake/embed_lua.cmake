@@ -1,0 +1,15 @@
+# Writes OUTPUT, a C file that holds every module under ROOT/weir as text. Text, unlike bytecode, suits every target.
+file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/weir/*.lua)
+set(arrays "")
+set(entries "")
+foreach(path IN LISTS paths)
+  string(MAKE_C_IDENTIFIER ${path} array)
+  string(REGEX REPLACE "(/init)?\\.lua$" "" module ${path})
+  string(REPLACE "/" "." module ${module})
+  file(READ ${ROOT}/${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+  string(APPEND arrays "static const char ${array}[] = \"${escaped}\";\n")
+  string(APPEND entries "  {\"${module}\", \"=[weir]/${path}\", ${array}},\n")
+endforeach()
+file(WRITE ${OUTPUT}
+  "#include \"script/embedded.h\"\n${arrays}const EmbeddedModule embedded_modules[] = {\n${entries}  {0}};\n")
