@@ -1,5 +1,5 @@
 #include "step/catalog.h"
 
-extern const StepKind filter_step;
+extern const StepKind derive_step, each_step, filter_step, select_step;
 
-const StepKind *const row_steps[] = {&filter_step, NULL};
+const StepKind *const row_steps[] = {&derive_step, &each_step, &filter_step, &select_step, NULL};
