@@ -1,0 +1,89 @@
+-- Drives the weir binary that WEIR names, from outside. See process.lua for options and for what a process offers.
+local path = require "pl.path"
+local uv = require "luv"
+local Folder = require "spec.support.folder"
+local Process = require "spec.support.process"
+local Random = require "spec.support.random"
+
+local support = {
+  root = uv.cwd(),
+  binary = path.abspath(os.getenv("WEIR") or "build/weir"),
+  -- Sanitizers inflate resident memory, so tests of it have nothing to say under them.
+  is_sanitized = os.getenv("WEIR_SANITIZED") ~= nil,
+  -- A folder of public data sets, for the tests that can use one.
+  data = os.getenv("WEIR_TEST_DATA") and path.abspath(os.getenv("WEIR_TEST_DATA")),
+  json = require "spec.support.json",
+  wait_until = require "spec.support.wait",
+  defer = require("spec.support.scope").defer,
+  folder = Folder.new,
+  random = Random.new,
+  spawn = Process.start,
+}
+
+-- Runs any program to its end.
+function support.execute(command, options) return Process.start(command, options):wait() end
+
+-- Runs weir to its end with exactly these arguments.
+function support.weir(arguments, options)
+  return support.execute({ support.binary, table.unpack(arguments) }, options)
+end
+
+-- Starts Python source, unbuffered, on Debian's interpreter: the one that has pyzmq and msgpack.
+function support.python(source, options)
+  return Process.start({ "/usr/bin/python3", "-u", "-c", source, table.unpack(options and options.args or {}) }, options)
+end
+
+-- The script is saved as script.lua. One that does not require weir gets that on its first line, so lines keep their
+-- numbers.
+local function start_script(arguments, script, options)
+  options = setmetatable({}, { __index = options })
+  options.folder = options.folder or Folder.new()
+  local prelude = script:find("require%s*%(?%s*[\"']weir[\"']") and "" or 'local weir = require "weir"; '
+  local file = options.folder:write("script.lua", prelude .. script)
+  local command = { support.binary, arguments[1], options.cwd and file or "script.lua", table.unpack(arguments, 2) }
+  for _, argument in ipairs(options.args or {}) do command[#command + 1] = tostring(argument) end
+  return Process.start(command, options)
+end
+
+-- Starts `weir run` on a script's text. `options.args` follow on the command line.
+function support.start(script, options)
+  local logs = Folder.new()
+  local arguments = { "run", "--stats", logs:path("stats.json"), "--rejects", logs:path("rejects.jsonl") }
+  return start_script(arguments, script, setmetatable({ logs = logs }, { __index = options }))
+end
+
+function support.run(script, options) return support.start(script, options):wait() end
+
+local function expect_status(status, process)
+  if process.status ~= status then error(("expected status %d of %s"):format(status, process:describe()), 3) end
+  return process
+end
+
+-- The rows of a run that must end well and reject nothing.
+function support.rows(script, options) return expect_status(0, support.run(script, options)).rows end
+
+function support.check(script, options) return start_script({ "check" }, script, options):wait() end
+
+-- What `weir check` says of a script that it must refuse.
+function support.mistake(script, options) return expect_status(2, support.check(script, options)).stderr end
+
+-- Ports lie below the range that the kernel hands to outgoing connections, and start from the process id, so that
+-- test runs side by side keep apart.
+local FIRST_PORT, PORT_COUNT, PORTS_PER_RUN = 10000, 22000, 211
+local port_number = math.tointeger(uv.os_getpid()) * PORTS_PER_RUN
+
+-- A loopback port that nothing listens on.
+function support.port()
+  while true do
+    port_number = port_number + 1
+    local port, probe = FIRST_PORT + port_number % PORT_COUNT, uv.new_tcp()
+    local is_free = probe:bind("127.0.0.1", port) and probe:listen(1, function() end)
+    probe:close()
+    uv.run("nowait")
+    if is_free then return port end
+  end
+end
+
+function support.endpoint() return "tcp://127.0.0.1:" .. support.port() end
+
+return support
