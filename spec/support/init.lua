@@ -30,7 +30,8 @@ end
 
 -- Starts Python source, unbuffered, on Debian's interpreter: the one that has pyzmq and msgpack.
 function support.python(source, options)
-  return Process.start({ "/usr/bin/python3", "-u", "-c", source, table.unpack(options and options.args or {}) }, options)
+  local arguments = options and options.args or {}
+  return Process.start({ "/usr/bin/python3", "-u", "-c", source, table.unpack(arguments) }, options)
 end
 
 -- The script is saved as script.lua. One that does not require weir gets that on its first line, so lines keep their

@@ -1,0 +1,55 @@
+# What the scripts in this folder share. Sourcing it moves to the root of the repository.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+LIBRARY_PACKAGES=(liblua5.4-dev libzmq3-dev libmsgpack-dev libsimdjson-dev libxxhash-dev libcsv-dev zlib1g-dev
+  libsqlite3-dev libmicrohttpd-dev libmosquitto-dev librdkafka-dev)
+BUILD_PACKAGES=(gcc g++ make cmake pkgconf tzdata "${LIBRARY_PACKAGES[@]}")
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "this is not Debian; going on as if the likes of these were installed: $*"
+    return
+  fi
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f ' ${db:Status-Status}' "$package" 2>/dev/null) == *" installed"* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing ${missing[*]}"
+  ((EUID == 0)) || command -v sudo >/dev/null || die "there is no sudo; as root, run: apt-get install ${missing[*]}"
+  quietly as_root apt-get update
+  quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || die "$* failed:"$'\n'"$output"
+}
+
+# configure FOLDER [CMAKE_OPTION...]
+configure() {
+  need_packages "${BUILD_PACKAGES[@]}"
+  quietly cmake -S . -B "$@"
+}
+
+# build FOLDER [TARGET...]
+build() {
+  say "building in $1"
+  quietly cmake --build "$1" --parallel "$(nproc)" ${2:+--target "${@:2}"}
+}
+
+# Prints the comment at the top of the running script.
+usage() { sed -n '2,/^[^#]/s/^# \?//p' "scripts/${0##*/}"; }
