@@ -3,6 +3,8 @@
 #define WEIR_ROW_TIME_TEXT_H
 
 #include "base/bytes.h"
+#include "row/calendar.h"
+#include "row/zone.h"
 
 typedef struct TimeText {
   char text[40];
@@ -10,5 +12,12 @@ typedef struct TimeText {
 
 // RFC 3339 in UTC, with as many digits of the fraction (0, 3, 6 or 9) as the time needs.
 TimeText time_text(int64_t time);
+
+// The same without a terminator, into room for a TimeText. Returns the end.
+char *time_write(char *to, int64_t time);
+
+// Reads text by `format`, which is strptime's with %f for a fraction, or if that is NULL as year-first text.
+// Text that names no offset is in `zone`, or if that is NULL in UTC.
+bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *instant);
 
 #endif

@@ -3,6 +3,7 @@
 #define WEIR_ROW_VALUE_H
 
 #include "base/fault.h"
+#include "row/calendar.h"
 #include "row/schema.h"
 
 typedef enum ValueKind {
@@ -12,6 +13,9 @@ typedef enum ValueKind {
   VALUE_REAL,
   VALUE_TEXT,
   VALUE_OTHER,  // fits no field; `text` says what it is, such as "a table"
+  // Only decoders make these two.
+  VALUE_UNSIGNED,  // `integer` holds the bits of a number from 2^63 to 2^64-1
+  VALUE_INSTANT,
 } ValueKind;
 
 typedef struct Value {
@@ -20,6 +24,7 @@ typedef struct Value {
     int64_t integer;  // also a boolean
     double real;
     Bytes text;
+    Instant instant;
   };
 } Value;
 

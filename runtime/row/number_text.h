@@ -1,0 +1,56 @@
+// Numbers as text.
+#ifndef WEIR_ROW_NUMBER_TEXT_H
+#define WEIR_ROW_NUMBER_TEXT_H
+
+#include <float.h>
+
+#include "base/cxx.h"
+#include "row/text_cursor.h"
+#include "row/value.h"
+
+enum { NUMBER_TEXT_BYTES = CXX_NUMBER_BYTES };
+
+// Writes a finite float so that it reads back as the same float, never as an integer. Returns the end.
+char *number_write_real(char *to, double real);
+
+// Whether the text, spaces aside, spells a number: an integer where it has that form and fits, else a float.
+// "NaN", "inf" and "Infinity" do.
+bool number_from_text(Bytes text, Value *number);
+
+// The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end.
+const char *number_scan_long(const char *start, const char *at, const char *end, Value *number);
+
+static inline const char *number_scan_digits(const char *at, const char *end, uint64_t *digits) {
+  uint64_t value = *digits;
+  for (; at < end && is_digit(*at); at++) value = value * 10 + (uint64_t)(*at - '0');
+  *digits = value;
+  return at;
+}
+
+// Reads the decimal number that starts at `start`. Returns its end, or NULL if there is none.
+static inline const char *number_scan(const char *start, const char *end, Value *number) {
+  static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  enum { INTEGER_DIGITS = 18 };
+  bool is_negative = start < end && *start == '-';
+  uint64_t digits = 0;
+  const char *first = start + is_negative, *point = number_scan_digits(first, end, &digits);
+  bool has_point = point < end && *point == '.';
+  const char *at = has_point ? number_scan_digits(point + 1, end, &digits) : point;
+  ptrdiff_t count = at - first - has_point;
+  if (count == 0) return NULL;
+  if (count > (has_point ? DBL_DIG : INTEGER_DIGITS) || (at < end && (*at == 'e' || *at == 'E'))) {
+    return number_scan_long(start, at, end, number);
+  }
+  if (has_point) {
+    // Both operands are exact, so the quotient is correctly rounded.
+    double real = (double)(int64_t)digits / powers[at - point - 1];
+    number->kind = VALUE_REAL;
+    number->real = is_negative ? -real : real;
+  } else {
+    number->kind = VALUE_INTEGER;
+    number->integer = is_negative ? -(int64_t)digits : (int64_t)digits;
+  }
+  return at;
+}
+
+#endif

@@ -1,0 +1,60 @@
+// Reading short text from left to right.
+#ifndef WEIR_ROW_TEXT_CURSOR_H
+#define WEIR_ROW_TEXT_CURSOR_H
+
+#include <strings.h>
+
+#include "base/bytes.h"
+
+typedef struct Cursor {
+  const char *at, *end;
+} Cursor;
+
+static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
+
+static inline Bytes text_between(const char *start, const char *end) { return (Bytes){start, (size_t)(end - start)}; }
+
+static inline Bytes text_trim(Bytes text) {
+  while (text.size && is_space(text.data[text.size - 1])) text.size--;
+  while (text.size && is_space(text.data[0])) text = (Bytes){text.data + 1, text.size - 1};
+  return text;
+}
+
+// Whether the two are equal but for the case of ASCII letters.
+static inline bool text_is_like(Bytes a, Bytes b) {
+  return a.size == b.size && (a.size == 0 || strncasecmp(a.data, b.data, a.size) == 0);
+}
+
+// For "%.*s": the start of a user's text, short enough for a message.
+#define EXCERPT(bytes) (int)min_size((bytes).size, 60), (bytes).data
+
+static inline Cursor cursor_of(Bytes text) { return (Cursor){text.data, text.data + text.size}; }
+static inline size_t cursor_left(const Cursor *cursor) { return (size_t)(cursor->end - cursor->at); }
+
+// Zero at the end.
+static inline char cursor_peek(const Cursor *cursor) { return (char)(cursor->at < cursor->end ? *cursor->at : 0); }
+
+static inline bool cursor_take(Cursor *cursor, char c) {
+  bool is_next = cursor->at < cursor->end && *cursor->at == c;
+  cursor->at += is_next;
+  return is_next;
+}
+
+// In any letter case.
+static inline bool cursor_take_word(Cursor *cursor, const char *word) {
+  Bytes wanted = bytes_of(word);
+  bool is_next = text_is_like((Bytes){cursor->at, min_size(cursor_left(cursor), wanted.size)}, wanted);
+  if (is_next) cursor->at += wanted.size;
+  return is_next;
+}
+
+// Reads up to `most` digits, at most 9. False if there are fewer than `least`.
+static inline bool cursor_take_digits(Cursor *cursor, int least, int most, int *number) {
+  int count = 0, value = 0;
+  for (; count < most && is_digit(cursor_peek(cursor)); count++) value = value * 10 + (*cursor->at++ - '0');
+  *number = value;
+  return count >= least;
+}
+
+#endif
