@@ -1,0 +1,175 @@
+// A whole batch of rows runs inside one protected call, which is most of the cost of a short function.
+#include "script/callback.h"
+
+#include <lauxlib.h>
+
+#include "script/host_private.h"
+#include "script/pack.h"
+#include "script/window_view.h"
+
+typedef struct Callback {
+  Function function;
+  LuaHost *host;
+  const char *where;
+  int function_reference;
+  int window_reference;  // keeps the last window's loan alive until it has been ended
+  RowTable *tables;      // by the argument's position
+  size_t table_count;
+} Callback;
+
+// Calls for a batch of rows. Each result goes to `passed`, or else to `field` of a target.
+typedef struct Batch {
+  Callback *callback;
+  const Word *const *rows;
+  size_t count, done;
+  bool *passed;
+  const Field *field;
+  Word *const *targets;
+  Fault *fault;
+} Batch;
+
+// One call. Its result goes to `packed`, or else to `result`.
+typedef struct Call {
+  Callback *callback;
+  const Argument *arguments;
+  size_t count;
+  Buffer *packed;
+  Value *result;
+  WindowLoan *loan;
+  Fault *fault;
+  bool is_done;
+} Call;
+
+// An outer call may be one of the same function, and still hold the table.
+static bool may_reuse_tables(const Callback *callback) { return callback->host->open_calls == 1; }
+
+// A call that catches the watchdog's error in its last instruction has failed all the same.
+static void call_in_time(const Callback *callback, lua_State *lua, int argument_count) {
+  lua_call(lua, argument_count, 1);
+  if (watchdog_is_overdue(&callback->host->watchdog)) luaL_error(lua, "overdue");
+}
+
+static int run_batch(lua_State *lua) {
+  Batch *batch = lua_touserdata(lua, 1);
+  const Callback *callback = batch->callback;
+  for (; batch->done < batch->count; batch->done++) {
+    watchdog_restart(&callback->host->watchdog);
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, callback->function_reference);
+    row_table_push(&callback->tables[0], lua, batch->rows[batch->done], may_reuse_tables(callback));
+    call_in_time(callback, lua, 1);
+    if (batch->passed) {
+      batch->passed[batch->done] = lua_toboolean(lua, -1);
+    } else {
+      Value value = script_to_value(lua, -1);
+      if (!field_store(batch->field, batch->targets[batch->done], &value, batch->fault)) break;
+    }
+    lua_pop(lua, 1);
+  }
+  return 0;
+}
+
+static size_t call_on_rows(Batch *batch) {
+  host_run(batch->callback->host, run_batch, batch, batch->callback->where, batch->fault);
+  return batch->done;
+}
+
+static size_t test(Function *self, const Word *const *rows, size_t count, bool *passed, Fault *fault) {
+  return call_on_rows(&(Batch){(Callback *)self, rows, count, .passed = passed, .fault = fault});
+}
+
+static size_t compute(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
+                      Fault *fault) {
+  return call_on_rows(&(Batch){(Callback *)self, rows, count, .field = field, .targets = targets, .fault = fault});
+}
+
+static void push_frames(lua_State *lua, const Bytes *frames, size_t count) {
+  lua_createtable(lua, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    lua_pushlstring(lua, frames[i].data, frames[i].size);
+    lua_rawseti(lua, -2, (lua_Integer)i + 1);
+  }
+}
+
+static void push_argument(Call *call, lua_State *lua, size_t position) {
+  const Callback *callback = call->callback;
+  const Argument *argument = &call->arguments[position];
+  if (argument->kind == ARGUMENT_VALUE) {
+    script_push_value(lua, &argument->value);
+  } else if (argument->kind == ARGUMENT_FRAMES) {
+    push_frames(lua, argument->frames.items, argument->frames.count);
+  } else if (argument->kind == ARGUMENT_WINDOW) {
+    call->loan = window_view_push(lua, argument->window, &callback->tables[position]);
+    lua_pushvalue(lua, -1);
+    lua_rawseti(lua, LUA_REGISTRYINDEX, callback->window_reference);
+  } else if (argument->row) {
+    row_table_push(&callback->tables[position], lua, argument->row, may_reuse_tables(callback));
+  } else {
+    lua_pushnil(lua);
+  }
+}
+
+static bool take_result(const Call *call, lua_State *lua) {
+  const LuaHost *host = call->callback->host;
+  if (call->packed) return lua_isnil(lua, -1) || script_pack(lua, -1, call->packed, host->pack_depth, call->fault);
+  *call->result = script_to_value(lua, -1);
+  if (call->result->kind == VALUE_TEXT) lua_rawseti(lua, LUA_REGISTRYINDEX, host->result_reference);
+  return true;
+}
+
+static int run_call(lua_State *lua) {
+  enum { FIRST_ARGUMENT = 2 };  // the arguments stay below the call, so that a state can be read back
+  Call *call = lua_touserdata(lua, 1);
+  const Callback *callback = call->callback;
+  int count = (int)call->count;
+  for (int i = 0; i < count; i++) push_argument(call, lua, (size_t)i);
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, callback->function_reference);
+  for (int i = 0; i < count; i++) lua_pushvalue(lua, FIRST_ARGUMENT + i);
+  call_in_time(callback, lua, count);
+  for (int i = 0; i < count; i++) {
+    if (call->arguments[i].kind != ARGUMENT_STATE) continue;
+    if (!row_table_store(&callback->tables[i], lua, FIRST_ARGUMENT + i, call->arguments[i].state, call->fault))
+      return 0;
+  }
+  call->is_done = take_result(call, lua);
+  return 0;
+}
+
+static bool call_once(Call *call) {
+  host_run(call->callback->host, run_call, call, call->callback->where, call->fault);
+  if (call->loan) call->loan->view = NULL;
+  return call->is_done;
+}
+
+static bool call_for_value(Function *self, const Argument *arguments, size_t count, Value *result, Fault *fault) {
+  return call_once(&(Call){(Callback *)self, arguments, count, .result = result, .fault = fault});
+}
+
+static bool pack(Function *self, const Argument *arguments, size_t count, Buffer *packed, Fault *fault) {
+  return call_once(&(Call){(Callback *)self, arguments, count, .packed = packed, .fault = fault});
+}
+
+Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan) {
+  const Plan *arguments = plan_get(plan, "arguments");
+  Callback *callback = ARENA_NEW(arena, Callback);
+  *callback = (Callback){.function = {test, compute, call_for_value, pack},
+                         .host = host,
+                         .where = plan_text(plan, "where"),
+                         .tables = ARENA_ARRAY(arena, RowTable, arguments->count),
+                         .table_count = arguments->count};
+  for (size_t i = 0; i < arguments->count; i++) row_table_init(&callback->tables[i], arena, &arguments->items[i]);
+  return &callback->function;
+}
+
+void callback_bind(Function *function, lua_State *lua) {
+  Callback *callback = (Callback *)function;
+  callback->function_reference = script_reference(lua, "fn");
+  lua_pushboolean(lua, false);
+  callback->window_reference = luaL_ref(lua, LUA_REGISTRYINDEX);
+  lua_getfield(lua, -1, "arguments");
+  for (size_t i = 0; i < callback->table_count; i++) {
+    lua_geti(lua, -1, (lua_Integer)i + 1);
+    row_table_bind(&callback->tables[i], lua);
+    lua_pop(lua, 1);
+  }
+  lua_pop(lua, 1);
+}

@@ -1,0 +1,11 @@
+// A script's function as a callback that runs it in Lua.
+#ifndef WEIR_SCRIPT_CALLBACK_H
+#define WEIR_SCRIPT_CALLBACK_H
+
+#include "script/host.h"
+
+// Reads a weir.FunctionPlan, and then, inside a protected call, the weir.FunctionBinding on top of the stack.
+Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan);
+void callback_bind(Function *function, lua_State *lua);
+
+#endif

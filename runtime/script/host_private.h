@@ -1,0 +1,24 @@
+// What the parts of the Lua host share.
+#ifndef WEIR_SCRIPT_HOST_PRIVATE_H
+#define WEIR_SCRIPT_HOST_PRIVATE_H
+
+#include "script/allocator.h"
+#include "script/host.h"
+#include "script/watchdog.h"
+
+struct LuaHost {
+  lua_State *lua;
+  bool is_adopted, is_bound;
+  Allocator allocator;
+  Watchdog watchdog;
+  size_t pack_depth;
+  size_t open_calls;     // more than one when Lua has called the engine, and the engine Lua
+  uint64_t ended_calls;  // while this stands still and no call is open, no Lua value can change
+  int result_reference;  // keeps the text of the last result alive
+};
+
+// Runs `body` under the limits, with `context` as its one argument, a light userdata. `where` is blamed for a failure
+// that has no line of its own.
+bool host_run(LuaHost *host, lua_CFunction body, void *context, const char *where, Fault *fault);
+
+#endif

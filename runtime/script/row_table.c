@@ -1,0 +1,100 @@
+#include "script/row_table.h"
+
+#include <lauxlib.h>
+
+void script_push_value(lua_State *lua, const Value *value) {
+  switch (value->kind) {
+    case VALUE_BOOL:
+      lua_pushboolean(lua, value->integer != 0);
+      break;
+    case VALUE_INTEGER:
+      lua_pushinteger(lua, value->integer);
+      break;
+    case VALUE_REAL:
+      lua_pushnumber(lua, value->real);
+      break;
+    case VALUE_TEXT:
+      lua_pushlstring(lua, value->text.data, value->text.size);
+      break;
+    default:
+      lua_pushnil(lua);
+  }
+}
+
+Value script_to_value(lua_State *lua, int index) {
+  static const char *const others[LUA_NUMTYPES] = {[LUA_TLIGHTUSERDATA] = "a userdata",
+                                                   [LUA_TTABLE] = "a table",
+                                                   [LUA_TFUNCTION] = "a function",
+                                                   [LUA_TUSERDATA] = "a userdata",
+                                                   [LUA_TTHREAD] = "a coroutine"};
+  int type = lua_type(lua, index);
+  Value text = {.kind = VALUE_TEXT};
+  switch (type) {
+    case LUA_TNONE:
+    case LUA_TNIL:
+      return (Value){.kind = VALUE_MISSING};
+    case LUA_TBOOLEAN:
+      return (Value){VALUE_BOOL, .integer = lua_toboolean(lua, index)};
+    case LUA_TNUMBER:
+      if (lua_isinteger(lua, index)) return (Value){VALUE_INTEGER, .integer = lua_tointeger(lua, index)};
+      return (Value){VALUE_REAL, .real = lua_tonumber(lua, index)};
+    case LUA_TSTRING:
+      text.text.data = lua_tolstring(lua, index, &text.text.size);
+      return text;
+    default:
+      return (Value){VALUE_OTHER, .text = bytes_of(others[type])};
+  }
+}
+
+int script_reference(lua_State *lua, const char *key) {
+  lua_getfield(lua, -1, key);
+  return luaL_ref(lua, LUA_REGISTRYINDEX);
+}
+
+void row_table_init(RowTable *table, Arena *arena, const Plan *plan) {
+  const Plan *seen = plan_get(plan, "seen");
+  table->schema = schema_from_plan(arena, plan_get(plan, "fields"));
+  table->count = seen->count;
+  table->fields = ARENA_ARRAY(arena, TableField, seen->count);
+  for (size_t i = 0; i < seen->count; i++)
+    table->fields[i].field = schema_find(table->schema, seen->items[i].text.data);
+}
+
+void row_table_bind(RowTable *table, lua_State *lua) {
+  table->metatable_reference = script_reference(lua, "metatable");
+  table->reused_reference = script_reference(lua, "reused");
+  for (size_t i = 0; i < table->count; i++) {
+    lua_pushstring(lua, table->fields[i].field->name);
+    table->fields[i].name_reference = luaL_ref(lua, LUA_REGISTRYINDEX);
+  }
+}
+
+void row_table_push(const RowTable *table, lua_State *lua, const Word *row, bool may_reuse) {
+  bool is_reused = may_reuse && table->reused_reference != LUA_REFNIL;
+  if (is_reused) {
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, table->reused_reference);
+  } else {
+    lua_createtable(lua, 0, (int)table->count);
+  }
+  for (size_t i = 0; i < table->count; i++) {
+    Value value = field_load(table->fields[i].field, row);
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, table->fields[i].name_reference);
+    script_push_value(lua, &value);
+    lua_rawset(lua, -3);
+  }
+  if (is_reused || table->metatable_reference == LUA_REFNIL) return;
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, table->metatable_reference);
+  lua_setmetatable(lua, -2);
+}
+
+bool row_table_store(const RowTable *table, lua_State *lua, int index, Word *row, Fault *fault) {
+  for (size_t i = 0; i < table->count; i++) {
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, table->fields[i].name_reference);
+    lua_rawget(lua, index);
+    Value value = script_to_value(lua, -1);
+    bool is_stored = field_store(table->fields[i].field, row, &value, fault);
+    lua_pop(lua, 1);
+    if (!is_stored) return false;
+  }
+  return true;
+}

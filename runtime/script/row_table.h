@@ -1,0 +1,40 @@
+// Rows and values as Lua sees them. All of these may raise, so they belong inside a protected call.
+#ifndef WEIR_SCRIPT_ROW_TABLE_H
+#define WEIR_SCRIPT_ROW_TABLE_H
+
+#include <lua.h>
+
+#include "row/function.h"
+
+typedef struct TableField {
+  const Field *field;
+  int name_reference;
+} TableField;
+
+// How one argument of a function becomes a table. References are into Lua's registry.
+typedef struct RowTable {
+  const Schema *schema;
+  TableField *fields;  // those that the function can see
+  size_t count;
+  int metatable_reference;  // makes a wrong name an error; LUA_REFNIL for a plain table
+  int reused_reference;     // LUA_REFNIL unless the function provably lets go of the table
+} RowTable;
+
+// Reads a weir.ArgumentPlan, and then the weir.ArgumentBinding on top of the stack.
+void row_table_init(RowTable *table, Arena *arena, const Plan *plan);
+void row_table_bind(RowTable *table, lua_State *lua);
+
+void row_table_push(const RowTable *table, lua_State *lua, const Word *row, bool may_reuse);
+
+// Writes the table at the positive `index` back into a row. Fails as `field_store` does.
+bool row_table_store(const RowTable *table, lua_State *lua, int index, Word *row, Fault *fault);
+
+void script_push_value(lua_State *lua, const Value *value);
+
+// Never raises. Text lasts as long as the Lua value.
+Value script_to_value(lua_State *lua, int index);
+
+// A reference to `table[key]`, for the table on top of the stack.
+int script_reference(lua_State *lua, const char *key);
+
+#endif

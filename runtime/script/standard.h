@@ -1,0 +1,11 @@
+// Lua's standard libraries, as a script gets them: code loads as text only, as nothing verifies bytecode; `os.exit` is
+// an error; and the watchdog follows coroutines.
+#ifndef WEIR_SCRIPT_STANDARD_H
+#define WEIR_SCRIPT_STANDARD_H
+
+#include "script/watchdog.h"
+
+// Raises if memory runs out.
+void standard_open(lua_State *lua, Watchdog *watchdog);
+
+#endif
