@@ -4,7 +4,7 @@
 #include <msgpack.h>
 #include <stdlib.h>
 
-#include "base/utf8.h"
+#include "base/cxx.h"
 #include "script/row_table.h"
 
 // Larger maps are sorted in room borrowed from Lua's heap.
@@ -50,7 +50,7 @@ static bool pack_scalar(Packing *packing, const Value *value) {
       msgpack_pack_double(packer, value->real);
       break;
     case VALUE_TEXT:
-      (utf8_is_valid(value->text) ? msgpack_pack_str : msgpack_pack_bin)(packer, value->text.size);
+      (cxx_is_utf8(value->text.data, value->text.size) ? msgpack_pack_str : msgpack_pack_bin)(packer, value->text.size);
       buffer_append(packing->out, value->text);
       break;
     default:

@@ -96,7 +96,8 @@ bool watchdog_start(Watchdog *watchdog, lua_State *lua, Fault *fault) {
 
 void watchdog_stop(Watchdog *watchdog) {
   if (watchdog->is_started) timer_delete(watchdog->timer);
-  watchdog->is_started = watchdog->is_armed = false;
+  watchdog->is_started = false;
+  watchdog->is_armed = false;
 }
 
 void watchdog_pause(Watchdog *watchdog) { watchdog->clock.pauses++; }
