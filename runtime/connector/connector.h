@@ -1,8 +1,9 @@
 // Moving bytes in and out. A connector knows nothing of what they mean.
 //
-// Legal order: create, open, use, close. Creating does no I/O and takes all memory; `close` is safe without `open`.
-// No call blocks, except a write to a file and `drain`. A connector copies what it keeps of its plan: one whose plan
-// is unchanged stays open through a reload.
+// Legal order: create, open, use, close. Creating does no I/O and takes all memory; `close` is safe without `open`,
+// after a failed one, and twice. Open every inlet before any outlet, which then refuses to overwrite an input.
+// No call blocks, except a write to a file, `sync`, `drain`, and a first send while a peer may still be connecting.
+// A connector copies what it keeps of its plan: one whose plan is unchanged stays open through a reload.
 #ifndef WEIR_CONNECTOR_CONNECTOR_H
 #define WEIR_CONNECTOR_CONNECTOR_H
 
@@ -17,7 +18,10 @@
 // What all connectors of a run share, such as the ZeroMQ context. Nothing in it starts before its first use.
 typedef struct Transports Transports;
 Transports *transports_create(Arena *arena);
-void transports_close(Transports *transports);
+void transports_close(Transports *transports);  // after all its connectors
+
+// Keeps outlets from overwriting a file that is read by other means, such as the script.
+void transports_protect(Transports *transports, const char *path);
 
 typedef struct ConnectorSetup {
   Arena *arena;
@@ -105,11 +109,13 @@ struct Outlet {
   // Saves the length written. Loading cuts the file back to it. NULL if what is sent cannot be taken back.
   void (*persist)(Outlet *self, Archive *archive);
   // Makes all that was sent survive a power cut. The checkpoint thread calls it, while `send` goes on. May be NULL.
+  // It fails with REASON_UNDELIVERED if a peer is too slow: that checkpoint must be left out, but the run can go on.
   bool (*sync)(Outlet *self, Fault *fault);
   // Waits, at most until `deadline` on the steady clock, for what it has taken to leave. Returns how many messages
   // it knows have not and would be lost by `close`. May be called again. May be NULL.
   uint64_t (*drain)(Outlet *self, int64_t deadline);
   void (*close)(Outlet *self);
+  struct Backlog *backlog;  // the messages that are still on their way; NULL for a file
 };
 
 Outlet *outlet_create(const ConnectorSetup *setup);

@@ -1,0 +1,41 @@
+// Counts the messages that an outlet has handed to its library and that have not yet left, or been acknowledged.
+//
+// They may leave in any order, so they are counted in two generations. New ones join the young generation, and the
+// two swap only when the old one is empty. Two swaps therefore prove that all sent before the first has left, however
+// many are sent meanwhile. Any thread may settle; one thread adds, and one turns. All zeros is an empty backlog.
+#ifndef WEIR_CONNECTOR_BACKLOG_H
+#define WEIR_CONNECTOR_BACKLOG_H
+
+#include <stdatomic.h>
+
+#include "connector/connector.h"
+
+typedef atomic_size_t Generation;
+
+typedef struct Backlog {
+  Generation generations[2];
+  atomic_size_t young;
+  atomic_size_t losses;  // rises when messages may have been settled without arriving
+} Backlog;
+
+// Counts one message in. Give the result to `backlog_settle` when it has left.
+static inline Generation *backlog_add(Backlog *backlog) {
+  Generation *generation = &backlog->generations[atomic_load(&backlog->young)];
+  atomic_fetch_add(generation, 1);
+  return generation;
+}
+
+static inline void backlog_settle(Generation *generation) { atomic_fetch_sub(generation, 1); }
+
+size_t backlog_count(Backlog *backlog);
+
+// Swaps the generations if all that was added before the last swap has left. Returns whether it did.
+bool backlog_turn(Backlog *backlog);
+
+// An outlet's `sync`, for one whose library settles messages from a thread of its own.
+bool backlog_sync(Outlet *outlet, Fault *fault);
+
+// Likewise its `drain`.
+uint64_t backlog_drain(Outlet *outlet, int64_t deadline);
+
+#endif

@@ -1,0 +1,14 @@
+// The constructor of each kind of connector. A new kind is a line here and one in catalog.c.
+#ifndef WEIR_CONNECTOR_CATALOG_H
+#define WEIR_CONNECTOR_CATALOG_H
+
+#include "connector/connector.h"
+
+Inlet *file_inlet_create(const ConnectorSetup *setup);
+Inlet *memory_inlet_create(const ConnectorSetup *setup);
+Inlet *zeromq_inlet_create(const ConnectorSetup *setup);
+
+Outlet *file_outlet_create(const ConnectorSetup *setup);
+Outlet *zeromq_outlet_create(const ConnectorSetup *setup);
+
+#endif

@@ -1,0 +1,73 @@
+#include "connector/support.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+static void copy_plan(Arena *arena, Plan *copy, const Plan *plan) {
+  *copy = *plan;
+  if (plan->key) copy->key = arena_text(arena, bytes_of(plan->key));
+  if (plan->text.data) copy->text.data = arena_text(arena, plan->text);
+  if (plan->count == 0) return;
+  Plan *items = ARENA_ARRAY(arena, Plan, plan->count);
+  for (size_t i = 0; i < plan->count; i++) copy_plan(arena, &items[i], &plan->items[i]);
+  copy->items = items;
+}
+
+ConnectorSetup setup_keep(const ConnectorSetup *setup) {
+  Plan *plan = ARENA_NEW(setup->arena, Plan);
+  copy_plan(setup->arena, plan, setup->plan);
+  ConnectorSetup kept = *setup;
+  kept.plan = plan;
+  kept.arena = NULL;
+  return kept;
+}
+
+bool fault_from_errno(Fault *fault, const char *verb, const char *name) {
+  return fault_set(fault, REASON_ERROR, "cannot %s %s: %s", verb, name, strerror(errno));
+}
+
+Receipt refuse_oversize(Fault *fault, uint64_t size, size_t limit) {
+  fault_set(fault, REASON_MALFORMED, "a message of %" PRIu64 " bytes is over the limit of %s; raise `message` in %s",
+            size, size_text(limit).text, "weir.limits");
+  return RECEIPT_REFUSED;
+}
+
+bool nap_before(int64_t deadline) {
+  if (clock_steady() >= deadline) return false;
+  nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+  return true;
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int error = pthread_create(thread, NULL, run, context);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  errno = error;
+  return error == 0;
+}
+
+bool bell_open(Bell *bell) {
+  bell->descriptor = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+  bell->is_open = bell->descriptor >= 0;
+  return bell->is_open;
+}
+
+void bell_ring(const Bell *bell) { eventfd_write(bell->descriptor, 1); }
+
+void bell_hush(const Bell *bell) {
+  eventfd_t rings = 0;
+  eventfd_read(bell->descriptor, &rings);
+}
+
+void bell_close(Bell *bell) {
+  if (bell->is_open) close(bell->descriptor);
+  bell->is_open = false;
+}

@@ -1,0 +1,110 @@
+#include "connector/zeromq/link.h"
+
+#include <errno.h>
+#include <zmq.h>
+
+#include "base/clock.h"
+#include "connector/transports.h"
+#include "connector/zeromq/ipc.h"
+
+// libzmq closes a socket in the background, so a port that a reload has just given up is busy for a moment.
+#define BIND_PATIENCE (250 * MILLISECOND)
+#define REFUSAL_NOTE_PERIOD (60 * SECOND)
+
+// Keepalive finds a dead link within a minute. ZeroMQ's own heartbeats stay off: with a full queue they lose
+// messages, or abort the process.
+static const struct {
+  int option, value;
+} COMMON_OPTIONS[] = {
+    {ZMQ_LINGER, 0},
+    {ZMQ_TCP_KEEPALIVE, 1},
+    {ZMQ_TCP_KEEPALIVE_IDLE, 30},
+    {ZMQ_TCP_KEEPALIVE_INTVL, 10},
+    {ZMQ_TCP_KEEPALIVE_CNT, 3},
+};
+
+bool link_set_bytes(Link *link, int option, Bytes value, Fault *fault) {
+  return zmq_setsockopt(link->socket, option, value.data, value.size) == 0 ||
+         fault_set(fault, REASON_ERROR, "cannot set ZeroMQ option %d: %s", option, zmq_strerror(errno));
+}
+
+bool link_set(Link *link, int option, int value, Fault *fault) {
+  return link_set_bytes(link, option, (Bytes){(const char *)&value, sizeof value}, fault);
+}
+
+bool link_create(Link *link, int type, Fault *fault) {
+  void *context = transports_zeromq(link->setup->transports, fault);
+  if (!context) return false;
+  link->socket = zmq_socket(context, type);
+  link->monitor.is_connecting = !plan_flag(link->setup->plan, "binds");
+  if (!link->socket || zmq_getsockopt(link->socket, ZMQ_FD, &link->descriptor, &(size_t){sizeof(int)}) != 0 ||
+      !monitor_start(&link->monitor, context, link->socket)) {
+    return fault_from_errno(fault, "open", "a ZeroMQ socket");
+  }
+  for (size_t i = 0; i < COUNT_OF(COMMON_OPTIONS); i++) {
+    if (!link_set(link, COMMON_OPTIONS[i].option, COMMON_OPTIONS[i].value, fault)) return false;
+  }
+  return true;
+}
+
+static bool bind_endpoint(Link *link, const char *endpoint, Fault *fault) {
+  if (ipc_path_of(endpoint)) return ipc_bind(link->socket, endpoint, fault);
+  int64_t deadline = clock_steady() + BIND_PATIENCE;
+  while (zmq_bind(link->socket, endpoint) != 0) {
+    bool may_pass = errno == EADDRINUSE || errno == EINTR;
+    fault_from_errno(fault, "bind", endpoint);
+    if (!may_pass || !nap_before(deadline)) return false;
+  }
+  return true;
+}
+
+static bool attach_endpoint(Link *link, const char *endpoint, Fault *fault) {
+  if (!link_set(link, ZMQ_IPV6, strchr(endpoint, '[') != NULL, fault)) return false;
+  if (!link->monitor.is_connecting) return bind_endpoint(link, endpoint, fault);
+  return zmq_connect(link->socket, endpoint) == 0 || fault_from_errno(fault, "connect to", endpoint);
+}
+
+bool link_attach(Link *link, Fault *fault) {
+  for (; link->attached_count < link->endpoint_count; link->attached_count++) {
+    if (!attach_endpoint(link, link->endpoints[link->attached_count].text.data, fault)) return false;
+  }
+  return true;
+}
+
+static void name_refusal(Link *link) {
+  if (clock_steady() < link->quiet_until) return;
+  link->quiet_until = clock_steady() + REFUSAL_NOTE_PERIOD;
+  console_say(link->setup->console, "a handshake failed on %s: the peer's socket type or `curve` keys do not fit",
+              link->endpoints[0].text.data);
+}
+
+// A second connect alone does nothing on a SUB.
+static void connect_anew(Link *link) {
+  Fault fault;
+  const char *endpoint = link->endpoints[0].text.data;
+  zmq_disconnect(link->socket, endpoint);
+  if (!attach_endpoint(link, endpoint, &fault)) console_say(link->setup->console, "%s", fault.detail);
+}
+
+unsigned link_tend(Link *link) {
+  unsigned news = monitor_take_news(&link->monitor);
+  if (news & (NEWS_REFUSED | NEWS_ABANDONED) && !(news & NEWS_BAD_FRAME)) name_refusal(link);
+  if (news & NEWS_ABANDONED && link->endpoint_count == 1) connect_anew(link);
+  return news;
+}
+
+void link_watch(Link *link, Watch *watch) {
+  watch_descriptor(watch, link->descriptor, POLLIN);
+  watch_descriptor(watch, link->monitor.bell.descriptor, POLLIN);
+}
+
+void link_close(Link *link) {
+  if (!link->socket) return;
+  monitor_stop(&link->monitor, link->socket);
+  for (size_t i = 0; i < link->attached_count && !link->monitor.is_connecting; i++) {
+    ipc_remove(link->endpoints[i].text.data);
+  }
+  zmq_close(link->socket);
+  link->socket = NULL;
+  link->attached_count = 0;
+}

@@ -1,0 +1,201 @@
+// Sends to ZeroMQ: PUB and PUSH.
+//
+// libzmq says neither how much it still queues nor whether anybody took a message, but it does say when it is done
+// with one. Each payload therefore goes in a parcel, and when and where that is freed tells both.
+#include <errno.h>
+#include <stdlib.h>
+#include <zmq.h>
+
+#include "base/clock.h"
+#include "connector/backlog.h"
+#include "connector/catalog.h"
+#include "connector/zeromq/link.h"
+
+// How long after opening a first send waits for a peer that is already there: one that connects tries every 200 ms.
+#define JOIN_PATIENCE (300 * MILLISECOND)
+
+enum {
+  LINGER_MS = 1000,
+  SENDS_PER_TENDING = 4096,  // subscriptions must be read also when the loop never sleeps
+};
+
+typedef struct ZeromqOutlet {
+  Outlet outlet;
+  ConnectorSetup setup;
+  Link link;
+  Backlog backlog;
+  bool is_publisher;
+  bool needs_handshake;  // libzmq would queue for a peer that it has never met, and drop it all if that refuses
+  Bytes separator;       // no data: the topic is a frame of its own
+  int64_t join_deadline;
+  size_t sends;
+  size_t subscribers_wanted, subscriber_count;
+  int *subscribers;            // their descriptors, until enough have come
+  const void *dropped_parcel;  // the last that was freed by the sending thread: no connection took it
+} ZeromqOutlet;
+
+typedef struct Parcel {
+  ZeromqOutlet *owner;
+  Generation *generation;
+  pthread_t sender;
+  char bytes[];
+} Parcel;
+
+static void free_parcel(void *bytes, void *hint) {
+  Parcel *parcel = hint;
+  if (pthread_equal(parcel->sender, pthread_self())) parcel->owner->dropped_parcel = parcel;
+  backlog_settle(parcel->generation);
+  free(parcel);
+}
+
+static bool open_socket(Outlet *outlet, bool is_resuming, Fault *fault) {
+  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+  Link *link = &self->link;
+  bool binds = plan_flag(self->setup.plan, "binds");
+  // Only a lone connecting PUSH keeps its queue while its peer is away.
+  self->needs_handshake = !self->is_publisher && !binds && link->endpoint_count == 1;
+  if (!self->needs_handshake) link->monitor.departures = &self->backlog.losses;
+  if (!(self->is_publisher && binds)) self->join_deadline = clock_steady() + JOIN_PATIENCE;
+  return link_create(link, self->is_publisher ? ZMQ_XPUB : ZMQ_PUSH, fault) &&
+         link_set(link, ZMQ_SNDHWM, (int)plan_size(self->setup.plan, "hwm"), fault) &&
+         link_set(link, ZMQ_IMMEDIATE, !self->needs_handshake, fault) &&
+         (!self->is_publisher ||
+          (link_set(link, ZMQ_XPUB_NODROP, 1, fault) && link_set(link, ZMQ_XPUB_VERBOSE, 1, fault))) &&
+         link_attach(link, fault);
+}
+
+// A subscriber sends one message for each of its topics.
+static void count_subscriber(ZeromqOutlet *self, zmq_msg_t *message) {
+  if (zmq_msg_size(message) == 0 || *(const char *)zmq_msg_data(message) != 1) return;
+  int descriptor = zmq_msg_get(message, ZMQ_SRCFD);
+  for (size_t i = 0; i < self->subscriber_count; i++) {
+    if (self->subscribers[i] == descriptor) return;
+  }
+  if (self->subscriber_count < max_size(self->subscribers_wanted, 1)) {
+    self->subscribers[self->subscriber_count++] = descriptor;
+  }
+}
+
+// Lets the socket catch up with its connections. Returns whether it has had a peer that takes messages.
+static bool tend(ZeromqOutlet *self) {
+  link_tend(&self->link);
+  if (!self->is_publisher) {
+    int events = 0;
+    zmq_getsockopt(self->link.socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
+    return self->needs_handshake ? atomic_load(&self->link.monitor.is_established) : events & ZMQ_POLLOUT;
+  }
+  zmq_msg_t message;
+  zmq_msg_init(&message);
+  while (zmq_msg_recv(&message, self->link.socket, ZMQ_DONTWAIT) >= 0) count_subscriber(self, &message);
+  zmq_msg_close(&message);
+  return self->subscriber_count > 0;
+}
+
+static bool pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, Bytes prefix, Bytes payload, Parcel **packed) {
+  Bytes separator = prefix.data ? self->separator : prefix;
+  size_t size = prefix.size + separator.size + payload.size;
+  Parcel *parcel = malloc(sizeof *parcel + size);
+  if (!parcel || zmq_msg_init_data(message, parcel->bytes, size, free_parcel, parcel) != 0) {
+    free(parcel);
+    return false;
+  }
+  *parcel = (Parcel){self, backlog_add(&self->backlog), pthread_self()};
+  Buffer contents = {.data = parcel->bytes, .capacity = size};
+  buffer_append(&contents, prefix);
+  buffer_append(&contents, separator);
+  buffer_append(&contents, payload);
+  *packed = parcel;
+  return true;
+}
+
+static bool send_frames(void *socket, Bytes topic, zmq_msg_t *message) {
+  while (topic.data && zmq_send(socket, topic.data, topic.size, ZMQ_DONTWAIT | ZMQ_SNDMORE) < 0) {
+    if (errno != EINTR) return false;
+  }
+  while (zmq_msg_send(message, socket, ZMQ_DONTWAIT) < 0) {
+    if (errno != EINTR) return false;
+  }
+  return true;
+}
+
+static Delivery try_send(ZeromqOutlet *self, Bytes topic, Bytes payload) {
+  if (self->subscriber_count < self->subscribers_wanted) return DELIVERY_FULL;
+  if (self->needs_handshake && !atomic_load(&self->link.monitor.is_established)) return DELIVERY_FULL;
+  Bytes none = {0};
+  zmq_msg_t message;
+  Parcel *parcel = NULL;
+  if (!pack_parcel(self, &message, self->separator.data ? topic : none, payload, &parcel)) return DELIVERY_FAILED;
+  self->dropped_parcel = NULL;
+  if (!send_frames(self->link.socket, self->separator.data ? none : topic, &message)) {
+    Delivery delivery = errno == EAGAIN ? DELIVERY_FULL : DELIVERY_FAILED;
+    zmq_msg_close(&message);
+    return delivery;
+  }
+  if (self->dropped_parcel != parcel) return DELIVERY_SENT;
+  return self->is_publisher ? DELIVERY_UNHEARD : DELIVERY_FULL;
+}
+
+static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
+  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+  if (self->sends++ % SENDS_PER_TENDING == 0) {
+    while (!tend(self) && nap_before(self->join_deadline)) continue;
+  }
+  Delivery delivery = try_send(self, topic, payload);
+  if (delivery == DELIVERY_FULL) {
+    // A send looks at the socket's commands only now and then, and one of them may bring room.
+    tend(self);
+    delivery = try_send(self, topic, payload);
+  }
+  if (delivery == DELIVERY_FAILED) fault_from_errno(fault, "send to", self->link.endpoints[0].text.data);
+  return delivery;
+}
+
+static void watch_socket(Outlet *outlet, Watch *watch, bool is_blocked) {
+  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+  // Tending while blocked could take the very command that should wake the loop.
+  if (!is_blocked) tend(self);
+  link_watch(&self->link, watch);
+}
+
+// What libzmq has written is not safe yet: a receiver on ipc:// with a full queue drops it once the sender closes, and
+// libzmq's last batch may be waiting behind it. That batch follows as soon as there is room, hence the second look.
+static uint64_t drain_socket(Outlet *outlet, int64_t deadline) {
+  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+  for (int clean_looks = 0;;) {
+    tend(self);
+    size_t queued = backlog_count(&self->backlog);
+    if (queued == 0 && monitor_has_unsent_bytes(&self->link.monitor)) queued = 1;
+    clean_looks = queued ? 0 : clean_looks + 1;
+    if (clean_looks == 2 || !nap_before(deadline)) return queued;
+  }
+}
+
+static void close_socket(Outlet *outlet) {
+  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+  if (self->link.socket && backlog_count(&self->backlog) == 0)
+    link_set(&self->link, ZMQ_LINGER, LINGER_MS, &(Fault){0});
+  link_close(&self->link);
+  // Parcels point here, and libzmq frees the last of them in the background.
+  backlog_drain(outlet, TIME_MAX);
+}
+
+Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
+  ZeromqOutlet *self = ARENA_NEW(setup->arena, ZeromqOutlet);
+  self->outlet = (Outlet){.open = open_socket,
+                          .send = send_message,
+                          .watch = watch_socket,
+                          .sync = backlog_sync,
+                          .drain = drain_socket,
+                          .close = close_socket,
+                          .backlog = &self->backlog};
+  self->setup = setup_keep(setup);
+  const Plan *plan = self->setup.plan, *endpoints = plan_get(plan, "endpoints");
+  self->link.setup = &self->setup;
+  self->link.endpoints = endpoints->items;
+  self->link.endpoint_count = endpoints->count;
+  self->is_publisher = plan_text_is(plan, "type", "pub");
+  self->separator = plan_get(plan, "separator")->text;
+  self->subscribers_wanted = plan_size(plan, "subscribers");
+  self->subscribers = ARENA_ARRAY(setup->arena, int, max_size(self->subscribers_wanted, 1));
+  return &self->outlet;
+}
