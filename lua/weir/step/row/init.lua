@@ -3,5 +3,11 @@ return {
   derive = "weir.step.row.derive",
   each = "weir.step.row.each",
   filter = "weir.step.row.filter",
+  interpolate = "weir.step.row.interpolate",
+  number = "weir.step.row.number",
+  scan = "weir.step.row.scan",
   select = "weir.step.row.select",
+  slice = "weir.step.row.slice",
+  sort = "weir.step.row.sort",
+  throttle = "weir.step.row.throttle",
 }

@@ -1,0 +1,55 @@
+local check = require "weir.check"
+local fields = require "weir.fields"
+local functions = require "weir.functions"
+local mistake = require "weir.mistake"
+local stream = require "weir.stream"
+
+local NO_CLOCK = { kind = "none", why = "a :sort of the whole input has put the rows out of time order" }
+
+---A checker for a field's name, with a `-` before it for descending order.
+---@param list weir.Field[]
+---@return weir.Checker
+local function sort_key(list)
+  return function(value, label)
+    local is_descending = check.text(value, label):sub(1, 1) == "-" and not fields.find(list, value)
+    return { name = fields.get(list, is_descending and value:sub(2) or value).name, is_descending = is_descending }
+  end
+end
+
+---@param input weir.Stream
+---@param options table
+local function check_together(input, options)
+  if (options.by ~= nil) == (options.compare ~= nil) then mistake.raise ":sort needs one of `by` and `compare`" end
+  if options.by and #options.by == 0 then mistake.raise "`by` of :sort needs at least one field" end
+  if not options.limit and not options.max_rows then
+    mistake.raise ":sort needs `limit`, to keep the first rows, or `max_rows`, the most rows held to keep all"
+  end
+  if options.scope == "window" and not input.clock.is_windowed then
+    mistake.raise ':sort with `scope = "window"` needs a :tumble with a `size`, or a :hop, before it'
+  end
+end
+
+---@param input weir.Stream
+---@param given table
+---@return weir.Stream
+return function(input, given)
+  local options = check.options(":sort", given, {
+    by = check.list_of(sort_key(input.fields)),
+    compare = check.fn,
+    limit = check.count,
+    max_rows = check.count,
+    scope = check.one_of("all", "window"),
+  })
+  check_together(input, options)
+  local is_per_window, rows = options.scope == "window", { input.fields, input.fields }
+  return stream.add({ input }, {
+    kind = "sort",
+    by = options.by,
+    fn = options.compare and functions.declare(options.compare, "`compare` of :sort", "compare", rows),
+    limit = options.limit,
+    max_rows = options.max_rows,
+    is_per_window = is_per_window,
+    waits = is_per_window,
+    summary = (options.limit and "first " .. options.limit or "all") .. (is_per_window and " of each window" or ""),
+  }, is_per_window and input.clock or NO_CLOCK)
+end

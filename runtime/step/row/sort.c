@@ -1,0 +1,229 @@
+// :sort holds rows until their window or the input ends, and emits them in order.
+//
+// It is a merge sort of small entries that name the rows. A merge moves each entry exactly once whatever the answers
+// to its comparisons, so no function can make it lose or repeat a row. With a `limit` of N there is room for 2N rows:
+// when that is full the first N are kept, and the last of them then turns most rows away in one comparison.
+#include "step/step.h"
+
+typedef struct SortKey {
+  const Field *field;
+  bool is_descending;
+} SortKey;
+
+typedef struct SortEntry {
+  uint64_t prefix;  // where two differ they give the order, with no look at the rows
+  uint32_t slot;
+  bool is_rejected;  // it is compared no more, and leaves when the sort is over
+} SortEntry;
+
+typedef struct Sort {
+  Step step;
+  SortKey *keys;
+  size_t key_count;
+  Function *compare;  // NULL if there are keys
+  Word *rows;         // by slot
+  // Entries before `sorted` are in order, and the others, up to `count`, in order of arrival. Those from there to
+  // `slots_used` name the free slots.
+  SortEntry *entries, *spare;
+  size_t sorted, count, slots_used, capacity;
+  size_t limit;  // 0 keeps all
+  bool is_per_window;
+} Sort;
+
+static void init(Step *step, const StepSetup *setup) {
+  Sort *sort = (Sort *)step;
+  const Plan *by = plan_get(setup->plan, "by");
+  sort->key_count = by->count;
+  sort->keys = ARENA_ARRAY(setup->arena, SortKey, by->count);
+  for (size_t i = 0; i < by->count; i++) {
+    sort->keys[i] = (SortKey){schema_find(step->schema, plan_text(&by->items[i], "name")),
+                              plan_flag(&by->items[i], "is_descending")};
+  }
+  sort->compare = functions_get(setup->functions, setup->plan, "fn");
+  sort->is_per_window = plan_flag(setup->plan, "is_per_window");
+  sort->limit = plan_size(setup->plan, "limit");
+  sort->capacity = sort->limit ? 2 * sort->limit : plan_size(setup->plan, "max_rows");
+  sort->rows = arena_take(setup->arena, sort->capacity, (uint64_t)step->schema->words * sizeof(Word));
+  sort->entries = ARENA_ARRAY(setup->arena, SortEntry, sort->capacity);
+  sort->spare = ARENA_ARRAY(setup->arena, SortEntry, sort->capacity / 2 + 1);
+  if (!sort->limit) step_gauge(step, "rows", &sort->count, sort->capacity);
+}
+
+static Word *row_of(const Sort *sort, const SortEntry *entry) {
+  return sort->rows + entry->slot * sort->step.schema->words;
+}
+
+// Ordering -----------------------------------------------------------------------------------------------------------
+
+static uint64_t ascending_prefix(const Field *field, const Word *cell) {
+  const uint64_t sign = UINT64_C(1) << 63;
+  if (field->type == TYPE_STRING) return __builtin_bswap64(field->value_words > 1 ? cell->bits : (uint32_t)cell->bits);
+  if (field->type != TYPE_FLOAT) return cell->bits ^ sign;
+  Word number = {.real = cell->real + 0.0};  // no -0.0
+  return number.bits & sign ? ~number.bits : number.bits | sign;
+}
+
+static uint64_t prefix_of(const Sort *sort, const Word *row) {
+  if (sort->compare) return 0;
+  const SortKey *key = &sort->keys[0];
+  if (field_is_missing(key->field, row)) return UINT64_MAX;
+  uint64_t prefix = ascending_prefix(key->field, row + key->field->at);
+  return key->is_descending ? ~prefix : prefix;
+}
+
+static bool keys_precede(const Sort *sort, const Word *a, const Word *b) {
+  for (const SortKey *key = sort->keys; key < sort->keys + sort->key_count; key++) {
+    bool a_is_missing = field_is_missing(key->field, a), b_is_missing = field_is_missing(key->field, b);
+    if (a_is_missing != b_is_missing) return b_is_missing;
+    int order = cell_compare(key->field, a + key->field->at, b + key->field->at);
+    if (order) return (order < 0) != key->is_descending;
+  }
+  return false;
+}
+
+static bool ask(Sort *sort, const Word *a, const Word *b, bool *precedes, Fault *fault) {
+  Argument arguments[] = {{ARGUMENT_ROW, .row = a}, {ARGUMENT_ROW, .row = b}};
+  Value result;
+  if (!sort->compare->call(sort->compare, arguments, COUNT_OF(arguments), &result, fault)) return false;
+  *precedes = result.kind != VALUE_MISSING && (result.kind != VALUE_BOOL || result.integer);
+  return true;
+}
+
+// A failure costs one of the two rows: the earlier if the function fails on that one alone, else the later. The
+// answer then puts the rejected row first, which leaves the other to be compared again.
+static bool function_precedes(Sort *sort, SortEntry *later, SortEntry *earlier) {
+  if (later->is_rejected || earlier->is_rejected) return later->is_rejected;
+  bool precedes = false;
+  Fault fault, own_fault;
+  if (ask(sort, row_of(sort, later), row_of(sort, earlier), &precedes, &fault)) return precedes;
+  SortEntry *culprit = ask(sort, row_of(sort, earlier), row_of(sort, earlier), &precedes, &own_fault) ? later : earlier;
+  culprit->is_rejected = true;
+  step_reject(&sort->step, 0, row_of(sort, culprit), &fault);
+  return later->is_rejected;
+}
+
+// Whether a row goes before one that came earlier.
+static inline bool overtakes(Sort *sort, SortEntry *later, SortEntry *earlier) {
+  if (later->prefix != earlier->prefix) return later->prefix < earlier->prefix;
+  if (sort->compare) return function_precedes(sort, later, earlier);
+  return keys_precede(sort, row_of(sort, later), row_of(sort, earlier));
+}
+
+// Merges the sorted runs before and after `middle`. The first is at most half of the capacity.
+static void merge(Sort *sort, SortEntry *entries, size_t middle, size_t count) {
+  SortEntry *earlier = sort->spare, *earlier_end = earlier + middle, *later = entries + middle, *to = entries;
+  memcpy(earlier, entries, middle * sizeof *entries);
+  while (earlier < earlier_end && later < entries + count) {
+    bool takes_later = overtakes(sort, later, earlier);
+    *to++ = *(takes_later ? later : earlier);
+    later += takes_later;
+    earlier += !takes_later;
+  }
+  while (earlier < earlier_end) *to++ = *earlier++;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): it goes 31 deep at most
+static void merge_sort(Sort *sort, SortEntry *entries, size_t count) {
+  if (count < 2) return;
+  merge_sort(sort, entries, count / 2);
+  merge_sort(sort, entries + count / 2, count - count / 2);
+  merge(sort, entries, count / 2, count);
+}
+
+// Sorts all rows, and frees those that are rejected or past the limit.
+static void settle(Sort *sort) {
+  merge_sort(sort, sort->entries + sort->sorted, sort->count - sort->sorted);
+  merge(sort, sort->entries, sort->sorted, sort->count);
+  size_t kept = 0;
+  for (size_t i = 0; i < sort->count; i++) {
+    SortEntry entry = sort->entries[i];
+    if (entry.is_rejected) continue;
+    sort->entries[i] = sort->entries[kept];
+    sort->entries[kept++] = entry;
+  }
+  sort->sorted = sort->count = sort->limit ? min_size(kept, sort->limit) : kept;
+}
+
+// The step -----------------------------------------------------------------------------------------------------------
+
+static void emit_all(Sort *sort) {
+  settle(sort);
+  const Word *batch[BATCH_ROWS];
+  for (size_t at = 0; at < sort->count; at += BATCH_ROWS) {
+    size_t count = min_size(sort->count - at, BATCH_ROWS);
+    for (size_t i = 0; i < count; i++) {
+      Word *row = row_of(sort, &sort->entries[at + i]);
+      if (!sort->is_per_window) row[0].integer = 0;
+      batch[i] = row;
+    }
+    step_forward(&sort->step, batch, count);
+  }
+  sort->sorted = sort->count = sort->slots_used = 0;
+}
+
+// All rows of a window have one time, so any later time ends it.
+static void close_window_before(Sort *sort, int64_t time) {
+  if (sort->count && time > row_time(row_of(sort, sort->entries))) emit_all(sort);
+}
+
+// The entry after the last, with a free slot.
+static SortEntry *next_entry(Sort *sort) {
+  SortEntry *entry = &sort->entries[sort->count];
+  if (sort->count == sort->slots_used) entry->slot = (uint32_t)sort->slots_used++;
+  entry->is_rejected = false;
+  return entry;
+}
+
+static void take(Sort *sort, const Word *row) {
+  if (sort->count == sort->capacity) {
+    Fault fault;
+    fault_set(&fault, REASON_MAX_ROWS, "no room to sort this row: raise `max_rows` (now %zu)", sort->capacity);
+    step_reject(&sort->step, 0, row, &fault);
+    return;
+  }
+  SortEntry *entry = next_entry(sort);
+  entry->prefix = prefix_of(sort, row);
+  words_copy(row_of(sort, entry), row, sort->step.schema->words);
+  SortEntry *last = sort->limit && sort->sorted == sort->limit ? &sort->entries[sort->limit - 1] : NULL;
+  bool is_contender = !last || overtakes(sort, entry, last) || last->is_rejected;
+  if (!is_contender || entry->is_rejected) return;
+  sort->count++;
+  if ((sort->limit && sort->count == sort->capacity) || (last && last->is_rejected)) settle(sort);
+}
+
+static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
+  Sort *sort = (Sort *)step;
+  for (size_t i = 0; i < count; i++) {
+    if (sort->is_per_window) close_window_before(sort, row_time(rows[i]));
+    take(sort, rows[i]);
+  }
+}
+
+static void advance(Step *step, size_t port, int64_t watermark) {
+  Sort *sort = (Sort *)step;
+  if (!sort->is_per_window) return;
+  close_window_before(sort, watermark);
+  step_advance(step, watermark);
+}
+
+static void finish(Step *step, size_t port) { emit_all((Sort *)step); }
+
+static void persist(Step *step, Archive *archive) {
+  Sort *sort = (Sort *)step;
+  size_t count = archive_count(archive, sort->count, sort->capacity - (sort->limit > 0));
+  sort->sorted = archive_count(archive, sort->sorted, min_size(count, sort->limit));
+  for (size_t i = 0; i < count; i++) {
+    SortEntry *entry = archive->loading ? next_entry(sort) : &sort->entries[i];
+    row_persist(step->schema, row_of(sort, entry), archive);
+    entry->prefix = prefix_of(sort, row_of(sort, entry));
+    sort->count += archive->loading;
+  }
+}
+
+const StepKind sort_step = {.name = "sort",
+                            .bytes = sizeof(Sort),
+                            .init = init,
+                            .push = push,
+                            .advance = advance,
+                            .finish = finish,
+                            .persist = persist};
