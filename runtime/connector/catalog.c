@@ -11,6 +11,7 @@ typedef struct ConnectorKind {
 static const ConnectorKind KINDS[] = {
     {"file", file_inlet_create, file_outlet_create},
     {"memory", memory_inlet_create, NULL},
+    {"recording", recording_inlet_create, NULL},
     {"zeromq", zeromq_inlet_create, zeromq_outlet_create},
 };
 

@@ -6,6 +6,7 @@
 
 Inlet *file_inlet_create(const ConnectorSetup *setup);
 Inlet *memory_inlet_create(const ConnectorSetup *setup);
+Inlet *recording_inlet_create(const ConnectorSetup *setup);
 Inlet *zeromq_inlet_create(const ConnectorSetup *setup);
 
 Outlet *file_outlet_create(const ConnectorSetup *setup);

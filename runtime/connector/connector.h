@@ -48,6 +48,8 @@ static inline void watch_until(Watch *watch, int64_t deadline) { watch->deadline
 
 // In ---------------------------------------------------------------------------------------------------------------
 
+enum { MESSAGE_MAX_FRAMES = 64 };
+
 // Valid until the inlet's next `receive`. Each source picks its topic and payload from the frames.
 typedef struct Message {
   const Bytes *frames;  // at least one; from a broker, the topic and the payload
@@ -92,6 +94,7 @@ typedef enum Delivery {
   DELIVERY_SENT,
   DELIVERY_UNHEARD,  // sent, with nobody subscribed
   DELIVERY_FULL,     // not taken; try again after sleeping on `watch`
+  DELIVERY_REFUSED,  // this one message can never be taken, such as one with an illegal topic; `fault` says why
   DELIVERY_FAILED,   // the run cannot go on
 } Delivery;
 

@@ -5,6 +5,7 @@
 
 #include "connector/catalog.h"
 #include "connector/file.h"
+#include "connector/recording.h"
 #include "connector/support.h"
 #include "connector/transports.h"
 
@@ -46,6 +47,11 @@ static Receipt read_file(Inlet *inlet, Buffer *into, Fault *fault) {
   if (got < 0) {
     if (errno == EAGAIN || errno == EINTR) return RECEIPT_NOTHING;
     fault_from_errno(fault, "read", name_of(self));
+    return RECEIPT_FAILED;
+  }
+  if (inlet->position == 0 && plan_text_is(self->setup.plan, "kind", "file") &&
+      recording_starts((Bytes){into->data + into->size, (size_t)got})) {
+    fault_set(fault, REASON_ERROR, "%s holds a recording, which is read only from a file given by name", name_of(self));
     return RECEIPT_FAILED;
   }
   into->size += (size_t)got;

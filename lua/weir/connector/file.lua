@@ -1,5 +1,6 @@
 -- Files, the standard streams, and nowhere.
 local check = require "weir.check"
+local native = require "weir.native"
 local value = require "weir.connector.value"
 
 local file = {}
@@ -23,11 +24,16 @@ local function plain(path)
   }
 end
 
+---A recording is known by its first bytes, whatever its name.
 ---@param path string
 ---@return weir.Connector
 function file.named(path)
   check.expect(type(path) == "string" and path:find "^[^\0]+$", "the argument of weir.file", "a path", path)
-  return plain(path)
+  if not (native.is_recording and native.is_recording(path)) then return plain(path) end
+  return value.new {
+    plan = { kind = "recording", path = path }, text = "the recording " .. path, path = path,
+    can_read = true, is_recorded = true,
+  }
 end
 
 ---A path as the command line gives it, where "-" is a standard stream.

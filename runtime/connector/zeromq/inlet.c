@@ -6,7 +6,6 @@
 #include "connector/zeromq/link.h"
 
 enum {
-  MAX_FRAMES = 64,
   // A failed receive costs a system call, so one link gives this many messages before the next is asked.
   TURN_MESSAGES = 64,
   // libzmq's own size limit closes the connection, and loses what was behind the frame. It is therefore set this far
@@ -22,8 +21,8 @@ typedef struct ZeromqInlet {
   size_t link_count, current, turn_left;
   bool is_open;
   size_t held;  // the parts that hold the last message
-  Bytes frames[MAX_FRAMES];
-  zmq_msg_t parts[MAX_FRAMES];
+  Bytes frames[MESSAGE_MAX_FRAMES];
+  zmq_msg_t parts[MESSAGE_MAX_FRAMES];
 } ZeromqInlet;
 
 static int64_t ceiling_of(const ZeromqInlet *self) { return (int64_t)self->setup.message_limit + CEILING_MARGIN; }
@@ -46,7 +45,7 @@ static bool open_link(ZeromqInlet *self, Link *link, Fault *fault) {
 
 static bool open_sockets(Inlet *inlet, Fault *fault) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
-  for (size_t i = 0; i < MAX_FRAMES; i++) zmq_msg_init(&self->parts[i]);
+  for (size_t i = 0; i < MESSAGE_MAX_FRAMES; i++) zmq_msg_init(&self->parts[i]);
   self->is_open = true;
   for (size_t i = 0; i < self->link_count; i++) {
     if (!open_link(self, &self->links[i], fault)) return false;
@@ -71,7 +70,7 @@ static int receive_part(zmq_msg_t *part, void *socket) {
 static Receipt receive_rest(ZeromqInlet *self, void *socket, Message *message, Fault *fault) {
   uint64_t count = 1, bytes = self->frames[0].size;
   for (zmq_msg_t *part = self->parts; zmq_msg_more(part); count++) {
-    if (self->held < MAX_FRAMES) part = &self->parts[self->held++];
+    if (self->held < MESSAGE_MAX_FRAMES) part = &self->parts[self->held++];
     int size = receive_part(part, socket);
     if (size < 0) {
       fault_from_errno(fault, "receive from", "ZeroMQ");
@@ -82,8 +81,8 @@ static Receipt receive_rest(ZeromqInlet *self, void *socket, Message *message, F
   }
   message->frame_count = self->held;
   if (bytes > self->setup.message_limit) return refuse_oversize(fault, bytes, self->setup.message_limit);
-  if (count <= MAX_FRAMES) return RECEIPT_DATA;
-  fault_set(fault, REASON_MALFORMED, "a message has more than %d frames", MAX_FRAMES);
+  if (count <= MESSAGE_MAX_FRAMES) return RECEIPT_DATA;
+  fault_set(fault, REASON_MALFORMED, "a message has more than %d frames", MESSAGE_MAX_FRAMES);
   return RECEIPT_REFUSED;
 }
 
