@@ -124,7 +124,7 @@ static bool fill_from_function(const Filler *filler, const Fill *fill, const Tra
   return is_filled;
 }
 
-void filler_emit(const Filler *filler, Track *track, int64_t time) {
+Word *filler_start_row(const Filler *filler, const Track *track, int64_t time) {
   Word *output = step_row(filler->step);
   words_copy(output, filler->blank, filler->step->schema->words);
   projection_apply(&filler->key, track->words, output);
@@ -133,6 +133,11 @@ void filler_emit(const Filler *filler, Track *track, int64_t time) {
     output[filler->time_field->at].integer = time;
     field_set_present(filler->time_field, output);
   }
+  return output;
+}
+
+void filler_emit(const Filler *filler, Track *track, int64_t time) {
+  Word *output = filler_start_row(filler, track, time);
   Fault fault;
   bool is_good = true;
   for (const Fill *fill = filler->fills; fill < filler->fills + filler->fill_count; fill++) {

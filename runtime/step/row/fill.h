@@ -34,6 +34,9 @@ void filler_remember(const Filler *filler, Track *track, const Word *row);
 // Whether no row still to come, at `watermark` or later, could change a fill. The track must have a waiting row.
 bool filler_is_ready(const Filler *filler, Track *track, int64_t watermark);
 
+// The step's next output row, with its time and key alone.
+Word *filler_start_row(const Filler *filler, const Track *track, int64_t time);
+
 // Emits the row at `time`, which lies between the track's last row and its first waiting one, or rejects it.
 void filler_emit(const Filler *filler, Track *track, int64_t time);
 

@@ -122,15 +122,15 @@ static void emit_real_row(Interpolate *self) {
   row_ring_drop_oldest(&self->ring);
 }
 
-// Once a stop is overdue, gaps are no longer filled, and the row at the end of each says so.
-static bool gives_up(Interpolate *self, const Word *after) {
+// Once a stop is overdue, gaps are no longer filled. One reject stands for the rest of each.
+static bool gives_up(Interpolate *self, Turn *turn) {
   if (!self->is_overdue && *self->added % OVERDUE_PERIOD == OVERDUE_PERIOD - 1) {
     self->is_overdue = self->step.host->is_overdue(self->step.host);
   }
   if (!self->is_overdue) return false;
   Fault fault;
-  fault_set(&fault, REASON_ERROR, "the run was stopped before the gap up to this row was filled");
-  step_reject(&self->step, 0, after, &fault);
+  fault_set(&fault, REASON_ERROR, "the run was stopped before this row and the rest of its gap were added");
+  step_reject_output(&self->step, filler_start_row(&self->filler, track_of(turn), turn->due), &fault);
   return true;
 }
 
@@ -144,7 +144,7 @@ static bool take_turn(Interpolate *self, Turn *turn) {
     bool is_gap =
         after && row_time(after->row) <= reach_of(self, turn) && !(after->is_marked && turn->follows_previous);
     if (is_gap && may_wait && !filler_is_ready(&self->filler, track, self->now)) return false;
-    if (!is_gap || gives_up(self, after->row)) {
+    if (!is_gap || gives_up(self, turn)) {
       dequeue(self);
       return true;
     }

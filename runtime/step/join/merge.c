@@ -1,0 +1,100 @@
+#include "step/join/merge.h"
+
+void merge_init(Merge *merge, const StepSetup *setup, size_t first, void (*drain)(Merge *merge)) {
+  static const char *const gauges[] = {"left_rows", "right_rows"}, *const bursts[] = {"left_bursts", "right_bursts"};
+  size_t capacity = plan_size(setup->plan, "max_rows");
+  merge->first = first;
+  merge->drain = drain;
+  merge->sides[!first].loses_ties = plan_flag(setup->plan, "waits_for_ties");
+  for (size_t port = LEFT; port <= RIGHT; port++) {
+    MergeSide *side = &merge->sides[port];
+    row_ring_init(&side->ring, setup->arena, merge->step.inputs[port].schema, capacity);
+    side->bound = plan_flag(setup->plan, "is_timeless") ? 0 : TIME_MIN;
+    side->reserve = plan_flag(setup->plan, bursts[port]) ? capacity / 2 : 0;
+    step_gauge(&merge->step, gauges[port], &side->ring.count, capacity);
+  }
+}
+
+int64_t merge_now(const Merge *merge) {
+  int64_t now = TIME_MAX;
+  for (size_t port = LEFT; port <= RIGHT; port++) {
+    const MergeSide *side = &merge->sides[port];
+    if (merge_has_waiting(side)) {
+      now = min_i64(now, row_time(merge_first_waiting(side)->row));
+    } else if (!merge->step.inputs[port].ended) {
+      now = min_i64(now, side->bound);
+    }
+  }
+  return now;
+}
+
+static void drain_and_advance(Merge *merge) {
+  merge->drain(merge);
+  const StepInput *inputs = merge->step.inputs;
+  if (!inputs[LEFT].ended || !inputs[RIGHT].ended) step_advance(&merge->step, merge_now(merge));
+}
+
+// Whether the other input's progress could free room on this side. It is never true of both.
+static bool leads(const Merge *merge, size_t port) {
+  const MergeSide *side = &merge->sides[port];
+  return !merge->step.inputs[!port].ended && (merge_has_waiting(side) || merge->sides[!port].bound < side->bound);
+}
+
+static void reject_for_room(Merge *merge, size_t port, const Word *row) {
+  static const char *const names[] = {"left", "right"};
+  Fault fault;
+  const char *cause = leads(merge, port) ? ", as the other side lags and this one could not be paused in time" : "";
+  fault_set(&fault, REASON_MAX_ROWS, "the %s side is full%s: raise `max_rows` (now %zu)", names[port], cause,
+            merge->sides[port].ring.capacity);
+  step_reject(&merge->step, port, row, &fault);
+}
+
+// Only saved state can be ahead of the input: the steps above have then started afresh.
+static void reject_as_late(Merge *merge, size_t port, const Word *row) {
+  Fault fault;
+  fault_set(&fault, REASON_LATE, "the row is older than the state that this step resumed from");
+  step_reject(&merge->step, port, row, &fault);
+}
+
+void merge_push(Step *step, size_t port, const Word *const *rows, size_t count) {
+  Merge *merge = (Merge *)step;
+  MergeSide *side = &merge->sides[port];
+  for (size_t i = 0; i < count; i++) {
+    if (row_time(rows[i]) < side->bound) {
+      reject_as_late(merge, port, rows[i]);
+      continue;
+    }
+    side->bound = row_time(rows[i]);
+    if (side->ring.count == side->ring.capacity) merge->drain(merge);
+    if (side->ring.count < side->ring.capacity) {
+      row_ring_add(&side->ring, rows[i]);
+    } else {
+      reject_for_room(merge, port, rows[i]);
+    }
+  }
+  drain_and_advance(merge);
+}
+
+void merge_advance(Step *step, size_t port, int64_t watermark) {
+  Merge *merge = (Merge *)step;
+  if (watermark <= merge->sides[port].bound) return;
+  merge->sides[port].bound = watermark;
+  drain_and_advance(merge);
+}
+
+void merge_finish(Step *step, size_t port) { drain_and_advance((Merge *)step); }
+
+size_t merge_room(const Step *step, size_t port) {
+  const Merge *merge = (const Merge *)step;
+  const MergeSide *side = &merge->sides[port];
+  size_t room = side->ring.capacity - side->ring.count;
+  // A full side that nothing can empty takes one more row, to reject it.
+  return leads(merge, port) ? room - min_size(room, side->reserve) : max_size(room, 1);
+}
+
+void merge_persist(Step *step, Archive *archive) {
+  for (MergeSide *side = ((Merge *)step)->sides, *end = side + 2; side < end; side++) {
+    archive_i64(archive, &side->bound);
+    row_ring_persist(&side->ring, side->bound, archive);
+  }
+}

@@ -1,0 +1,53 @@
+#include "step/join/pairing.h"
+
+#include "step/row/blank.h"
+
+static const Field *field_named(const Schema *schema, const Plan *names, size_t index) {
+  return schema_find(schema, names->items[index].text.data);
+}
+
+// The output has the left fields, then those of the right that `right_fields` names.
+static void init_transfers(Pairing *pairing, const StepSetup *setup) {
+  const Schema *left = pairing->step->inputs[LEFT].schema, *right = pairing->step->inputs[RIGHT].schema;
+  const Schema *output = pairing->step->schema;
+  const Plan *kept = plan_get(setup->plan, "right_fields");
+  const Plan *left_on = plan_get(setup->plan, "left_on"), *right_on = plan_get(setup->plan, "right_on");
+  transfer_init(&pairing->fields[LEFT], setup->arena, left->count);
+  transfer_init(&pairing->fields[RIGHT], setup->arena, kept->count);
+  transfer_init(&pairing->right_keys, setup->arena, right_on->count);
+  for (size_t i = 0; i < left->count; i++) transfer_add(&pairing->fields[LEFT], &left->fields[i], &output->fields[i]);
+  for (size_t i = 0; i < kept->count; i++) {
+    transfer_add(&pairing->fields[RIGHT], field_named(right, kept, i), &output->fields[left->count + i]);
+  }
+  for (size_t i = 0; pairing->emits_alone[RIGHT] && i < right_on->count; i++) {
+    transfer_add(&pairing->right_keys, field_named(right, right_on, i), field_named(output, left_on, i));
+  }
+}
+
+void pairing_init(Pairing *pairing, Step *step, const StepSetup *setup) {
+  bool is_inner = plan_text_is(setup->plan, "how", "inner"), is_right = plan_text_is(setup->plan, "how", "right");
+  *pairing = (Pairing){.step = step,
+                       .blank = row_blank(step->schema, setup->arena),
+                       .emits_pairs = !plan_text_is(setup->plan, "how", "anti"),
+                       .emits_alone = {!is_inner && !is_right, is_right || plan_text_is(setup->plan, "how", "full")},
+                       .unmatched = step_counter(step, "unmatched")};
+  init_transfers(pairing, setup);
+  step_makes_rows(step, setup->arena);
+}
+
+void pairing_settle_alone(const Pairing *pairing, size_t side, const Word *row, int64_t time) {
+  if (!pairing->emits_alone[side]) {
+    ++*pairing->unmatched;
+    return;
+  }
+  Word *output = step_row(pairing->step);
+  words_copy(output, pairing->blank, pairing->step->schema->words);
+  output[0].integer = time;
+  transfer_apply(&pairing->fields[side], row, output);
+  if (side == RIGHT) transfer_apply(&pairing->right_keys, row, output);
+  step_emit(pairing->step);
+}
+
+void pairing_follow_left(Step *step, size_t port, int64_t watermark) {
+  if (port == LEFT) step_advance(step, watermark);
+}

@@ -1,0 +1,112 @@
+// Static tables, in three steps: one holds a table's rows, one indexes them for each key that is joined on, and one
+// looks a stream's rows up. The first two emit nothing, and are complete before any stream starts.
+#include "step/join/join_key.h"
+#include "step/join/pairing.h"
+
+// From 1. 0 is none.
+typedef uint32_t RowNumber;
+
+typedef struct StaticTable {
+  Step step;
+  Word *rows;
+  size_t count, capacity;
+} StaticTable;
+
+typedef struct TableIndex {
+  Step step;
+  const StaticTable *table;
+  JoinKey key;
+  KeyTable keys;    // a payload is the key's first RowNumber
+  RowNumber *next;  // by number: the next row with the same key
+  bool has_repeats;
+} TableIndex;
+
+typedef struct TableJoin {
+  Step step;
+  JoinKey key;
+  Pairing pairing;
+} TableJoin;
+
+static Word *row_numbered(const StaticTable *table, size_t number) {
+  return table->rows + (number - 1) * table->step.schema->words;
+}
+
+static void init_table(Step *step, const StepSetup *setup) {
+  StaticTable *table = (StaticTable *)step;
+  table->capacity = plan_size(setup->plan, "row_count");
+  table->rows = arena_take(setup->arena, table->capacity, (uint64_t)step->schema->words * sizeof(Word));
+  step_gauge(step, "rows", &table->count, table->capacity);
+}
+
+static void push_table(Step *step, size_t port, const Word *const *rows, size_t count) {
+  StaticTable *table = (StaticTable *)step;
+  for (size_t i = 0; i < count; i++) {
+    if (table->count < table->capacity) {
+      words_copy(row_numbered(table, ++table->count), rows[i], step->schema->words);
+    } else {
+      Fault fault;
+      fault_set(&fault, REASON_MAX_ROWS, "the table has grown past the %zu rows that it had when it was measured",
+                table->capacity);
+      step_reject(step, port, rows[i], &fault);
+    }
+  }
+}
+
+static void init_index(Step *step, const StepSetup *setup) {
+  TableIndex *index = (TableIndex *)step;
+  index->table = (const StaticTable *)step->inputs[0].from;
+  size_t capacity = plan_size(step->inputs[0].from->plan, "row_count");
+  join_key_init(&index->key, setup->arena, setup->plan, plan_get(setup->plan, "by"), step->schema, 1);
+  key_table_init(&index->keys, setup->arena, index->key.words, sizeof(RowNumber), capacity);
+  index->next = ARENA_ARRAY(setup->arena, RowNumber, capacity + 1);
+}
+
+// Last row first, so that each chain is in the table's order.
+static void build_index(Step *step, size_t port) {
+  TableIndex *index = (TableIndex *)step;
+  for (RowNumber number = (RowNumber)index->table->count; number; number--) {
+    if (!join_key_read(&index->key, row_numbered(index->table, number), index->key.keys)) continue;
+    RowNumber *first = key_table_payload(&index->keys, join_key_admit(&index->key, &index->keys));
+    index->has_repeats |= *first != 0;
+    index->next[number] = *first;
+    *first = number;
+  }
+}
+
+static void init_join(Step *step, const StepSetup *setup) {
+  TableJoin *join = (TableJoin *)step;
+  join_key_init(&join->key, setup->arena, setup->plan, plan_get(setup->plan, "left_on"), step->inputs[LEFT].schema,
+                step->batch_limit);
+  pairing_init(&join->pairing, step, setup);
+}
+
+static void push_join(Step *step, size_t port, const Word *const *rows, size_t count) {
+  TableJoin *join = (TableJoin *)step;
+  const TableIndex *index = (const TableIndex *)step->inputs[RIGHT].from;
+  KeyId ids[BATCH_ROWS];
+  RowNumber firsts[BATCH_ROWS];
+  join_key_find_all(&join->key, &index->keys, rows, count, ids);
+  for (size_t i = 0; i < count; i++) {
+    firsts[i] = ids[i] ? *(RowNumber *)key_table_payload(&index->keys, ids[i]) : 0;
+    if (firsts[i]) __builtin_prefetch(row_numbered(index->table, firsts[i]));
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (!firsts[i]) pairing_settle_alone(&join->pairing, LEFT, rows[i], row_time(rows[i]));
+    if (!join->pairing.emits_pairs) continue;
+    for (RowNumber number = firsts[i]; number; number = index->has_repeats ? index->next[number] : 0) {
+      pairing_emit_pair(&join->pairing, rows[i], row_numbered(index->table, number), row_time(rows[i]));
+    }
+  }
+}
+
+const StepKind static_table_step = {
+    .name = "static_table", .bytes = sizeof(StaticTable), .init = init_table, .push = push_table};
+
+const StepKind table_index_step = {
+    .name = "table_index", .bytes = sizeof(TableIndex), .init = init_index, .finish = build_index};
+
+const StepKind table_join_step = {.name = "table_join",
+                                  .bytes = sizeof(TableJoin),
+                                  .init = init_join,
+                                  .push = push_join,
+                                  .advance = pairing_follow_left};
