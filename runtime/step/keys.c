@@ -48,30 +48,36 @@ void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
   if (keys->table.count > PREFETCH_KEYS) prefetch(keys, count);
 }
 
-static void drop(Keys *keys, KeyId id) {
+void keys_drop(Keys *keys, KeyId id) {
   if (keys->drop) keys->drop(keys->step, id);
   key_table_remove(&keys->table, id);
 }
 
+void keys_drop_all(Keys *keys) {
+  while (keys->table.count) keys_drop(keys, key_table_oldest(&keys->table));
+}
+
+void keys_reject(const Keys *keys, const Word *row) {
+  Fault fault;
+  fault_set(&fault, REASON_MAX_KEYS, "no room for a new key: raise `max_keys` (now %zu)", keys->table.capacity);
+  step_reject(keys->step, 0, row, &fault);
+}
+
 KeyId keys_add(Keys *keys, size_t index, const Word *row) {
   KeyTable *table = &keys->table;
-  if (table->count == table->capacity && keys->evicted) {
-    drop(keys, key_table_oldest(table));
+  if (keys_are_full(keys) && keys->evicted) {
+    keys_drop(keys, key_table_oldest(table));
     ++*keys->evicted;
   }
   KeyId id = key_table_add(table, keys_prepared(keys, index), keys->hashes[index]);
-  if (!id) {
-    Fault fault;
-    fault_set(&fault, REASON_MAX_KEYS, "no room for a new key: raise `max_keys` (now %zu)", table->capacity);
-    step_reject(keys->step, 0, row, &fault);
-  }
+  if (!id) keys_reject(keys, row);
   return id;
 }
 
 void keys_expire(Keys *keys, int64_t now) {
   if (keys->expire == TIME_MAX) return;
   int64_t horizon = time_subtract(now, keys->expire);
-  for (KeyId id = 0; (id = key_table_oldest(&keys->table)) && keys->last_seen[id] < horizon;) drop(keys, id);
+  for (KeyId id = 0; (id = key_table_oldest(&keys->table)) && keys->last_seen[id] < horizon;) keys_drop(keys, id);
 }
 
 typedef struct Persisting {

@@ -42,6 +42,17 @@ static inline KeyId keys_find(const Keys *keys, size_t index) {
 // room, rejects the row as `max_keys` and returns 0.
 KeyId keys_add(Keys *keys, size_t index, const Word *row);
 
+static inline bool keys_are_full(const Keys *keys) { return keys->table.count == keys->table.capacity; }
+
+// Rejects a row as `max_keys`.
+void keys_reject(const Keys *keys, const Word *row);
+
+// Drops a key, calling `drop` first.
+void keys_drop(Keys *keys, KeyId id);
+
+// Drops every key, oldest first.
+void keys_drop_all(Keys *keys);
+
 // Drops the keys whose last row is more than `expire` before `now`.
 void keys_expire(Keys *keys, int64_t now);
 

@@ -1,0 +1,75 @@
+// integral and time_avg: the area under a curve through the values, which moves in steps or in straight lines.
+#include "aggregate/aggregate.h"
+#include "aggregate/arithmetic.h"
+
+typedef struct Point {
+  int64_t time;
+  double value;
+} Point;
+
+typedef struct Curve {
+  uint64_t points;
+  Point first, last;
+  RealSum area;  // between those two
+} Curve;
+
+static inline Curve curve_at(int64_t time, double value) { return (Curve){1, {time, value}, {time, value}, {0, 0}}; }
+
+static inline Curve curve_of(const Field *field, Word value, int64_t time) {
+  return curve_at(time, field_real(field, value));
+}
+
+// `height` is the curve's mean between the end of `a` and the start of `b`.
+static inline Curve curve_join(Curve a, Curve b, double height) {
+  if (!a.points) return b;
+  if (!b.points) return a;
+  RealSum between = {height * integer_difference(b.first.time, a.last.time), 0};
+  return (Curve){a.points + b.points, a.first, b.last, real_sum_add(real_sum_add(a.area, between), b.area)};
+}
+
+static inline Curve steps_merge(const Field *field, Curve a, Curve b) { return curve_join(a, b, a.last.value); }
+
+static inline Curve lines_merge(const Field *field, Curve a, Curve b) {
+  return curve_join(a, b, a.last.value / 2 + b.first.value / 2);
+}
+
+DEFINE_PART(steps, Curve, curve_of, steps_merge, {0});
+DEFINE_PART(lines, Curve, curve_of, lines_merge, {0});
+
+// From the carried value, if there is one, to the window's end.
+static inline Curve whole_steps(const Aggregate *aggregate, const Outcome *outcome) {
+  Curve curve = steps_load(aggregate_state(aggregate, outcome));
+  if (aggregate->carries && outcome->samples[aggregate->sample].is_present) {
+    curve = steps_merge(NULL, curve_at(outcome->start, outcome->samples[aggregate->sample].value), curve);
+  }
+  return curve.points ? steps_merge(NULL, curve, curve_at(outcome->stop, 0)) : curve;
+}
+
+// Up to the value at the window's end, if there is one.
+static inline Curve whole_lines(const Aggregate *aggregate, const Outcome *outcome) {
+  Curve curve = lines_load(aggregate_state(aggregate, outcome));
+  if (!aggregate->is_inclusive || !outcome->samples[aggregate->sample].is_present) return curve;
+  return lines_merge(NULL, curve, curve_at(outcome->stop, outcome->samples[aggregate->sample].value));
+}
+
+static inline void put_integral(const Aggregate *aggregate, Outcome *outcome, Curve curve) {
+  aggregate_put_real_if(aggregate, outcome, curve.points > 1, real_sum_value(curve.area) / aggregate->per);
+}
+
+static inline void put_time_avg(const Aggregate *aggregate, Outcome *outcome, Curve curve) {
+  double covered = integer_difference(curve.last.time, curve.first.time);
+  aggregate_put_real_if(aggregate, outcome, covered > 0, real_sum_value(curve.area) / covered);
+}
+
+DEFINE_FINISH(finish_step_integral) { put_integral(aggregate, outcome, whole_steps(aggregate, outcome)); }
+DEFINE_FINISH(finish_step_time_avg) { put_time_avg(aggregate, outcome, whole_steps(aggregate, outcome)); }
+DEFINE_FINISH(finish_linear_integral) { put_integral(aggregate, outcome, whole_lines(aggregate, outcome)); }
+DEFINE_FINISH(finish_linear_time_avg) { put_time_avg(aggregate, outcome, whole_lines(aggregate, outcome)); }
+
+const AggregateKind integral_aggregates[] = {
+    {"step_integral", &steps_part, .finish = finish_step_integral},
+    {"step_time_avg", &steps_part, .finish = finish_step_time_avg},
+    {"linear_integral", &lines_part, .finish = finish_linear_integral},
+    {"linear_time_avg", &lines_part, .finish = finish_linear_time_avg},
+    {NULL},
+};

@@ -1,0 +1,155 @@
+// The variances and deviations, skew and slope: sums of products of distances from the mean, merged with the
+// formulas of Chan, Golub and LeVeque.
+#include "aggregate/aggregate.h"
+#include "aggregate/arithmetic.h"
+
+// The mean of some values, held as its distance from the first of them. So values such as 1e9 + 0.25 lose nothing to
+// their common part, and equal values differ by exactly 0.
+typedef struct Mean {
+  double count;
+  Word pivot;
+  double offset;
+} Mean;
+
+// What merging two runs, neither of them empty, does to their means.
+typedef struct Shift {
+  Mean merged;
+  double distance;  // from the older mean to the newer
+  double share;     // of the newer values in the whole
+  double weight;    // what a product of two such distances adds to a sum of products
+} Shift;
+
+static inline Shift mean_shift(const Field *field, Mean a, Mean b) {
+  double count = a.count + b.count, share = b.count / count;
+  double distance = value_difference(field, b.pivot, a.pivot) + (b.offset - a.offset);
+  return (Shift){{count, a.pivot, a.offset + distance * share}, distance, share, a.count * share};
+}
+
+// Variance -----------------------------------------------------------------------------------------------------------
+
+typedef struct Spread {
+  Mean mean;
+  double squares;
+} Spread;
+
+static inline Spread spread_of(const Field *field, Word value, int64_t time) { return (Spread){{1, value, 0}, 0}; }
+
+static inline Spread spread_shifted(Shift shift, double squares) {
+  return (Spread){shift.merged, squares + shift.distance * shift.distance * shift.weight};
+}
+
+static inline Spread spread_merge(const Field *field, Spread a, Spread b) {
+  if (a.mean.count == 0) return b;
+  if (b.mean.count == 0) return a;
+  return spread_shifted(mean_shift(field, a.mean, b.mean), a.squares + b.squares);
+}
+
+DEFINE_PART(spread, Spread, spread_of, spread_merge, {.squares = 0});
+
+// `spent` is the degrees of freedom that the mean has used: 1 for a sample, 0 for a population.
+static inline void put_variance(const Aggregate *aggregate, Outcome *outcome, double spent, bool as_root) {
+  Spread spread = spread_load(aggregate_state(aggregate, outcome));
+  double freedom = spread.mean.count - spent, variance = freedom > 0 ? spread.squares / freedom : 0;
+  aggregate_put_real_if(aggregate, outcome, freedom > 0, as_root ? sqrt(variance) : variance);
+}
+
+DEFINE_FINISH(finish_variance) { put_variance(aggregate, outcome, 1, false); }
+DEFINE_FINISH(finish_stddev) { put_variance(aggregate, outcome, 1, true); }
+DEFINE_FINISH(finish_variance_pop) { put_variance(aggregate, outcome, 0, false); }
+DEFINE_FINISH(finish_stddev_pop) { put_variance(aggregate, outcome, 0, true); }
+
+// Skew ---------------------------------------------------------------------------------------------------------------
+
+typedef struct Shape {
+  Spread spread;
+  double cubes;
+} Shape;
+
+static inline Shape shape_of(const Field *field, Word value, int64_t time) {
+  return (Shape){spread_of(field, value, time), 0};
+}
+
+static inline Shape shape_merge(const Field *field, Shape a, Shape b) {
+  if (a.spread.mean.count == 0) return b;
+  if (b.spread.mean.count == 0) return a;
+  Shift shift = mean_shift(field, a.spread.mean, b.spread.mean);
+  double distance = shift.distance, older_share = a.spread.mean.count / shift.merged.count;
+  double between = distance * distance * distance * shift.weight * (older_share - shift.share);
+  double across = 3 * distance * (older_share * b.spread.squares - shift.share * a.spread.squares);
+  return (Shape){spread_shifted(shift, a.spread.squares + b.spread.squares), a.cubes + b.cubes + between + across};
+}
+
+DEFINE_PART(shape, Shape, shape_of, shape_merge, {.cubes = 0});
+
+DEFINE_FINISH(finish_skew) {
+  Shape shape = shape_load(aggregate_state(aggregate, outcome));
+  double squares = shape.spread.squares;
+  aggregate_put_real_if(aggregate, outcome, squares != 0,
+                        shape.cubes / squares * sqrt(shape.spread.mean.count / squares));
+}
+
+// Slope --------------------------------------------------------------------------------------------------------------
+
+// Values against their positions. Those are 1 to N, so all that there is to know of them follows from N.
+typedef struct RowTrend {
+  Mean mean;
+  double products;
+} RowTrend;
+
+static inline RowTrend row_trend_of(const Field *field, Word value, int64_t time) {
+  return (RowTrend){{1, value, 0}, 0};
+}
+
+static inline RowTrend row_trend_merge(const Field *field, RowTrend a, RowTrend b) {
+  if (a.mean.count == 0) return b;
+  if (b.mean.count == 0) return a;
+  Shift shift = mean_shift(field, a.mean, b.mean);
+  return (RowTrend){shift.merged, a.products + b.products + shift.distance * (a.mean.count * b.mean.count / 2)};
+}
+
+DEFINE_PART(row_trend, RowTrend, row_trend_of, row_trend_merge, {.products = 0});
+
+DEFINE_FINISH(finish_slope_by_row) {
+  RowTrend trend = row_trend_load(aggregate_state(aggregate, outcome));
+  double count = trend.mean.count;
+  aggregate_put_real_if(aggregate, outcome, count > 1, trend.products / (count * (count * count - 1) / 12));
+}
+
+typedef struct TimeTrend {
+  Mean mean;
+  Spread times;
+  double products;
+} TimeTrend;
+
+static const Field time_field = {.type = TYPE_TIME};
+
+static inline TimeTrend time_trend_of(const Field *field, Word value, int64_t time) {
+  return (TimeTrend){{1, value, 0}, spread_of(&time_field, (Word){.integer = time}, time), 0};
+}
+
+static inline TimeTrend time_trend_merge(const Field *field, TimeTrend a, TimeTrend b) {
+  if (a.mean.count == 0) return b;
+  if (b.mean.count == 0) return a;
+  Shift values = mean_shift(field, a.mean, b.mean), times = mean_shift(&time_field, a.times.mean, b.times.mean);
+  return (TimeTrend){values.merged, spread_shifted(times, a.times.squares + b.times.squares),
+                     a.products + b.products + values.distance * times.distance * values.weight};
+}
+
+DEFINE_PART(time_trend, TimeTrend, time_trend_of, time_trend_merge, {.products = 0});
+
+DEFINE_FINISH(finish_slope_by_time) {
+  TimeTrend trend = time_trend_load(aggregate_state(aggregate, outcome));
+  double squares = trend.times.squares;
+  aggregate_put_real_if(aggregate, outcome, squares != 0, trend.products / squares * aggregate->per);
+}
+
+const AggregateKind moment_aggregates[] = {
+    {"variance", &spread_part, .finish = finish_variance},
+    {"stddev", &spread_part, .finish = finish_stddev},
+    {"variance_pop", &spread_part, .finish = finish_variance_pop},
+    {"stddev_pop", &spread_part, .finish = finish_stddev_pop},
+    {"skew", &shape_part, .finish = finish_skew},
+    {"slope_by_row", &row_trend_part, .finish = finish_slope_by_row},
+    {"slope_by_time", &time_trend_part, .finish = finish_slope_by_time},
+    {NULL},
+};

@@ -1,0 +1,346 @@
+// :grid. A key's cells are held until its frame ends.
+//
+// A box's total is a total of totals of lines, so one sliding pass along each dimension gives every cell its summary,
+// at a cost that does not depend on the reach. The last dimension goes first, which keeps the row-major order. Kept
+// rows slide along the last dimension, a slab at a time. Only the box around a frame's cells is visited.
+#include <inttypes.h>
+
+#include "aggregate/ring.h"
+#include "step/window/window.h"
+
+typedef struct Dimension {
+  const Field *field;
+  int64_t first, last;
+  size_t stride;  // cells from one coordinate to the next
+  size_t preceding, following;
+} Dimension;
+
+// One dimension of a box: coordinates from 0, both ends included, and where a walk through the box has come to.
+typedef struct Extent {
+  size_t low, high, at;
+} Extent;
+
+typedef struct Frame {
+  size_t cell_count;
+  size_t some_cell;  // one that is present
+  Extent box[];      // around its cells
+} Frame;
+
+// Which slabs of a line the kept rows come from.
+typedef struct Slabs {
+  size_t line;  // the cell at its coordinate 0
+  size_t low, end;
+  uint32_t *rows;  // of each
+} Slabs;
+
+typedef struct Grid {
+  Window window;
+  Dimension *dimensions;
+  size_t dimension_count, volume;
+  double full_cells;         // in a window that lacks none
+  const Field *frame_field;  // NULL if the whole input is one frame
+  int64_t now;               // the time of the last row taken
+  Word *cells;               // by partition and cell: the row's position in the input or 0, then the row
+  Word *summaries;           // by partition and cell
+  // For the frame that is closing:
+  uint32_t *counts;          // by cell, the rows in its summary
+  uint32_t *running_counts;  // along one line
+  Rings line;
+  Extent *walk;
+  Slabs slabs;
+} Grid;
+
+static const Schema *input_schema(const Grid *grid) { return grid->window.step.inputs[0].schema; }
+
+static Word *cell_at(const Grid *grid, KeyId id, size_t cell) {
+  return grid->cells + (partition_of(id) * grid->volume + cell) * (1 + input_schema(grid)->words);
+}
+
+static Word *summary_at(const Grid *grid, KeyId id, size_t cell) {
+  return window_summary_at(&grid->window, grid->summaries, partition_of(id) * grid->volume + cell);
+}
+
+// Starts a walk in row-major order, and returns its first cell.
+static size_t walk_start(const Grid *grid, Extent *box) {
+  size_t cell = 0;
+  for (size_t d = 0; d < grid->dimension_count; d++) cell += (box[d].at = box[d].low) * grid->dimensions[d].stride;
+  return cell;
+}
+
+#define WALK_END SIZE_MAX
+
+static size_t walk_next(const Grid *grid, Extent *box, size_t cell) {
+  for (size_t d = grid->dimension_count; d--;) {
+    if (box[d].at++ < box[d].high) return cell + grid->dimensions[d].stride;
+    cell -= (box[d].high - box[d].low) * grid->dimensions[d].stride;
+    box[d].at = box[d].low;
+  }
+  return WALK_END;
+}
+
+#define FOR_EACH_CELL(cell, grid, box) \
+  for (size_t cell = walk_start(grid, box); (cell) != WALK_END; (cell) = walk_next(grid, box, cell))
+
+// What the window of coordinate `at` covers of `extent`.
+static Extent reach(const Dimension *dimension, Extent extent, size_t at) {
+  return (Extent){at - min_size(dimension->preceding, at - extent.low),
+                  min_size(at + dimension->following, extent.high), 0};
+}
+
+// Closing a frame ----------------------------------------------------------------------------------------------------
+
+// Replaces each summary on the line from `first` by the total of those within its reach.
+static void slide_line(Grid *grid, KeyId id, const Dimension *dimension, size_t first, size_t length) {
+  uint32_t *before = grid->running_counts;
+  for (size_t i = 0; i < length; i++) before[i + 1] = before[i] + grid->counts[first + i * dimension->stride];
+  if (!before[length]) return;
+  Ring ring = {0};
+  for (size_t i = 0, end = 0; i < length; i++) {
+    Extent covered = reach(dimension, (Extent){.high = length - 1}, i);
+    if (end - ring.count < covered.low) ring_pop(&grid->line, 0, &ring);
+    for (; end <= covered.high; end++) {
+      const Word *summary = summary_at(grid, id, first + end * dimension->stride);
+      ring_push(&grid->line, 0, &ring, before[end + 1] > before[end] ? summary : grid->line.summaries->empty);
+    }
+    ring_total(&grid->line, 0, &ring, summary_at(grid, id, first + i * dimension->stride));
+    grid->counts[first + i * dimension->stride] = before[end] - before[covered.low];
+  }
+}
+
+static void total_windows(Grid *grid, KeyId id, Extent *box) {
+  FOR_EACH_CELL(cell, grid, box) grid->counts[cell] = cell_at(grid, id, cell)->bits != 0;
+  for (size_t d = grid->dimension_count; d--;) {
+    const Dimension *dimension = &grid->dimensions[d];
+    if (!dimension->preceding && !dimension->following) continue;
+    memcpy(grid->walk, box, grid->dimension_count * sizeof *box);
+    grid->walk[d].high = box[d].low;
+    FOR_EACH_CELL(first, grid, grid->walk) slide_line(grid, id, dimension, first, box[d].high - box[d].low + 1);
+  }
+}
+
+// Keeps the cells in `walk`, and returns how many there are. One frame closes at a time, so one partition serves all.
+static uint32_t keep_cells(Grid *grid, KeyId id) {
+  uint32_t count = 0;
+  FOR_EACH_CELL(cell, grid, grid->walk) {
+    const Word *held = cell_at(grid, id, cell);
+    if (!held->bits) continue;
+    kept_add(&grid->window.aggregates.kept, 0, held + 1, held->bits);
+    count++;
+  }
+  return count;
+}
+
+// Makes the kept rows those in the window of `cell`, where the walk through `box` stands.
+static void keep_window(Grid *grid, KeyId id, const Extent *box, size_t cell) {
+  Kept *kept = &grid->window.aggregates.kept;
+  Slabs *slabs = &grid->slabs;
+  size_t last = grid->dimension_count - 1, line = cell - box[last].at;
+  for (size_t d = 0; d <= last; d++) grid->walk[d] = reach(&grid->dimensions[d], box[d], box[d].at);
+  Extent covered = grid->walk[last];
+  if (kept->holds_rows || line != slabs->line || covered.low >= slabs->end) {
+    kept_clear(kept, 0);
+    *slabs = (Slabs){line, covered.low, covered.low, slabs->rows};
+  }
+  if (kept->holds_rows) {  // a function sees the order, which slabs would change
+    keep_cells(grid, id);
+    return;
+  }
+  while (slabs->low < covered.low) kept_drop(kept, 0, slabs->rows[slabs->low++]);
+  for (; slabs->end <= covered.high; slabs->end++) {
+    grid->walk[last].low = grid->walk[last].high = slabs->end;
+    slabs->rows[slabs->end] = keep_cells(grid, id);
+  }
+}
+
+static void close_frame(Step *step, KeyId id) {
+  Grid *grid = (Grid *)step;
+  Window *window = &grid->window;
+  Frame *frame = keys_payload(&window->keys, id);
+  total_windows(grid, id, frame->box);
+  grid->slabs.line = WALK_END;
+  FOR_EACH_CELL(cell, grid, frame->box) {
+    const Word *held = cell_at(grid, id, cell);
+    if (!held->bits) continue;
+    if (window->aggregates.kept.is_used) keep_window(grid, id, frame->box, cell);
+    Outcome *outcome = window_open_row(window, held + 1);
+    outcome->row[0].integer = grid->now;
+    outcome->rows = grid->counts[cell];
+    outcome->is_full = grid->counts[cell] == grid->full_cells;
+    summaries_copy(window_summaries(window), outcome->summary, summary_at(grid, id, cell));
+    window_emit(window, 1, NULL);  // the key of partition 0
+  }
+  FOR_EACH_CELL(cell, grid, frame->box) cell_at(grid, id, cell)->bits = 0;
+  frame->cell_count = 0;
+}
+
+// Taking rows --------------------------------------------------------------------------------------------------------
+
+// Adds the row's cell to `cell`.
+static bool locate(const Grid *grid, const Word *row, size_t *cell, Fault *fault) {
+  for (size_t d = 0; d < grid->dimension_count; d++) {
+    const Dimension *dimension = &grid->dimensions[d];
+    const Field *field = dimension->field;
+    int64_t value = row[field->at].integer;
+    if (field_is_missing(field, row)) return fault_set(fault, REASON_MISSING, "a cell needs `%s`", field->name);
+    if (value < dimension->first || value > dimension->last) {
+      return fault_set(fault, REASON_RANGE,
+                       "`%s` is %" PRId64 ", outside its bounds in `dims`, %" PRId64 " to %" PRId64, field->name, value,
+                       dimension->first, dimension->last);
+    }
+    *cell += (size_t)(value - dimension->first) * dimension->stride;
+  }
+  return true;
+}
+
+static bool starts_new_frame(const Grid *grid, KeyId id, const Frame *frame, const Word *row) {
+  const Field *field = grid->frame_field;
+  if (!field || !frame->cell_count) return false;
+  const Word *other = cell_at(grid, id, frame->some_cell) + 1;
+  return field_is_missing(field, row) != field_is_missing(field, other) ||
+         cell_compare(field, row + field->at, other + field->at) != 0;
+}
+
+// Counts a cell whose row is in place.
+static void extend_frame(const Grid *grid, Frame *frame, size_t cell, const Word *row) {
+  for (size_t d = 0; d < grid->dimension_count; d++) {
+    const Dimension *dimension = &grid->dimensions[d];
+    size_t at = (size_t)(row[dimension->field->at].integer - dimension->first);
+    Extent *extent = &frame->box[d];
+    extent->low = frame->cell_count ? min_size(extent->low, at) : at;
+    extent->high = frame->cell_count ? max_size(extent->high, at) : at;
+  }
+  frame->some_cell = cell;
+  frame->cell_count++;
+}
+
+static bool place(Grid *grid, KeyId id, size_t cell, Arrival arrival, uint64_t position, Fault *fault) {
+  Word *held = cell_at(grid, id, cell);
+  if (held->bits) {
+    return fault_set(fault, REASON_DUPLICATE, "%s already has this cell",
+                     grid->frame_field ? "its frame" : "the grid, which has no `frame`,");
+  }
+  held->bits = position;
+  words_copy(held + 1, arrival.row, input_schema(grid)->words);
+  summaries_copy(window_summaries(&grid->window), summary_at(grid, id, cell), arrival.summary);
+  extend_frame(grid, keys_payload(&grid->window.keys, id), cell, arrival.row);
+  return true;
+}
+
+static void take(Window *window, Arrival arrival) {
+  Grid *grid = (Grid *)window;
+  Fault fault;
+  size_t cell = 0;
+  if (locate(grid, arrival.row, &cell, &fault)) {
+    KeyId id = window_admit(window, arrival, true);
+    if (!id) return;
+    if (starts_new_frame(grid, id, keys_payload(&window->keys, id), arrival.row)) close_frame(&window->step, id);
+    if (place(grid, id, cell, arrival, window->position, &fault)) {
+      grid->now = row_time(arrival.row);
+      return;
+    }
+  }
+  step_reject(&window->step, 0, arrival.row, &fault);
+}
+
+// The step -----------------------------------------------------------------------------------------------------------
+
+static void init_dimensions(Grid *grid, Arena *arena, const Plan *plans) {
+  grid->dimension_count = plans->count;
+  grid->dimensions = ARENA_ARRAY(arena, Dimension, plans->count);
+  grid->volume = 1;
+  grid->full_cells = 1;
+  for (size_t d = plans->count; d--;) {
+    const Plan *plan = &plans->items[d];
+    Dimension *dimension = &grid->dimensions[d];
+    *dimension = (Dimension){schema_find(input_schema(grid), plan_text(plan, "field")),
+                             plan_int(plan, "first", 0),
+                             plan_int(plan, "last", 0),
+                             grid->volume,
+                             plan_size(plan, "preceding"),
+                             plan_size(plan, "following")};
+    grid->volume *= (size_t)(dimension->last - dimension->first) + 1;
+    grid->full_cells *= (double)dimension->preceding + (double)dimension->following + 1;
+  }
+}
+
+static void init_workspace(Grid *grid, Arena *arena) {
+  size_t longest = 0, widest = 0, window_cells = 1;
+  for (const Dimension *dimension = grid->dimensions; dimension < grid->dimensions + grid->dimension_count;
+       dimension++) {
+    size_t length = (size_t)(dimension->last - dimension->first) + 1;
+    size_t width = min_size(dimension->preceding + dimension->following + 1, length);
+    longest = max_size(longest, length);
+    widest = max_size(widest, width);
+    window_cells *= width;
+  }
+  grid->counts = ARENA_ARRAY(arena, uint32_t, grid->volume);
+  grid->running_counts = ARENA_ARRAY(arena, uint32_t, longest + 1);
+  grid->walk = ARENA_ARRAY(arena, Extent, grid->dimension_count);
+  rings_init(&grid->line, window_summaries(&grid->window), arena, 1, widest);
+  kept_reserve(&grid->window.aggregates.kept, arena, 1, window_cells);
+  grid->slabs.rows = ARENA_ARRAY(arena, uint32_t, grid->window.aggregates.kept.is_used ? longest : 0);
+}
+
+static void init(Step *step, const StepSetup *setup) {
+  Grid *grid = (Grid *)step;
+  Window *window = &grid->window;
+  window_init(window, setup);
+  init_dimensions(grid, setup->arena, plan_get(setup->plan, "dims"));
+  init_workspace(grid, setup->arena);
+  keys_init(&window->keys, step, setup->arena, sizeof(Frame) + grid->dimension_count * sizeof(Extent));
+  window->keys.drop = close_frame;
+  uint64_t cells = (uint64_t)window->keys.table.capacity * grid->volume;
+  grid->cells = arena_take(setup->arena, cells, (1 + input_schema(grid)->words) * sizeof(Word));
+  grid->summaries = summaries_take(window_summaries(window), setup->arena, cells);
+  grid->frame_field = schema_find(input_schema(grid), plan_text(setup->plan, "frame"));
+}
+
+static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
+  window_push((Window *)step, rows, count, take);
+}
+
+static void advance(Step *step, size_t port, int64_t watermark) {
+  Grid *grid = (Grid *)step;
+  step_advance(step, grid->window.keys.table.count ? min_i64(watermark, grid->now) : watermark);
+}
+
+static void finish(Step *step, size_t port) {
+  keys_drop_all(&((Window *)step)->keys);
+  window_flush((Window *)step);
+}
+
+// A frame is saved as its rows, which are taken again when it is loaded.
+static void load_cell(Grid *grid, KeyId id, Archive *archive) {
+  Window *window = &grid->window;
+  Word position = {0}, *row = step_row(&window->step);  // an output row starts as an input row
+  archive_words(archive, &position, 1);
+  row_persist(input_schema(grid), row, archive);
+  summaries_lift(window_summaries(window), &(const Word *){row}, 1, window->lifted);
+  Fault fault;
+  size_t cell = 0;
+  archive_require(archive, position.bits && locate(grid, row, &cell, &fault) &&
+                               place(grid, id, cell, (Arrival){row, window->lifted, 0}, position.bits, &fault));
+  summaries_settle(window_summaries(window));
+}
+
+static void persist_key(Step *step, KeyId id, Archive *archive) {
+  Grid *grid = (Grid *)step;
+  Frame *frame = keys_payload(&grid->window.keys, id);
+  size_t count = archive_count(archive, frame->cell_count, grid->volume);
+  if (!archive_require(archive, count > 0)) return;
+  if (archive->loading) {
+    while (frame->cell_count < count && !archive->failed) load_cell(grid, id, archive);
+    return;
+  }
+  FOR_EACH_CELL(cell, grid, frame->box) {
+    Word *held = cell_at(grid, id, cell);
+    if (held->bits) archive_words(archive, held, 1 + input_schema(grid)->words);
+  }
+}
+
+static void persist(Step *step, Archive *archive) {
+  archive_i64(archive, &((Grid *)step)->now);
+  window_persist((Window *)step, archive, persist_key);
+}
+
+const StepKind grid_step = {"grid", sizeof(Grid), init, push, advance, finish, .persist = persist};
