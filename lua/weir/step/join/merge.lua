@@ -37,14 +37,15 @@ function merge.require_one_time(what, left, right)
   end
 end
 
----Adds a node and all above it to a set.
+---The sources above a node, as a set. Those of static tables do not count.
 ---@param node weir.Node
----@param found table<weir.Node, true>
----@return table<weir.Node, true>
-local function ancestry(node, found)
-  if not found[node] then
-    found[node] = true
-    for _, id in ipairs(node.inputs) do ancestry(graph.nodes[id], found) end
+---@param found table<weir.Node, boolean>? every node seen so far, and whether it is a source
+---@return table<weir.Node, boolean>
+local function sources_above(node, found)
+  found = found or {}
+  if found[node] == nil and not node.is_static then
+    found[node] = #node.inputs == 0
+    for _, id in ipairs(node.inputs) do sources_above(graph.nodes[id], found) end
   end
   return found
 end
@@ -63,9 +64,9 @@ end
 ---@param right weir.Stream
 ---@return boolean
 local function waits_for_ties(left, right)
-  local above_left = ancestry(left.node, {})
-  for node in pairs(ancestry(right.node, {})) do
-    if above_left[node] and not node.is_static and #node.inputs > 0 then return false end
+  local above_left, above_right = sources_above(left.node), sources_above(right.node)
+  for node, is_source in pairs(check.merge(above_left, above_right)) do
+    if is_source and (node.is_live or above_left[node] and above_right[node]) then return false end
   end
   return true
 end
