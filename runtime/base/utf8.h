@@ -4,6 +4,13 @@
 #include "base/bytes.h"
 #include "base/cxx.h"
 
+// Quick for short text, which is mostly ASCII.
+static inline bool utf8_is_valid(Bytes text) {
+  unsigned seen = 0;
+  for (size_t i = 0; i < text.size; i++) seen |= (unsigned char)text.data[i];
+  return seen < 0x80 || cxx_is_utf8(text.data, text.size);
+}
+
 // The bytes of the character that `text` starts with, or 0 if that is not UTF-8.
 static inline size_t utf8_first_size(Bytes text) {
   for (size_t size = 1; size <= min_size(text.size, 4); size++) {

@@ -22,6 +22,7 @@ typedef struct Input {
   const Bytes *frames;  // all of them
   size_t frame_count;
   int64_t arrival;
+  const struct Input *origin;  // NULL, except where one decoder feeds another what a function made of this message
 } Input;
 
 // Where decoded rows go, back to back. The decoder writes every cell; the time word is the caller's.
@@ -49,6 +50,7 @@ typedef struct DecoderSetup {
   const char *source_name;
   bool is_file;  // one long input in windows, rather than many messages
   size_t message_limit, depth_limit;
+  bool forgoes_layouts;  // parses every record in full, which gives the same rows more slowly
 } DecoderSetup;
 
 typedef struct Decoder Decoder;

@@ -70,7 +70,7 @@ bool number_from_text(Bytes text, Value *number) {
   if (text.size == 0) return false;
   Cursor cursor = cursor_of(text_trim(text));
   if (cursor_take(&cursor, '+') && cursor_peek(&cursor) == '-') return false;
-  const char *end = number_scan(cursor.at, cursor.end, number);
+  const char *end = number_scan(cursor.at, cursor.end, false, number);
   if (end) return end == cursor.end;
   double sign = cursor_take(&cursor, '-') ? -1 : 1;
   bool is_nan = cursor_take_word(&cursor, "nan");

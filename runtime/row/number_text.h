@@ -28,7 +28,9 @@ static inline const char *number_scan_digits(const char *at, const char *end, ui
 }
 
 // Reads the decimal number that starts at `start`. Returns its end, or NULL if there is none.
-static inline const char *number_scan(const char *start, const char *end, Value *number) {
+// JSON wants digits on both sides of a point, and no leading zero.
+static inline __attribute__((always_inline)) const char *number_scan(const char *start, const char *end, bool is_json,
+                                                                     Value *number) {
   static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
   enum { INTEGER_DIGITS = 18 };
   bool is_negative = start < end && *start == '-';
@@ -38,6 +40,7 @@ static inline const char *number_scan(const char *start, const char *end, Value 
   const char *at = has_point ? number_scan_digits(point + 1, end, &digits) : point;
   ptrdiff_t count = at - first - has_point;
   if (count == 0) return NULL;
+  if (is_json && (point == first || at == point + 1 || (*first == '0' && point > first + 1))) return NULL;
   if (count > (has_point ? DBL_DIG : INTEGER_DIGITS) || (at < end && (*at == 'e' || *at == 'E'))) {
     return number_scan_long(start, at, end, number);
   }

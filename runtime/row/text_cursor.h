@@ -26,6 +26,18 @@ static inline bool text_is_like(Bytes a, Bytes b) {
   return a.size == b.size && (a.size == 0 || strncasecmp(a.data, b.data, a.size) == 0);
 }
 
+static inline size_t text_line_ends(Bytes text) {
+  size_t count = 0;
+  for (const char *at = text.data, *end = at + text.size; (at = memchr(at, '\n', (size_t)(end - at))); at++) count++;
+  return count;
+}
+
+static inline uint64_t load_word(const char *at) {
+  uint64_t word = 0;
+  memcpy(&word, at, sizeof word);
+  return word;
+}
+
 // For "%.*s": the start of a user's text, short enough for a message.
 #define EXCERPT(bytes) (int)min_size((bytes).size, 60), (bytes).data
 

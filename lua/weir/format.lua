@@ -1,0 +1,150 @@
+-- How a source's bytes become rows, and a sink's rows bytes: the options for that, and the plans that runtime/codec
+-- reads.
+local check = require "weir.check"
+local functions = require "weir.functions"
+local mistake = require "weir.mistake"
+local source_fields = require "weir.format.source_fields"
+
+local format = {}
+
+format.zone = require "weir.format.zone"
+
+local BY_EXTENSION = {
+  csv = "csv", tsv = "csv", json = "json", jsonl = "json", ndjson = "json", msgpack = "msgpack", mpk = "msgpack",
+  mp = "msgpack",
+}
+
+local format_name = check.one_of("msgpack", "json", "csv")
+
+---@type weir.Checker
+local function name_or_function(value, label) return type(value) == "function" and value or format_name(value, label) end
+
+---@type weir.Checker
+local function delimiter(value, label)
+  check.expect(type(value) == "string" and value:find "^[%p\t ]$" and not value:find "[\"'.+-]", label,
+    'one character, such as ";" or "\\t"', value)
+  return value
+end
+
+-- All are free of shift states, so that a file can be taken up at any record.
+local ENCODINGS = { "utf-8", "utf-16le", "utf-16be", "latin1", "iso-8859-2", "iso-8859-15", "windows-1250",
+                    "windows-1251", "windows-1252", "macintosh", "cp437", "cp850", "cp932", "euc-kr", "gb18030", "big5" }
+local ENCODING_ALIASES = { utf8 = "utf-8", ["latin-1"] = "latin1", ["iso-8859-1"] = "latin1", cp1252 = "windows-1252" }
+
+---@type weir.Checker
+local function encoding(value, label)
+  local name = check.text(value, label):lower()
+  return check.one_of(table.unpack(ENCODINGS))(ENCODING_ALIASES[name] or name, label)
+end
+
+local COMMON = { format = name_or_function, compression = check.one_of("zlib", "gzip"), delimiter = delimiter }
+
+---@type table<string, weir.Checker>
+format.source_checkers = check.merge(COMMON, {
+  columns = check.list_of(check.name),
+  unnest = source_fields.path,
+  decimal = check.one_of(".", ","),
+  encoding = encoding,
+})
+
+---@type table<string, weir.Checker>
+format.sink_checkers = check.merge(COMMON, { times = check.one_of("number", "text"), escape_formulas = check.boolean })
+
+---@param connector table
+---@return string?
+local function extension_of(connector) return connector.path and connector.path:lower():match "%.(%w+)$" end
+
+---@param options table
+---@param connector table
+---@return string|function|nil
+local function stated_format(options, connector)
+  if connector.format then return connector.format end
+  local by_extension = connector.is_file and BY_EXTENSION[extension_of(connector)] or nil
+  return options.is_overridden and by_extension or options.format or by_extension
+end
+
+---@param connector table
+---@return string
+local function default_format(connector)
+  if not connector.is_file then return "msgpack" end
+  if connector.path and not connector.path:find "^/dev/" then
+    mistake.raise('%s needs a `format`, or a name that ends in .csv, .json, .jsonl or .msgpack%s', connector.path,
+      extension_of(connector) == "gz" and "; weir.stdin() and weir.stdout() can go through zcat and gzip" or "")
+  end
+  return "json"
+end
+
+---A file that stands in for a socket is plain.
+---@param options table
+---@param connector table
+---@return string?
+local function compression_of(options, connector)
+  if not connector.is_file then return options.compression end
+  if options.compression and not options.is_overridden then
+    mistake.raise("`compression` is for messages; a file can go through zcat or gzip with weir.stdin() or weir.stdout()")
+  end
+end
+
+---@param options table
+---@param name string of the format
+---@param formats_of table<string, string> the options that only some formats have
+local function refuse_foreign(options, name, formats_of)
+  for _, option in ipairs(mistake.names(formats_of)) do
+    if options[option] ~= nil and not options.is_overridden and not formats_of[option]:find(name, 1, true) then
+      mistake.raise("`%s` is for %s, but the format is %s", option, formats_of[option], name)
+    end
+  end
+end
+
+---@param options table
+---@param connector table
+---@param is_all_meta boolean
+---@return string|function
+local function reading_format(options, connector, is_all_meta)
+  local stated = stated_format(options, connector)
+  local needs_no_record = is_all_meta and not options.unnest and type(stated) ~= "function"
+  if needs_no_record and not (connector.is_file and stated) then return "raw" end
+  return stated or default_format(connector)
+end
+
+---A source's fields, in any order, and the plan of its decoder.
+---@param options table
+---@param connector table
+---@return weir.Field[], table
+function format.reading(options, connector)
+  local list, plan, is_all_meta = source_fields.declare(options)
+  local chosen = reading_format(options, connector, is_all_meta)
+  plan.format = type(chosen) == "function" and "function" or chosen
+  plan.fn = type(chosen) == "function" and functions.declare(chosen, "`format`", "other") or nil
+  refuse_foreign(options, plan.format, { delimiter = "csv", decimal = "csv", encoding = "csv, json, raw or a function" })
+  if plan.format == "csv" and options.unnest then mistake.raise "CSV has no lists to `unnest`" end
+  plan.compression = compression_of(options, connector)
+  plan.delimiter, plan.decimal = options.delimiter, options.decimal
+  if options.encoding and options.encoding ~= "utf-8" and plan.format ~= "msgpack" then
+    plan.encoding, plan.encoding_unit = options.encoding, options.encoding:find "^utf%-16" and 2 or 1
+  end
+  return list, plan
+end
+
+---The plan of a sink's encoder.
+---@param options table
+---@param connector table
+---@param list weir.Field[]? nil for `weir.output`, which writes any value
+---@return table
+function format.writing(options, connector, list)
+  local chosen = stated_format(options, connector) or default_format(connector)
+  local plan = { format = type(chosen) == "function" and "function" or chosen }
+  if not list and (plan.format == "csv" or plan.format == "function") then
+    mistake.raise("weir.output writes tables of any shape, so its `format` must be json or msgpack")
+  end
+  plan.fn = type(chosen) == "function" and functions.declare(chosen, "`format`", "other", { list }) or nil
+  refuse_foreign(options, plan.format, { delimiter = "csv", escape_formulas = "csv", times = "csv, json or msgpack" })
+  plan.compression = compression_of(options, connector)
+  plan.batch_rows = options.batch and options.batch.rows
+  plan.times = options.times or plan.format == "csv" and "text" or "number"
+  plan.delimiter = options.delimiter or extension_of(connector) == "tsv" and "\t" or ","
+  plan.escape_formulas = options.escape_formulas ~= false
+  return plan
+end
+
+return format

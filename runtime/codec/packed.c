@@ -1,0 +1,127 @@
+#include "codec/packed.h"
+
+#include <endian.h>
+#include <msgpack/unpack_define.h>
+
+#include "base/clock.h"
+
+// msgpack-c's parser, built from its template with callbacks that only fill in a token. Stopping it at the head of
+// each list and map leaves nesting, and its limit, to the caller.
+
+enum { PARSER_GOES_ON = 0, PARSER_IS_DONE = 1, PARSER_STOPS = -100 };
+
+typedef char Unused;
+
+static int take_value(Token **token, Value value) {
+  (*token)->kind = TOKEN_SCALAR;
+  (*token)->value = value;
+  return PARSER_GOES_ON;
+}
+
+static int take_head(Token **token, TokenKind kind, uint32_t count) {
+  **token = (Token){kind, count, {VALUE_OTHER, .text = kind == TOKEN_MAP ? bytes_of("a map") : bytes_of("a list")}};
+  return PARSER_STOPS;
+}
+
+static int take_unsigned(Token **token, uint64_t number) {
+  return take_value(token, (Value){number > INT64_MAX ? VALUE_UNSIGNED : VALUE_INTEGER, .integer = (int64_t)number});
+}
+
+// The first byte is the extension's type.
+static int take_extension(Token **token, const char *data, uint32_t size) {
+  if (size == 0) return MSGPACK_UNPACK_PARSE_ERROR;  // its length has wrapped around
+  msgpack_object object = {.type = MSGPACK_OBJECT_EXT, .via.ext = {(int8_t)data[0], size - 1, data + 1}};
+  msgpack_timestamp time;
+  if (msgpack_object_to_timestamp(&object, &time) && time.tv_nsec < SECOND) {
+    return take_value(token, (Value){VALUE_INSTANT, .instant = {time.tv_sec, time.tv_nsec}});
+  }
+  return take_value(token, (Value){VALUE_OTHER, .text = bytes_of("a msgpack extension")});
+}
+
+#define SCALAR_CALLBACK(name, Type, result) \
+  static int on_##name(Token **token, Type read, Unused *unused) { return (result); }
+#define BYTES_CALLBACK(name, result)                                                                      \
+  static int on_##name(Token **token, const char *all, const char *data, uint32_t size, Unused *unused) { \
+    return (result);                                                                                      \
+  }
+
+SCALAR_CALLBACK(uint8, uint8_t, take_unsigned(token, read))
+SCALAR_CALLBACK(uint16, uint16_t, take_unsigned(token, read))
+SCALAR_CALLBACK(uint32, uint32_t, take_unsigned(token, read))
+SCALAR_CALLBACK(uint64, uint64_t, take_unsigned(token, read))
+SCALAR_CALLBACK(int8, int8_t, take_value(token, (Value){VALUE_INTEGER, .integer = read}))
+SCALAR_CALLBACK(int16, int16_t, take_value(token, (Value){VALUE_INTEGER, .integer = read}))
+SCALAR_CALLBACK(int32, int32_t, take_value(token, (Value){VALUE_INTEGER, .integer = read}))
+SCALAR_CALLBACK(int64, int64_t, take_value(token, (Value){VALUE_INTEGER, .integer = read}))
+SCALAR_CALLBACK(float, float, take_value(token, (Value){VALUE_REAL, .real = read}))
+SCALAR_CALLBACK(double, double, take_value(token, (Value){VALUE_REAL, .real = read}))
+SCALAR_CALLBACK(array, uint32_t, take_head(token, TOKEN_LIST, read))
+SCALAR_CALLBACK(map, uint32_t, take_head(token, TOKEN_MAP, read))
+BYTES_CALLBACK(str, take_value(token, (Value){VALUE_TEXT, .text = {size ? data : all, size}}))
+BYTES_CALLBACK(bin, on_str(token, all, data, size, unused))
+BYTES_CALLBACK(ext, take_extension(token, data, size))
+
+static int on_nil(Token **token, Unused *unused) { return take_value(token, (Value){.kind = VALUE_MISSING}); }
+static int on_true(Token **token, Unused *unused) { return take_value(token, (Value){VALUE_BOOL, .integer = 1}); }
+static int on_false(Token **token, Unused *unused) { return take_value(token, (Value){VALUE_BOOL, .integer = 0}); }
+static Unused on_root(Token **token) { return 0; }
+static int on_array_item(Token **token, const Unused *list, Unused item) { return PARSER_STOPS; }
+static int on_map_item(Token **token, const Unused *map, Unused key, Unused item) { return PARSER_STOPS; }
+
+#define msgpack_unpack_struct(name) struct Parser##name
+#define msgpack_unpack_func(Result, name) static inline Result parser##name
+#define msgpack_unpack_callback(name) on##name
+#define msgpack_unpack_object Unused
+#define msgpack_unpack_user Token *
+#include <msgpack/unpack_template.h>
+
+__attribute__((flatten)) Scan packed_next(Cursor *cursor, Token *token) {
+  struct Parser_context parser;
+  parser.user = token;
+  parser_init(&parser);
+  size_t used = 0;
+  int result = parser_execute(&parser, cursor->at, cursor_left(cursor), &used);
+  cursor->at += used + (result == PARSER_STOPS);  // it stops on the head's last byte
+  if (result == PARSER_IS_DONE || result == PARSER_STOPS) return SCAN_OK;
+  token->count = parser.trail;
+  return result == PARSER_GOES_ON ? SCAN_SHORT : SCAN_BAD;
+}
+
+Scan packed_skip(Cursor *cursor, size_t depth_left) {
+  Token token;
+  Scan scan = packed_next(cursor, &token);
+  if (scan != SCAN_OK || token.kind == TOKEN_SCALAR) return scan;
+  if (depth_left == 0) return SCAN_DEEP;
+  for (uint64_t left = token_children(&token); left && scan == SCAN_OK; left--) {
+    scan = packed_skip(cursor, depth_left - 1);
+  }
+  return scan;
+}
+
+Token packed_take(Cursor *cursor) {
+  Token first = {0}, token;
+  packed_next(cursor, &first);
+  for (uint64_t left = token_children(&first); left && packed_next(cursor, &token) == SCAN_OK; left--) {
+    left += token_children(&token);
+  }
+  return first;
+}
+
+char *packed_write_binary(char *to, Bytes bytes) {
+  msgpack_packer packer = {&to, packed_append};
+  msgpack_pack_bin(&packer, bytes.size);
+  msgpack_pack_bin_body(&packer, bytes.data, bytes.size);
+  return to;
+}
+
+char *packed_write_map_head(char *to, size_t count) {
+  msgpack_packer packer = {&to, packed_append};
+  msgpack_pack_map(&packer, count);
+  return to;
+}
+
+char *packed_write_wide_head(char *to, TokenKind kind, size_t count) {
+  uint32_t big_endian = htobe32((uint32_t)count);
+  *to = kind == TOKEN_MAP ? '\xdf' : '\xdd';
+  return mempcpy(to + 1, &big_endian, sizeof big_endian);
+}

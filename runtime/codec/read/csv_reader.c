@@ -1,0 +1,266 @@
+// CSV as people save it. A message is read as a file of its own.
+#include <inttypes.h>
+
+#include "base/utf8.h"
+#include "codec/read/csv_header.h"
+#include "codec/read/csv_number.h"
+#include "codec/read/reader.h"
+
+enum { MOST_TITLE_ROWS = 64 };
+
+typedef struct CsvReader {
+  Reader reader;
+  CsvCells cells;
+  CsvHeader header;
+  NumberStyle numbers;
+  Bytes delimiters;  // to choose from
+  bool has_started, has_header;
+  bool is_skipping_line;  // the rest of one that is too long
+  // While there is no header: the rows passed, and the complaint about the one that came closest.
+  uint64_t title_rows;
+  size_t closest;
+  Fault complaint;
+} CsvReader;
+
+static DecodeResult done(CsvReader *self, Input *input) {
+  self->has_started = self->has_header = self->is_skipping_line = false;
+  self->title_rows = 0;
+  return reader_done(&self->reader, input);
+}
+
+// A file stops the run, and a message is one reject.
+static DecodeResult give_up(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  if (self->reader.setup.is_file) return DECODE_FAILED;
+  reader_reject_bytes(&self->reader, (Bytes){input->data, input->size}, fault, out);
+  return done(self, input);
+}
+
+static bool is_over_limit(const CsvReader *self, const Input *input) {
+  return input->size - input->at > self->reader.setup.message_limit;
+}
+
+static Cut cut(CsvReader *self, const Input *input, char delimiter) {
+  Cursor text = input_rest(input);
+  if (is_over_limit(self, input)) text.end = text.at + self->reader.setup.message_limit;
+  return csv_cut(&self->cells, text, input->is_last && !is_over_limit(self, input), delimiter);
+}
+
+static DecodeResult pass_record(CsvReader *self, Input *input) {
+  self->reader.line += self->cells.lines;
+  input_move(input, self->cells.next);
+  return DECODE_ON;
+}
+
+// Either its first line is too long, or a quote on that line is never closed.
+static DecodeResult cut_short(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  if (!is_over_limit(self, input)) return DECODE_STARVED;
+  Cursor rest = input_rest(input);
+  fault_too_large(fault, &self->reader.setup, self->cells.lines ? "a quote is not closed, or the record" : "the line");
+  reader_reject_bytes(&self->reader, text_between(rest.at, rest.end), fault, out);
+  self->is_skipping_line = true;
+  return DECODE_ON;
+}
+
+static void skip_line(CsvReader *self, Input *input) {
+  Cursor rest = input_rest(input);
+  while (rest.at < rest.end && *rest.at != '\n' && *rest.at != '\r') rest.at++;
+  self->is_skipping_line = rest.at == rest.end;
+  input_move(input, rest.at);  // what is left is an empty line
+}
+
+// The header
+// -----------------------------------------------------------------------------------------------------------
+
+// Cuts the next record by the delimiter that finds the most fields in it or, failing that, the most cells.
+static Cut cut_by_best_delimiter(CsvReader *self, const Input *input) {
+  uint64_t best = 0;
+  self->header.delimiter = self->delimiters.data[0];
+  for (size_t i = 0; i < self->delimiters.size; i++) {
+    Cut result = cut(self, input, self->delimiters.data[i]);
+    if (result == CUT_SHORT && !is_over_limit(self, input)) return result;
+    if (result != CUT_RECORD) continue;
+    size_t found = csv_header_match(&self->header, &self->reader.paths, &self->cells).found;
+    uint64_t score = (uint64_t)found << 32 | self->cells.count;
+    if (score > best) self->header.delimiter = self->delimiters.data[i];
+    if (score > best) best = score;
+  }
+  return cut(self, input, self->header.delimiter);
+}
+
+static void accept_header(CsvReader *self) {
+  const Reader *reader = &self->reader;
+  self->has_header = true;
+  self->numbers.prefers_comma = self->header.delimiter == ';';
+  if (self->title_rows && reader->setup.is_file) {
+    console_say(reader->setup.console, "%s: the header is on line %" PRIu64 "; what is above it is skipped",
+                reader->setup.source_name, reader->line);
+  }
+}
+
+static void note_absent_columns(CsvReader *self) {
+  Reader *reader = &self->reader;
+  for (size_t i = 0; !reader->has_checked_keys && i < reader->paths.count; i++) {
+    const Binding *binding = &reader->paths.bindings[i];
+    if (!binding->node || self->header.columns[i] != NO_COLUMN) continue;
+    console_say(reader->setup.console, "%s: the header has no `%s`, so that field is always missing",
+                reader->setup.source_name, binding->path);
+  }
+  reader->has_checked_keys = true;
+}
+
+// With `columns` there is no header to find, and a first row that only repeats the names is passed over.
+static DecodeResult use_columns(CsvReader *self, Input *input) {
+  const Paths *paths = &self->reader.paths;
+  const Plan *names = plan_get(self->reader.setup.plan, "columns");
+  bool repeats_names = self->cells.count == names->count;
+  for (size_t i = 0; repeats_names && i < min_size(names->count, MAX_CELLS); i++) {
+    repeats_names = text_is_like(self->cells.items[i], names->items[i].text);
+  }
+  for (size_t i = 0; i < paths->count; i++) {
+    const PathNode *node = paths->bindings[i].node;
+    self->header.columns[i] = node && node->position <= MAX_CELLS ? (size_t)node->position - 1 : NO_COLUMN;
+  }
+  self->header.width = max_size(names->count, self->cells.count);
+  accept_header(self);
+  return repeats_names ? pass_record(self, input) : DECODE_ON;
+}
+
+static DecodeResult find_header(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  Cut result = cut_by_best_delimiter(self, input);
+  if (result == CUT_SHORT) return cut_short(self, input, out, fault);
+  if (result == CUT_RECORD && csv_cells_are_blank(&self->cells)) return pass_record(self, input);
+  if (plan_has(self->reader.setup.plan, "columns")) return use_columns(self, input);
+  HeaderMatch match = csv_header_match(&self->header, &self->reader.paths, &self->cells);
+  if (result == CUT_RECORD && header_match_is_whole(match)) {
+    if (match.repeated) {
+      csv_header_explain(match, &self->cells, fault);
+      return give_up(self, input, out, fault);
+    }
+    accept_header(self);
+    note_absent_columns(self);
+    return pass_record(self, input);
+  }
+  size_t closeness = 2 * match.found + (self->cells.count > 1);
+  if (self->title_rows++ == 0 || closeness > self->closest) {
+    self->closest = closeness;
+    csv_header_explain((HeaderMatch){match.lacking ? match.found : 0, match.lacking, NULL}, &self->cells,
+                       &self->complaint);
+  }
+  if (self->title_rows <= MOST_TITLE_ROWS) return pass_record(self, input);
+  *fault = self->complaint;
+  return give_up(self, input, out, fault);
+}
+
+// Records
+// --------------------------------------------------------------------------------------------------------------
+
+// Exporters that quote every cell write a missing value as "", so that is empty text only where a value is required.
+static bool read_cell(CsvReader *self, const Binding *binding, Bytes cell, Fault *fault) {
+  const Field *field = &binding->field;
+  Value *value = &binding->node->value;
+  bool is_missing = !cell.data || (cell.size == 0 && field->optional);
+  *value = (Value){is_missing ? VALUE_MISSING : VALUE_TEXT, .text = cell};
+  if (is_missing || field->type == TYPE_BOOL || binding->time_format || binding->is_sharing_path) return true;
+  if (field->type != TYPE_STRING) return csv_number_read(&self->numbers, field, value, fault);
+  return utf8_is_valid(cell) || fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
+}
+
+// A short record lacks its last cells, as some exporters leave empty ones off.
+static bool read_cells(CsvReader *self, Fault *fault) {
+  const CsvCells *cells = &self->cells;
+  const Paths *paths = &self->reader.paths;
+  for (size_t i = self->header.width; i < min_size(cells->count, MAX_CELLS); i++) {
+    if (cells->items[i].size == 0) continue;
+    return fault_set(fault, REASON_MALFORMED, "the row has %zu cells, not %zu; a cell with `%c` in it needs quotes",
+                     cells->count, self->header.width, self->header.delimiter);
+  }
+  for (size_t i = 0; i < paths->count; i++) {
+    size_t column = self->header.columns[i];
+    Bytes cell = column < cells->count ? cells->items[column] : (Bytes){0};
+    if (paths->bindings[i].node && !read_cell(self, &paths->bindings[i], cell, fault)) return false;
+  }
+  return true;
+}
+
+static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  Reader *reader = &self->reader;
+  Cut result = cut(self, input, self->header.delimiter);
+  if (result == CUT_SHORT) return cut_short(self, input, out, fault);
+  reader->raw = self->cells.record;
+  if (result == CUT_BAD_QUOTE) {
+    fault_set(fault, REASON_MALFORMED, "a quote is not closed, or has text after it");
+    reader_reject(reader, fault, out);
+  } else if (csv_cells_are_blank(&self->cells) && !(self->header.width == 1 && self->cells.items[0].data)) {
+    return pass_record(self, input);
+  } else if (read_cells(self, fault)) {
+    reader_emit(reader, input, out);
+  } else {
+    reader_reject(reader, fault, out);
+  }
+  return pass_record(self, input);
+}
+
+static DecodeResult start(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  Cursor rest = input_rest(input);
+  if (!input->is_last && text_start_is_unsure(rest)) return DECODE_STARVED;
+  self->reader.line = 1;
+  if (!text_start(&rest, fault)) return give_up(self, input, out, fault);
+  self->has_started = true;
+  input_move(input, rest.at);
+  return DECODE_ON;
+}
+
+static DecodeResult run_out(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  if (!input->is_last) return DECODE_STARVED;
+  if (self->has_header || self->title_rows == 0) return done(self, input);
+  *fault = self->complaint;
+  return give_up(self, input, out, fault);
+}
+
+static DecodeResult read_on(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  if (self->is_skipping_line) skip_line(self, input);
+  if (input->at == input->size) return run_out(self, input, out, fault);
+  if (out->count == out->capacity) return DECODE_FULL;
+  return self->has_header ? read_record(self, input, out, fault) : find_header(self, input, out, fault);
+}
+
+static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
+  CsvReader *self = (CsvReader *)decoder;
+  if (!reader_admits(&self->reader, input, out)) return done(self, input);
+  DecodeResult result = self->has_started ? DECODE_ON : start(self, input, out, fault);
+  while (result == DECODE_ON) result = read_on(self, input, out, fault);
+  return result;
+}
+
+// Life cycle
+// -----------------------------------------------------------------------------------------------------------
+
+static void persist(Decoder *decoder, Archive *archive) {
+  CsvReader *self = (CsvReader *)decoder;
+  CsvHeader *header = &self->header;
+  reader_persist(decoder, archive);
+  archive_bool(archive, &self->has_started);
+  archive_bool(archive, &self->has_header);
+  archive_bool(archive, &self->is_skipping_line);
+  header->delimiter = (char)archive_count(archive, (size_t)header->delimiter, INT8_MAX);
+  header->width = archive_count(archive, header->width, SIZE_MAX);
+  self->numbers.decimal = (char)archive_count(archive, (size_t)self->numbers.decimal, INT8_MAX);
+  self->numbers.prefers_comma = header->delimiter == ';';
+  size_t count = self->reader.paths.count;
+  archive_require(archive, archive_count(archive, count, count) == count);
+  // Counted from 1, which makes NO_COLUMN 0 whatever the word size.
+  for (size_t i = 0; i < count; i++) header->columns[i] = archive_count(archive, header->columns[i] + 1, MAX_CELLS) - 1;
+}
+
+Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault) {
+  CsvReader *self = reader_create(setup, sizeof *self, fault);
+  if (!self) return NULL;
+  csv_cells_init(&self->cells, setup->arena, setup->message_limit);
+  self->header.columns = ARENA_ARRAY(setup->arena, size_t, self->reader.paths.count);
+  const char *delimiter = plan_text(setup->plan, "delimiter"), *decimal = plan_text(setup->plan, "decimal");
+  self->delimiters = bytes_of(delimiter ? delimiter : ",;\t|");
+  if (decimal) self->numbers = (NumberStyle){.decimal = *decimal, .is_named = true};
+  self->reader.decoder.decode = decode;
+  self->reader.decoder.persist = persist;
+  return &self->reader.decoder;
+}

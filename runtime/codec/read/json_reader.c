@@ -1,0 +1,243 @@
+// JSON records, one after another or in lists, in any spacing. After a record with no proper end, reading goes on at
+// the next line if records are lines, and else at the next line that starts one.
+#include "codec/read/json_extent.h"
+#include "codec/read/json_pack.h"
+#include "codec/read/json_scalar.h"
+#include "codec/read/layouts.h"
+
+typedef struct JsonReader {
+  Reader reader;
+  Layouts *layouts;
+  JsonPacker packer;
+  Buffer copy;  // of a message, which promises no padding
+  bool has_started;
+  // Ways of passing a rejected record, of which at most one is under way.
+  bool is_finding_end, is_finding_record;
+  ExtentSearch extent_search;
+  RecordSearch record_search;
+  bool has_lost_track;  // of the brackets, so a list that seems unclosed may not be
+} JsonReader;
+
+// The window or the copy, and the input that it stands for.
+typedef struct Text {
+  Cursor rest;
+  const char *start;
+  Input *input;
+} Text;
+
+static void pass(JsonReader *self, Text *text, const char *to) {
+  self->reader.line += text_line_ends(text_between(text->rest.at, to));
+  text->rest.at = to;
+}
+
+static DecodeResult done(JsonReader *self, Text *text) {
+  self->has_started = self->is_finding_end = self->is_finding_record = self->has_lost_track = false;
+  text->rest.at = text->rest.end;
+  return reader_done(&self->reader, text->input);
+}
+
+// Rejected records
+// -----------------------------------------------------------------------------------------------------
+
+static bool is_pretty(Cursor record) {
+  bool is_opener = cursor_take(&record, '{') || cursor_take(&record, '[');
+  while (cursor_take(&record, ' ') || cursor_take(&record, '\r')) continue;
+  return is_opener && cursor_peek(&record) == '\n';
+}
+
+// Records in a list may be indented. Where the window does not show by how much, four spaces is the usual most.
+static uint64_t indent_of(const Text *text) {
+  const char *at = text->rest.at;
+  while (at > text->start && (at[-1] == ' ' || at[-1] == '\t')) at--;
+  return at == text->start ? 4 : (uint64_t)(text->rest.at - at);
+}
+
+static void plan_record_search(JsonReader *self, const Text *text) {
+  const Reader *reader = &self->reader;
+  self->record_search =
+      (RecordSearch){.most_indent = reader->is_in_list ? indent_of(text) : 0,
+                     .indent = UINT64_MAX,
+                     .takes_any_line = reader->setup.is_file && !reader->is_in_list && !is_pretty(text->rest)};
+}
+
+static DecodeResult reject_broken(JsonReader *self, Text *text, Fault *fault, Decoded *out) {
+  plan_record_search(self, text);
+  const char *line_end = memchr(text->rest.at, '\n', cursor_left(&text->rest));
+  const char *shown_end = line_end && self->record_search.takes_any_line ? line_end : text->rest.end;
+  reader_reject_bytes(&self->reader, text_between(text->rest.at, shown_end), fault, out);
+  self->is_finding_record = self->has_lost_track = true;
+  return DECODE_ON;
+}
+
+static DecodeResult reject_large(JsonReader *self, Text *text, Fault *fault, Decoded *out) {
+  fault_too_large(fault, &self->reader.setup, "the record");
+  plan_record_search(self, text);
+  reader_reject_bytes(&self->reader, text_between(text->rest.at, text->rest.end), fault, out);
+  self->extent_search = (ExtentSearch){0};
+  self->is_finding_end = true;
+  return DECODE_ON;
+}
+
+// False if it goes on past the window.
+static bool skip_rejected(JsonReader *self, Text *text) {
+  Cursor rest = text->rest;
+  if (self->is_finding_end) {
+    Extent extent = json_find_end(&self->extent_search, &rest, SIZE_MAX);
+    self->is_finding_end = extent == EXTENT_OPEN;
+    self->is_finding_record = extent == EXTENT_BROKEN && self->extent_search.is_in_string;
+    self->has_lost_track |= extent == EXTENT_BROKEN;
+  }
+  if (self->is_finding_record) self->is_finding_record = !json_find_record(&self->record_search, &rest);
+  pass(self, text, rest.at);
+  return !self->is_finding_end && !self->is_finding_record;
+}
+
+// Records
+// --------------------------------------------------------------------------------------------------------------
+
+static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
+  size_t rows = out->count;
+  if (!reader_emit(&self->reader, text->input, out)) return DECODE_FULL;
+  if (out->count > rows) layouts_learn(self->layouts);
+  pass(self, text, text->rest.at + self->reader.raw.size);
+  return DECODE_ON;
+}
+
+static DecodeResult parse_record(JsonReader *self, Text *text, Bytes json, Decoded *out, Fault *fault) {
+  Reader *reader = &self->reader;
+  if (*json.data != '{' && *json.data != '[') {
+    fault_set(fault, REASON_MALFORMED, "this is no JSON object or list");
+  } else if (json_pack(&self->packer, json, &reader->packed, fault)) {
+    reader->raw = json;
+    paths_find(&reader->paths, &(Cursor){reader->packed.data, self->packer.to}, SIZE_MAX);
+    return emit(self, text, out);
+  }
+  reader_reject_bytes(reader, json, fault, out);
+  pass(self, text, json.data + json.size);
+  // What follows on the line is most likely the rest of the same record.
+  self->record_search = (RecordSearch){.indent = UINT64_MAX, .takes_any_line = reader->setup.is_file};
+  self->is_finding_record = !reader->is_in_list;
+  return DECODE_ON;
+}
+
+static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+  const DecoderSetup *setup = &self->reader.setup;
+  size_t left = cursor_left(&text->rest);
+  Cursor record = {text->rest.at, text->rest.at + min_size(left, setup->message_limit)};
+  Extent extent = json_find_end(&(ExtentSearch){0}, &record, setup->depth_limit);
+  if (extent == EXTENT_CLOSED) return parse_record(self, text, text_between(text->rest.at, record.at), out, fault);
+  if (extent == EXTENT_OPEN && left > setup->message_limit) return reject_large(self, text, fault, out);
+  if (extent == EXTENT_OPEN && !text->input->is_last) return DECODE_STARVED;
+  fault_set(fault, REASON_MALFORMED, "bad JSON: the record is cut short, or lacks a closing quote or bracket");
+  if (extent == EXTENT_DEEP) fault_too_deep(fault, setup);
+  return reject_broken(self, text, fault, out);
+}
+
+// At the top of the input stands a record, a list of records, or nonsense.
+static DecodeResult read_top(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+  Reader *reader = &self->reader;
+  Cursor inside = text->rest;
+  if (cursor_take(&inside, '{')) return read_record(self, text, out, fault);
+  if (!cursor_take(&inside, '[')) {
+    fault_set(fault, REASON_MALFORMED, "this is no JSON object or list");
+    return reject_broken(self, text, fault, out);
+  }
+  while (is_space(cursor_peek(&inside))) inside.at++;
+  char first = cursor_peek(&inside);
+  bool is_undecided = inside.at == inside.end;
+  bool starts_with_scalar = first != '{' && first != '[';
+  if (is_undecided || (first != ']' && paths_list_is_record(&reader->paths, starts_with_scalar))) {
+    return read_record(self, text, out, fault);
+  }
+  // A message is at hand as a whole, so one that is cut short gives no rows at all.
+  Cursor whole = text->rest;
+  if (!reader->setup.is_file && json_find_end(&(ExtentSearch){0}, &whole, SIZE_MAX) == EXTENT_OPEN) {
+    return read_record(self, text, out, fault);
+  }
+  reader->is_in_list = true;
+  self->has_lost_track = false;
+  pass(self, text, inside.at);
+  return DECODE_ON;
+}
+
+static DecodeResult run_out(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+  if (!text->input->is_last) return DECODE_STARVED;
+  if (self->reader.is_in_list && !self->has_lost_track && !self->is_finding_end) {
+    fault_set(fault, REASON_MALFORMED, "bad JSON: the list of records is cut short");
+    reader_reject_bytes(&self->reader, (Bytes){0}, fault, out);
+  }
+  return done(self, text);
+}
+
+static DecodeResult read_on(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+  Reader *reader = &self->reader;
+  if ((self->is_finding_end || self->is_finding_record) && !skip_rejected(self, text)) {
+    return run_out(self, text, out, fault);
+  }
+  if (reader_is_midway(reader, text->rest.at)) return emit(self, text, out);
+  json_skip_between(&text->rest, &reader->line);
+  layouts_read_json(self->layouts, &text->rest, SIZE_MAX, text->input, out);
+  if (text->rest.at == text->rest.end) return run_out(self, text, out, fault);
+  if (reader->is_in_list && cursor_take(&text->rest, ']')) {
+    reader->is_in_list = false;
+    return DECODE_ON;
+  }
+  if (out->count == out->capacity) return DECODE_FULL;
+  return (reader->is_in_list ? read_record : read_top)(self, text, out, fault);
+}
+
+static DecodeResult start(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+  Reader *reader = &self->reader;
+  if (!text->input->is_last && text_start_is_unsure(text->rest)) return DECODE_STARVED;
+  if (!reader->setup.is_file) memcpy(self->copy.data, text->input->data, text->input->size);
+  self->has_started = true;
+  reader->line = 1;
+  if (cursor_peek(&text->rest) == '{' && text->rest.at[1] != '\0') return DECODE_ON;
+  if (text_start(&text->rest, fault)) return DECODE_ON;
+  if (reader->setup.is_file) return DECODE_FAILED;
+  reader_reject_bytes(reader, text_between(text->rest.at, text->rest.end), fault, out);
+  return done(self, text);
+}
+
+static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
+  JsonReader *self = (JsonReader *)decoder;
+  if (!reader_admits(&self->reader, input, out)) return reader_done(&self->reader, input);
+  const char *data = self->reader.setup.is_file ? input->data : self->copy.data;
+  Text text = {{data + input->at, data + input->size}, data, input};
+  DecodeResult result = self->has_started ? DECODE_ON : start(self, &text, out, fault);
+  while (result == DECODE_ON) result = read_on(self, &text, out, fault);
+  input->at = (size_t)(text.rest.at - data);
+  return result;
+}
+
+// Life cycle
+// -----------------------------------------------------------------------------------------------------------
+
+static bool open_parser(Decoder *decoder, Fault *fault) {
+  return json_packer_open(&((JsonReader *)decoder)->packer, fault);
+}
+
+static void close_parser(Decoder *decoder) { json_packer_close(&((JsonReader *)decoder)->packer); }
+
+static void persist(Decoder *decoder, Archive *archive) {
+  JsonReader *self = (JsonReader *)decoder;
+  reader_persist(decoder, archive);
+  archive_bool(archive, &self->has_started);
+  archive_bool(archive, &self->is_finding_end);
+  archive_bool(archive, &self->is_finding_record);
+  archive_bool(archive, &self->has_lost_track);
+  json_searches_persist(&self->extent_search, &self->record_search, archive);
+}
+
+Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault) {
+  JsonReader *self = reader_create(setup, sizeof *self, fault);
+  if (!self) return NULL;
+  self->layouts = layouts_create(&self->reader, true);
+  if (!setup->is_file) self->copy = arena_buffer(setup->arena, (uint64_t)setup->message_limit + INPUT_PADDING);
+  self->reader.decoder = (Decoder){.open = open_parser,
+                                   .decode = decode,
+                                   .persist = persist,
+                                   .close = close_parser,
+                                   .library_bytes = json_packer_init(&self->packer, &self->reader.setup)};
+  return &self->reader.decoder;
+}

@@ -1,0 +1,40 @@
+// The small pieces of JSON text that are read without simdjson.
+#ifndef WEIR_CODEC_READ_JSON_SCALAR_H
+#define WEIR_CODEC_READ_JSON_SCALAR_H
+
+#include <endian.h>
+
+#include "row/number_text.h"
+
+// Reads a number, true, false or null, or the NaN and Infinity that Python writes. An integer past 64 bits stays text,
+// so that a string field gets its digits. Returns the end, or NULL.
+const char *json_atom(const char *at, const char *end, Value *value);
+
+// The next key or scalar of sound JSON, as it is written.
+Bytes json_next_scalar(Cursor *text);
+
+// Reads the string whose opening quote is at `at`, unless it has an escape or is bad. Returns the end, or NULL.
+// It may look 8 bytes past `end`.
+static inline const char *json_plain_string(const char *at, const char *end, Bytes *text) {
+  const uint64_t ones = UINT64_C(0x0101010101010101), highs = ones * 0x80;
+  uint64_t seen = 0;
+  for (const char *next = at + 1; next < end; next += sizeof(uint64_t)) {
+    // A byte's high bit is set if it is a quote, a backslash or a control character; the lowest such bit is exact.
+    uint64_t word = le64toh(load_word(next));
+    uint64_t stops =
+        (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * ' ')) & ~word & highs;
+    seen |= word;
+    if (!stops) continue;
+    next += __builtin_ctzll(stops) / 8;
+    *text = text_between(at + 1, next);
+    return next < end && *next == '"' && (!(seen & highs) || cxx_is_utf8(text->data, text->size)) ? next + 1 : NULL;
+  }
+  return NULL;
+}
+
+// Passes the space and commas between records, and counts the lines that end there.
+static inline void json_skip_between(Cursor *text, uint64_t *line) {
+  for (; text->at < text->end && (is_space(*text->at) || *text->at == ','); text->at++) *line += *text->at == '\n';
+}
+
+#endif

@@ -1,0 +1,136 @@
+#include "codec/read/json_scalar.h"
+#include "codec/read/layout_step.h"
+
+enum {
+  MAX_STEPS = 1024,      // about one for each key of each layout
+  LONGEST_PAUSE = 4096,  // so a feed that has no layouts to learn pays for one try in that many records
+};
+
+static bool can_learn(const Reader *reader) {
+  const Paths *paths = &reader->paths;
+  for (size_t i = 0; i < paths->count; i++) {
+    const Binding *binding = &paths->bindings[i];
+    if (binding->meta == META_INDEX || binding->meta == META_PAYLOAD || binding->is_sharing_path) return false;
+  }
+  return !paths->unnested && !reader->setup.forgoes_layouts;
+}
+
+Layouts *layouts_create(Reader *reader, bool is_json) {
+  Layouts *layouts = ARENA_NEW(reader->setup.arena, Layouts);
+  *layouts = (Layouts){.reader = reader, .is_json = is_json, .first = &layouts->give_up};
+  layouts->capacity = can_learn(reader) ? MAX_STEPS : 0;
+  layouts->steps = ARENA_ARRAY(reader->setup.arena, LayoutStep, layouts->capacity);
+  return layouts;
+}
+
+// One record on its way into the tree.
+typedef struct Lesson {
+  Layouts *layouts;
+  LayoutStep **link;     // where its next step hangs; NULL once there is no room
+  const char *constant;  // where the bytes start that no step has yet
+  Cursor packed, text;   // the second is for JSON, and follows the first from scalar to scalar
+} Lesson;
+
+static bool steps_equal(const LayoutStep *a, const LayoutStep *b) {
+  return a->size == b->size && a->bytes[0] == b->bytes[0] && a->bytes[1] == b->bytes[1] && a->action == b->action &&
+         a->binding == b->binding;
+}
+
+static void follow_or_add(Lesson *lesson, Bytes constant, LayoutStep step) {
+  Layouts *layouts = lesson->layouts;
+  LayoutStep **link = lesson->link;
+  if (!link) return;
+  step.size = (uint32_t)constant.size;
+  step.next = step.other = &layouts->give_up;
+  memcpy(step.bytes, constant.data, constant.size);
+  memset(step.mask, 0xff, constant.size);
+  while (*link != &layouts->give_up && !steps_equal(*link, &step)) link = &(*link)->other;
+  if (*link == &layouts->give_up && layouts->count < layouts->capacity) {
+    *link = &layouts->steps[layouts->count++];
+    **link = step;
+  }
+  lesson->link = *link == &layouts->give_up ? NULL : &(*link)->next;
+}
+
+// Adds the constant bytes up to `value`, and then the step's action.
+static void add_step(Lesson *lesson, Bytes value, LayoutStep step) {
+  for (; value.data - lesson->constant > STEP_BYTES; lesson->constant += STEP_BYTES) {
+    follow_or_add(lesson, (Bytes){lesson->constant, STEP_BYTES}, (LayoutStep){.action = ACTION_NONE});
+  }
+  follow_or_add(lesson, text_between(lesson->constant, value.data), step);
+  lesson->constant = value.data + value.size;
+}
+
+static LayoutStep step_for_scalar(const Paths *paths, const char *packed_at) {
+  static const Action actions[] = {[TYPE_INT] = ACTION_INTEGER,
+                                   [TYPE_FLOAT] = ACTION_REAL,
+                                   [TYPE_BOOL] = ACTION_CONVERT,
+                                   [TYPE_STRING] = ACTION_STRING,
+                                   [TYPE_TIME] = ACTION_INTEGER};
+  for (const Binding *binding = paths->bindings; binding < paths->bindings + paths->count; binding++) {
+    if (!binding->node || binding->node->at != packed_at) continue;
+    return (LayoutStep){.action = binding->time_format ? ACTION_CONVERT : actions[binding->field.type],
+                        .binding = binding,
+                        .amount = binding->field.type == TYPE_TIME ? binding->field.unit : 1};
+  }
+  return (LayoutStep){.action = ACTION_SKIP};
+}
+
+static void learn_value(Lesson *lesson) {
+  const char *start = lesson->packed.at;
+  bool is_json = lesson->layouts->is_json;
+  Token token;
+  packed_next(&lesson->packed, &token);
+  if (token.kind == TOKEN_SCALAR) {
+    Bytes value = is_json ? json_next_scalar(&lesson->text) : text_between(start, lesson->packed.at);
+    add_step(lesson, value, step_for_scalar(&lesson->layouts->reader->paths, start));
+    return;
+  }
+  for (uint32_t i = 0; i < token.count && lesson->link; i++) {
+    if (token.kind == TOKEN_MAP) packed_take(&lesson->packed);
+    if (token.kind == TOKEN_MAP && is_json) json_next_scalar(&lesson->text);
+    learn_value(lesson);
+  }
+}
+
+// Whether there was room for all of it.
+static bool learn_record(Layouts *layouts) {
+  const Reader *reader = layouts->reader;
+  Lesson lesson = {layouts, &layouts->first, reader->raw.data, cursor_of(reader->packed), cursor_of(reader->raw)};
+  learn_value(&lesson);
+  Bytes end = {lesson.text.end, 0};
+  for (size_t i = 0; i < reader->paths.count; i++) {
+    const Binding *binding = &reader->paths.bindings[i];
+    if (binding->node && binding->node->at) continue;
+    add_step(&lesson, end, (LayoutStep){.action = ACTION_SUPPLY, .binding = binding});
+  }
+  int64_t lines = layouts->is_json ? (int64_t)text_line_ends(reader->raw) : 0;
+  add_step(&lesson, end, (LayoutStep){.action = ACTION_FINISH, .amount = lines});
+  return lesson.link;
+}
+
+// A layout is tried at the top of the input too, so it must not fit what would there be a list of records.
+static bool is_record_anywhere(const Reader *reader) {
+  Cursor packed = cursor_of(reader->packed);
+  Token head, first;
+  packed_next(&packed, &head);
+  if (head.kind == TOKEN_MAP) return true;
+  return head.count && packed_next(&packed, &first) == SCAN_OK &&
+         paths_list_is_record(&reader->paths, first.kind == TOKEN_SCALAR);
+}
+
+void layouts_learn(Layouts *layouts) {
+  if (layouts->pause_left) {
+    layouts->pause_left--;
+    return;
+  }
+  if (layouts->capacity == 0 || !is_record_anywhere(layouts->reader)) return;
+  if (layouts->count == layouts->capacity && layouts->pause == LONGEST_PAUSE) {
+    layouts->count = 0;  // the feed may have moved on from what is known
+    layouts->first = &layouts->give_up;
+  }
+  size_t known = layouts->count;
+  bool has_learned = learn_record(layouts) && layouts->count > known;
+  layouts->pause = has_learned ? 0 : (uint32_t)min_size(2 * (size_t)layouts->pause + 1, LONGEST_PAUSE);
+  layouts->pause_left = layouts->pause;
+}

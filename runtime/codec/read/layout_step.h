@@ -1,0 +1,41 @@
+// Layouts are kept as one tree of steps, so that those with the same start share it. A step is some constant bytes and
+// then an action; a record is read by following `next` while steps fit, and trying `other` where one does not.
+#ifndef WEIR_CODEC_READ_LAYOUT_STEP_H
+#define WEIR_CODEC_READ_LAYOUT_STEP_H
+
+#include "codec/read/layouts.h"
+
+enum { STEP_BYTES = 16 };
+
+typedef enum Action {
+  ACTION_GIVE_UP,  // only the step that ends every chain, which fits all bytes
+  ACTION_NONE,     // the constant bytes go on in the next step
+  ACTION_SKIP,     // a scalar that no field takes
+  ACTION_INTEGER,  // these four store a scalar; the first three are quick if it needs no conversion
+  ACTION_REAL,
+  ACTION_STRING,
+  ACTION_CONVERT,
+  ACTION_SUPPLY,  // a field that the record does not hold: it is missing, or `meta`
+  ACTION_FINISH,
+} Action;
+
+typedef struct LayoutStep {
+  uint64_t bytes[2], mask[2];
+  struct LayoutStep *next, *other;
+  uint32_t size;
+  Action action;
+  const Binding *binding;
+  int64_t amount;  // for ACTION_INTEGER what to multiply by; for ACTION_FINISH the line ends in the record
+} LayoutStep;
+
+struct Layouts {
+  Reader *reader;
+  bool is_json;
+  LayoutStep *first;
+  LayoutStep give_up;
+  LayoutStep *steps;
+  size_t count, capacity;
+  uint32_t pause, pause_left;  // offers that are let pass after one that taught nothing
+};
+
+#endif

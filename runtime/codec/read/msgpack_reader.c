@@ -1,0 +1,176 @@
+// Nothing marks where a msgpack record starts. So bytes that make no sense end their message, while in a file they are
+// passed value by value until a record comes.
+#include "codec/read/layouts.h"
+
+// A message promises no padding, so one of up to this size is copied for the layouts. Of a longer one they get all but
+// the end.
+enum { COPIED_BYTES = 2048 };
+
+typedef struct MsgpackReader {
+  Reader reader;
+  Layouts *layouts;
+  uint64_t list_left;                // records to come in the list that the input is
+  uint64_t skip_values, skip_bytes;  // what is left of a rejected record in a file
+  bool is_lost;                      // the last thing in the file was no record
+  char copy[COPIED_BYTES + INPUT_PADDING];
+} MsgpackReader;
+
+static DecodeResult done(MsgpackReader *self, Input *input) {
+  self->list_left = self->skip_values = self->skip_bytes = 0;
+  self->is_lost = false;
+  return reader_done(&self->reader, input);
+}
+
+static void pass_records(MsgpackReader *self, size_t count) {
+  if (self->list_left) self->list_left -= count;
+  if (count) self->is_lost = false;
+}
+
+static inline void read_known_layouts(MsgpackReader *self, Input *input, Decoded *out) {
+  Cursor rest = input_rest(input);
+  size_t size = cursor_left(&rest);
+  if (!self->reader.setup.is_file && size <= COPIED_BYTES) {
+    rest = cursor_of((Bytes){memcpy(self->copy, rest.at, size), size});
+  } else if (!self->reader.setup.is_file) {
+    rest.end -= INPUT_PADDING;
+  }
+  const char *start = rest.at;
+  size_t most = self->list_left ? (size_t)self->list_left : SIZE_MAX;
+  pass_records(self, layouts_read_msgpack(self->layouts, &rest, most, input, out));
+  input->at += (size_t)(rest.at - start);
+}
+
+// Passes a rejected record of any size or depth. False if it goes on past the window.
+static bool skip_rejected(MsgpackReader *self, Input *input) {
+  for (;;) {
+    size_t bytes = (size_t)min_i64((int64_t)self->skip_bytes, (int64_t)(input->size - input->at));
+    input->at += bytes;
+    self->skip_bytes -= bytes;
+    if (self->skip_bytes || self->skip_values == 0) return self->skip_bytes == 0;
+    Cursor rest = input_rest(input);
+    Token token;
+    Scan scan = packed_next(&rest, &token);
+    if (scan == SCAN_SHORT && token.count <= PACKED_NUMBER_BYTES) return false;
+    self->skip_bytes = scan == SCAN_SHORT ? token.count : scan == SCAN_BAD;
+    self->skip_values += (scan == SCAN_OK ? token_children(&token) : 0) - 1;
+    input_move(input, rest.at);
+  }
+}
+
+static DecodeResult reject_unsound(MsgpackReader *self, Input *input, Fault *fault, Decoded *out) {
+  Cursor rest = input_rest(input);
+  reader_reject_bytes(&self->reader, text_between(rest.at, rest.end), fault, out);
+  if (!self->reader.setup.is_file) return done(self, input);
+  pass_records(self, 1);
+  self->skip_values = 1;
+  return DECODE_ON;
+}
+
+static DecodeResult reject_scalar(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
+  if (self->is_lost) {
+    self->skip_values = 1;
+    return DECODE_ON;
+  }
+  char first = input->data[input->at];
+  const char *advice = "";
+  if (first == '{' || first == '[') advice = "; JSON needs `format = \"json\"`";
+  if (first == '\x78' || first == '\x1f') advice = "; zlib and gzip need `compression = \"zlib\"`";
+  fault_set(fault, REASON_MALFORMED, "this is no msgpack map or list%s", advice);
+  DecodeResult result = reject_unsound(self, input, fault, out);
+  self->is_lost = result == DECODE_ON;
+  return result;
+}
+
+static DecodeResult cut_short(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
+  if (!input->is_last) return DECODE_STARVED;
+  fault_set(fault, REASON_MALFORMED, "the msgpack is cut short");
+  reject_unsound(self, input, fault, out);
+  return done(self, input);
+}
+
+static DecodeResult emit(MsgpackReader *self, Input *input, Decoded *out) {
+  size_t rows = out->count;
+  if (!reader_emit(&self->reader, input, out)) return DECODE_FULL;
+  if (out->count > rows) layouts_learn(self->layouts);
+  input->at += self->reader.raw.size;
+  pass_records(self, 1);
+  return DECODE_ON;
+}
+
+static DecodeResult read_record(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
+  Reader *reader = &self->reader;
+  size_t left = input->size - input->at;
+  const char *start = input->data + input->at;
+  Cursor record = {start, start + min_size(left, reader->setup.message_limit)};
+  Scan scan = paths_find(&reader->paths, &record, reader->setup.depth_limit);
+  if (scan == SCAN_OK) {
+    reader->raw = reader->packed = text_between(start, record.at);
+    return emit(self, input, out);
+  }
+  if (scan == SCAN_SHORT && left <= reader->setup.message_limit) return cut_short(self, input, out, fault);
+  if (scan == SCAN_SHORT) fault_too_large(fault, &reader->setup, "the record");
+  if (scan == SCAN_DEEP) fault_too_deep(fault, &reader->setup);
+  if (scan == SCAN_BAD) fault_set(fault, REASON_MALFORMED, "the record has a byte that msgpack does not use");
+  return reject_unsound(self, input, fault, out);
+}
+
+// At the top of the input stands a record, a list of records, or nonsense.
+static DecodeResult read_top(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
+  Cursor rest = input_rest(input);
+  Token head, first;
+  if (cursor_left(&rest) < 2 * (size_t)PACKED_HEAD_BYTES && !input->is_last &&
+      packed_skip(&(Cursor){rest.at, rest.end}, SIZE_MAX) == SCAN_SHORT) {
+    return DECODE_STARVED;
+  }
+  if (packed_next(&rest, &head) != SCAN_OK || head.kind == TOKEN_SCALAR) return reject_scalar(self, input, out, fault);
+  if (head.kind == TOKEN_MAP) return read_record(self, input, out, fault);
+  // Each item has at least one byte.
+  if (!self->reader.setup.is_file && head.count > cursor_left(&rest)) return cut_short(self, input, out, fault);
+  bool starts_with_scalar = packed_next(&(Cursor){rest.at, rest.end}, &first) != SCAN_OK || first.kind == TOKEN_SCALAR;
+  if (head.count && paths_list_is_record(&self->reader.paths, starts_with_scalar)) {
+    return read_record(self, input, out, fault);
+  }
+  self->list_left = head.count;
+  input_move(input, rest.at);
+  return DECODE_ON;
+}
+
+static inline DecodeResult read_on(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
+  if ((self->skip_values || self->skip_bytes) && !skip_rejected(self, input)) {
+    return input->is_last ? done(self, input) : DECODE_STARVED;
+  }
+  if (reader_is_midway(&self->reader, input->data + input->at)) return emit(self, input, out);
+  if (input->at < input->size) read_known_layouts(self, input, out);
+  if (input->at == input->size) {
+    return input->is_last && self->list_left == 0 ? done(self, input) : cut_short(self, input, out, fault);
+  }
+  if (out->count == out->capacity) return DECODE_FULL;
+  return (self->list_left ? read_record : read_top)(self, input, out, fault);
+}
+
+static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
+  MsgpackReader *self = (MsgpackReader *)decoder;
+  if (!reader_admits(&self->reader, input, out)) return done(self, input);
+  DecodeResult result = DECODE_ON;
+  while (result == DECODE_ON) result = read_on(self, input, out, fault);
+  return result;
+}
+
+static void persist(Decoder *decoder, Archive *archive) {
+  MsgpackReader *self = (MsgpackReader *)decoder;
+  reader_persist(decoder, archive);
+  archive_u64(archive, &self->list_left);
+  archive_u64(archive, &self->skip_values);
+  archive_u64(archive, &self->skip_bytes);
+  archive_bool(archive, &self->is_lost);
+  archive_require(archive, self->list_left <= UINT32_MAX && self->skip_bytes <= UINT32_MAX);
+}
+
+Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault) {
+  MsgpackReader *self = reader_create(setup, sizeof *self, fault);
+  if (!self) return NULL;
+  self->layouts = layouts_create(&self->reader, false);
+  self->reader.decoder.decode = decode;
+  self->reader.decoder.persist = persist;
+  return &self->reader.decoder;
+}

@@ -1,0 +1,164 @@
+#include "codec/read/paths.h"
+
+#include "codec/read/nearest.h"
+#include "row/number_text.h"
+#include "row/time_text.h"
+
+// Building -----------------------------------------------------------------------------------------------------------
+
+static inline bool node_has_key(const PathNode *node, const Value *key) {
+  if (key->kind == VALUE_TEXT) return node->key.data && bytes_equal(node->key, key->text);
+  return key->kind == VALUE_INTEGER && node->position && node->position == key->integer;
+}
+
+static inline PathNode *child_with_key(const PathNode *node, const Value *key) {
+  PathNode *child = node->child;
+  while (child && !node_has_key(child, key)) child = child->sibling;
+  return child;
+}
+
+// A step of a path has a `key`, a `position` or both.
+static PathNode *add_path(Arena *arena, PathNode *node, const Plan *steps) {
+  for (size_t i = 0; i < steps->count; i++) {
+    PathNode step = {.key = plan_get(&steps->items[i], "key")->text,
+                     .position = plan_int(&steps->items[i], "position", 0),
+                     .parent = node,
+                     .sibling = node->child};
+    Value key =
+        step.key.data ? (Value){VALUE_TEXT, .text = step.key} : (Value){VALUE_INTEGER, .integer = step.position};
+    PathNode *child = child_with_key(node, &key);
+    if (!child) {
+      child = node->child = ARENA_NEW(arena, PathNode);
+      *child = step;
+    }
+    node = child;
+  }
+  return node;
+}
+
+static Meta meta_of(const Plan *field) {
+  static const char *const names[] = {"", "topic", "arrival", "index", "payload"};
+  size_t meta = COUNT_OF(names) - 1;
+  while (meta != META_NONE && !plan_text_is(field, "meta", names[meta])) meta--;
+  return (Meta)meta;
+}
+
+bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
+  Arena *arena = setup->arena;
+  *paths = (Paths){.root.kind = TOKEN_MAP,
+                   .bindings = ARENA_ARRAY(arena, Binding, setup->schema->count),
+                   .count = setup->schema->count};
+  if (plan_has(setup->plan, "unnest")) {
+    paths->unnested = add_path(arena, &paths->root, plan_get(setup->plan, "unnest"));
+    paths->unnested->is_unnested = true;
+  }
+  for (size_t i = 0; i < paths->count; i++) {
+    const Plan *plan = plan_get(plan_get(setup->plan, "fields"), setup->schema->fields[i].name);
+    Binding *binding = &paths->bindings[i];
+    *binding = (Binding){.field = setup->schema->fields[i],
+                         .meta = meta_of(plan),
+                         .path = plan_text(plan, "path_text"),
+                         .time_format = plan_text(plan, "format")};
+    if (binding->meta == META_NONE) binding->node = add_path(arena, &paths->root, plan_get(plan, "path"));
+    for (Binding *other = paths->bindings; binding->node && other < binding; other++) {
+      if (other->node == binding->node) other->is_sharing_path = binding->is_sharing_path = true;
+    }
+    if (plan_has(plan, "zone")) {
+      binding->zone = zone_load(arena, plan_text(plan, "zone"), fault);
+      if (!binding->zone) return false;
+    }
+  }
+  return true;
+}
+
+// Finding ------------------------------------------------------------------------------------------------------------
+
+static void forget_below(PathNode *node) {
+  for (PathNode *child = node->child; child; child = child->sibling) {
+    child->at = NULL;
+    child->value.kind = VALUE_MISSING;
+    if (child->child) forget_below(child);
+  }
+}
+
+static Scan read_key(Cursor *cursor, size_t depth_left, Token *key) {
+  Cursor start = *cursor;
+  Scan scan = packed_next(cursor, key);
+  if (scan != SCAN_OK || key->kind == TOKEN_SCALAR) return scan;
+  *cursor = start;
+  return packed_skip(cursor, depth_left);
+}
+
+// Where a key comes twice, the last one counts.
+static Scan visit(PathNode *node, Cursor *cursor, size_t depth_left) {
+  Token token;
+  node->at = cursor->at;
+  forget_below(node);
+  Scan scan = packed_next(cursor, &token);
+  if (scan != SCAN_OK) return scan;
+  node->kind = token.kind;
+  node->value = token.value;
+  if (token.kind == TOKEN_SCALAR) return SCAN_OK;
+  if (depth_left-- == 0) return SCAN_DEEP;
+  for (uint32_t i = 0; i < token.count && scan == SCAN_OK; i++) {
+    Token key = {.value = {VALUE_INTEGER, .integer = (int64_t)i + 1}};
+    if (token.kind == TOKEN_MAP) scan = read_key(cursor, depth_left, &key);
+    if (scan != SCAN_OK) break;
+    PathNode *child = child_with_key(node, &key.value);
+    if (child) child->at = cursor->at;
+    scan = child && !child->is_unnested ? visit(child, cursor, depth_left) : packed_skip(cursor, depth_left);
+  }
+  return scan;
+}
+
+Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit) { return visit(&paths->root, record, depth_limit); }
+
+void paths_find_element(Paths *paths, Cursor *element) { visit(paths->unnested, element, SIZE_MAX); }
+
+bool paths_fit_record(const Paths *paths) {
+  if (paths->root.kind != TOKEN_LIST) return paths->root.kind == TOKEN_MAP;
+  const PathNode *child = paths->root.child;
+  while (child && !child->position) child = child->sibling;
+  return child || !paths->root.child;
+}
+
+bool paths_list_is_record(const Paths *paths, bool starts_with_scalar) {
+  const PathNode *first = child_with_key(&paths->root, &(Value){VALUE_INTEGER, .integer = 1});
+  return starts_with_scalar || (first && (first->child || first->is_unnested));
+}
+
+Bytes paths_near_key(const PathNode *node, const char *record_end) {
+  while (node->parent && !node->parent->at) node = node->parent;
+  Nearest nearest = nearest_to(node->key);
+  if (node->at || !node->parent || !node->key.data) return nearest.name;
+  Cursor cursor = {node->parent->at, record_end};
+  Token map;
+  if (packed_next(&cursor, &map) != SCAN_OK || map.kind != TOKEN_MAP) return nearest.name;
+  for (uint32_t i = 0; i < map.count; i++) {
+    Token key = packed_take(&cursor);
+    if (key.value.kind == VALUE_TEXT && !child_with_key(node->parent, &key.value)) {
+      nearest_offer(&nearest, key.value.text);
+    }
+    packed_take(&cursor);
+  }
+  return nearest.name;
+}
+
+// Storing ------------------------------------------------------------------------------------------------------------
+
+bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault) {
+  if (!binding->time_format && !binding->zone) return field_store(&binding->field, row, value, fault);
+  char digits[NUMBER_TEXT_BYTES];
+  Bytes text = value->kind == VALUE_TEXT ? text_trim(value->text) : bytes_of("");
+  // A format such as %Y%m%d gives text that a sender may well write as a number.
+  if (value->kind == VALUE_INTEGER) text = text_between(digits, cxx_write_integer(digits, value->integer));
+  Value time = {.kind = VALUE_INSTANT};
+  if (time_from_text(text, binding->time_format, binding->zone, &time.instant)) {
+    return field_store(&binding->field, row, &time, fault);
+  }
+  if (binding->time_format && text.size) {
+    return fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\", which is no time in its `format`, \"%s\"",
+                     binding->field.name, EXCERPT(text), binding->time_format);
+  }
+  return field_store(&binding->field, row, value, fault);
+}

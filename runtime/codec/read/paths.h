@@ -1,0 +1,60 @@
+// Where a source's fields are found. All their paths form one tree, so one pass over a record finds them all.
+#ifndef WEIR_CODEC_READ_PATHS_H
+#define WEIR_CODEC_READ_PATHS_H
+
+#include "codec/codec.h"
+#include "codec/packed.h"
+#include "row/zone.h"
+
+typedef struct PathNode {
+  Bytes key;         // no data if it has none
+  int64_t position;  // from 1, in a list or as a map's integer key; 0 if it has none. A column has both.
+  struct PathNode *parent, *child, *sibling;
+  bool is_unnested;
+  // What the latest record has here, and where that starts: NULL if it is absent.
+  TokenKind kind;
+  Value value;
+  const char *at;
+} PathNode;
+
+typedef enum Meta { META_NONE, META_TOPIC, META_ARRIVAL, META_INDEX, META_PAYLOAD } Meta;
+
+// A field, and how it gets its value.
+typedef struct Binding {
+  Field field;
+  Meta meta;
+  PathNode *node;        // NULL with `meta`
+  const char *path;      // as text; the name of its column in CSV
+  bool is_sharing_path;  // with another field
+  const char *time_format;
+  const Zone *zone;
+} Binding;
+
+typedef struct Paths {
+  PathNode root;
+  PathNode *unnested;  // NULL without `unnest`
+  Binding *bindings;   // in the schema's order
+  size_t count;
+} Paths;
+
+bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault);
+
+// Moves past one record, noting what it has at each path. Of the unnested list it notes only the start.
+Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit);
+
+// The same for one element of the unnested list of a sound record.
+void paths_find_element(Paths *paths, Cursor *element);
+
+// Whether the record that was found is a map, or a list in which the paths have positions.
+bool paths_fit_record(const Paths *paths);
+
+// Whether a list at the top of the input, with this first item, is one record rather than a list of them.
+bool paths_list_is_record(const Paths *paths, bool starts_with_scalar);
+
+// The key that is most like the one at which the path to `node` breaks off in a sound record; no data if none is near.
+Bytes paths_near_key(const PathNode *node, const char *record_end);
+
+// `field_store`, with the field's own way of writing times.
+bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault);
+
+#endif

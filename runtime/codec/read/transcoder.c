@@ -1,0 +1,86 @@
+#include <errno.h>
+#include <iconv.h>
+
+#include "codec/read/relay.h"
+
+enum { ICONV_BYTES = 128 * 1024 };  // its buffers, and the table of an encoding with one byte to a character
+
+typedef struct Transcoder {
+  Relay relay;
+  iconv_t converter;
+  bool is_open;
+} Transcoder;
+
+// Converts as much as is whole and fits. What is no character becomes a byte that is no UTF-8 either, so that the inner
+// decoder rejects that record alone.
+static void convert_some(Transcoder *self, Cursor *text, bool is_last) {
+  Buffer *made = &self->relay.made;
+  size_t unit = plan_size(self->relay.setup.plan, "encoding_unit");
+  while (text->at < text->end) {
+    char *from = (char *)text->at, *to = made->data + made->size;
+    size_t left = cursor_left(text), room = made->capacity - made->size;
+    bool is_stuck = iconv(self->converter, &from, &left, &to, &room) == (size_t)-1;
+    text->at = from;
+    made->size = made->capacity - room;
+    if (!is_stuck || errno == E2BIG || room == 0 || (errno == EINVAL && !is_last)) return;
+    buffer_append(made, bytes_of("\xff"));
+    text->at += min_size(unit, left);
+  }
+}
+
+static bool convert_message(Relay *relay, const Input *message, Fault *fault) {
+  Cursor text = input_rest(message);
+  convert_some((Transcoder *)relay, &text, true);
+  return relay->made.size || fault_set(fault, REASON_MALFORMED, "the message is empty");
+}
+
+// `made` is the inner decoder's window on the converted file.
+static DecodeResult decode_file(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
+  Relay *relay = (Relay *)decoder;
+  Buffer *made = &relay->made;
+  for (;;) {
+    size_t at = relay->input.at;
+    if (!relay->is_midway) {
+      memmove(made->data, made->data + at, made->size - at);
+      made->size -= at;
+      at = 0;
+      Cursor text = input_rest(input);
+      text.end = text.at + min_size(cursor_left(&text), INPUT_CHUNK_BYTES);
+      convert_some((Transcoder *)relay, &text, input->is_last && text.end == input->data + input->size);
+      if (text.at == input->data + input->at && !input->is_last) return DECODE_STARVED;
+      input_move(input, text.at);
+    }
+    relay->input = (Input){made->data, made->size, at, .is_last = input->is_last && input->at == input->size};
+    DecodeResult result = relay_pass(relay, out, fault);
+    relay->is_midway = result == DECODE_FULL;
+    if (result != DECODE_STARVED) return result;
+  }
+}
+
+static bool open_converter(Decoder *decoder, Fault *fault) {
+  Transcoder *self = (Transcoder *)decoder;
+  const char *encoding = plan_text(self->relay.setup.plan, "encoding");
+  self->converter = iconv_open("UTF-8", encoding);
+  self->is_open = (intptr_t)self->converter != -1;
+  if (!self->is_open) return fault_set(fault, REASON_ERROR, "this system cannot convert from %s", encoding);
+  return relay_open(decoder, fault);
+}
+
+static void close_converter(Decoder *decoder) {
+  Transcoder *self = (Transcoder *)decoder;
+  if (self->is_open) iconv_close(self->converter);
+  self->is_open = false;
+  relay_close(decoder);
+}
+
+Decoder *transcoder_create(const DecoderSetup *setup, Decoder *inner) {
+  Transcoder *self = relay_create(setup, sizeof *self, inner, (uint64_t)setup->message_limit + INPUT_CHUNK_BYTES);
+  if (!self) return NULL;
+  Decoder *decoder = &self->relay.decoder;
+  self->relay.convert = convert_message;
+  if (setup->is_file) decoder->decode = decode_file;
+  decoder->open = open_converter;
+  decoder->close = close_converter;
+  decoder->library_bytes += ICONV_BYTES;
+  return decoder;
+}

@@ -1,0 +1,84 @@
+#include <csv.h>
+
+#include "codec/write/json_text.h"
+#include "codec/write/writer.h"
+#include "row/time_text.h"
+
+enum { TEXT_GROWTH = 2 };  // quotes are doubled
+
+typedef struct CsvWriter {
+  Writer writer;
+  Buffer header;
+  char delimiter;
+  bool escapes_formulas;
+} CsvWriter;
+
+static bool starts_formula(Bytes text) { return text.size && text.data[0] && strchr("=+-@\t\r", text.data[0]); }
+
+// Every delimiter that a reader may assume counts. So do empty text, which is not missing, and outer spaces.
+static bool needs_quotes(Bytes text) {
+  bool is_special = text.size == 0 || text.data[0] == ' ' || text.data[text.size - 1] == ' ';
+  for (size_t i = 0; i < text.size; i++) {
+    char c = text.data[i];
+    is_special |= c == '"' || c == ',' || c == ';' || c == '|' || (unsigned char)c < ' ';
+  }
+  return is_special;
+}
+
+static char *put_text(const CsvWriter *csv, char *to, Bytes text) {
+  bool is_formula = csv->escapes_formulas && starts_formula(text);
+  if (!is_formula && !needs_quotes(text) && !memchr(text.data, csv->delimiter, text.size)) {
+    return mempcpy(to, text.data, text.size);
+  }
+  // The apostrophe makes a spreadsheet take the cell as text. It goes where the opening quote is first written.
+  char *end = to + is_formula;
+  end += csv_write(end, text.size * TEXT_GROWTH + 2, text.data, text.size);
+  if (is_formula) memcpy(to, (char[]){'"', '\''}, 2);
+  return end;
+}
+
+static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault) {
+  CsvWriter *csv = (CsvWriter *)self;
+  Writer *writer = &csv->writer;
+  char *start = out->data + out->size, *to = start;
+  for (size_t i = 0; i < writer->column_count; i++) {
+    const Field *field = &writer->columns[i].field;
+    Value value = writer_load(writer, field, row);
+    if (i) *to++ = csv->delimiter;
+    if (value.kind == VALUE_TEXT) {
+      to = put_text(csv, to, value.text);
+    } else if (value.kind == VALUE_INSTANT) {
+      to = time_write(to, row[field->at].integer);
+    } else if (value.kind != VALUE_MISSING) {
+      to = json_put_scalar(to, &value);
+    }
+  }
+  if (to == start) to = stpcpy(to, "\"\"");  // an empty line is no row
+  *to++ = '\n';
+  return writer_accept(writer, out, to);
+}
+
+static void write_header(Writer *writer, Buffer *out) {
+  buffer_append(out, buffer_bytes(&((CsvWriter *)writer)->header));
+}
+
+// lua/weir/format.lua allows CSV only where there is a schema.
+Writer *csv_writer_create(const EncoderSetup *setup) {
+  CsvWriter *csv = writer_create(setup, sizeof *csv, NULL);
+  Writer *writer = &csv->writer;
+  csv->delimiter = *plan_text(setup->plan, "delimiter");
+  csv->escapes_formulas = plan_flag(setup->plan, "escape_formulas");
+  csv->header = arena_buffer(setup->arena, writer_row_bytes(setup->schema, 0));
+  char *to = csv->header.data;
+  for (size_t i = 0; i < writer->column_count; i++) {
+    if (i) *to++ = csv->delimiter;
+    to = put_text(csv, to, bytes_of(writer->columns[i].field.name));
+  }
+  *to++ = '\n';
+  csv->header.size = (size_t)(to - csv->header.data);
+  writer->open = write_header;
+  writer->encoder.row = write_row;
+  writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, TEXT_GROWTH);
+  writer->encoder.max_frame_bytes = csv->header.size;
+  return writer;
+}

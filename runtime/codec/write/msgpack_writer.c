@@ -1,0 +1,73 @@
+#include "base/cxx.h"
+#include "codec/packed.h"
+#include "codec/write/writer.h"
+#include "row/time_text.h"
+
+static void write_label(Buffer *label, const Schema *schema, size_t index) {
+  char *to = index == 0 ? packed_write_map_head(label->data, schema->count) : label->data;
+  to = packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(schema->fields[index].name)});
+  label->size = (size_t)(to - label->data);
+}
+
+// A cell's padding is zeros, so it is checked a word at a time.
+static bool is_ascii(const Word *cell, size_t size) {
+  uint64_t bits = 0;
+  for (size_t i = 0; i < words_for(size); i++) bits |= cell[i].bits;
+  return (bits & UINT64_C(0x8080808080808080)) == 0;
+}
+
+// Readers refuse a `str` that is not UTF-8, so such bytes go as `bin`.
+static char *write_string(char *to, const Field *field, const Word *row) {
+  Bytes text = field_text(field, row);
+  if (!is_ascii(row + field->at, text.size) && !cxx_is_utf8(text.data, text.size)) return packed_write_binary(to, text);
+  return packed_write(to, &(Value){VALUE_TEXT, .text = text});
+}
+
+static char *write_time_text(char *to, int64_t time) {
+  TimeText text = time_text(time);
+  return packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(text.text)});
+}
+
+static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault) {
+  Writer *writer = (Writer *)self;
+  char *to = out->data + out->size;
+  if (writer->column_count == 0) to = packed_write_map_head(to, 0);
+  for (const Column *column = writer->columns, *end = column + writer->column_count; column < end; column++) {
+    const Field *field = &column->field;
+    to = writer_put_label(to, column);
+    Value value = writer_load(writer, field, row);
+    if (value.kind == VALUE_TEXT) {
+      to = write_string(to, field, row);
+    } else if (value.kind == VALUE_INSTANT) {
+      to = write_time_text(to, row[field->at].integer);
+    } else {
+      to = packed_write(to, &value);
+    }
+  }
+  return writer_accept(writer, out, to);
+}
+
+static bool write_value(Encoder *self, Bytes packed, Buffer *out, Fault *fault) {
+  size_t start = out->size;
+  buffer_append(out, packed);
+  return writer_accept_appended((Writer *)self, out, start, fault);
+}
+
+static void open_list(Writer *writer, Buffer *out) { out->size += PACKED_HEAD_BYTES; }
+
+static void close_list(Writer *writer, Buffer *out) {
+  packed_write_wide_head(out->data + writer->start, TOKEN_LIST, writer->count);
+}
+
+Writer *msgpack_writer_create(const EncoderSetup *setup) {
+  Writer *writer = writer_create(setup, sizeof *writer, write_label);
+  writer->encoder.row = write_row;
+  writer->encoder.value = write_value;
+  if (setup->schema) writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, 1);
+  if (writer->is_list) {
+    writer->open = open_list;
+    writer->close = close_list;
+    writer->encoder.max_frame_bytes = PACKED_HEAD_BYTES;
+  }
+  return writer;
+}

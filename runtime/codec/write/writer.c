@@ -1,0 +1,76 @@
+#include "codec/write/writer.h"
+
+#include "row/time_text.h"
+
+enum { LABEL_GROWTH = 6, LABEL_EXTRA_BYTES = 16 };
+
+static size_t label_bytes(const Field *field) { return strlen(field->name) * LABEL_GROWTH + LABEL_EXTRA_BYTES; }
+
+size_t writer_row_bytes(const Schema *schema, size_t text_growth) {
+  uint64_t bytes = LABEL_STRIDE;
+  for (size_t i = 0; i < schema->count; i++) {
+    const Field *field = &schema->fields[i];
+    bytes += label_bytes(field) + sizeof(TimeText) + (uint64_t)field->max_bytes * text_growth;
+  }
+  return bytes < SIZE_MAX / 2 ? (size_t)bytes : SIZE_MAX / 2;
+}
+
+static void begin(Encoder *self, Buffer *out) {
+  Writer *writer = (Writer *)self;
+  writer->start = out->size;
+  writer->count = 0;
+  if (writer->open) writer->open(writer, out);
+}
+
+static Bytes end(Encoder *self, Buffer *out) {
+  Writer *writer = (Writer *)self;
+  if (writer->close) writer->close(writer, out);
+  if (writer->deflater) deflater_compress(writer->deflater, out, writer->start);
+  return (Bytes){out->data + writer->start, out->size - writer->start};
+}
+
+void *writer_create(const EncoderSetup *setup, size_t size,
+                    void (*write_label)(Buffer *, const Schema *, size_t index)) {
+  Writer *writer = arena_take(setup->arena, 1, size);
+  *writer = (Writer){.encoder = {.begin = begin, .end = end, .max_record_bytes = setup->message_limit},
+                     .column_count = setup->schema ? setup->schema->count : 0,
+                     .is_file = setup->is_file,
+                     .is_list = setup->is_batched && !setup->is_file,
+                     .has_text_times = plan_text_is(setup->plan, "times", "text")};
+  writer->columns = ARENA_ARRAY(setup->arena, Column, writer->column_count);
+  for (size_t i = 0; i < writer->column_count; i++) {
+    Buffer label = arena_buffer(setup->arena, label_bytes(&setup->schema->fields[i]));
+    if (write_label) write_label(&label, setup->schema, i);
+    writer->columns[i] = (Column){setup->schema->fields[i], buffer_bytes(&label)};
+  }
+  return writer;
+}
+
+bool writer_accept_appended(Writer *writer, Buffer *out, size_t start, Fault *fault) {
+  if (!out->overflowed && out->size - start <= writer->encoder.max_record_bytes) {
+    return writer_accept(writer, out, out->data + out->size);
+  }
+  buffer_truncate(out, start);
+  return fault_set(fault, REASON_RANGE, "the record is over %s; raise `message` in weir.limits",
+                   size_text(writer->encoder.max_record_bytes).text);
+}
+
+Encoder *encoder_create(const EncoderSetup *setup) {
+  static const struct {
+    const char *format;
+    Writer *(*create)(const EncoderSetup *setup);
+  } formats[] = {{"msgpack", msgpack_writer_create},
+                 {"json", json_writer_create},
+                 {"csv", csv_writer_create},
+                 {"function", function_writer_create}};
+  size_t i = 0;
+  while (i + 1 < COUNT_OF(formats) && !plan_text_is(setup->plan, "format", formats[i].format)) i++;
+  Writer *writer = formats[i].create(setup);
+  if (plan_has(setup->plan, "compression")) {
+    Encoder *encoder = &writer->encoder;
+    uint64_t records = (uint64_t)plan_int(setup->plan, "batch_rows", 1);
+    writer->deflater = deflater_create(setup->arena, plan_text_is(setup->plan, "compression", "gzip"));
+    encoder->max_frame_bytes += deflater_slack(records * encoder->max_record_bytes + encoder->max_frame_bytes);
+  }
+  return &writer->encoder;
+}
