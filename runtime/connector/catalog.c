@@ -9,9 +9,8 @@ typedef struct ConnectorKind {
 } ConnectorKind;
 
 static const ConnectorKind KINDS[] = {
-    {"file", file_inlet_create, file_outlet_create},
-    {"memory", memory_inlet_create, NULL},
-    {"recording", recording_inlet_create, NULL},
+    {"file", file_inlet_create, file_outlet_create},       {"memory", memory_inlet_create, NULL},
+    {"recording", recording_inlet_create, NULL},           {"spool", NULL, spool_outlet_create},
     {"zeromq", zeromq_inlet_create, zeromq_outlet_create},
 };
 

@@ -10,6 +10,7 @@ Inlet *recording_inlet_create(const ConnectorSetup *setup);
 Inlet *zeromq_inlet_create(const ConnectorSetup *setup);
 
 Outlet *file_outlet_create(const ConnectorSetup *setup);
+Outlet *spool_outlet_create(const ConnectorSetup *setup);
 Outlet *zeromq_outlet_create(const ConnectorSetup *setup);
 
 #endif

@@ -1,2 +1,3 @@
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
-target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ)
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ PkgConfig::SQLITE)

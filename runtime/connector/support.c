@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/eventfd.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -52,22 +50,4 @@ bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context)
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   errno = error;
   return error == 0;
-}
-
-bool bell_open(Bell *bell) {
-  bell->descriptor = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-  bell->is_open = bell->descriptor >= 0;
-  return bell->is_open;
-}
-
-void bell_ring(const Bell *bell) { eventfd_write(bell->descriptor, 1); }
-
-void bell_hush(const Bell *bell) {
-  eventfd_t rings = 0;
-  eventfd_read(bell->descriptor, &rings);
-}
-
-void bell_close(Bell *bell) {
-  if (bell->is_open) close(bell->descriptor);
-  bell->is_open = false;
 }

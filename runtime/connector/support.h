@@ -51,15 +51,4 @@ bool nap_before(int64_t deadline);
 // Starts a thread that takes no signals, so that they reach the loop. Sets errno if it fails.
 bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 
-// Lets another thread wake the loop, which sleeps on `descriptor`. All zeros is a closed bell.
-typedef struct Bell {
-  int descriptor;
-  bool is_open;
-} Bell;
-
-bool bell_open(Bell *bell);
-void bell_ring(const Bell *bell);
-void bell_hush(const Bell *bell);
-void bell_close(Bell *bell);
-
 #endif

@@ -12,7 +12,10 @@ enum { OPTION_ZERO_COPY_RECEIVE = 10 };
 Transports *transports_create(Arena *arena) { return ARENA_NEW(arena, Transports); }
 
 void transports_close(Transports *transports) {
-  while (transports->zeromq && zmq_ctx_term(transports->zeromq) != 0 && errno == EINTR) continue;
+  if (!transports->zeromq) return;
+  zmq_ctx_shutdown(transports->zeromq);
+  gate_close(&transports->gate);
+  while (zmq_ctx_term(transports->zeromq) != 0 && errno == EINTR) continue;
   transports->zeromq = NULL;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "connector/connector.h"
+#include "connector/zeromq/gate.h"
 
 typedef enum FileUse { FILE_UNUSED, FILE_READ, FILE_WRITTEN } FileUse;
 
@@ -21,6 +22,7 @@ struct Transports {
   UsedFile files[TRANSPORTS_MAX_FILES];
   size_t next_file;
   void *zeromq;  // its context, or NULL
+  Gate gate;
 };
 
 // What this run does with a regular file.

@@ -9,6 +9,7 @@
 ---@field is_live boolean? a socket or a broker
 ---@field is_recorded boolean? messages with their arrival times, and an end
 ---@field takes_key boolean? a sink's `key` goes where others take a topic
+---@field check_sink fun(options: table)? raises a mistake if a sink with these options cannot write to it
 ---@field path string?
 ---@field format string? the only format that it can have
 ---@field queues string? what its library holds outside the stated memory

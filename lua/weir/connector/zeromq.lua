@@ -1,5 +1,6 @@
 -- ZeroMQ sockets: weir.zmq.sub, .pull, .pub and .push.
 local check = require "weir.check"
+local curve = require "weir.connector.curve"
 local mistake = require "weir.mistake"
 local value = require "weir.connector.value"
 
@@ -47,7 +48,9 @@ local function separator(text, label)
   return text
 end
 
-local COMMON = { bind = endpoints(true), connect = endpoints(false), hwm = check.count, separator = separator }
+local COMMON = {
+  bind = endpoints(true), connect = endpoints(false), hwm = check.count, separator = separator, curve = curve,
+}
 local READING = check.merge(COMMON, { topic = check.list_of(check.text), frame = check.between(1, 64) })
 
 ---@param socket_type string
@@ -60,12 +63,13 @@ local function socket(socket_type, checkers)
     if not options.bind == not options.connect then mistake.raise("%s needs either `bind` or `connect`", what) end
     local plan = {
       kind = "zeromq", type = socket_type, binds = options.bind ~= nil, endpoints = options.bind or options.connect,
-      hwm = options.hwm or DEFAULT_HWM, subscribers = options.subscribers,
+      hwm = options.hwm or DEFAULT_HWM, subscribers = options.subscribers, curve = options.curve,
       separator = not reads and options.separator or nil,
     }
     return value.new {
       plan = plan,
-      text = ("zmq %s %s %s"):format(socket_type, plan.binds and "bind" or "connect", table.concat(plan.endpoints, ", ")),
+      text = ("zmq %s %s %s%s"):format(socket_type, plan.binds and "bind" or "connect",
+        table.concat(plan.endpoints, ", "), plan.curve and " with curve" or ""),
       queues = ("%d messages per peer"):format(plan.hwm),
       can_read = reads, can_write = not reads, is_live = true,
       topic = options.topic, frame = options.frame, separator = options.separator,

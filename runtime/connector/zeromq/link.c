@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "connector/transports.h"
+#include "connector/zeromq/curve.h"
 #include "connector/zeromq/ipc.h"
 
 // libzmq closes a socket in the background, so a port that a reload has just given up is busy for a moment.
@@ -44,7 +45,7 @@ bool link_create(Link *link, int type, Fault *fault) {
   for (size_t i = 0; i < COUNT_OF(COMMON_OPTIONS); i++) {
     if (!link_set(link, COMMON_OPTIONS[i].option, COMMON_OPTIONS[i].value, fault)) return false;
   }
-  return true;
+  return curve_secure(link, fault);
 }
 
 static bool bind_endpoint(Link *link, const char *endpoint, Fault *fault) {
@@ -87,7 +88,7 @@ static void connect_anew(Link *link) {
 }
 
 unsigned link_tend(Link *link) {
-  unsigned news = monitor_take_news(&link->monitor);
+  unsigned news = inbox_take(&link->monitor.inbox, link->setup->console);
   if (news & (NEWS_REFUSED | NEWS_ABANDONED) && !(news & NEWS_BAD_FRAME)) name_refusal(link);
   if (news & NEWS_ABANDONED && link->endpoint_count == 1) connect_anew(link);
   return news;
@@ -95,7 +96,7 @@ unsigned link_tend(Link *link) {
 
 void link_watch(Link *link, Watch *watch) {
   watch_descriptor(watch, link->descriptor, POLLIN);
-  watch_descriptor(watch, link->monitor.bell.descriptor, POLLIN);
+  watch_descriptor(watch, link->monitor.inbox.descriptor, POLLIN);
 }
 
 void link_close(Link *link) {
@@ -105,6 +106,7 @@ void link_close(Link *link) {
     ipc_remove(link->endpoints[i].text.data);
   }
   zmq_close(link->socket);
+  gate_remove_list(&link->setup->transports->gate, &link->guests);
   link->socket = NULL;
   link->attached_count = 0;
 }

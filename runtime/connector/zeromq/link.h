@@ -5,6 +5,8 @@
 #ifndef WEIR_CONNECTOR_ZEROMQ_LINK_H
 #define WEIR_CONNECTOR_ZEROMQ_LINK_H
 
+#include "connector/support.h"
+#include "connector/zeromq/gate.h"
 #include "connector/zeromq/monitor.h"
 
 typedef struct Link {
@@ -16,6 +18,7 @@ typedef struct Link {
   // commands, so sleep on it only if the last call was the receive or send that failed.
   int descriptor;
   Monitor monitor;
+  GuestList guests;
   int64_t quiet_until;  // refusals are not named again before this
 } Link;
 

@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <zmq.h>
 
+#include "connector/support.h"
+
 enum {
   HANDSHAKE_FAILURES =
       ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH,
@@ -30,13 +32,6 @@ static Event read_event(void *events) {
   return event;
 }
 
-static void announce(Monitor *monitor, unsigned news) {
-  pthread_mutex_lock(&monitor->lock);
-  atomic_fetch_or(&monitor->news, news);
-  bell_ring(&monitor->bell);
-  pthread_mutex_unlock(&monitor->lock);
-}
-
 static void replace_peer(Monitor *monitor, int before, int after) {
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
     int expected = before;
@@ -45,12 +40,12 @@ static void replace_peer(Monitor *monitor, int before, int after) {
 }
 
 static void note_departure(Monitor *monitor, int descriptor) {
-  if (monitor->departures) atomic_fetch_add(monitor->departures, 1);
+  if (monitor->backlog && backlog_count(monitor->backlog) > 0) atomic_fetch_add(&monitor->backlog->losses, 1);
   replace_peer(monitor, descriptor, -1);
   bool was_established = atomic_exchange(&monitor->is_established, false);
   zmq_pollitem_t next = {.socket = monitor->events, .events = ZMQ_POLLIN};
   if (monitor->is_connecting && zmq_poll(&next, 1, RETRY_PATIENCE_MS) == 0) {
-    announce(monitor, NEWS_ABANDONED | (was_established ? NEWS_BAD_FRAME : 0));
+    inbox_post(&monitor->inbox, NEWS_ABANDONED | (was_established ? NEWS_BAD_FRAME : 0));
   }
 }
 
@@ -58,24 +53,23 @@ static void *follow_events(void *context) {
   Monitor *monitor = context;
   for (Event event; (event = read_event(monitor->events)).kind != ZMQ_EVENT_MONITOR_STOPPED;) {
     if (event.kind & (ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED)) replace_peer(monitor, -1, event.value);
-    if (event.kind & HANDSHAKE_FAILURES) announce(monitor, NEWS_REFUSED);
+    if (event.kind & HANDSHAKE_FAILURES) inbox_post(&monitor->inbox, NEWS_REFUSED);
     if (event.kind & ZMQ_EVENT_DISCONNECTED) note_departure(monitor, event.value);
     if (event.kind & ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
       atomic_store(&monitor->is_established, true);
-      announce(monitor, NEWS_CHANGED);
+      inbox_post(&monitor->inbox, NEWS_ANY);
     }
   }
   return NULL;
 }
 
 bool monitor_start(Monitor *monitor, void *context, void *socket) {
-  monitor->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) atomic_init(&monitor->peers[i], -1);
   // A closed socket gives up its address only later, so the monitor's own alone would not be unique.
   char address[64];
   snprintf(address, sizeof address, "inproc://monitor-%p-%p", (void *)monitor, socket);
   monitor->events = zmq_socket(context, ZMQ_PAIR);
-  monitor->is_running = monitor->events && bell_open(&monitor->bell) &&
+  monitor->is_running = monitor->events && inbox_open(&monitor->inbox) &&
                         zmq_setsockopt(monitor->events, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
                         zmq_connect(monitor->events, address) == 0 &&
                         zmq_socket_monitor(socket, address, FOLLOWED_EVENTS) == 0 &&
@@ -87,18 +81,9 @@ void monitor_stop(Monitor *monitor, void *socket) {
   zmq_socket_monitor(socket, NULL, 0);
   if (monitor->is_running) pthread_join(monitor->thread, NULL);
   if (monitor->events) zmq_close(monitor->events);
-  bell_close(&monitor->bell);
+  inbox_close(&monitor->inbox);
   monitor->events = NULL;
   monitor->is_running = false;
-}
-
-unsigned monitor_take_news(Monitor *monitor) {
-  if (atomic_load(&monitor->news) == 0) return 0;
-  pthread_mutex_lock(&monitor->lock);
-  bell_hush(&monitor->bell);
-  unsigned news = atomic_exchange(&monitor->news, 0);
-  pthread_mutex_unlock(&monitor->lock);
-  return news;
 }
 
 bool monitor_has_unsent_bytes(Monitor *monitor) {

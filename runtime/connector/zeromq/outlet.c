@@ -25,11 +25,12 @@ typedef struct ZeromqOutlet {
   Link link;
   Backlog backlog;
   bool is_publisher;
-  bool needs_handshake;  // libzmq would queue for a peer that it has never met, and drop it all if that refuses
-  Bytes separator;       // no data: the topic is a frame of its own
+  bool needs_subscriber;  // a spool keeps what nobody would hear
+  bool needs_handshake;   // libzmq would queue for a peer that it has never met, and drop it all if that refuses
+  Bytes separator;        // no data: the topic is a frame of its own
   int64_t join_deadline;
   size_t sends;
-  size_t subscribers_wanted, subscriber_count;
+  size_t subscriptions, subscribers_wanted, subscriber_count;
   int *subscribers;            // their descriptors, until enough have come
   const void *dropped_parcel;  // the last that was freed by the sending thread: no connection took it
 } ZeromqOutlet;
@@ -54,29 +55,30 @@ static bool open_socket(Outlet *outlet, bool is_resuming, Fault *fault) {
   bool binds = plan_flag(self->setup.plan, "binds");
   // Only a lone connecting PUSH keeps its queue while its peer is away.
   self->needs_handshake = !self->is_publisher && !binds && link->endpoint_count == 1;
-  if (!self->needs_handshake) link->monitor.departures = &self->backlog.losses;
+  if (!self->is_publisher && !self->needs_handshake) link->monitor.backlog = &self->backlog;
   if (!(self->is_publisher && binds)) self->join_deadline = clock_steady() + JOIN_PATIENCE;
   return link_create(link, self->is_publisher ? ZMQ_XPUB : ZMQ_PUSH, fault) &&
          link_set(link, ZMQ_SNDHWM, (int)plan_size(self->setup.plan, "hwm"), fault) &&
          link_set(link, ZMQ_IMMEDIATE, !self->needs_handshake, fault) &&
-         (!self->is_publisher ||
-          (link_set(link, ZMQ_XPUB_NODROP, 1, fault) && link_set(link, ZMQ_XPUB_VERBOSE, 1, fault))) &&
+         (!self->is_publisher || (link_set(link, ZMQ_XPUB_NODROP, 1, fault) &&
+                                  link_set(link, ZMQ_XPUB_VERBOSER, self->subscribers_wanted > 1, fault))) &&
          link_attach(link, fault);
 }
 
-// A subscriber sends one message for each of its topics.
-static void count_subscriber(ZeromqOutlet *self, zmq_msg_t *message) {
-  if (zmq_msg_size(message) == 0 || *(const char *)zmq_msg_data(message) != 1) return;
+// A subscriber sends one message for each topic: a byte that is 1 when it subscribes, or 0 when it leaves.
+static void note_subscription(ZeromqOutlet *self, zmq_msg_t *message) {
+  int action = zmq_msg_size(message) > 0 ? *(const unsigned char *)zmq_msg_data(message) : -1;
+  if (action == 0 && self->subscriptions > 0) self->subscriptions--;
+  if (action != 1) return;
+  self->subscriptions++;
   int descriptor = zmq_msg_get(message, ZMQ_SRCFD);
   for (size_t i = 0; i < self->subscriber_count; i++) {
     if (self->subscribers[i] == descriptor) return;
   }
-  if (self->subscriber_count < max_size(self->subscribers_wanted, 1)) {
-    self->subscribers[self->subscriber_count++] = descriptor;
-  }
+  if (self->subscriber_count < self->subscribers_wanted) self->subscribers[self->subscriber_count++] = descriptor;
 }
 
-// Lets the socket catch up with its connections. Returns whether it has had a peer that takes messages.
+// Lets the socket catch up with its connections. Returns whether it has a peer that takes messages.
 static bool tend(ZeromqOutlet *self) {
   link_tend(&self->link);
   if (!self->is_publisher) {
@@ -86,9 +88,9 @@ static bool tend(ZeromqOutlet *self) {
   }
   zmq_msg_t message;
   zmq_msg_init(&message);
-  while (zmq_msg_recv(&message, self->link.socket, ZMQ_DONTWAIT) >= 0) count_subscriber(self, &message);
+  while (zmq_msg_recv(&message, self->link.socket, ZMQ_DONTWAIT) >= 0) note_subscription(self, &message);
   zmq_msg_close(&message);
-  return self->subscriber_count > 0;
+  return self->subscriptions > 0;
 }
 
 static bool pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, Bytes prefix, Bytes payload, Parcel **packed) {
@@ -120,6 +122,7 @@ static bool send_frames(void *socket, Bytes topic, zmq_msg_t *message) {
 
 static Delivery try_send(ZeromqOutlet *self, Bytes topic, Bytes payload) {
   if (self->subscriber_count < self->subscribers_wanted) return DELIVERY_FULL;
+  if (self->needs_subscriber && self->subscriptions == 0) return DELIVERY_FULL;
   if (self->needs_handshake && !atomic_load(&self->link.monitor.is_established)) return DELIVERY_FULL;
   Bytes none = {0};
   zmq_msg_t message;
@@ -141,7 +144,7 @@ static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *
     while (!tend(self) && nap_before(self->join_deadline)) continue;
   }
   Delivery delivery = try_send(self, topic, payload);
-  if (delivery == DELIVERY_FULL) {
+  if (delivery == DELIVERY_FULL || (delivery == DELIVERY_UNHEARD && self->needs_subscriber)) {
     // A send looks at the socket's commands only now and then, and one of them may bring room.
     tend(self);
     delivery = try_send(self, topic, payload);
@@ -194,8 +197,9 @@ Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
   self->link.endpoints = endpoints->items;
   self->link.endpoint_count = endpoints->count;
   self->is_publisher = plan_text_is(plan, "type", "pub");
+  self->needs_subscriber = self->is_publisher && plan_flag(plan, "is_spooled");
   self->separator = plan_get(plan, "separator")->text;
   self->subscribers_wanted = plan_size(plan, "subscribers");
-  self->subscribers = ARENA_ARRAY(setup->arena, int, max_size(self->subscribers_wanted, 1));
+  self->subscribers = ARENA_ARRAY(setup->arena, int, self->subscribers_wanted);
   return &self->outlet;
 }

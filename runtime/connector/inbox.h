@@ -1,0 +1,54 @@
+// How a connector's own thread reaches the loop: with news, lines for the console, or a failure.
+//
+// Any thread may post; only the loop takes. All zeros is a closed inbox.
+#ifndef WEIR_CONNECTOR_INBOX_H
+#define WEIR_CONNECTOR_INBOX_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "connector/connector.h"
+
+// News is a set of bits. Those above this one mean what a connector likes.
+enum { NEWS_ANY = 1 };
+
+enum { INBOX_LINES = 4, INBOX_LINE_BYTES = 384 };
+
+typedef struct Inbox {
+  bool is_open;
+  int descriptor;  // readable exactly while there is news
+  atomic_uint news;
+  atomic_bool is_awaited;
+  pthread_mutex_t lock;
+  char lines[INBOX_LINES][INBOX_LINE_BYTES];
+  size_t line_count;
+  Fault failure;
+} Inbox;
+
+// Sets errno if it fails.
+bool inbox_open(Inbox *inbox);
+void inbox_close(Inbox *inbox);
+
+void inbox_post(Inbox *inbox, unsigned news);
+
+// If the loop is too busy to keep up, the newest line replaces the one before it.
+void inbox_say(Inbox *inbox, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// Ends the run. The first failure is the one that is reported.
+void inbox_fail(Inbox *inbox, const char *format, ...) PRINTF_LIKE(2, 3);
+
+// For what happens too often to post each time, such as room in a queue. The loop awaits, then looks once more, then
+// sleeps; the other thread changes what the loop looks at, then nudges.
+static inline void inbox_await(Inbox *inbox) { atomic_store(&inbox->is_awaited, true); }
+
+static inline void inbox_nudge(Inbox *inbox) {
+  if (atomic_load(&inbox->is_awaited) && atomic_exchange(&inbox->is_awaited, false)) inbox_post(inbox, NEWS_ANY);
+}
+
+// Says the lines, and returns the news since the last call. It costs no system call if there is none.
+unsigned inbox_take(Inbox *inbox, const Console *console);
+
+// The same, but returns whether the run can go on. A failure stays news until the inbox is closed.
+bool inbox_check(Inbox *inbox, const Console *console, Fault *fault);
+
+#endif

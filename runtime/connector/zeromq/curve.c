@@ -1,0 +1,91 @@
+#include "connector/zeromq/curve.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+#include <zmq.h>
+
+#include "connector/file.h"
+#include "connector/secret.h"
+#include "connector/transports.h"
+#include "connector/zeromq/link.h"
+
+// ZMQ_ZAP_ENFORCE_DOMAIN, which zmq.h names only in draft builds. With it, a server whose gate is gone admits nobody
+// rather than everybody.
+enum { OPTION_ENFORCE_DOMAIN = 93 };
+
+// In Z85, with a terminator.
+typedef struct KeyPair {
+  char public[KEY_TEXT_BYTES + 1], secret[KEY_TEXT_BYTES + 1];
+} KeyPair;
+
+static bool read_keys(const Plan *source, KeyPair *keys, Fault *fault) {
+  Secret file;
+  if (!secret_read(&file, source, fault)) return false;
+  const char *line = strstr(file.text, "secret-key");
+  bool is_found = line && sscanf(line, "secret-key = %*1[\"']%40[^\"'\n]", keys->secret) == 1 &&
+                  strlen(keys->secret) == KEY_TEXT_BYTES && zmq_curve_public(keys->public, keys->secret) == 0;
+  secret_forget(&file);
+  return is_found || fault_set(fault, REASON_ERROR, "%s holds no secret key; `weir keygen` writes a .key_secret file",
+                               plan_text(source, "file"));
+}
+
+static bool make_keys(KeyPair *keys, Fault *fault) {
+  return zmq_curve_keypair(keys->public, keys->secret) == 0 || fault_from_errno(fault, "make", "CURVE keys");
+}
+
+static bool set_key(Link *link, int option, const char *key, Fault *fault) {
+  return link_set_bytes(link, option, (Bytes){key, KEY_TEXT_BYTES + 1}, fault);
+}
+
+static bool guard_server(Link *link, const Plan *clients, Fault *fault) {
+  Transports *transports = link->setup->transports;
+  return gate_add_list(&transports->gate, transports->zeromq, &link->guests, clients, fault) &&
+         link_set_bytes(link, ZMQ_ZAP_DOMAIN, bytes_of(link->guests.domain), fault) &&
+         link_set(link, OPTION_ENFORCE_DOMAIN, 1, fault) && link_set(link, ZMQ_CURVE_SERVER, 1, fault);
+}
+
+bool curve_secure(Link *link, Fault *fault) {
+  const Plan *curve = plan_get(link->setup->plan, "curve");
+  if (curve->kind == PLAN_NIL) return true;
+  KeyPair keys;
+  bool is_secure =
+      (plan_has(curve, "secret") ? read_keys(plan_get(curve, "secret"), &keys, fault) : make_keys(&keys, fault)) &&
+      set_key(link, ZMQ_CURVE_PUBLICKEY, keys.public, fault) &&
+      set_key(link, ZMQ_CURVE_SECRETKEY, keys.secret, fault) &&
+      (plan_has(curve, "server") ? set_key(link, ZMQ_CURVE_SERVERKEY, plan_text(curve, "server"), fault)
+                                 : guard_server(link, plan_get(curve, "clients"), fault));
+  explicit_bzero(&keys, sizeof keys);
+  return is_secure;
+}
+
+static bool write_certificate(const char *path, const KeyPair *keys, bool is_secret, Fault *fault) {
+  int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_secret ? 0600 : 0644);
+  if (descriptor < 0) return fault_from_errno(fault, "write", path);
+  Secret contents;
+  Buffer text = {.data = contents.text, .capacity = sizeof contents.text};
+  buffer_print(&text, "# A ZeroMQ CURVE certificate. %s\nmetadata\ncurve\n    public-key = \"%s\"\n",
+               is_secret ? "Keep it on this machine." : "Give it to peers.", keys->public);
+  if (is_secret) buffer_print(&text, "    secret-key = \"%s\"\n", keys->secret);
+  bool is_written = (file_write_all(descriptor, buffer_bytes(&text)) && fsync(descriptor) == 0) ||
+                    fault_from_errno(fault, "write", path);
+  secret_forget(&contents);
+  close(descriptor);
+  if (!is_written) unlink(path);
+  return is_written;
+}
+
+bool curve_write_keys(const char *name, Fault *fault) {
+  char public_path[PATH_MAX], secret_path[PATH_MAX];
+  snprintf(public_path, sizeof public_path, "%s.key", name);
+  if (snprintf(secret_path, sizeof secret_path, "%s.key_secret", name) >= PATH_MAX) {
+    return fault_set(fault, REASON_ERROR, "the name for the keys is too long");
+  }
+  KeyPair keys;
+  bool has_secret = make_keys(&keys, fault) && write_certificate(secret_path, &keys, true, fault);
+  bool has_both = has_secret && write_certificate(public_path, &keys, false, fault);
+  explicit_bzero(&keys, sizeof keys);
+  if (has_secret && !has_both) unlink(secret_path);
+  return has_both;
+}
