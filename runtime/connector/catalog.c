@@ -1,7 +1,5 @@
 #include "connector/catalog.h"
 
-#include <assert.h>
-
 typedef struct ConnectorKind {
   const char *name;
   Inlet *(*create_inlet)(const ConnectorSetup *setup);
@@ -12,21 +10,30 @@ static const ConnectorKind KINDS[] = {
     {"file", file_inlet_create, file_outlet_create},       {"memory", memory_inlet_create, NULL},
     {"recording", recording_inlet_create, NULL},           {"spool", NULL, spool_outlet_create},
     {"zeromq", zeromq_inlet_create, zeromq_outlet_create},
+#ifdef WEIR_MQTT
+    {"mqtt", mqtt_inlet_create, mqtt_outlet_create},
+#endif
+#ifdef WEIR_KAFKA
+    {"kafka", kafka_inlet_create, kafka_outlet_create},
+#endif
 };
 
+// NULL for one that this build has left out.
 static const ConnectorKind *kind_of(const Plan *plan) {
-  const ConnectorKind *kind = KINDS;
-  while (!plan_text_is(plan, "kind", kind->name)) {
-    kind++;
-    assert(kind < KINDS + COUNT_OF(KINDS) && "the Lua side names only these kinds");
+  for (const ConnectorKind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
+    if (plan_text_is(plan, "kind", kind->name)) return kind;
   }
-  return kind;
+  return NULL;
 }
 
 Inlet *inlet_create(const ConnectorSetup *setup) {
-  Inlet *inlet = kind_of(setup->plan)->create_inlet(setup);
+  const ConnectorKind *kind = kind_of(setup->plan);
+  Inlet *inlet = kind ? kind->create_inlet(setup) : absent_inlet_create(setup);
   if (inlet->max_lanes == 0) inlet->lane_count = inlet->max_lanes = 1;
   return inlet;
 }
 
-Outlet *outlet_create(const ConnectorSetup *setup) { return kind_of(setup->plan)->create_outlet(setup); }
+Outlet *outlet_create(const ConnectorSetup *setup) {
+  const ConnectorKind *kind = kind_of(setup->plan);
+  return kind ? kind->create_outlet(setup) : absent_outlet_create(setup);
+}

@@ -5,12 +5,20 @@
 #include "connector/connector.h"
 
 Inlet *file_inlet_create(const ConnectorSetup *setup);
+Inlet *kafka_inlet_create(const ConnectorSetup *setup);
 Inlet *memory_inlet_create(const ConnectorSetup *setup);
+Inlet *mqtt_inlet_create(const ConnectorSetup *setup);
 Inlet *recording_inlet_create(const ConnectorSetup *setup);
 Inlet *zeromq_inlet_create(const ConnectorSetup *setup);
 
 Outlet *file_outlet_create(const ConnectorSetup *setup);
+Outlet *kafka_outlet_create(const ConnectorSetup *setup);
+Outlet *mqtt_outlet_create(const ConnectorSetup *setup);
 Outlet *spool_outlet_create(const ConnectorSetup *setup);
 Outlet *zeromq_outlet_create(const ConnectorSetup *setup);
+
+// These stand in for a kind that the build has left out, and fail to open.
+Inlet *absent_inlet_create(const ConnectorSetup *setup);
+Outlet *absent_outlet_create(const ConnectorSetup *setup);
 
 #endif

@@ -1,3 +1,20 @@
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ PkgConfig::SQLITE)
+target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ PkgConfig::SQLITE ${CMAKE_DL_LIBS})
+
+# A broker's library is loaded when a run first uses it, so building takes only its header. Each is built in if that
+# is installed; -DWEIR_MQTT=OFF or -DWEIR_KAFKA=OFF leaves it out.
+function(weir_broker name folder package)
+  pkg_check_modules(BROKER_${name} QUIET ${package})
+  option(WEIR_${name} "Build the ${folder} connector, on ${package}" ON)
+  if(WEIR_${name} AND BROKER_${name}_FOUND)
+    target_compile_definitions(weir_core PRIVATE WEIR_${name})
+    target_include_directories(weir_core SYSTEM PRIVATE ${BROKER_${name}_INCLUDE_DIRS})
+  else()
+    message(STATUS "Building without weir.${folder}, which takes ${package}")
+    file(GLOB sources ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${folder}/*.c)
+    set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
+  endif()
+endfunction()
+weir_broker(MQTT mqtt libmosquitto)
+weir_broker(KAFKA kafka rdkafka)

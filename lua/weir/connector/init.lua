@@ -5,11 +5,13 @@ local memory = require "weir.connector.memory"
 local mistake = require "weir.mistake"
 local value = require "weir.connector.value"
 
-local connector = { is = value.is, of_path = file.of_path }
+local connector = { is = value.is, of_path = file.of_path, of_endpoint = require "weir.connector.endpoint" }
 
 ---What joins the `weir` table.
 connector.api = {
   zmq = require "weir.connector.zeromq",
+  mqtt = require "weir.connector.mqtt",
+  kafka = require "weir.connector.kafka",
   file = file.named,
   stdin = file.stdin,
   stdout = file.stdout,
