@@ -116,7 +116,7 @@ local function plan_one(name, given, input, window)
   local plan = { name = name, kind = given.name, field = given.field }
   if rule.settle then rule.settle(plan, options, window) end
   if options.fn then
-    plan.fn = functions.declare(options.fn, "the function of weir.custom", "other", { input.fields })
+    plan.fn = functions.declare(options.fn, "the function of weir.custom", "window", { input.fields })
     plan.inclusive = window.has_end and options.inclusive
   end
   return plan, result
