@@ -33,7 +33,9 @@ local function one_sided(lefts, how, matches)
   local results = {}
   for _, left in ipairs(lefts) do
     local found = matches(left)
-    for _, right in ipairs(how == "anti" and {} or found) do table.insert(results, { time = left.t, left = left, right = right }) end
+    for _, right in ipairs(how == "anti" and {} or found) do
+      table.insert(results, { time = left.t, left = left, right = right })
+    end
     if #found == 0 and keeps_left(how) then table.insert(results, { time = left.t, left = left }) end
   end
   return results
@@ -42,7 +44,9 @@ end
 function brute_force.table(lefts, rights, options)
   return one_sided(lefts, options.how, function(left)
     local found = {}
-    for _, right in ipairs(rights) do found[#found + 1] = same_key(left, right, options.on) and right or nil end
+    for _, right in ipairs(rights) do
+      found[#found + 1] = same_key(left, right, options.on) and right or nil
+    end
     return found
   end)
 end
@@ -54,7 +58,9 @@ function brute_force.asof(lefts, rights, options)
     for _, right in ipairs(rights) do
       if right.t <= left.t and same_key(left, right, options.on) then last = right end
     end
-    local is_gone = not last or left.t - last.t > (options.within or math.huge) or options.deletes and options.deletes(last)
+    local is_gone = not last
+      or left.t - last.t > (options.within or math.huge)
+      or options.deletes and options.deletes(last)
     return is_gone and {} or { last }
   end)
 end
@@ -65,7 +71,9 @@ function brute_force.interval(lefts, rights, options)
     for _, right in ipairs(rights) do
       if right.t - left.t >= options.low and right.t - left.t <= options.high and same_key(left, right, options.on) then
         is_matched[left], is_matched[right] = true, true
-        if options.how ~= "anti" then table.insert(results, { time = math.max(left.t, right.t), left = left, right = right }) end
+        if options.how ~= "anti" then
+          table.insert(results, { time = math.max(left.t, right.t), left = left, right = right })
+        end
       end
     end
     if not is_matched[left] and keeps_left(options.how) then
@@ -73,7 +81,9 @@ function brute_force.interval(lefts, rights, options)
     end
   end
   for _, right in ipairs((options.how == "right" or options.how == "full") and rights or {}) do
-    if not is_matched[right] then table.insert(results, { time = right.t - math.min(options.low, 0), right = right }) end
+    if not is_matched[right] then
+      table.insert(results, { time = right.t - math.min(options.low, 0), right = right })
+    end
   end
   return results
 end
@@ -81,11 +91,17 @@ end
 -- The rows that a sink shows for these results.
 function brute_force.rows(results, on)
   local rows, is_key = {}, {}
-  for _, name in ipairs(on) do is_key[name] = true end
+  for _, name in ipairs(on) do
+    is_key[name] = true
+  end
   for i, result in ipairs(results) do
     rows[i] = {}
-    for name, value in pairs(result.right or {}) do rows[i][is_key[name] and name or name .. "_right"] = value end
-    for name, value in pairs(result.left or {}) do rows[i][name] = value end
+    for name, value in pairs(result.right or {}) do
+      rows[i][is_key[name] and name or name .. "_right"] = value
+    end
+    for name, value in pairs(result.left or {}) do
+      rows[i][name] = value
+    end
   end
   return rows
 end

@@ -12,15 +12,22 @@ local kinds = {}
 function kinds.interval(random, lefts, rights, how)
   local options = { on = random:pick(ONS), how = how, low = random:int(-9, 6) }
   options.high = options.low + random:pick { 0, 1, 5, 14 }
-  local text = ('left:join(right, { on = %s, how = "%s", within = { %d, %d }, max_rows = 40 })')
-    :format(list(options.on), how, options.low, options.high)
+  local text = ('left:join(right, { on = %s, how = "%s", within = { %d, %d }, max_rows = 40 })'):format(
+    list(options.on),
+    how,
+    options.low,
+    options.high
+  )
   return { text = text, on = options.on, any_order = true, results = brute_force.interval(lefts, rights, options) }
 end
 
 function kinds.asof(random, lefts, rights, how)
   local options = { on = random:pick(ONS), how = how, within = random:pick { 0, 4, 20, false } or nil }
-  local text = ('left:asof(right, { on = %s, how = "%s", within = %s, max_keys = 15, max_rows = 20 })')
-    :format(list(options.on), how, options.within)
+  local text = ('left:asof(right, { on = %s, how = "%s", within = %s, max_keys = 15, max_rows = 20 })'):format(
+    list(options.on),
+    how,
+    options.within
+  )
   return { text = text, on = options.on, results = brute_force.asof(lefts, rights, options) }
 end
 
@@ -41,7 +48,9 @@ end
 function kinds.union(_, lefts, rights)
   local results = {}
   for _, rows in ipairs { lefts, rights } do
-    for _, row in ipairs(rows) do table.insert(results, { time = row.t, left = row }) end
+    for _, row in ipairs(rows) do
+      table.insert(results, { time = row.t, left = row })
+    end
   end
   return { text = "left:union(right, { max_rows = 20 })", on = {}, any_order = true, results = results }
 end
@@ -53,13 +62,16 @@ local HOWS = { interval = { "inner", "left", "right", "full", "anti" }, union = 
 local function random_joins(random, names, lefts, rights)
   local joins, lines = {}, {}
   for _, name in ipairs(names) do
-    for _, how in ipairs(HOWS[name] or ONE_SIDED) do table.insert(joins, kinds[name](random, lefts, rights, how)) end
+    for _, how in ipairs(HOWS[name] or ONE_SIDED) do
+      table.insert(joins, kinds[name](random, lefts, rights, how))
+    end
   end
   for i, join in ipairs(joins) do
     lines[i] = ([[do local joined = %s
       joined:sink("rows#", { to = weir.file "rows#.jsonl" })
-      joined:tumble { size = 1, agg = { weir.count() } }:sink("times#", { to = weir.file "times#.jsonl" }) end]])
-      :format(join.text):gsub("#", i)
+      joined:tumble { size = 1, agg = { weir.count() } }:sink("times#", { to = weir.file "times#.jsonl" }) end]]):format(
+      join.text
+    ):gsub("#", i)
   end
   return joins, table.concat(lines, "\n")
 end
@@ -74,9 +86,15 @@ local function assert_agrees(joins, run, seed)
   for i, join in ipairs(joins) do
     local options = { any_order = join.any_order, context = ("seed %d: %s"):format(seed, join.text) }
     local expected, got = brute_force.rows(join.results, join.on), run.folder:rows(("rows%d.jsonl"):format(i))
-    if join.any_order then expected, got = script.sorted(expected, by_ids), script.sorted(got, by_ids) end
+    if join.any_order then
+      expected, got = script.sorted(expected, by_ids), script.sorted(got, by_ids)
+    end
     assert.rows(expected, got, options)
-    assert.rows(brute_force.counts(join.results), run.folder:rows(("times%d.jsonl"):format(i)), { context = options.context })
+    assert.rows(
+      brute_force.counts(join.results),
+      run.folder:rows(("times%d.jsonl"):format(i)),
+      { context = options.context }
+    )
   end
 end
 
@@ -87,7 +105,9 @@ end
 
 -- The right side is declared first, so at equal times a live table has its row before the join asks.
 local FILES = ("local right = %s\nlocal left = %s\n"):format(
-  script.source("right", brute_force.FIELDS.right), script.source("left", brute_force.FIELDS.left))
+  script.source("right", brute_force.FIELDS.right),
+  script.source("left", brute_force.FIELDS.left)
+)
 
 local SOCKETS = ([[
   local function feed(name, endpoint, fields)
@@ -98,7 +118,7 @@ local SOCKETS = ([[
 ]]):format(brute_force.FIELDS.left, brute_force.FIELDS.right)
 
 -- Sends each line's `row` to the socket `to`, pausing where that changes so that weir sees the turns.
-local SENDER = [[
+local SENDER = [=[
 import json, sys, time, msgpack, zmq
 context = zmq.Context()
 sockets = [context.socket(zmq.PUSH) for _ in sys.argv[1:]]
@@ -113,7 +133,7 @@ for message in map(json.loads, sys.stdin):
     last = message["to"]
     sockets[last - 1].send(msgpack.packb(message["row"]))
 context.destroy(linger=-1)
-]]
+]=]
 
 local function interleave(random, sides, chance_of_turn)
   local messages, sent, side = {}, { 0, 0 }, random:int(1, 2)
@@ -133,18 +153,24 @@ describe("against brute force", function()
       local random = support.random(seed)
       local lefts, rights = random_sides(random)
       local joins, text = random_joins(random, { "interval", "asof", "union" }, lefts, rights)
-      assert_agrees(joins, support.run(FILES .. text, { files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights } }), seed)
+      assert_agrees(
+        joins,
+        support.run(FILES .. text, { files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights } }),
+        seed
+      )
     end
   end)
 
   it("joins with static and live tables agree", function()
-    local static = ('local static = weir.table("static", { from = weir.file "static.jsonl", fields = { t = "int", %s } })\n')
-      :format(brute_force.FIELDS.right:gsub("%(20%)", ""))
+    local static = ('local static = weir.table("static", { from = weir.file "static.jsonl", fields = { t = "int", %s } })\n'):format(
+      brute_force.FIELDS.right:gsub("%(20%)", "")
+    )
     for seed = 1, 12 do
       local random = support.random(seed)
       local lefts, rights = random_sides(random)
       local joins, text = random_joins(random, { "static_table", "live_table" }, lefts, rights)
-      local files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights, ["static.jsonl"] = table.move(rights, 1, 12, 1, {}) }
+      local files =
+        { ["left.jsonl"] = lefts, ["right.jsonl"] = rights, ["static.jsonl"] = table.move(rights, 1, 12, 1, {}) }
       assert_agrees(joins, support.run(FILES .. static .. text, { files = files }), seed)
     end
   end)
@@ -153,7 +179,9 @@ describe("against brute force", function()
     for seed = 1, 8 do
       local random = support.random(seed)
       local rows, copies = brute_force.random_rows(random, "left", 150), {}
-      for i, row in ipairs(rows) do copies[i] = setmetatable({}, { __index = row, __pairs = function() return pairs(row) end }) end
+      for i, row in ipairs(rows) do
+        copies[i] = setmetatable({}, { __index = row, __pairs = function() return pairs(row) end })
+      end
       local joins, text = random_joins(random, { "interval", "asof", "union" }, rows, copies)
       text = ("local left = %s\nlocal right = left\n%s"):format(script.source("left", brute_force.FIELDS.left), text)
       assert_agrees(joins, support.run(text, { files = { ["left.jsonl"] = rows } }), seed)

@@ -1,10 +1,16 @@
 local script = require "spec.row.script"
 local support = require "spec.support"
 
-local SOURCES = ("local left = %s\nlocal right = %s\n"):format(script.source("left", 'k = "int"'), script.source("right", 'k = "int"'))
+local SOURCES = ("local left = %s\nlocal right = %s\n"):format(
+  script.source("left", 'k = "int"'),
+  script.source("right", 'k = "int"')
+)
 
 local function run(lefts, rights, text, verb)
-  return (verb or support.run)(SOURCES .. text .. ':sink "out"', { files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights } })
+  return (verb or support.run)(
+    SOURCES .. text .. ':sink "out"',
+    { files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights } }
+  )
 end
 
 local function mistake(text) return run("", "", text, support.mistake) end
@@ -12,7 +18,9 @@ local function mistake(text) return run("", "", text, support.mistake) end
 -- Rows at the times from `first` to `last`, keyed by their time unless a key is given.
 local function span(first, last, key)
   local lines = {}
-  for t = first, last do lines[#lines + 1] = ('{"t":%d,"k":%d}\n'):format(t, key or t) end
+  for t = first, last do
+    lines[#lines + 1] = ('{"t":%d,"k":%d}\n'):format(t, key or t)
+  end
   return table.concat(lines)
 end
 
@@ -31,7 +39,12 @@ end
 describe("a join of two streams", function()
   it("emits a pair at once, and a row without a match only when its last instant has passed", function()
     local process = start_live 'left:join(right, { on = "k", within = 5, how = "left", max_rows = 9 })'
-    process:write { { t = 0, side = "l", k = 1 }, { t = 0, side = "l", k = 2 }, { t = 0, side = "l", k = 3 }, { t = 2, side = "r", k = 1 } }
+    process:write {
+      { t = 0, side = "l", k = 1 },
+      { t = 0, side = "l", k = 2 },
+      { t = 0, side = "l", k = 3 },
+      { t = 2, side = "r", k = 1 },
+    }
     assert.rows({ { t = 0, k = 1, t_right = 2 } }, process:wait_rows(1))
     process:write { { t = 5, side = "-", k = 0 }, { t = 5, side = "r", k = 2 } }
     assert.rows({ { t = 0, k = 2, t_right = 5 } }, { process:wait_rows(2)[2] })
@@ -40,7 +53,8 @@ describe("a join of two streams", function()
   end)
 
   it("passes any number of keys through little room", function()
-    local joined = run(span(1, 200000), span(1, 200000), 'left:join(right, { on = "k", within = 100, max_rows = 101 })' .. COUNT)
+    local joined =
+      run(span(1, 200000), span(1, 200000), 'left:join(right, { on = "k", within = 100, max_rows = 101 })' .. COUNT)
     assert.rows({ { count = 200000 } }, joined.rows)
     assert.same({}, joined.rejected)
   end)
@@ -48,8 +62,14 @@ describe("a join of two streams", function()
   -- Either would take ten billion steps if a row looked at all the held rows of its key.
   it("spends on a hot key only what its matches cost", function()
     local hot = span(1, 200000, 1)
-    assert.rows({ { count = 100000 } }, run(hot, hot, 'left:join(right, { on = "k", within = { 100000, 100000 }, max_rows = 100001 })' .. COUNT).rows)
-    assert.rows({}, run(hot, hot, 'left:join(right, { on = "k", within = 100000, how = "anti", max_rows = 100001 })').rows)
+    assert.rows(
+      { { count = 100000 } },
+      run(hot, hot, 'left:join(right, { on = "k", within = { 100000, 100000 }, max_rows = 100001 })' .. COUNT).rows
+    )
+    assert.rows(
+      {},
+      run(hot, hot, 'left:join(right, { on = "k", within = 100000, how = "anti", max_rows = 100001 })').rows
+    )
   end)
 
   it("rejects the same rows of a full side whichever file is declared first", function()
@@ -63,7 +83,7 @@ describe("a join of two streams", function()
   end)
 
   it("holds no rows for an input that has ended", function()
-    local joined = run(span(1, 5000), span(3, 3), 'left:join(right, { within = 4000, max_rows = 3 })' .. COUNT)
+    local joined = run(span(1, 5000), span(3, 3), "left:join(right, { within = 4000, max_rows = 3 })" .. COUNT)
     assert.rows({ { count = 4003 } }, joined.rows)
     assert.same({}, joined.rejected)
   end)
@@ -100,12 +120,18 @@ end)
 describe(":asof", function()
   it("waits until no right row can come at a left row's own time", function()
     local process = start_live "left:asof(right)"
-    process:write { { t = 1, side = "r", k = 1 }, { t = 4, side = "l", k = 0 }, { t = 4, side = "r", k = 2 }, { t = 5, side = "r", k = 3 } }
+    process:write {
+      { t = 1, side = "r", k = 1 },
+      { t = 4, side = "l", k = 0 },
+      { t = 4, side = "r", k = 2 },
+      { t = 5, side = "r", k = 3 },
+    }
     assert.rows({ { t = 4, k = 0, t_right = 4, k_right = 2 } }, process:wait_rows(1))
   end)
 
   it("rejects a right key with no room, and frees keys that `within` has passed", function()
-    local joined = run(span(1, 1000), span(1, 1000), 'left:asof(right, { on = "k", within = 3, max_keys = 3 })' .. COUNT)
+    local joined =
+      run(span(1, 1000), span(1, 1000), 'left:asof(right, { on = "k", within = 3, max_keys = 3 })' .. COUNT)
     assert.rows({ { count = 750 } }, joined.rows)
     assert.same({ max_keys = 250 }, joined.rejected)
   end)
@@ -116,7 +142,10 @@ describe(":asof", function()
     assert.contains(joined.rejects[1].detail, "the other side lags and this one could not be paused")
   end)
 
-  it("needs `max_keys` with `on`", function() assert.contains(mistake 'left:asof(right, { on = "k" })', "needs `max_keys`") end)
+  it(
+    "needs `max_keys` with `on`",
+    function() assert.contains(mistake 'left:asof(right, { on = "k" })', "needs `max_keys`") end
+  )
 end)
 
 describe(":union", function()

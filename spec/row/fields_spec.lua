@@ -3,19 +3,29 @@ local support = require "spec.support"
 
 describe(":derive", function()
   it("adds a field after the others, and replaces one in its place with another type", function()
-    local run = script.run({ { t = 1, a = 2, z = "x" } }, 'a = "int", z = "string(1)"', [[
+    local run = script.run(
+      { { t = 1, a = 2, z = "x" } },
+      'a = "int", z = "string(1)"',
+      [[
       :derive("b", "float", function(r) return r.a * 2 end)
-      :derive("a", "string(20)?", function(r) return r.z:rep(r.a) end)]])
+      :derive("a", "string(20)?", function(r) return r.z:rep(r.a) end)]]
+    )
     assert.equal('{"t":1,"a":"xx","z":"x","b":4.0}\n', run.stdout)
   end)
 
   it("rejects a row whose value does not fit, or whose function fails, and no other", function()
     local rows = {}
-    for t = 1, 600 do rows[t] = { t = t } end
-    local run = script.run(rows, "", [[:derive("n", "int", function(r)
+    for t = 1, 600 do
+      rows[t] = { t = t }
+    end
+    local run = script.run(
+      rows,
+      "",
+      [[:derive("n", "int", function(r)
       if r.t == 3 then return 0.5 elseif r.t == 256 then return nil elseif r.t == 600 then error "no" end
       return r.t
-    end)]])
+    end)]]
+    )
     assert.same({ type = 1, missing = 1, error = 1 }, run.rejected)
     assert.equal(597, #run.rows)
     assert.same(script.column(run.rows, "t"), script.column(run.rows, "n"))
@@ -23,7 +33,9 @@ describe(":derive", function()
 
   it("handles rows too wide for a whole batch", function()
     local rows = {}
-    for t = 1, 300 do rows[t] = { t = t } end
+    for t = 1, 300 do
+      rows[t] = { t = t }
+    end
     local got = script.rows(rows, "", ':derive("s", "string(9000)", function(r) return "n" .. r.t end)')
     assert.rows({ { t = 1, s = "n1" }, { t = 300, s = "n300" } }, { got[1], got[300] })
   end)
@@ -45,7 +57,11 @@ describe(":select", function()
   end)
 
   it("leaves rows their time when its field goes, and frees the name", function()
-    local rows = script.rows(ROWS, FIELDS, ':select { t = "a" }:derive("t", "int", function(r) return -r.t end):throttle { every = 5 }')
+    local rows = script.rows(
+      ROWS,
+      FIELDS,
+      ':select { t = "a" }:derive("t", "int", function(r) return -r.t end):throttle { every = 5 }'
+    )
     assert.rows({ { t = -2 }, { t = -3 } }, rows)
   end)
 
@@ -72,7 +88,9 @@ end)
 
 describe(":number and :slice", function()
   local ROWS = {}
-  for t = 1, 700 do ROWS[t] = { t = 10 * t } end
+  for t = 1, 700 do
+    ROWS[t] = { t = 10 * t }
+  end
 
   it("count from 1 across batches, with both ends included", function()
     local rows = script.rows(ROWS, "", ':number "n":slice(255, 514):number "m"')
@@ -80,9 +98,10 @@ describe(":number and :slice", function()
     assert.rows({ { t = 2550, n = 255, m = 1 }, { t = 5140, n = 514, m = 260 } }, { rows[1], rows[260] })
   end)
 
-  it("runs to the end without a last position", function()
-    assert.rows({ { t = 6990 }, { t = 7000 } }, script.rows(ROWS, "", ":slice(699)"))
-  end)
+  it(
+    "runs to the end without a last position",
+    function() assert.rows({ { t = 6990 }, { t = 7000 } }, script.rows(ROWS, "", ":slice(699)")) end
+  )
 
   it("names their mistakes", function()
     assert.contains(script.mistake("", ":slice(0, 3)"), "must be 1 or more")

@@ -4,7 +4,9 @@ local support = require "spec.support"
 -- Rows from text such as "a1 b2": a key, and a time.
 local function keyed(text)
   local rows = {}
-  for key, time in text:gmatch "(%a)(%d+)" do table.insert(rows, { k = key, t = tonumber(time) }) end
+  for key, time in text:gmatch "(%a)(%d+)" do
+    table.insert(rows, { k = key, t = tonumber(time) })
+  end
   return rows
 end
 
@@ -12,13 +14,19 @@ local KEY = 'k = "string(1)"'
 
 describe(":scan", function()
   local function counting(options, body)
-    return (':scan({ by = "k", state = { n = "int" }, initial = { n = 0 }, %s }, function(s, r) s.n = s.n + 1 %s end)')
-      :format(options, body or "")
+    return (':scan({ by = "k", state = { n = "int" }, initial = { n = 0 }, %s }, function(s, r) s.n = s.n + 1 %s end)'):format(
+      options,
+      body or ""
+    )
   end
 
   it("starts a field without an initial value as missing", function()
-    local rows = script.rows({ { t = 1, x = 4 }, { t = 2, x = 8 } }, 'x = "float"', [[
-      :scan({ state = { mean = "float", unset = "string" } }, function(s, r) s.mean = ((s.mean or r.x) + r.x) / 2 end)]])
+    local rows = script.rows(
+      { { t = 1, x = 4 }, { t = 2, x = 8 } },
+      'x = "float"',
+      [[
+      :scan({ state = { mean = "float", unset = "string" } }, function(s, r) s.mean = ((s.mean or r.x) + r.x) / 2 end)]]
+    )
     assert.rows({ { t = 1, x = 4.0, mean = 4.0 }, { t = 2, x = 8.0, mean = 6.0 } }, rows)
   end)
 
@@ -58,7 +66,8 @@ end)
 
 describe(":throttle", function()
   it("passes a row once exactly `every` has gone by since the last that passed", function()
-    local rows = script.rows(keyed "a0 a0 b3 a9 a10 b12 b13 a19", KEY, ':throttle { every = 10, by = "k", max_keys = 2 }')
+    local rows =
+      script.rows(keyed "a0 a0 b3 a9 a10 b12 b13 a19", KEY, ':throttle { every = 10, by = "k", max_keys = 2 }')
     assert.rows(keyed "a0 b3 a10 b13", rows)
   end)
 
@@ -69,7 +78,8 @@ describe(":throttle", function()
   end)
 
   it("evicts the key that has been quiet longest, throttled rows included", function()
-    local rows = script.rows(keyed "a0 b1 a2 c3 a4 b5", KEY, ':throttle { every = 10, by = "k", max_keys = 2, evict = true }')
+    local rows =
+      script.rows(keyed "a0 b1 a2 c3 a4 b5", KEY, ':throttle { every = 10, by = "k", max_keys = 2, evict = true }')
     assert.rows(keyed "a0 b1 c3 b5", rows)
   end)
 
@@ -77,7 +87,9 @@ describe(":throttle", function()
     local random, passed_at, expected = support.random(1), {}, {}
     local rows = script.random_rows(random, 2000, function(row) row.k = random:pick { "a", "b", "c", "d" } end)
     for _, row in ipairs(rows) do
-      if row.t - (passed_at[row.k] or -math.huge) >= 17 then passed_at[row.k], expected[#expected + 1] = row.t, row end
+      if row.t - (passed_at[row.k] or -math.huge) >= 17 then
+        passed_at[row.k], expected[#expected + 1] = row.t, row
+      end
     end
     assert.rows(expected, script.rows(rows, KEY, ':throttle { every = 17, by = "k", max_keys = 4 }'))
   end)

@@ -5,8 +5,11 @@ local script = {}
 
 -- A source that reads NAME.jsonl, with the `int` time `t` and the given fields.
 function script.source(name, fields)
-  return ('weir.source("%s", { from = weir.file "%s.jsonl", fields = { t = "int", %s }, time = "t", lateness = 0 })')
-    :format(name, name, fields or "")
+  return ('weir.source("%s", { from = weir.file "%s.jsonl", fields = { t = "int", %s }, time = "t", lateness = 0 })'):format(
+    name,
+    name,
+    fields or ""
+  )
 end
 
 -- Runs `steps` on one such source.
@@ -27,7 +30,9 @@ end
 -- One field of every row.
 function script.column(rows, name)
   local values = {}
-  for i, row in ipairs(rows) do values[i] = row[name] end
+  for i, row in ipairs(rows) do
+    values[i] = row[name]
+  end
   return values
 end
 
@@ -45,7 +50,9 @@ end
 -- A stable sort into a new list.
 function script.sorted(rows, precedes)
   local positions, sorted = {}, table.move(rows, 1, #rows, 1, {})
-  for i, row in ipairs(rows) do positions[row] = i end
+  for i, row in ipairs(rows) do
+    positions[row] = i
+  end
   table.sort(sorted, function(a, b) return precedes(a, b) or not precedes(b, a) and positions[a] < positions[b] end)
   return sorted
 end

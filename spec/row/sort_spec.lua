@@ -41,8 +41,13 @@ describe(":sort", function()
     for seed = 1, 30 do
       local random, keys = support.random(seed), {}
       local rows, limit = random_rows(random, random:pick { 0, 1, 5, 400 }), random:pick { false, 1, 3, 50 }
-      for i = 1, random:int(1, 3) do keys[i] = random:pick { "", "-" } .. random:pick(NAMES) end
-      local step = (':sort { by = { "%s" }, %s }'):format(table.concat(keys, '", "'), limit and "limit = " .. limit or "max_rows = 400")
+      for i = 1, random:int(1, 3) do
+        keys[i] = random:pick { "", "-" } .. random:pick(NAMES)
+      end
+      local step = (':sort { by = { "%s" }, %s }'):format(
+        table.concat(keys, '", "'),
+        limit and "limit = " .. limit or "max_rows = 400"
+      )
       assert.same(ids(script.sorted(rows, precedes_by(keys)), limit), ids(script.rows(rows, FIELDS, step)), step)
     end
   end)
@@ -58,31 +63,46 @@ describe(":sort", function()
 
   it("rejects just the rows on which a comparator fails, and sorts the others", function()
     local rows, good = random_rows(support.random(2), 300), {}
-    for _, row in ipairs(rows) do good[#good + 1] = row.n and row or nil end
+    for _, row in ipairs(rows) do
+      good[#good + 1] = row.n and row or nil
+    end
     for bound, limit in pairs { ["max_rows = 300"] = #good, ["limit = 9"] = 9 } do
-      local run = script.run(rows, FIELDS, (":sort { compare = function(a, b) return a.n < b.n end, %s }"):format(bound))
+      local run =
+        script.run(rows, FIELDS, (":sort { compare = function(a, b) return a.n < b.n end, %s }"):format(bound))
       assert.same(ids(script.sorted(good, precedes_by { "n" }), limit), ids(run.rows))
       assert.same({ error = #rows - #good }, run.rejected)
     end
   end)
 
   it("accounts for every row when a comparator answers or fails at random", function()
-    local run = script.run(random_rows(support.random(3), 1000), FIELDS, [[:sort { max_rows = 1000, compare = function()
+    local run = script.run(
+      random_rows(support.random(3), 1000),
+      FIELDS,
+      [[:sort { max_rows = 1000, compare = function()
       assert(math.random(50) > 1)
       return math.random(2) == 1
-    end }]])
+    end }]]
+    )
     local seen = ids(run.rows)
-    for _, reject in ipairs(run.rejects) do table.insert(seen, reject.record.id) end
+    for _, reject in ipairs(run.rejects) do
+      table.insert(seen, reject.record.id)
+    end
     table.sort(seen)
     assert.same(ids(random_rows(support.random(3), 1000)), seen)
   end)
 
   it("makes few comparisons for a limit, even when every row is the best so far", function()
     local rows = {}
-    for t = 1, 5000 do rows[t] = { t = t } end
-    local got = script.rows(rows, "", [[
+    for t = 1, 5000 do
+      rows[t] = { t = t }
+    end
+    local got = script.rows(
+      rows,
+      "",
+      [[
       :sort { limit = 64, compare = function(a, b) calls = (calls or 0) + 1 return a.t > b.t end }
-      :derive("calls", "int", function() return calls end)]])
+      :derive("calls", "int", function() return calls end)]]
+    )
     assert.equal(5000, got[1].t)
     assert.is_true(got[1].calls < 5000 * 10)
   end)
@@ -94,13 +114,16 @@ describe(":sort", function()
   end)
 
   it("gives each window's first rows as it closes, and keeps time for the steps after it", function()
-    local process = support.start([[
+    local process = support.start(
+      [[
       weir.source("s", { from = weir.stdin(), format = "json", fields = { t = "int", k = "int" }, time = "t", lateness = 0 })
         :tumble { size = 10, by = "k", max_keys = 9, agg = { n = weir.count() } }
         :sort { by = { "-n", "k" }, limit = 2, scope = "window" }
         :throttle { every = 5, by = "k", max_keys = 9 }
         :select { "k", "n" }
-        :sink "out"]], { stdin = true })
+        :sink "out"]],
+      { stdin = true }
+    )
     process:write { { t = 1, k = 3 }, { t = 2, k = 2 }, { t = 3, k = 1 }, { t = 4, k = 3 }, { t = 10, k = 2 } }
     assert.rows({ { k = 3, n = 2 }, { k = 1, n = 1 } }, process:wait_rows(2))
     process:close_stdin()

@@ -20,7 +20,7 @@ local function interval(clock)
     end
     local ends = check.list_of(duration.on(clock, "any"))(value, label)
     check.expect(#ends == 2, label, "a duration, or { low, high }", value)
-    if ends[1] > ends[2] then mistake.raise("%s has its ends the wrong way round: %s is after %s", label, value[1], value[2]) end
+    if ends[1] > ends[2] then mistake.raise("%s is { low, high }, but %s is after %s", label, value[1], value[2]) end
     return ends
   end
 end
@@ -40,10 +40,12 @@ local function join_streams(left, right, given)
   local node = pairing.node(left.fields, right.fields, options)
   node.kind, node.max_rows = "interval_join", options.max_rows
   node.low, node.high = table.unpack(options.within)
-  node.summary = node.summary .. ", within " .. (type(given.within) == "table" and table.concat(given.within, " to ") or given.within)
+  local within = type(given.within) == "table" and table.concat(given.within, " to ") or given.within
+  node.summary = ("%s, within %s"):format(node.summary, within)
   -- Unless no match is later than its left row, the left time field no longer holds the row's time.
   local keeps_left_time = node.high <= 0 and node.how ~= "right" and node.how ~= "full"
-  return merge.add(left, right, node, keeps_left_time and left.clock or { kind = left.clock.kind, unit = left.clock.unit })
+  local clock = keeps_left_time and left.clock or { kind = left.clock.kind, unit = left.clock.unit }
+  return merge.add(left, right, node, clock)
 end
 
 ---@param left weir.Stream

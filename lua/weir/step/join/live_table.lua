@@ -29,10 +29,11 @@ local function join(left, rows, given)
 end
 
 ---@param input weir.Stream
----@param given table
+---@param given table?
 ---@return weir.Table
 return function(input, given)
-  local options = check.options(":table", given, check.merge(partition.checkers(input, "expire"), { delete = check.fn }))
+  local checkers = check.merge(partition.checkers(input, "expire"), { delete = check.fn })
+  local options = check.options(":table", given or {}, checkers)
   local key = fields.sorted(partition.settle(":table", input, options))
   local rows = stream.add({ input }, {
     kind = "live_table",

@@ -1,5 +1,6 @@
 -- What all joins share: `on`, `how`, and the fields of the output. runtime/step/join/pairing.h reads the result.
 local check = require "weir.check"
+local entries = require "weir.step.row.entries"
 local fields = require "weir.fields"
 local mistake = require "weir.mistake"
 
@@ -45,14 +46,11 @@ end
 ---@return weir.Checker
 function pairing.on(left, right)
   return function(value, label)
-    local given, on = type(value) == "string" and { value } or value, { left = {}, right = {} }
-    check.expect(type(given) == "table", label, "a field or a table of fields", value)
-    for key in pairs(given) do
-      check.expect(type(key) == "string" or math.type(key) == "integer" and key >= 1 and key <= #given, label, "a list", value)
-    end
-    for _, name in ipairs(given) do add_pair(on, field_of_side(left, name, "left"), field_of_side(right, name, "right")) end
-    for _, name in ipairs(mistake.names(given)) do
-      add_pair(on, field_of_side(left, name, "left"), field_of_side(right, given[name], "right"))
+    check.expect(type(value) == "string" or type(value) == "table", label, "a field or a table of fields", value)
+    local on = { left = {}, right = {} }
+    for _, entry in ipairs(entries(type(value) == "string" and { value } or value, label)) do
+      local left_field = field_of_side(left, entry.name or entry.value, "left")
+      add_pair(on, left_field, field_of_side(right, entry.value, "right"))
     end
     return on
   end
@@ -72,7 +70,8 @@ end
 ---@param other weir.Field
 ---@return weir.Field
 function pairing.widest(field, other)
-  return fields.like(field, { size = field.size and math.max(field.size, other.size), optional = field.optional or other.optional })
+  local size = field.size and math.max(field.size, other.size)
+  return fields.like(field, { size = size, optional = field.optional or other.optional })
 end
 
 ---Where a right row may go on alone, it gives the key and leaves the other left fields missing.

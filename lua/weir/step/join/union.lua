@@ -10,7 +10,7 @@ local pairing = require "weir.step.join.pairing"
 local function require_all_in(list, others, side)
   for _, field in ipairs(list) do
     if not fields.find(others, field.name) then
-      mistake.raise(":union needs the same fields on both sides, but only the %s has `%s`; use :select", side, field.name)
+      mistake.raise(":union needs the same fields, but only the %s has `%s`; use :select", side, field.name)
     end
   end
 end

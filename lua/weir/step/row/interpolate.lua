@@ -51,7 +51,7 @@ end
 ---@param methods table<string, string>
 ---@return string[]
 local function previous_rows(input, records, methods)
-  if not input.clock.field then mistake.raise "`previous` of :interpolate needs a stream that has its time in a field" end
+  if not input.clock.field then mistake.raise "`previous` of :interpolate needs the stream's time in a field" end
   local time_field, unread, rows = fields.get(input.fields, input.clock.field), {}, {}
   for _, field in ipairs(input.fields) do
     if not methods[field.name] and not field.optional then unread[field.name] = PLACEHOLDERS[field.type] end

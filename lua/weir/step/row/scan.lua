@@ -24,10 +24,11 @@ end
 ---@param fn fun(state: table, row: table): any
 ---@return weir.Stream
 return function(input, given, fn)
-  local checkers = check.merge(partition.checkers(input, "expire", "evict"), { state = check.table, initial = check.table })
+  local checkers = partition.checkers(input, "expire", "evict")
+  checkers.state, checkers.initial = check.table, check.table
   local node = check.options(":scan", given, checkers, { "state" })
   partition.settle(":scan", input, node)
-  local initial = node.initial or {}
+  local initial = given.initial or {}
   node.kind, node.state = "scan", state_fields(node.state, initial)
   node.initial = literal.cells(node.state, initial, "`initial` of :scan")
   node.fields = fields.concat(input.fields, node.state)

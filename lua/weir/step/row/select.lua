@@ -1,36 +1,30 @@
 local check = require "weir.check"
+local entries = require "weir.step.row.entries"
 local fields = require "weir.fields"
 local mistake = require "weir.mistake"
 local stream = require "weir.stream"
 
 local LABEL = "the argument of :select"
 
----Appends the choices in `given`: those in its list part in order, then its renamings by name. A table within the list
----is read the same way, which lets a renamed field stand anywhere.
+---A table within the list stands for its entries, which lets a renamed field stand anywhere.
 ---@param given any
----@param choices { new: string, old: string }[]
----@param is_nested boolean?
-local function collect(given, choices, is_nested)
-  for key in pairs(check.table(given, LABEL)) do
-    local is_position = math.type(key) == "integer" and key >= 1 and key <= #given
-    check.expect(is_position or type(key) == "string", LABEL, "a list of names", given)
-  end
-  for i = 1, #given do
-    if type(given[i]) == "table" and not is_nested then
-      collect(given[i], choices, true)
-    else
-      table.insert(choices, { new = given[i], old = given[i] })
+---@return { new: string, old: string }[]
+local function choices_in(given)
+  local choices = {}
+  for _, outer in ipairs(entries(given, LABEL)) do
+    local is_nested = not outer.name and type(outer.value) == "table"
+    for _, entry in ipairs(is_nested and entries(outer.value, LABEL) or { outer }) do
+      table.insert(choices, { new = entry.name or entry.value, old = entry.value })
     end
   end
-  for _, name in ipairs(mistake.names(given)) do table.insert(choices, { new = name, old = given[name] }) end
+  return choices
 end
 
 ---@param input weir.Stream
 ---@param given table
 ---@return weir.Stream
 return function(input, given)
-  local choices, output, from = {}, {}, {}
-  collect(given, choices)
+  local choices, output, from = choices_in(given), {}, {}
   if #choices == 0 then mistake.raise ":select needs at least one field" end
   local clock = check.merge(input.clock)
   clock.field = nil
