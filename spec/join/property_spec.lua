@@ -34,7 +34,8 @@ end
 function kinds.live_table(random, lefts, rights, how)
   local options = { on = random:pick(ONS), how = how, within = random:pick { 0, 4, 20, false } or nil }
   function options.deletes(row) return row.id % 5 == 0 end
-  local text = ([[left:join(right:table { by = %s, max_keys = 15, expire = %s, delete = function(r) return r.id %% 5 == 0 end },
+  local text = ([[left:join(right:table { by = %s, max_keys = 15, expire = %s,
+    delete = function(r) return r.id %% 5 == 0 end },
     { on = %s, how = "%s" })]]):format(list(options.on), options.within, list(options.on), how)
   return { text = text, on = options.on, results = brute_force.asof(lefts, rights, options) }
 end
@@ -69,9 +70,8 @@ local function random_joins(random, names, lefts, rights)
   for i, join in ipairs(joins) do
     lines[i] = ([[do local joined = %s
       joined:sink("rows#", { to = weir.file "rows#.jsonl" })
-      joined:tumble { size = 1, agg = { weir.count() } }:sink("times#", { to = weir.file "times#.jsonl" }) end]]):format(
-      join.text
-    ):gsub("#", i)
+      joined:tumble { size = 1, agg = { weir.count() } }
+        :sink("times#", { to = weir.file "times#.jsonl" }) end]]):format(join.text):gsub("#", i)
   end
   return joins, table.concat(lines, "\n")
 end
@@ -112,7 +112,8 @@ local FILES = ("local right = %s\nlocal left = %s\n"):format(
 local SOCKETS = ([[
   local function feed(name, endpoint, fields)
     fields.t = "int"
-    return weir.source(name, { from = weir.zmq.pull { bind = endpoint }, fields = fields, time = "t", lateness = 0, idle = false })
+    return weir.source(name, { from = weir.zmq.pull { bind = endpoint }, fields = fields,
+                               time = "t", lateness = 0, idle = false })
   end
   local left, right = feed("left", arg[1], { %s }), feed("right", arg[2], { %s })
 ]]):format(brute_force.FIELDS.left, brute_force.FIELDS.right)
@@ -162,9 +163,9 @@ describe("against brute force", function()
   end)
 
   it("joins with static and live tables agree", function()
-    local static = ('local static = weir.table("static", { from = weir.file "static.jsonl", fields = { t = "int", %s } })\n'):format(
-      brute_force.FIELDS.right:gsub("%(20%)", "")
-    )
+    local static = ([[
+      local static = weir.table("static", { from = weir.file "static.jsonl", fields = { t = "int", %s } })
+    ]]):format(brute_force.FIELDS.right:gsub("%(20%)", ""))
     for seed = 1, 12 do
       local random = support.random(seed)
       local lefts, rights = random_sides(random)

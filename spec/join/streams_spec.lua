@@ -99,9 +99,12 @@ describe("a join of two streams", function()
   it("takes the key from the right side where there is no left, and makes room for it", function()
     local rows = support.rows [[
       local function one(name, type, key)
-        return weir.source(name, { from = weir.rows { { t = 0, [name] = key } }, fields = { t = "int", [name] = type }, time = "t", lateness = 0 })
+        return weir.source(name, { from = weir.rows { { t = 0, [name] = key } }, fields = { t = "int", [name] = type },
+                                   time = "t", lateness = 0 })
       end
-      one("a", "string(1)", "x"):join(one("b", "string", "a longer key"), { on = { a = "b" }, within = 0, how = "right", max_rows = 1 }):sink "out"]]
+      one("a", "string(1)", "x")
+        :join(one("b", "string", "a longer key"), { on = { a = "b" }, within = 0, how = "right", max_rows = 1 })
+        :sink "out"]]
     assert.rows({ { a = "a longer key", t_right = 0 } }, rows)
   end)
 
@@ -164,7 +167,8 @@ describe(":union", function()
   it("puts lists without time one after the other, whatever the order and sizes of their fields", function()
     local joined = support.run [[
       local a = weir.source("a", { from = weir.rows { { n = 1, s = "x" } }, fields = { n = "int", s = "string(1)" } })
-      local b = weir.source("b", { from = weir.rows { { s = "much longer" }, { n = 3 } }, fields = { n = "int?", s = "string?" } })
+      local b = weir.source("b", { from = weir.rows { { s = "much longer" }, { n = 3 } },
+                                   fields = { n = "int?", s = "string?" } })
       a:union(b:select { "s", "n" }, { max_rows = 1 }):sink "out"]]
     assert.equal('{"n":1,"s":"x"}\n{"n":null,"s":"much longer"}\n{"n":3,"s":null}\n', joined.stdout)
   end)

@@ -56,7 +56,8 @@ describe(":interpolate", function()
         gap = random:pick { 1, 4, 15, 60 },
         only = random:chance(0.3),
       }
-      local step = ([[:interpolate { every = %d, offset = %d, gap = %d, only = %s, by = "k", max_keys = 7, max_rows = 150,
+      local step = ([[:interpolate { every = %d, offset = %d, gap = %d, only = %s,
+        by = "k", max_keys = 7, max_rows = 150,
         fill = { x = "linear", mode = "previous", f = function(a, b, t) return a.f + b.f + t end } }]]):format(
         options.every,
         options.offset,
@@ -93,7 +94,8 @@ describe(":interpolate", function()
 
   it("works in the stream's own unit of time, and reads `previous` as a source would", function()
     local rows = support.rows [[
-      weir.source("s", { from = weir.rows { { at = 2500, x = 0 } }, fields = { at = "time(ms)", x = "int" }, time = "at", lateness = "0s" })
+      weir.source("s", { from = weir.rows { { at = 2500, x = 0 } }, fields = { at = "time(ms)", x = "int" },
+                         time = "at", lateness = "0s" })
         :interpolate { every = "1s", gap = "1m", previous = { { at = "1970-01-01 00:00:01", x = 0 } },
                        fill = { x = function(_, _, at) return at end } }
         :sink "out"]]

@@ -14,10 +14,8 @@ local KEY = 'k = "string(1)"'
 
 describe(":scan", function()
   local function counting(options, body)
-    return (':scan({ by = "k", state = { n = "int" }, initial = { n = 0 }, %s }, function(s, r) s.n = s.n + 1 %s end)'):format(
-      options,
-      body or ""
-    )
+    return ([[:scan({ by = "k", state = { n = "int" }, initial = { n = 0 }, %s },
+      function(s, r) s.n = s.n + 1 %s end)]]):format(options, body or "")
   end
 
   it("starts a field without an initial value as missing", function()
@@ -96,7 +94,8 @@ describe(":throttle", function()
 
   it("needs time", function()
     local stderr = support.mistake [[
-      weir.source("s", { from = weir.columns { x = { 1 } }, fields = { x = "int" } }):throttle { every = "1s" }:sink "out"]]
+      weir.source("s", { from = weir.columns { x = { 1 } }, fields = { x = "int" } })
+        :throttle { every = "1s" }:sink "out"]]
     assert.contains(stderr, "`every` of :throttle needs time")
   end)
 end)

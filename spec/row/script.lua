@@ -5,11 +5,8 @@ local script = {}
 
 -- A source that reads NAME.jsonl, with the `int` time `t` and the given fields.
 function script.source(name, fields)
-  return ('weir.source("%s", { from = weir.file "%s.jsonl", fields = { t = "int", %s }, time = "t", lateness = 0 })'):format(
-    name,
-    name,
-    fields or ""
-  )
+  local form = 'weir.source("%s", { from = weir.file"%s.jsonl", fields = { t = "int", %s }, time = "t", lateness = 0 })'
+  return form:format(name, name, fields or "")
 end
 
 -- Runs `steps` on one such source.

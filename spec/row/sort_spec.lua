@@ -116,7 +116,8 @@ describe(":sort", function()
   it("gives each window's first rows as it closes, and keeps time for the steps after it", function()
     local process = support.start(
       [[
-      weir.source("s", { from = weir.stdin(), format = "json", fields = { t = "int", k = "int" }, time = "t", lateness = 0 })
+      weir.source("s", { from = weir.stdin(), format = "json", fields = { t = "int", k = "int" },
+                         time = "t", lateness = 0 })
         :tumble { size = 10, by = "k", max_keys = 9, agg = { n = weir.count() } }
         :sort { by = { "-n", "k" }, limit = 2, scope = "window" }
         :throttle { every = 5, by = "k", max_keys = 9 }

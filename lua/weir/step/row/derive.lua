@@ -19,6 +19,6 @@ return function(input, name, type_text, fn)
   local output = table.move(input.fields, 1, #input.fields, 1, {})
   local _, position = fields.find(output, name)
   output[position or #output + 1] = field
-  local number = functions.declare(fn, "the last argument of :derive", "derive", { input.fields }, field)
+  local number = functions.declare(fn, "the last argument of :derive", "derive", { input.fields })
   return stream.add({ input }, { kind = "derive", fields = output, field = name, fn = number, summary = name })
 end
