@@ -103,7 +103,8 @@ typedef struct Outlet Outlet;
 struct Outlet {
   // With `is_resuming` a file keeps its contents, and `persist` follows.
   bool (*open)(Outlet *self, bool is_resuming, Fault *fault);
-  // One message, or the next bytes of a file. `topic.data` is NULL if there is none.
+  // One message, or the next bytes of a file. `topic.data` is NULL if there is none. A pipe that is full may have
+  // taken some of the bytes: give it the same ones again, and it goes on from there.
   Delivery (*send)(Outlet *self, Bytes topic, Bytes payload, Fault *fault);
   // Does pending work, such as draining a spool. Called on every turn of the loop. May be NULL.
   bool (*service)(Outlet *self, Fault *fault);
@@ -118,6 +119,7 @@ struct Outlet {
   // it knows have not and would be lost by `close`. May be called again. May be NULL.
   uint64_t (*drain)(Outlet *self, int64_t deadline);
   void (*close)(Outlet *self);
+  bool is_durable;          // `close` keeps what `drain` reports for the next run, so it is not lost
   struct Backlog *backlog;  // the messages that are still on their way; NULL for a file
 };
 

@@ -1,7 +1,9 @@
 // Writes a file, a named pipe or stdout.
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "connector/catalog.h"
@@ -14,6 +16,7 @@ typedef struct FileOutlet {
   ConnectorSetup setup;
   const char *path;  // NULL for stdout
   int descriptor;
+  size_t taken;         // of the bytes for which a pipe had no room
   struct stat file;     // as it was opened
   bool is_claimed;      // it is a regular file that no other outlet may take
   bool is_name_synced;  // only the checkpoint thread uses this
@@ -63,26 +66,49 @@ static bool open_file(Outlet *outlet, bool is_resuming, Fault *fault) {
   return is_resuming || ftruncate(self->descriptor, 0) == 0 || fault_from_errno(fault, "write", self->path);
 }
 
+// How much can be written without blocking. Asking leaves stdout's flags alone, which other processes share.
+static size_t room_in_pipe(int descriptor) {
+  if (poll(&(struct pollfd){descriptor, POLLOUT, 0}, 1, 0) <= 0) return 0;
+  int unread = 0, capacity = ioctl(descriptor, FIONREAD, &unread) == 0 && !unread ? fcntl(descriptor, F_GETPIPE_SZ) : 0;
+  return capacity > PIPE_BUF ? (size_t)capacity : PIPE_BUF;
+}
+
+static Delivery fill_pipe(FileOutlet *self, Bytes bytes) {
+  while (self->taken < bytes.size) {
+    Bytes part = {bytes.data + self->taken, min_size(bytes.size - self->taken, room_in_pipe(self->descriptor))};
+    if (part.size == 0) return DELIVERY_FULL;
+    if (!file_write_all(self->descriptor, part)) return DELIVERY_FAILED;
+    self->taken += part.size;
+  }
+  self->taken = 0;
+  return DELIVERY_SENT;
+}
+
 // A closed pipe must be an error to report, whatever the host program does with SIGPIPE.
-static bool write_without_signal(int descriptor, Bytes bytes) {
+static Delivery send_to_pipe(FileOutlet *self, Bytes bytes, Fault *fault) {
   sigset_t broken_pipe, before;
   sigemptyset(&broken_pipe);
   sigaddset(&broken_pipe, SIGPIPE);
   pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
-  int error = file_write_all(descriptor, bytes) ? 0 : errno;
-  if (error == EPIPE) sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+  Delivery delivery = fill_pipe(self, bytes);
+  if (delivery == DELIVERY_FAILED) {
+    fault_from_errno(fault, "write", name_of(self));
+    sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+  }
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  errno = error;
-  return error == 0;
+  return delivery;
 }
 
 static Delivery send_bytes(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
   FileOutlet *self = (FileOutlet *)outlet;
-  if ((S_ISREG(self->file.st_mode) ? file_write_all : write_without_signal)(self->descriptor, payload)) {
-    return DELIVERY_SENT;
-  }
+  if (S_ISFIFO(self->file.st_mode) || S_ISSOCK(self->file.st_mode)) return send_to_pipe(self, payload, fault);
+  if (file_write_all(self->descriptor, payload)) return DELIVERY_SENT;
   fault_from_errno(fault, "write", name_of(self));
   return DELIVERY_FAILED;
+}
+
+static void watch_file(Outlet *outlet, Watch *watch, bool is_blocked) {
+  if (is_blocked) watch_descriptor(watch, ((FileOutlet *)outlet)->descriptor, POLLOUT);
 }
 
 // A file that was rotated or replaced meanwhile is not ours to cut, and no reason to stay down.
@@ -122,7 +148,8 @@ static void close_file(Outlet *outlet) {
 
 Outlet *file_outlet_create(const ConnectorSetup *setup) {
   FileOutlet *self = ARENA_NEW(setup->arena, FileOutlet);
-  self->outlet = (Outlet){.open = open_file, .send = send_bytes, .sync = sync_file, .close = close_file};
+  self->outlet =
+      (Outlet){.open = open_file, .send = send_bytes, .watch = watch_file, .sync = sync_file, .close = close_file};
   self->setup = setup_keep(setup);
   self->path = plan_text(self->setup.plan, "path");
   self->descriptor = -1;

@@ -15,6 +15,7 @@ typedef struct Lane {
   int32_t partition;
   int64_t offset;  // of the next message, or where to start if none has been seen
   bool is_caught_up;
+  bool is_wanted;           // it has given nothing since the loop last slept
   rd_kafka_queue_t *queue;  // NULL until it starts
   size_t at, count;
   rd_kafka_message_t *batch[BATCH_MESSAGES];  // those before `at` have been given
@@ -24,6 +25,7 @@ typedef struct KafkaInlet {
   Inlet inlet;
   KafkaClient client;
   bool reads_all;
+  bool has_grown;                 // `lane_count` has risen since the loop last slept
   atomic_size_t partition_count;  // the topic's; 0 until it is known
   Lane *lanes;
   Bytes frames[2];
@@ -72,7 +74,12 @@ static bool next_batch(KafkaInlet *self, Lane *lane, Fault *fault) {
   if (!inbox_check(&self->client.inbox, self->client.setup.console, fault)) return false;
   size_t partition_count = atomic_load(&self->partition_count);
   if (partition_count == 0) return true;
-  if (self->reads_all) self->inlet.lane_count = max_size(self->inlet.lane_count, partition_count);
+  if (self->reads_all && partition_count > self->inlet.lane_count) {
+    // No message comes before the caller has seen the new lanes, which may hold older ones.
+    self->inlet.lane_count = partition_count;
+    self->has_grown = true;
+    return true;
+  }
   if (!lane->queue && !start_lane(self, lane, fault)) return false;
   ssize_t count = self->client.kafka.consume_batch_queue(lane->queue, 0, lane->batch, BATCH_MESSAGES);
   lane->count = count > 0 ? (size_t)count : 0;
@@ -96,7 +103,8 @@ static Receipt receive(Inlet *inlet, size_t lane_index, Message *message, Fault 
   const rd_kafka_message_t *next = NULL;
   do {
     if (lane->at == lane->count && !next_batch(self, lane, fault)) return RECEIPT_FAILED;
-    if (lane->count == 0) return RECEIPT_NOTHING;
+    lane->is_wanted = lane->count == 0;
+    if (lane->is_wanted) return RECEIPT_NOTHING;
     next = lane->batch[lane->at++];
     if (next->err && !take_event(self, lane, next, fault)) return RECEIPT_FAILED;
   } while (next->err);
@@ -110,15 +118,18 @@ static Receipt receive(Inlet *inlet, size_t lane_index, Message *message, Fault 
 
 static bool is_caught_up(Inlet *inlet, size_t lane) { return ((KafkaInlet *)inlet)->lanes[lane].is_caught_up; }
 
-// A lane that still has a batch is waiting for another, and what is queued behind that is no reason to wake.
+// A lane that was not asked is ahead of the others, so what it has queued is no reason to wake.
 static void watch_client(Inlet *inlet, Watch *watch) {
   KafkaInlet *self = (KafkaInlet *)inlet;
   inbox_await(&self->client.inbox);
   watch_descriptor(watch, self->client.inbox.descriptor, POLLIN);
-  if (atomic_load(&self->partition_count) == 0) return;
-  for (const Lane *lane = self->lanes; lane < self->lanes + inlet->lane_count; lane++) {
-    if (!lane->queue || (lane->count == 0 && self->client.kafka.queue_length(lane->queue) > 0)) watch_until(watch, 0);
+  bool can_start = atomic_load(&self->partition_count) > 0, has_work = self->has_grown;
+  for (Lane *lane = self->lanes; lane < self->lanes + inlet->lane_count; lane++) {
+    if (lane->is_wanted) has_work |= lane->queue ? self->client.kafka.queue_length(lane->queue) > 0 : can_start;
+    lane->is_wanted = false;
   }
+  self->has_grown = false;
+  if (has_work) watch_until(watch, 0);
 }
 
 static void resume_at(KafkaInlet *self, int64_t partition, int64_t offset) {

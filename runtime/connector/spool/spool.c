@@ -20,6 +20,8 @@
 #define CONFIRM_PATIENCE (250 * MILLISECOND)
 // Nothing wakes the loop for a confirmation, so it looks this often while one is due.
 #define CONFIRM_PERIOD (50 * MILLISECOND)
+// At the end of a run, a peer that has confirmed nothing for this long is not waited for.
+#define PEER_PATIENCE (2 * SECOND)
 
 enum {
   BATCH_BYTES = 64 * 1024,
@@ -39,8 +41,9 @@ typedef struct Spool {
   Bytes unsent;  // the part of it from `sent` on
   size_t batch_bytes;
   size_t losses;  // the inner backlog's, when last seen
-  int64_t stored_at, waiting_since;
-  bool is_blocked;  // the inner outlet did not take the message at `sent`
+  int64_t stored_at;
+  int64_t waiting_since;  // the last confirmation, or when the queue stopped being empty
+  bool is_blocked;        // the inner outlet did not take the message at `sent`
 } Spool;
 
 static uint64_t end_of(const Spool *self) { return self->stored + self->tail.size; }
@@ -206,19 +209,20 @@ static bool open_spool(Outlet *outlet, bool is_resuming, Fault *fault) {
     return false;
   }
   self->marked = self->sent = self->confirmed;
+  self->waiting_since = clock_steady();
   say_what_waits(self, "which go out first");
   return self->inner->open(self->inner, is_resuming, fault);
 }
 
-// Whatever does not leave stays on disk, so nothing is ever reported as lost.
+// It asks for more time only while the peer is taking messages. The rest can wait on disk.
 static uint64_t drain_spool(Outlet *outlet, int64_t deadline) {
   Spool *self = (Spool *)outlet;
   Fault fault;
   while (service(outlet, &fault) && !is_quiet(self) && clock_steady() < deadline) {
     if (self->is_blocked || self->sent == end_of(self)) nap_before(deadline);
   }
-  if (is_quiet(self)) self->inner->drain(self->inner, deadline);
-  return 0;
+  bool is_busy = !is_quiet(self) || self->inner->drain(self->inner, deadline) > 0;
+  return is_busy && clock_steady() < self->waiting_since + PEER_PATIENCE;
 }
 
 static bool leave_on_disk(Spool *self, Fault *fault) {
@@ -243,7 +247,8 @@ Outlet *spool_outlet_create(const ConnectorSetup *setup) {
                           .watch = watch_spool,
                           .sync = sync_spool,
                           .drain = drain_spool,
-                          .close = close_spool};
+                          .close = close_spool,
+                          .is_durable = true};
   self->setup = setup_keep(setup);
   self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   ConnectorSetup inner = *setup;
