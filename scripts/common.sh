@@ -1,8 +1,9 @@
 # What the scripts in this folder share. Sourcing it moves to the root of the repository.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/weir
 LIBRARY_PACKAGES=(liblua5.4-dev libzmq3-dev libmsgpack-dev libsimdjson-dev libxxhash-dev libcsv-dev zlib1g-dev
   libsqlite3-dev libmicrohttpd-dev libmosquitto-dev librdkafka-dev)
 BUILD_PACKAGES=(gcc g++ make cmake pkgconf tzdata "${LIBRARY_PACKAGES[@]}")
