@@ -56,3 +56,7 @@ if(cli_sources)
   add_executable(weir ${cli_sources})
   target_link_libraries(weir PRIVATE weir_core PkgConfig::LUA)
 endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(scripts/benchmark/baseline EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,1 @@
+"""weir's benchmark. scripts/bench builds what it needs and runs it."""

@@ -1,0 +1,212 @@
+"""Measures on sockets and brokers, all on loopback, and of a run that goes on."""
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from .bench import Bench, Data, Figures, Process, endpoint, execute, free_port, is_listening
+from .job import BY, LOW_HIGH_MEAN, READ, ROWS, Job
+from .section import Measure, Section
+
+Take = Callable[[Bench], Figures]
+# Starts a receiver of so many messages at an address.
+Receiver = Callable[[Bench, str, int], Process]
+
+WIRE, BROKERED = Data(), Data(share=0.1)
+KAFKA_MOST_ROWS = 1_000_000  # what its mock cluster keeps
+TIMES = {"wall": "wall ns a row", "cpu": "CPU ns a row"}
+
+
+def bare(program: str, role: str) -> Receiver:
+    return lambda bench, address, count: Process(bench.baseline(program), role, address, count)
+
+
+def weir(job: Job, connector: str, **source: str | None) -> Receiver:
+    """`connector` is Lua, with %s for the address."""
+    return lambda bench, address, count: job.reading(connector % address, **source).start(bench, "--count", count)
+
+
+def zmq(kind: str, side: str) -> str:
+    return f'weir.zmq.{kind} {{ {side} = "%s", hwm = 10000 }}'
+
+
+def bare_sender(role: str) -> Callable[[Bench, str], Process]:
+    return lambda bench, address: Process(bench.baseline("wire"), role, address, bench.path(WIRE))
+
+
+def weir_sender(job: Job) -> Callable[[Bench, str], Process]:
+    return lambda bench, address: job.writing(zmq("push", "connect") % address).start(bench)
+
+
+def over_zmq(sender: Callable[[Bench, str], Process], receiver: Receiver, rows_a_message: int = 1,
+             of_sender: bool = False) -> Take:
+    """Wall time runs from the sender's start to the receiver's end. CPU time is that of one of them."""
+    def take(bench: Bench) -> Figures:
+        port, rows = free_port(), bench.count(WIRE)
+        bench.path(WIRE)
+        with receiver(bench, endpoint(port), rows // rows_a_message) as receiving:
+            receiving.wait_until(lambda: is_listening(port))
+            with sender(bench, endpoint(port)) as sending:
+                receiving.start = sending.start
+                sending.finish()
+                figures = receiving.finish().per_row(rows)
+        return {**figures, "cpu": sending.per_row(rows)["cpu"]} if of_sender else figures
+    return take
+
+
+def over_mqtt(receiver: Receiver) -> Take:
+    def take(bench: Bench) -> Figures:
+        port, rows, ticks, settings = free_port(), bench.count(BROKERED), bench.path(BROKERED), bench.work / "broker"
+        settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n"
+                            "log_dest stderr\nlog_type subscribe\n")
+        with Process(shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", settings) as broker:
+            broker.wait_until(lambda: is_listening(port))
+            with receiver(bench, str(port), rows) as receiving:
+                receiving.wait_until(lambda: "ticks" in broker.complaints)
+                with Process(bench.baseline("mqtt"), "send", port, ticks) as sending:
+                    receiving.start = sending.start
+                    return receiving.finish().per_row(rows)
+    return take
+
+
+def over_kafka(receiver: Receiver) -> Take:
+    def take(bench: Bench) -> Figures:
+        data = Data(share=min(1, KAFKA_MOST_ROWS / bench.rows))
+        with Process(bench.baseline("kafka"), "serve", bench.path(data)) as cluster:
+            cluster.wait_until(lambda: cluster.printed.endswith("\n"))
+            with receiver(bench, cluster.printed.strip(), bench.count(data)) as receiving:
+                return receiving.finish().per_row(bench.count(data))
+    return take
+
+
+def connectors() -> Section:
+    def pair(name: str, over: Callable[[Receiver], Take], theirs: Receiver, ours: Receiver) -> list[Measure]:
+        return [Measure(f"{name}: weir", over(ours)),
+                Measure(f"{name}: bare loop", over(theirs), f"{name}: weir", at_least=0.8)]
+
+    note = ("One message a tick. weir runs the `rows` job, and a bare loop only receives. For `ZeroMQ PUSH`, both "
+            "send a file's ticks, which weir also decodes and encodes.")
+    return Section("connectors", "Connectors", note, [
+        *pair("ZeroMQ PULL", lambda to: over_zmq(bare_sender("push"), to), bare("wire", "pull"),
+              weir(ROWS, zmq("pull", "bind"))),
+        *pair("ZeroMQ SUB", lambda to: over_zmq(bare_sender("pub"), to), bare("wire", "sub"),
+              weir(ROWS, zmq("sub", "bind"))),
+        *pair("ZeroMQ PUSH", lambda sender: over_zmq(sender, bare("wire", "pull"), of_sender=True),
+              bare_sender("push"), weir_sender(READ)),
+        *pair("MQTT", over_mqtt, bare("mqtt", "receive"),
+              weir(ROWS, 'weir.mqtt { url = "mqtt://127.0.0.1:%s", topic = "ticks", qos = 0 }', format='"msgpack"')),
+        *pair("Kafka", over_kafka, bare("kafka", "receive"),
+              weir(ROWS, 'weir.kafka { brokers = "%s", topic = "ticks" }', format='"msgpack"', idle="false")),
+    ], TIMES)
+
+
+def framings() -> Section:
+    def between_weirs(sink: dict[str, str], rows_a_message: int = 1, connector: str = zmq("pull", "bind"),
+                      **source: str) -> Take:
+        return over_zmq(weir_sender(Job(sink=sink)), weir(READ, connector, **source), rows_a_message)
+
+    batch, zlib = {"batch": '{ rows = 10, wait = "1h" }'}, {"compression": '"zlib"'}
+    packed = 'function(r) return string.pack("<i8di8s1", r.ts, r.bid, r.qty, r.symbol) end'
+    unpacked = ('function(bytes) local ts, bid, qty, symbol = string.unpack("<i8di8s1", bytes) '
+                "return { ts = ts, bid = bid, qty = qty, symbol = symbol } end")
+    takes = {
+        "json": between_weirs({"format": '"json"'}, format='"json"'),
+        "a topic frame": between_weirs({"topic": '"ticks"'}),
+        "a Lua format": between_weirs({"format": packed}, format=unpacked),
+        "batches of 10": between_weirs(batch, 10),
+        "batches of 10, zlib": between_weirs(batch | zlib, 10, **zlib),
+    }
+    return Section("framings", "Framings", "One weir sends to another over ZeroMQ. CPU time is the receiver's.", [
+        Measure("msgpack", between_weirs({})), *(Measure(name, take, "msgpack") for name, take in takes.items()),
+    ], TIMES)
+
+
+def latency() -> Section:
+    def through(relay: Callable[[Bench, str, str], Process], warm_up: int = 10_000) -> Take:
+        def take(bench: Bench) -> Figures:
+            there, back = endpoint(free_port()), endpoint(free_port())
+            with relay(bench, there, back):
+                probe = execute(bench.baseline("latency"), there, back, warm_up, 20_000 if bench.is_quick else 100_000)
+            return dict(zip(("median", "p99"), map(float, probe.printed.split())))
+        return take
+
+    def window(rows: int) -> Callable[[Bench, str, str], Process]:
+        job = Job(f":over {{ rows = {rows}, {LOW_HIGH_MEAN} }}")
+        return lambda bench, there, back: (
+            job.reading(zmq("pull", "bind") % there).writing(zmq("push", "connect") % back).start(bench))
+
+    forwarder = through(lambda bench, there, back: Process(bench.baseline("wire"), "forward", there, back))
+    note = "Socket to socket at 50,000 messages a second. The large window becomes full while it is measured."
+    return Section("latency", "Latency", note, [
+        Measure("bare forwarder", forwarder),
+        Measure("window of 1000 rows", through(window(1000)), "bare forwarder", at_most=1.3),
+        Measure("window of a million rows", through(window(1_000_000), 990_000), "bare forwarder", at_most=1.3),
+    ], {"median": "median µs", "p99": "p99 µs"})
+
+
+def cpu_seconds(process: Process) -> float:
+    threads = Path(f"/proc/{process.child.pid}/task").iterdir()
+    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+
+def at_rest(bench: Bench) -> Figures:
+    port, seconds = free_port(), 0.5 if bench.is_quick else 2
+    job = Job(f":over {{ {BY}, rows = 10, {LOW_HIGH_MEAN} }}").reading(zmq("pull", "bind") % endpoint(port))
+    with job.start(bench) as process:
+        process.wait_until(lambda: is_listening(port))
+        ready = time.monotonic() - process.start
+        time.sleep(0.1)
+        before = cpu_seconds(process)
+        time.sleep(seconds)
+        pages = int(Path(f"/proc/{process.child.pid}/statm").read_text().split()[1])
+        return {"ready": ready * 1e3, "resident": pages * os.sysconf("SC_PAGE_SIZE") / 1e6,
+                "busy": (cpu_seconds(process) - before) / seconds * 100}
+
+
+def idle() -> Section:
+    return Section("idle", "At rest", "A ZeroMQ source and a window of 10 rows for each of 1000 keys.",
+                   [Measure("no messages", at_rest)],
+                   {"ready": "ms until it listens", "resident": "resident MB", "busy": "% of a core"})
+
+
+def saving(is_saved: bool) -> Take:
+    """Feeds a large window for two periods of saving, from when it is full."""
+    job = Job(f':over {{ {BY}, rows = 12500, agg = {{ weir.avg "bid" }} }}').reading(
+        "weir.stdin()", format='"msgpack"', time=None, lateness=None)
+    rows_to_fill = 13_000_000
+
+    def take(bench: Bench) -> Figures:
+        period, ticks = 1 if bench.is_quick else 10, bench.path(WIRE)
+        with bench.folder() as state:
+            options = ("--state", state, "--save-every", f"{period}s") if is_saved else ()
+            with job.start(bench, *options, stdin=subprocess.PIPE) as process:
+                def feed(is_enough: Callable[[int], bool]) -> int:
+                    rows = 0
+                    while not is_enough(rows):
+                        subprocess.run(["cat", ticks], stdout=process.child.stdin, check=True)
+                        rows += bench.count(WIRE)
+                    return rows
+
+                feed(lambda rows: rows >= rows_to_fill)
+                start = time.monotonic()
+                rows = feed(lambda _: time.monotonic() > start + 2 * period)
+                wall = time.monotonic() - start
+                process.child.stdin.close()
+                process.finish()
+            return {"wall": wall * 1e9 / rows, "saved": sum(file.stat().st_size for file in state.iterdir()) / 1e6}
+    return take
+
+
+def checkpoints() -> Section:
+    return Section("checkpoints", "Checkpoints", "A mean over 12,500 rows for each of 1000 keys, fed through a pipe.", [
+        Measure("without --state", saving(False), is_slow=True),
+        Measure("saved every 10 s", saving(True), "without --state", at_most=1.1, is_slow=True),
+    ], {"wall": TIMES["wall"], "saved": "MB on disk"})
+
+
+def sections() -> list[Section]:
+    return [connectors(), framings(), latency(), idle(), checkpoints()]
