@@ -73,16 +73,23 @@ function support.mistake(script, options) return expect_status(2, support.check(
 local FIRST_PORT, PORT_COUNT, PORTS_PER_RUN = 10000, 22000, 211
 local port_number = math.tointeger(uv.os_getpid()) * PORTS_PER_RUN
 
--- A loopback port that nothing listens on.
-function support.port()
-  while true do
+local function is_free(port)
+  local probe = uv.new_tcp()
+  local is_listening = probe:bind("127.0.0.1", port) and probe:listen(1, function() end)
+  probe:close()
+  uv.run("nowait")
+  return is_listening
+end
+
+-- A loopback port that nothing listens on; with `count`, the first of that many in a row.
+function support.port(count)
+  local port, run = nil, 0
+  while run < (count or 1) do
     port_number = port_number + 1
-    local port, probe = FIRST_PORT + port_number % PORT_COUNT, uv.new_tcp()
-    local is_free = probe:bind("127.0.0.1", port) and probe:listen(1, function() end)
-    probe:close()
-    uv.run("nowait")
-    if is_free then return port end
+    port = FIRST_PORT + port_number % PORT_COUNT
+    run = port > FIRST_PORT and is_free(port) and run + 1 or 0
   end
+  return port - run + 1
 end
 
 function support.endpoint() return "tcp://127.0.0.1:" .. support.port() end
