@@ -50,7 +50,8 @@ typedef struct DecoderSetup {
   const char *source_name;
   bool is_file;  // one long input in windows, rather than many messages
   size_t message_limit, depth_limit;
-  bool forgoes_layouts;  // parses every record in full, which gives the same rows more slowly
+  bool forgoes_layouts;              // parses every record in full, which gives the same rows more slowly
+  const struct LeafVisitor *leaves;  // takes the records in place of `Decoded`; see codec/leaves.h
 } DecoderSetup;
 
 typedef struct Decoder Decoder;

@@ -100,9 +100,8 @@ Cut csv_cut(CsvCells *cells, Cursor text, bool is_last, char delimiter) {
   return end_line(cells, text, at, is_last) ? CUT_RECORD : CUT_SHORT;
 }
 
-bool csv_cells_are_blank(const CsvCells *cells) {
-  for (size_t i = 0; i < min_size(cells->count, MAX_CELLS); i++) {
-    if (cells->items[i].size) return false;
-  }
-  return true;
+size_t csv_cells_filled(const CsvCells *cells) {
+  size_t filled = 0;
+  for (size_t i = 0; i < min_size(cells->count, MAX_CELLS); i++) filled += cells->items[i].size > 0;
+  return filled;
 }

@@ -9,6 +9,8 @@
 
 enum { MAX_CELLS = 16384 };  // the columns of a spreadsheet
 
+#define CSV_DELIMITERS ",;\t|"  // that are tried where none is named
+
 typedef enum Cut {
   CUT_RECORD,
   CUT_SHORT,      // the text ends within the record
@@ -33,7 +35,7 @@ void csv_cells_init(CsvCells *cells, Arena *arena, size_t record_limit);
 // A line ends at LF, CR LF or CR.
 Cut csv_cut(CsvCells *cells, Cursor text, bool is_last, char delimiter);
 
-// Whether no cell has anything in it.
-bool csv_cells_are_blank(const CsvCells *cells);
+// The cells that have something in them.
+size_t csv_cells_filled(const CsvCells *cells);
 
 #endif

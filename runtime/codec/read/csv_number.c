@@ -61,7 +61,7 @@ static bool read_unusual(NumberStyle *style, const Field *field, Value *cell, Fa
 
 bool csv_number_read(NumberStyle *style, const Field *field, Value *cell, Fault *fault) {
   Cursor text = cursor_of(cell->text);
-  Value number;
+  Value number = {0};
   bool is_plain = number_scan(text.at, text.end, false, &number) == text.end;
   if (is_plain && number.kind == VALUE_INTEGER) {
     *cell = number;

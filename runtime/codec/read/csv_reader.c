@@ -128,7 +128,7 @@ static DecodeResult use_columns(CsvReader *self, Input *input) {
 static DecodeResult find_header(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
   Cut result = cut_by_best_delimiter(self, input);
   if (result == CUT_SHORT) return cut_short(self, input, out, fault);
-  if (result == CUT_RECORD && csv_cells_are_blank(&self->cells)) return pass_record(self, input);
+  if (result == CUT_RECORD && !csv_cells_filled(&self->cells)) return pass_record(self, input);
   if (plan_has(self->reader.setup.plan, "columns")) return use_columns(self, input);
   HeaderMatch match = csv_header_match(&self->header, &self->reader.paths, &self->cells);
   if (result == CUT_RECORD && header_match_is_whole(match)) {
@@ -190,7 +190,7 @@ static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fau
   if (result == CUT_BAD_QUOTE) {
     fault_set(fault, REASON_MALFORMED, "a quote is not closed, or has text after it");
     reader_reject(reader, fault, out);
-  } else if (csv_cells_are_blank(&self->cells) && !(self->header.width == 1 && self->cells.items[0].data)) {
+  } else if (!csv_cells_filled(&self->cells) && !(self->header.width == 1 && self->cells.items[0].data)) {
     return pass_record(self, input);
   } else if (read_cells(self, fault)) {
     reader_emit(reader, input, out);
@@ -253,12 +253,13 @@ static void persist(Decoder *decoder, Archive *archive) {
 }
 
 Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault) {
+  if (setup->leaves) return csv_leaves_create(setup, fault);
   CsvReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
   csv_cells_init(&self->cells, setup->arena, setup->message_limit);
   self->header.columns = ARENA_ARRAY(setup->arena, size_t, self->reader.paths.count);
   const char *delimiter = plan_text(setup->plan, "delimiter"), *decimal = plan_text(setup->plan, "decimal");
-  self->delimiters = bytes_of(delimiter ? delimiter : ",;\t|");
+  self->delimiters = bytes_of(delimiter ? delimiter : CSV_DELIMITERS);
   if (decimal) self->numbers = (NumberStyle){.decimal = *decimal, .is_named = true};
   self->reader.decoder.decode = decode;
   self->reader.decoder.persist = persist;

@@ -11,6 +11,7 @@ typedef struct JsonReader {
   JsonPacker packer;
   Buffer copy;  // of a message, which promises no padding
   bool has_started;
+  uint64_t list_indent;  // of the records in the list that is open
   // Ways of passing a rejected record, of which at most one is under way.
   bool is_finding_end, is_finding_record;
   ExtentSearch extent_search;
@@ -21,7 +22,6 @@ typedef struct JsonReader {
 // The window or the copy, and the input that it stands for.
 typedef struct Text {
   Cursor rest;
-  const char *start;
   Input *input;
 } Text;
 
@@ -45,17 +45,10 @@ static bool is_pretty(Cursor record) {
   return is_opener && cursor_peek(&record) == '\n';
 }
 
-// Records in a list may be indented. Where the window does not show by how much, four spaces is the usual most.
-static uint64_t indent_of(const Text *text) {
-  const char *at = text->rest.at;
-  while (at > text->start && (at[-1] == ' ' || at[-1] == '\t')) at--;
-  return at == text->start ? 4 : (uint64_t)(text->rest.at - at);
-}
-
 static void plan_record_search(JsonReader *self, const Text *text) {
   const Reader *reader = &self->reader;
   self->record_search =
-      (RecordSearch){.most_indent = reader->is_in_list ? indent_of(text) : 0,
+      (RecordSearch){.most_indent = reader->is_in_list ? self->list_indent : 0,
                      .indent = UINT64_MAX,
                      .takes_any_line = reader->setup.is_file && !reader->is_in_list && !is_pretty(text->rest)};
 }
@@ -106,7 +99,7 @@ static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
 static DecodeResult parse_record(JsonReader *self, Text *text, Bytes json, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
   if (*json.data != '{' && *json.data != '[') {
-    fault_set(fault, REASON_MALFORMED, "this is no JSON object or list");
+    fault_set(fault, REASON_MALFORMED, NO_RECORD);
   } else if (json_pack(&self->packer, json, &reader->packed, fault)) {
     reader->raw = json;
     paths_find(&reader->paths, &(Cursor){reader->packed.data, self->packer.to}, SIZE_MAX);
@@ -133,31 +126,38 @@ static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Faul
   return reject_broken(self, text, fault, out);
 }
 
-// At the top of the input stands a record, a list of records, or nonsense.
-static DecodeResult read_top(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+// A message that is cut short, or has nothing like a record in its list, is one reject and gives no rows.
+static bool list_is_record(const Reader *reader, Cursor list, char first) {
+  if (first == ']') return false;
+  if (paths_list_is_record(&reader->paths, first != '{' && first != '[')) return true;
+  if (reader->setup.is_file) return false;
+  Bytes rest = text_trim(text_between(list.at, list.end));
+  if (rest.data[rest.size - 1] != ']' && json_find_end(&(ExtentSearch){0}, &list, SIZE_MAX) == EXTENT_OPEN) return true;
+  return !reader->paths.has_positions && !memchr(rest.data, '{', rest.size);
+}
+
+static DecodeResult read_list(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
-  Cursor inside = text->rest;
-  if (cursor_take(&inside, '{')) return read_record(self, text, out, fault);
-  if (!cursor_take(&inside, '[')) {
-    fault_set(fault, REASON_MALFORMED, "this is no JSON object or list");
-    return reject_broken(self, text, fault, out);
-  }
-  while (is_space(cursor_peek(&inside))) inside.at++;
-  char first = cursor_peek(&inside);
-  bool is_undecided = inside.at == inside.end;
-  bool starts_with_scalar = first != '{' && first != '[';
-  if (is_undecided || (first != ']' && paths_list_is_record(&reader->paths, starts_with_scalar))) {
+  Cursor inside = {text->rest.at + 1, text->rest.at + min_size(cursor_left(&text->rest), reader->setup.message_limit)};
+  const char *line = NULL;
+  for (; is_space(cursor_peek(&inside)); inside.at++) line = *inside.at == '\n' ? inside.at + 1 : line;
+  if (inside.at == inside.end || list_is_record(reader, text->rest, *inside.at)) {
     return read_record(self, text, out, fault);
   }
-  // A message is at hand as a whole, so one that is cut short gives no rows at all.
-  Cursor whole = text->rest;
-  if (!reader->setup.is_file && json_find_end(&(ExtentSearch){0}, &whole, SIZE_MAX) == EXTENT_OPEN) {
-    return read_record(self, text, out, fault);
-  }
+  // If the first record shares its line with the bracket, the others may be lined up under it.
+  self->list_indent = (uint64_t)(inside.at - (line ? line : text->rest.at));
   reader->is_in_list = true;
   self->has_lost_track = false;
   pass(self, text, inside.at);
   return DECODE_ON;
+}
+
+// At the top of the input stands a record, a list of records, or nonsense.
+static DecodeResult read_top(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
+  if (*text->rest.at == '{') return read_record(self, text, out, fault);
+  if (*text->rest.at == '[') return read_list(self, text, out, fault);
+  fault_set(fault, REASON_MALFORMED, "this is no JSON object or list");
+  return reject_broken(self, text, fault, out);
 }
 
 static DecodeResult run_out(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
@@ -203,7 +203,7 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
   JsonReader *self = (JsonReader *)decoder;
   if (!reader_admits(&self->reader, input, out)) return reader_done(&self->reader, input);
   const char *data = self->reader.setup.is_file ? input->data : self->copy.data;
-  Text text = {{data + input->at, data + input->size}, data, input};
+  Text text = {{data + input->at, data + input->size}, input};
   DecodeResult result = self->has_started ? DECODE_ON : start(self, &text, out, fault);
   while (result == DECODE_ON) result = read_on(self, &text, out, fault);
   input->at = (size_t)(text.rest.at - data);
@@ -223,6 +223,7 @@ static void persist(Decoder *decoder, Archive *archive) {
   JsonReader *self = (JsonReader *)decoder;
   reader_persist(decoder, archive);
   archive_bool(archive, &self->has_started);
+  archive_u64(archive, &self->list_indent);
   archive_bool(archive, &self->is_finding_end);
   archive_bool(archive, &self->is_finding_record);
   archive_bool(archive, &self->has_lost_track);

@@ -114,10 +114,23 @@ static DecodeResult read_record(MsgpackReader *self, Input *input, Decoded *out,
   return reject_unsound(self, input, fault, out);
 }
 
+static bool has_map(Cursor items) {
+  Token token = {0};
+  while (token.kind != TOKEN_MAP && packed_next(&items, &token) == SCAN_OK) continue;
+  return token.kind == TOKEN_MAP;
+}
+
+// A message that is a list with nothing like a record in it is one reject, rather than one for each item.
+static bool list_is_record(const Reader *reader, Cursor items) {
+  if (!reader->paths.has_positions) return !reader->setup.is_file && !has_map(items);
+  Token first;
+  return paths_list_is_record(&reader->paths, packed_next(&items, &first) != SCAN_OK || first.kind == TOKEN_SCALAR);
+}
+
 // At the top of the input stands a record, a list of records, or nonsense.
 static DecodeResult read_top(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
   Cursor rest = input_rest(input);
-  Token head, first;
+  Token head;
   if (cursor_left(&rest) < 2 * (size_t)PACKED_HEAD_BYTES && !input->is_last &&
       packed_skip(&(Cursor){rest.at, rest.end}, SIZE_MAX) == SCAN_SHORT) {
     return DECODE_STARVED;
@@ -126,10 +139,7 @@ static DecodeResult read_top(MsgpackReader *self, Input *input, Decoded *out, Fa
   if (head.kind == TOKEN_MAP) return read_record(self, input, out, fault);
   // Each item has at least one byte.
   if (!self->reader.setup.is_file && head.count > cursor_left(&rest)) return cut_short(self, input, out, fault);
-  bool starts_with_scalar = packed_next(&(Cursor){rest.at, rest.end}, &first) != SCAN_OK || first.kind == TOKEN_SCALAR;
-  if (head.count && paths_list_is_record(&self->reader.paths, starts_with_scalar)) {
-    return read_record(self, input, out, fault);
-  }
+  if (head.count && list_is_record(&self->reader, rest)) return read_record(self, input, out, fault);
   self->list_left = head.count;
   input_move(input, rest.at);
   return DECODE_ON;

@@ -68,6 +68,10 @@ bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
       if (!binding->zone) return false;
     }
   }
+  paths->has_positions = setup->leaves;
+  for (const PathNode *child = paths->root.child; child; child = child->sibling) {
+    paths->has_positions |= child->position != 0;
+  }
   return true;
 }
 
@@ -115,16 +119,9 @@ Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit) { return visit
 
 void paths_find_element(Paths *paths, Cursor *element) { visit(paths->unnested, element, SIZE_MAX); }
 
-bool paths_fit_record(const Paths *paths) {
-  if (paths->root.kind != TOKEN_LIST) return paths->root.kind == TOKEN_MAP;
-  const PathNode *child = paths->root.child;
-  while (child && !child->position) child = child->sibling;
-  return child || !paths->root.child;
-}
-
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar) {
   const PathNode *first = child_with_key(&paths->root, &(Value){VALUE_INTEGER, .integer = 1});
-  return starts_with_scalar || (first && (first->child || first->is_unnested));
+  return paths->has_positions && (starts_with_scalar || (first && (first->child || first->is_unnested)));
 }
 
 Bytes paths_near_key(const PathNode *node, const char *record_end) {

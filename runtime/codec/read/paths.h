@@ -35,6 +35,7 @@ typedef struct Paths {
   PathNode *unnested;  // NULL without `unnest`
   Binding *bindings;   // in the schema's order
   size_t count;
+  bool has_positions;  // so records may be lists
 } Paths;
 
 bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault);
@@ -45,8 +46,10 @@ Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit);
 // The same for one element of the unnested list of a sound record.
 void paths_find_element(Paths *paths, Cursor *element);
 
-// Whether the record that was found is a map, or a list in which the paths have positions.
-bool paths_fit_record(const Paths *paths);
+// Whether what was found can be a record at all.
+static inline bool paths_fit_record(const Paths *paths) {
+  return paths->root.kind == TOKEN_MAP || (paths->root.kind == TOKEN_LIST && paths->has_positions);
+}
 
 // Whether a list at the top of the input, with this first item, is one record rather than a list of them.
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "codec/leaves.h"
 #include "codec/write/json_text.h"
 
 enum {
@@ -189,10 +190,10 @@ static bool emit_elements(Reader *reader, const Input *input, Decoded *out) {
 bool reader_emit(Reader *reader, const Input *input, Decoded *out) {
   if (!paths_fit_record(&reader->paths)) {
     Fault fault;
-    bool is_list = reader->paths.root.kind == TOKEN_LIST;
-    fault_set(&fault, REASON_MALFORMED,
-              is_list ? "the record is a list; `columns` would name its items" : "a record must be a map or a list");
+    fault_set(&fault, REASON_MALFORMED, NO_RECORD);
     report(reader, &fault, out);
+  } else if (reader->setup.leaves) {
+    leaves_visit_record(reader->setup.leaves, reader->packed);
   } else if (!reader->paths.unnested) {
     emit_row(reader, input, out);
   } else if (!emit_elements(reader, input, out)) {

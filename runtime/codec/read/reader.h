@@ -8,6 +8,7 @@
 // What one step of a decoder returns when there is more to do.
 #define DECODE_ON ((DecodeResult)(DECODE_FAILED + 1))
 
+#define NO_RECORD "a record must be a map, or a list whose items `columns` names"
 #define ENCODING_ADVICE "name its `encoding`, such as \"windows-1252\""
 
 static inline Cursor input_rest(const Input *input) {
@@ -100,6 +101,7 @@ bool text_start(Cursor *text, Fault *fault);
 Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault);
 Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault);
 Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault);
+Decoder *csv_leaves_create(const DecoderSetup *setup, Fault *fault);
 Decoder *raw_reader_create(const DecoderSetup *setup, Fault *fault);
 
 #endif

@@ -34,27 +34,32 @@ static bool convert_message(Relay *relay, const Input *message, Fault *fault) {
   return relay->made.size || fault_set(fault, REASON_MALFORMED, "the message is empty");
 }
 
-// `made` is the inner decoder's window on the converted file.
+// `made` is the inner decoder's window on the converted file. False if there is nothing to add to it.
+static bool refill(Relay *relay, Input *input) {
+  Buffer *made = &relay->made;
+  made->size -= relay->input.at;
+  memmove(made->data, made->data + relay->input.at, made->size);
+  relay->input.at = 0;
+  Cursor text = input_rest(input);
+  const char *start = text.at;
+  bool is_whole = cursor_left(&text) <= INPUT_CHUNK_BYTES;
+  if (!is_whole) text.end = start + INPUT_CHUNK_BYTES;
+  convert_some((Transcoder *)relay, &text, input->is_last && is_whole);
+  input_move(input, text.at);
+  return text.at > start || input->is_last;
+}
+
 static DecodeResult decode_file(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
   Relay *relay = (Relay *)decoder;
-  Buffer *made = &relay->made;
-  for (;;) {
-    size_t at = relay->input.at;
-    if (!relay->is_midway) {
-      memmove(made->data, made->data + at, made->size - at);
-      made->size -= at;
-      at = 0;
-      Cursor text = input_rest(input);
-      text.end = text.at + min_size(cursor_left(&text), INPUT_CHUNK_BYTES);
-      convert_some((Transcoder *)relay, &text, input->is_last && text.end == input->data + input->size);
-      if (text.at == input->data + input->at && !input->is_last) return DECODE_STARVED;
-      input_move(input, text.at);
-    }
-    relay->input = (Input){made->data, made->size, at, .is_last = input->is_last && input->at == input->size};
-    DecodeResult result = relay_pass(relay, out, fault);
+  DecodeResult result = DECODE_STARVED;
+  while (result == DECODE_STARVED && (relay->is_midway || refill(relay, input))) {
+    relay->input.data = relay->made.data;
+    relay->input.size = relay->made.size;
+    relay->input.is_last = input->is_last && input->at == input->size;
+    result = relay_pass(relay, out, fault);
     relay->is_midway = result == DECODE_FULL;
-    if (result != DECODE_STARVED) return result;
   }
+  return result;
 }
 
 static bool open_converter(Decoder *decoder, Fault *fault) {
