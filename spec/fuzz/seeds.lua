@@ -1,0 +1,57 @@
+-- Writes the first inputs of one fuzz target: lua5.4 seeds.lua NAME FOLDER. A target with none here starts from nothing.
+local name, folder = ...
+
+local function short(text) return string.char(0xa0 + #text) .. text end
+local function double(number) return "\xcb" .. (">d"):pack(number) end
+local function map(...) return string.char(0x80 + select("#", ...) // 2) .. table.concat { ... } end
+local function list(...) return string.char(0x90 + select("#", ...)) .. table.concat { ... } end
+
+local function tick(i, s)
+  return map(short "i", i, short "f", double(1.5), short "s", short(s), short "b", "\xc3", short "x", "\xd4\5\0",
+    short "t", "\xd6\xff\x65\0\0\0", short "l", map(short "n", short "a longer string"))
+end
+
+local LINE = '{"i":12,"f":-1.5e2,"s":"ab","b":true,"t":"2024-01-31T08:00:00Z","x":[1,null],"l":{"n":"\u{e9}"}}\n'
+
+local SAMPLES = {
+  msgpack = {
+    tick("\1", "ab") .. tick("\xcd\1\2", "abcdefgh") .. tick("\xd3\xff\0\0\0\0\0\0\1", ""),
+    list(tick("\xcc\xff", "a"), tick("\xff", "b")),
+    list(list("\1", double(2), short "a"), list("\2", "\xc0", "\xc4\1a")),
+    map(short "i", "\1", short "l", list(map(short "n", short "a"), map(short "n", "\7"), map())):rep(2),
+    "\x78\x9c\x6b\x5c\x98\xc9\x08\x00\x04\xbe\x01\x8d",
+  },
+  json = {
+    LINE:rep(3),
+    '[\n  {\n    "i": 1,\n    "f": NaN\n  },\n  {\n    "i": 2,\n    "f": 0.25\n  }\n]\n',
+    '[[1,2.5,"a\\n\\u00e9"],[2,null,"b"]]',
+    '{"i":1,"l":[{"n":"a"},{"n":18446744073709551616},{}]}\n{"i":\n{"i":"3"}\n',
+  },
+  csv = {
+    "i,f,s,b,t,n\n1,1.5,ab,true,2024-01-31 08:00,x\n2,,\"a,\"\"b\",0,1700000000000,\"two\nlines\"\n",
+    "\u{feff}Report;;\r\n\r\nI; F ;S\r\n1;1,5;a\r\n2;1.234,5;5\" b\r\n",
+    "1\t2.5\ta\r2\t1,234\tb",
+  },
+  text = { "2024-01-31T08:00:00.123456789+01:00", "2024/10/27 2:30 am", "20240131T080000Z", "31/01/2024",
+           "01/31/24 08:00:00.5 PM", "31 Jan 2024 08:00:00 -0500", "-1.5e-300", "18446744073709551615", "Infinity" },
+}
+
+-- What decoding.c reads from an input's first two bytes: the options, and the size of windows and batches.
+local OPTIONS = { 0, 1, 2, 3, 4, 5, 8, 16, 17, 32, 33 }
+
+local count = 0
+local function write(bytes)
+  count = count + 1
+  local file <close> = assert(io.open(("%s/seed-%d"):format(folder, count), "wb"))
+  file:write(bytes)
+end
+
+for _, sample in ipairs(SAMPLES[name] or {}) do
+  if name == "text" then
+    write(sample)
+  else
+    for _, bits in ipairs(OPTIONS) do
+      write(string.char(bits, 29) .. (bits & 16 == 0 and sample or sample:gsub(".", "%0\0")))
+    end
+  end
+end

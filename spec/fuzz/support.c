@@ -1,0 +1,10 @@
+#include "support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+void require(bool holds, const char *what) {
+  if (holds) return;
+  fprintf(stderr, "not so: %s\n", what);
+  abort();
+}
