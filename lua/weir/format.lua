@@ -17,7 +17,9 @@ local BY_EXTENSION = {
 local format_name = check.one_of("msgpack", "json", "csv")
 
 ---@type weir.Checker
-local function name_or_function(value, label) return type(value) == "function" and value or format_name(value, label) end
+local function name_or_function(value, label)
+  return type(value) == "function" and value or format_name(value, label)
+end
 
 ---@type weir.Checker
 local function delimiter(value, label)
@@ -27,8 +29,10 @@ local function delimiter(value, label)
 end
 
 -- All are free of shift states, so that a file can be taken up at any record.
-local ENCODINGS = { "utf-8", "utf-16le", "utf-16be", "latin1", "iso-8859-2", "iso-8859-15", "windows-1250",
-                    "windows-1251", "windows-1252", "macintosh", "cp437", "cp850", "cp932", "euc-kr", "gb18030", "big5" }
+local ENCODINGS = {
+  "utf-8", "utf-16le", "utf-16be", "latin1", "iso-8859-2", "iso-8859-15", "windows-1250", "windows-1251",
+  "windows-1252", "macintosh", "cp437", "cp850", "cp932", "euc-kr", "gb18030", "big5",
+}
 local ENCODING_ALIASES = { utf8 = "utf-8", ["latin-1"] = "latin1", ["iso-8859-1"] = "latin1", cp1252 = "windows-1252" }
 
 ---@type weir.Checker
@@ -81,19 +85,29 @@ end
 local function compression_of(options, connector)
   if not connector.is_file then return options.compression end
   if options.compression and not options.is_overridden then
-    mistake.raise("`compression` is for messages; a file can go through zcat or gzip with weir.stdin() or weir.stdout()")
+    mistake.raise("`compression` is for messages; pipe a file through zcat or gzip")
   end
 end
 
+-- The options that only some formats have.
+local FORMATS_OF = {
+  delimiter = "csv", decimal = "csv", escape_formulas = "csv", encoding = "csv, json, raw or a function",
+  times = "csv, json or msgpack",
+}
+
+---The part of a plan that names the format.
 ---@param options table
----@param name string of the format
----@param formats_of table<string, string> the options that only some formats have
-local function refuse_foreign(options, name, formats_of)
-  for _, option in ipairs(mistake.names(formats_of)) do
-    if options[option] ~= nil and not options.is_overridden and not formats_of[option]:find(name, 1, true) then
-      mistake.raise("`%s` is for %s, but the format is %s", option, formats_of[option], name)
+---@param chosen string|function
+---@param rows table? the fields of a function's arguments
+---@return table
+local function format_plan(options, chosen, rows)
+  local name = type(chosen) == "string" and chosen or "function"
+  for _, option in ipairs(mistake.names(FORMATS_OF)) do
+    if options[option] ~= nil and not options.is_overridden and not FORMATS_OF[option]:find(name, 1, true) then
+      mistake.raise("`%s` is for %s, but the format is %s", option, FORMATS_OF[option], name)
     end
   end
+  return { format = name, fn = name == "function" and functions.declare(chosen, "`format`", "other", rows) or nil }
 end
 
 ---@param options table
@@ -112,11 +126,8 @@ end
 ---@param connector table
 ---@return weir.Field[], table
 function format.reading(options, connector)
-  local list, plan, is_all_meta = source_fields.declare(options)
-  local chosen = reading_format(options, connector, is_all_meta)
-  plan.format = type(chosen) == "function" and "function" or chosen
-  plan.fn = type(chosen) == "function" and functions.declare(chosen, "`format`", "other") or nil
-  refuse_foreign(options, plan.format, { delimiter = "csv", decimal = "csv", encoding = "csv, json, raw or a function" })
+  local list, finding, is_all_meta = source_fields.declare(options)
+  local plan = check.merge(finding, format_plan(options, reading_format(options, connector, is_all_meta)))
   if plan.format == "csv" and options.unnest then mistake.raise "CSV has no lists to `unnest`" end
   plan.compression = compression_of(options, connector)
   plan.delimiter, plan.decimal = options.delimiter, options.decimal
@@ -132,13 +143,10 @@ end
 ---@param list weir.Field[]? nil for `weir.output`, which writes any value
 ---@return table
 function format.writing(options, connector, list)
-  local chosen = stated_format(options, connector) or default_format(connector)
-  local plan = { format = type(chosen) == "function" and "function" or chosen }
-  if not list and (plan.format == "csv" or plan.format == "function") then
-    mistake.raise("weir.output writes tables of any shape, so its `format` must be json or msgpack")
+  local plan = format_plan(options, stated_format(options, connector) or default_format(connector), { list })
+  if not list and plan.format == "csv" then
+    mistake.raise "weir.output writes tables of any shape, which CSV cannot hold"
   end
-  plan.fn = type(chosen) == "function" and functions.declare(chosen, "`format`", "other", { list }) or nil
-  refuse_foreign(options, plan.format, { delimiter = "csv", escape_formulas = "csv", times = "csv, json or msgpack" })
   plan.compression = compression_of(options, connector)
   plan.batch_rows = options.batch and options.batch.rows
   plan.times = options.times or plan.format == "csv" and "text" or "number"

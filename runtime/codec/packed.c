@@ -1,9 +1,26 @@
 #include "codec/packed.h"
 
-#include <endian.h>
 #include <msgpack/unpack_define.h>
 
 #include "base/clock.h"
+
+#define UNSIGNED(bytes) \
+  { 1 + (bytes), 1, 64 - 8 * (bytes), 1 }
+#define SIGNED(bytes) \
+  { 1 + (bytes), 1, 64 - 8 * (bytes), -1 }
+#define TEXTS(size) \
+  {1 + (size), 0, 0, 0}, {2 + (size), 0, 0, 0}, {3 + (size), 0, 0, 0}, { 4 + (size), 0, 0, 0 }
+
+// clang-format off
+const PackedTag packed_tags[256] = {
+    [0x00 ... 0x7f] = {1, 0, 56, -1},
+    [TAG_SHORT_TEXT] = TEXTS(0), TEXTS(4), TEXTS(8), TEXTS(12), TEXTS(16), TEXTS(20), TEXTS(24), TEXTS(28),
+    [0xc0] = {.size = 1}, [0xc2] = {.size = 1}, [0xc3] = {.size = 1}, [0xca] = {.size = 5}, [TAG_DOUBLE] = {.size = 9},
+    [0xcc] = UNSIGNED(1), UNSIGNED(2), UNSIGNED(4), UNSIGNED(8),
+    [0xd0] = SIGNED(1), SIGNED(2), SIGNED(4), SIGNED(8),
+    [0xe0 ... 0xff] = {1, 0, 56, -1},
+};
+// clang-format on
 
 // msgpack-c's parser, built from its template with callbacks that only fill in a token. Stopping it at the head of
 // each list and map leaves nesting, and its limit, to the caller.
@@ -19,7 +36,7 @@ static int take_value(Token **token, Value value) {
 }
 
 static int take_head(Token **token, TokenKind kind, uint32_t count) {
-  **token = (Token){kind, count, {VALUE_OTHER, .text = kind == TOKEN_MAP ? bytes_of("a map") : bytes_of("a list")}};
+  **token = token_of_head(kind, count);
   return PARSER_STOPS;
 }
 
@@ -75,7 +92,7 @@ static int on_map_item(Token **token, const Unused *map, Unused key, Unused item
 #define msgpack_unpack_user Token *
 #include <msgpack/unpack_template.h>
 
-__attribute__((flatten)) Scan packed_next(Cursor *cursor, Token *token) {
+__attribute__((flatten)) Scan packed_parse(Cursor *cursor, Token *token) {
   struct Parser_context parser;
   parser.user = token;
   parser_init(&parser);
@@ -87,9 +104,9 @@ __attribute__((flatten)) Scan packed_next(Cursor *cursor, Token *token) {
   return result == PARSER_GOES_ON ? SCAN_SHORT : SCAN_BAD;
 }
 
-Scan packed_skip(Cursor *cursor, size_t depth_left) {
+Scan packed_skip_any(Cursor *cursor, size_t depth_left) {
   Token token;
-  Scan scan = packed_next(cursor, &token);
+  Scan scan = packed_parse(cursor, &token);
   if (scan != SCAN_OK || token.kind == TOKEN_SCALAR) return scan;
   if (depth_left == 0) return SCAN_DEEP;
   for (uint64_t left = token_children(&token); left && scan == SCAN_OK; left--) {

@@ -3,6 +3,7 @@
 #ifndef WEIR_CODEC_PACKED_H
 #define WEIR_CODEC_PACKED_H
 
+#include <endian.h>
 #include <msgpack.h>
 
 #include "row/text_cursor.h"
@@ -19,9 +20,61 @@ typedef struct Token {
   Value value;
 } Token;
 
+static inline Token token_of_head(TokenKind kind, uint32_t count) {
+  return (Token){kind, count, {VALUE_OTHER, .text = kind == TOKEN_MAP ? bytes_of("a map") : bytes_of("a list")}};
+}
+
 typedef enum Scan { SCAN_OK, SCAN_SHORT, SCAN_BAD, SCAN_DEEP } Scan;
 
-Scan packed_next(Cursor *cursor, Token *token);
+enum { PACKED_HEAD_BYTES = 5, PACKED_NUMBER_BYTES = 9 };
+enum { TAG_SHORT_MAP = 0x80, SHORT_MAP_SIZES = 16, TAG_SHORT_TEXT = 0xa0, SHORT_TEXT_SIZES = 32, TAG_DOUBLE = 0xcb };
+
+// What a first byte says: the size of the whole scalar, or 0 if it takes more to know; and for an integer how to get
+// it from the eight bytes at `offset`. Widths that change then cost no wrong guess of a branch.
+typedef struct PackedTag {
+  uint8_t size, offset, shift;
+  int8_t sign;  // 1 for an unsigned integer, -1 for a signed one, else 0
+} PackedTag;
+
+extern const PackedTag packed_tags[256] __attribute__((visibility("hidden")));
+
+// Both read PACKED_NUMBER_BYTES. The first is false unless there is an integer that fits.
+static inline bool packed_integer(const char *at, int64_t *integer) {
+  const PackedTag *tag = &packed_tags[(uint8_t)*at];
+  uint64_t bits = be64toh(load_word(at + tag->offset));
+  int64_t as_signed = (int64_t)bits >> tag->shift, as_unsigned = (int64_t)(bits >> tag->shift);
+  *integer = tag->sign < 0 ? as_signed : as_unsigned;
+  return (tag->sign < 0) | ((tag->sign > 0) & (*integer >= 0));
+}
+
+static inline double packed_double(const char *at) { return (Word){.bits = be64toh(load_word(at + 1))}.real; }
+
+// Any token, through msgpack-c.
+Scan packed_parse(Cursor *cursor, Token *token);
+
+// The same, and quicker for the few kinds that make up most of a record.
+static inline Scan packed_next(Cursor *cursor, Token *token) {
+  const char *at = cursor->at;
+  size_t left = cursor_left(cursor);
+  if (left == 0) return packed_parse(cursor, token);
+  uint8_t first = (uint8_t)*at;
+  size_t text_size = (size_t)first - TAG_SHORT_TEXT;
+  token->kind = TOKEN_SCALAR;
+  if (text_size < SHORT_TEXT_SIZES && text_size < left) {
+    token->value = (Value){VALUE_TEXT, .text = {at + 1, text_size}};
+  } else if (left >= PACKED_NUMBER_BYTES && first == TAG_DOUBLE) {
+    token->value = (Value){VALUE_REAL, .real = packed_double(at)};
+  } else if (left >= PACKED_NUMBER_BYTES && packed_integer(at, &token->value.integer)) {
+    token->value.kind = VALUE_INTEGER;
+  } else if (first >= TAG_SHORT_MAP && first < TAG_SHORT_MAP + SHORT_MAP_SIZES) {
+    *token = token_of_head(TOKEN_MAP, first - TAG_SHORT_MAP);
+    cursor->at++;
+  } else {
+    return packed_parse(cursor, token);
+  }
+  cursor->at += packed_tags[first].size;
+  return SCAN_OK;
+}
 
 // The values that follow a token and belong to it.
 static inline uint64_t token_children(const Token *token) {
@@ -29,14 +82,19 @@ static inline uint64_t token_children(const Token *token) {
 }
 
 // Moves past one value in which lists and maps nest at most `depth_left` deep.
-Scan packed_skip(Cursor *cursor, size_t depth_left);
+Scan packed_skip_any(Cursor *cursor, size_t depth_left);
+
+static inline Scan packed_skip(Cursor *cursor, size_t depth_left) {
+  size_t size = cursor->at < cursor->end ? packed_tags[(uint8_t)*cursor->at].size : 0;
+  if (size == 0 || size > cursor_left(cursor)) return packed_skip_any(cursor, depth_left);
+  cursor->at += size;
+  return SCAN_OK;
+}
 
 // Moves past one value that is known to be sound, and gives its first token.
 Token packed_take(Cursor *cursor);
 
 // Writing ------------------------------------------------------------------------------------------------------------
-
-enum { PACKED_HEAD_BYTES = 5, PACKED_NUMBER_BYTES = 9 };
 
 static inline int packed_append(void *to, const char *data, size_t size) {
   *(char **)to = mempcpy(*(char **)to, data, size);

@@ -2,6 +2,7 @@
 #ifndef WEIR_ROW_NUMBER_TEXT_H
 #define WEIR_ROW_NUMBER_TEXT_H
 
+#include <endian.h>
 #include <float.h>
 
 #include "base/cxx.h"
@@ -20,8 +21,24 @@ bool number_from_text(Bytes text, Value *number);
 // The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end.
 const char *number_scan_long(const char *start, const char *at, const char *end, Value *number);
 
+// How many of the 8 bytes at `at` are digits, before the first that is not.
+static inline size_t number_leading_digits(const char *at) {
+  uint64_t values = le64toh(load_word(at)) ^ EACH_BYTE('0');
+  uint64_t others = (values | (values + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
+  return others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+}
+
+// Neighbours are joined into numbers of two digits, of four, and of eight.
+static inline uint64_t number_eight_digits(const char *at) {
+  uint64_t values = le64toh(load_word(at)) ^ EACH_BYTE('0');
+  values = (values * 10 + (values >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+  values = (values * 100 + (values >> 16)) & UINT64_C(0x0000ffff0000ffff);
+  return (values * 10000 + (values >> 32)) & UINT32_MAX;
+}
+
 static inline const char *number_scan_digits(const char *at, const char *end, uint64_t *digits) {
   uint64_t value = *digits;
+  for (; end - at >= 8 && number_leading_digits(at) == 8; at += 8) value = value * 100000000 + number_eight_digits(at);
   for (; at < end && is_digit(*at); at++) value = value * 10 + (uint64_t)(*at - '0');
   *digits = value;
   return at;

@@ -32,6 +32,8 @@ static inline size_t text_line_ends(Bytes text) {
   return count;
 }
 
+#define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
+
 static inline uint64_t load_word(const char *at) {
   uint64_t word = 0;
   memcpy(&word, at, sizeof word);

@@ -180,7 +180,7 @@ static bool store_present(const Field *field, Word *row, const Value *value, con
   }
 }
 
-bool field_store(const Field *field, Word *row, const Value *value, Fault *fault) {
+__attribute__((noinline)) static bool store_converted(const Field *field, Word *row, const Value *value, Fault *fault) {
   if (value->kind == VALUE_MISSING) return store_missing(field, row, "missing", fault);
   const Value *number = value;
   Value spelled;
@@ -194,6 +194,26 @@ bool field_store(const Field *field, Word *row, const Value *value, Fault *fault
     return store_missing(field, row, what, fault);
   }
   if (!store_present(field, row, value, number, fault)) return false;
+  field_set_present(field, row);
+  return true;
+}
+
+// Most values are of their field's own kind already.
+bool field_store(const Field *field, Word *row, const Value *value, Fault *fault) {
+  Word *cell = row + field->at;
+  int64_t time = 0;
+  if (value->kind == VALUE_REAL && field->type == TYPE_FLOAT && isfinite(value->real)) {
+    cell->real = value->real;
+  } else if (value->kind == VALUE_INTEGER && field->type == TYPE_INT) {
+    cell->integer = value->integer;
+  } else if (value->kind == VALUE_TEXT && field->type == TYPE_STRING && value->text.size <= field->max_bytes) {
+    field_set_text(field, row, value->text);
+  } else if (value->kind == VALUE_INTEGER && field->type == TYPE_TIME &&
+             !__builtin_mul_overflow(value->integer, field->unit, &time)) {
+    cell->integer = time;
+  } else {
+    return store_converted(field, row, value, fault);
+  }
   field_set_present(field, row);
   return true;
 }

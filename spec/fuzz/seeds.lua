@@ -1,4 +1,4 @@
--- Writes the first inputs of one fuzz target: lua5.4 seeds.lua NAME FOLDER. A target with none here starts from nothing.
+-- Writes the first inputs of one fuzz target: lua5.4 seeds.lua NAME FOLDER. One that has none starts from nothing.
 local name, folder = ...
 
 local function short(text) return string.char(0xa0 + #text) .. text end

@@ -45,7 +45,8 @@ local function time_format(value, label)
 end
 
 local LONG_FORM = {
-  path = source_fields.path, format = time_format, zone = zone, meta = check.one_of("topic", "arrival", "index", "payload"),
+  path = source_fields.path, format = time_format, zone = zone,
+  meta = check.one_of("topic", "arrival", "index", "payload"),
 }
 
 ---@param name string

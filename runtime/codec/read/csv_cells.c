@@ -31,7 +31,7 @@ static inline bool end_line(CsvCells *cells, Cursor text, const char *at, bool i
 static void on_cell(void *data, size_t size, void *context) {
   CsvCells *cells = context;
   Bytes cell = {data ? cells->unquoted.data + cells->unquoted.size : NULL, size};
-  buffer_append(&cells->unquoted, (Bytes){data, size});
+  if (data) buffer_append(&cells->unquoted, (Bytes){data, size});
   add_cell(cells, cell);
 }
 

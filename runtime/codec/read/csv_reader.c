@@ -157,7 +157,7 @@ static DecodeResult find_header(CsvReader *self, Input *input, Decoded *out, Fau
 // Exporters that quote every cell write a missing value as "", so that is empty text only where a value is required.
 static bool read_cell(CsvReader *self, const Binding *binding, Bytes cell, Fault *fault) {
   const Field *field = &binding->field;
-  Value *value = &binding->node->value;
+  Value *value = &binding->node->token.value;
   bool is_missing = !cell.data || (cell.size == 0 && field->optional);
   *value = (Value){is_missing ? VALUE_MISSING : VALUE_TEXT, .text = cell};
   if (is_missing || field->type == TYPE_BOOL || binding->time_format || binding->is_sharing_path) return true;

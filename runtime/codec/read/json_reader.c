@@ -10,7 +10,7 @@ typedef struct JsonReader {
   Layouts *layouts;
   JsonPacker packer;
   Buffer copy;  // of a message, which promises no padding
-  bool has_started;
+  bool has_started, has_line_records;
   uint64_t list_indent;  // of the records in the list that is open
   // Ways of passing a rejected record, of which at most one is under way.
   bool is_finding_end, is_finding_record;
@@ -96,15 +96,34 @@ static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
   return DECODE_ON;
 }
 
+static bool parse(JsonReader *self, Bytes json, Fault *fault) {
+  Reader *reader = &self->reader;
+  if (*json.data != '{' && *json.data != '[') return fault_set(fault, REASON_MALFORMED, NO_RECORD);
+  if (!json_pack(&self->packer, json, &reader->packed, fault)) return false;
+  reader->raw = json;
+  paths_find(&reader->paths, &(Cursor){reader->packed.data, self->packer.to}, SIZE_MAX);
+  return true;
+}
+
+// Where records have been lines, the search for the end is saved by trying the line.
+static bool parse_line(JsonReader *self, Cursor text, Fault *fault) {
+  const char *end = memchr(text.at, '\n', cursor_left(&text));
+  if (!end) end = text.end;
+  while (end > text.at && (is_space(end[-1]) || end[-1] == ',')) end--;
+  return end > text.at && end[-1] == '}' && parse(self, text_between(text.at, end), fault);
+}
+
+static bool is_whole_line(Cursor text, const char *end) {
+  Cursor after = {end, text.end};
+  cursor_take(&after, ',');
+  return (after.at == after.end || *after.at == '\n' || *after.at == '\r') &&
+         !text_line_ends(text_between(text.at, end));
+}
+
 static DecodeResult parse_record(JsonReader *self, Text *text, Bytes json, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
-  if (*json.data != '{' && *json.data != '[') {
-    fault_set(fault, REASON_MALFORMED, NO_RECORD);
-  } else if (json_pack(&self->packer, json, &reader->packed, fault)) {
-    reader->raw = json;
-    paths_find(&reader->paths, &(Cursor){reader->packed.data, self->packer.to}, SIZE_MAX);
-    return emit(self, text, out);
-  }
+  self->has_line_records = is_whole_line(text->rest, json.data + json.size);
+  if (parse(self, json, fault)) return emit(self, text, out);
   reader_reject_bytes(reader, json, fault, out);
   pass(self, text, json.data + json.size);
   // What follows on the line is most likely the rest of the same record.
@@ -117,6 +136,7 @@ static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Faul
   const DecoderSetup *setup = &self->reader.setup;
   size_t left = cursor_left(&text->rest);
   Cursor record = {text->rest.at, text->rest.at + min_size(left, setup->message_limit)};
+  if (self->has_line_records && parse_line(self, record, fault)) return emit(self, text, out);
   Extent extent = json_find_end(&(ExtentSearch){0}, &record, setup->depth_limit);
   if (extent == EXTENT_CLOSED) return parse_record(self, text, text_between(text->rest.at, record.at), out, fault);
   if (extent == EXTENT_OPEN && left > setup->message_limit) return reject_large(self, text, fault, out);

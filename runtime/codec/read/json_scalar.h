@@ -16,7 +16,7 @@ Bytes json_next_scalar(Cursor *text);
 // Reads the string whose opening quote is at `at`, unless it has an escape or is bad. Returns the end, or NULL.
 // It may look 8 bytes past `end`.
 static inline const char *json_plain_string(const char *at, const char *end, Bytes *text) {
-  const uint64_t ones = UINT64_C(0x0101010101010101), highs = ones * 0x80;
+  const uint64_t ones = EACH_BYTE(1), highs = EACH_BYTE(0x80);
   uint64_t seen = 0;
   for (const char *next = at + 1; next < end; next += sizeof(uint64_t)) {
     // A byte's high bit is set if it is a quote, a backslash or a control character; the lowest such bit is exact.
@@ -30,6 +30,21 @@ static inline const char *json_plain_string(const char *at, const char *end, Byt
     return next < end && *next == '"' && (!(seen & highs) || cxx_is_utf8(text->data, text->size)) ? next + 1 : NULL;
   }
   return NULL;
+}
+
+// NULL unless there is a digit. It may look 8 bytes past `end`, and stop there.
+static inline const char *json_skip_digits(const char *at, const char *end) {
+  const char *start = at;
+  for (size_t count = 8; count == 8 && at <= end; at += count) count = number_leading_digits(at);
+  return at > start ? at : NULL;
+}
+
+// Passes a number that has no exponent, without working it out. Returns the end, which may be past `end`, or NULL.
+static inline const char *json_skip_number(const char *at, const char *end) {
+  at += *at == '-';
+  at = *at == '0' ? at + 1 : json_skip_digits(at, end);
+  if (at && *at == '.') at = json_skip_digits(at + 1, end);
+  return at && *at != 'e' && *at != 'E' ? at : NULL;
 }
 
 // Passes the space and commas between records, and counts the lines that end there.

@@ -2,8 +2,12 @@
 #include "codec/read/layout_step.h"
 
 enum {
-  MAX_STEPS = 1024,      // about one for each key of each layout
-  LONGEST_PAUSE = 4096,  // so a feed that has no layouts to learn pays for one try in that many records
+  MAX_STEPS = 1024,  // about one for each key of each layout
+  MAX_OTHERS = 16,   // steps that are tried in turn at one place; past that, parsing is quicker
+  // Counted in offers, which are records that fitted no layout.
+  LONGEST_PAUSE = 255,
+  REVIEW_OFFERS = 2048,
+  REST_OFFERS = 65536,
 };
 
 static bool can_learn(const Reader *reader) {
@@ -44,8 +48,9 @@ static void follow_or_add(Lesson *lesson, Bytes constant, LayoutStep step) {
   step.next = step.other = &layouts->give_up;
   memcpy(step.bytes, constant.data, constant.size);
   memset(step.mask, 0xff, constant.size);
-  while (*link != &layouts->give_up && !steps_equal(*link, &step)) link = &(*link)->other;
-  if (*link == &layouts->give_up && layouts->count < layouts->capacity) {
+  size_t others = 0;
+  for (; *link != &layouts->give_up && !steps_equal(*link, &step); link = &(*link)->other) others++;
+  if (*link == &layouts->give_up && layouts->count < layouts->capacity && others < MAX_OTHERS) {
     *link = &layouts->steps[layouts->count++];
     **link = step;
   }
@@ -119,18 +124,31 @@ static bool is_record_anywhere(const Reader *reader) {
          paths_list_is_record(&reader->paths, first.kind == TOKEN_SCALAR);
 }
 
+// Starts afresh if the tree is full, as the feed may have moved on; and also rests if under a quarter of the records
+// fit, since trying then costs more than it saves.
+static void review(Layouts *layouts) {
+  uint64_t records = layouts->reader->decoder.records;
+  bool is_futile = records - layouts->records_at_review < REVIEW_OFFERS + REVIEW_OFFERS / 3;
+  if (is_futile || layouts->has_lacked_room) {
+    layouts->first = &layouts->give_up;
+    layouts->count = layouts->pause = 0;
+    layouts->pause_left = is_futile ? REST_OFFERS : 0;
+  }
+  layouts->records_at_review = records + (is_futile ? REST_OFFERS : 0);
+  layouts->offers = 0;
+  layouts->has_lacked_room = false;
+}
+
 void layouts_learn(Layouts *layouts) {
+  if (layouts->count && ++layouts->offers == REVIEW_OFFERS) review(layouts);
   if (layouts->pause_left) {
     layouts->pause_left--;
     return;
   }
   if (layouts->capacity == 0 || !is_record_anywhere(layouts->reader)) return;
-  if (layouts->count == layouts->capacity && layouts->pause == LONGEST_PAUSE) {
-    layouts->count = 0;  // the feed may have moved on from what is known
-    layouts->first = &layouts->give_up;
-  }
   size_t known = layouts->count;
-  bool has_learned = learn_record(layouts) && layouts->count > known;
-  layouts->pause = has_learned ? 0 : (uint32_t)min_size(2 * (size_t)layouts->pause + 1, LONGEST_PAUSE);
+  bool has_fitted = learn_record(layouts);
+  layouts->has_lacked_room |= !has_fitted;
+  layouts->pause = has_fitted && layouts->count > known ? 0 : min_size(2 * layouts->pause + 1, LONGEST_PAUSE);
   layouts->pause_left = layouts->pause;
 }

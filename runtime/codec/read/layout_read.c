@@ -1,6 +1,5 @@
 // Reading records by their layouts. Each value starts at most STEP_BYTES past the input's end, and loads reach at most
 // 16 bytes further, which is within the padding.
-#include <endian.h>
 #include <math.h>
 
 #include "codec/read/json_scalar.h"
@@ -49,33 +48,6 @@ ALWAYS_INLINE bool store_string(const LayoutStep *step, Bytes text, Word *row) {
 
 // msgpack ------------------------------------------------------------------------------------------------------------
 
-enum { TAG_DOUBLE = 0xcb, TAG_UINT8 = 0xcc, TAG_INT8 = 0xd0, TAG_SHORT_TEXT = 0xa0, SHORT_TEXT_SIZES = 32 };
-
-// What a first byte says: the size of the whole scalar, or 0 if it takes more to know; and for an integer how to get
-// it from the eight bytes at `offset`. Widths that change then cost no wrong guess of a branch.
-typedef struct Tag {
-  uint8_t size, offset, shift;
-  int8_t sign;  // 1 for an unsigned integer, -1 for a signed one, else 0
-} Tag;
-
-#define UNSIGNED(bytes) \
-  { 1 + (bytes), 1, 64 - 8 * (bytes), 1 }
-#define SIGNED(bytes) \
-  { 1 + (bytes), 1, 64 - 8 * (bytes), -1 }
-#define TEXTS(size) \
-  {1 + (size), 0, 0, 0}, {2 + (size), 0, 0, 0}, {3 + (size), 0, 0, 0}, { 4 + (size), 0, 0, 0 }
-
-// clang-format off
-static const Tag tags[256] = {
-    [0x00 ... 0x7f] = {1, 0, 56, -1},
-    [TAG_SHORT_TEXT] = TEXTS(0), TEXTS(4), TEXTS(8), TEXTS(12), TEXTS(16), TEXTS(20), TEXTS(24), TEXTS(28),
-    [0xc0] = {.size = 1}, [0xc2] = {.size = 1}, [0xc3] = {.size = 1}, [0xca] = {.size = 5}, [TAG_DOUBLE] = {.size = 9},
-    [TAG_UINT8] = UNSIGNED(1), UNSIGNED(2), UNSIGNED(4), UNSIGNED(8),
-    [TAG_INT8] = SIGNED(1), SIGNED(2), SIGNED(4), SIGNED(8),
-    [0xe0 ... 0xff] = {1, 0, 56, -1},
-};
-// clang-format on
-
 static const char *msgpack_take_any(const LayoutStep *step, const char *at, const char *end, Word *row) {
   Cursor cursor = {at, end};
   Token token;
@@ -86,22 +58,18 @@ static const char *msgpack_take_any(const LayoutStep *step, const char *at, cons
 ALWAYS_INLINE const char *msgpack_take(const LayoutStep *step, Action action, const char *at, const char *end,
                                        Word *row) {
   uint8_t first = (uint8_t)*at;
-  const Tag *tag = &tags[first];
+  const PackedTag *tag = &packed_tags[first];
+  int64_t integer = 0;
   if (action == ACTION_SKIP) {
     if (first == TAG_DOUBLE) return at + PACKED_NUMBER_BYTES;
     if (tag->size) return at + tag->size;
   } else if (action == ACTION_INTEGER) {
-    uint64_t bits = be64toh(load_word(at + tag->offset));
-    int64_t as_signed = (int64_t)bits >> tag->shift, as_unsigned = (int64_t)(bits >> tag->shift);
-    int64_t integer = tag->sign < 0 ? as_signed : as_unsigned;
-    bool fits = (tag->sign < 0) | ((tag->sign > 0) & (integer >= 0));
-    if (fits && store_integer(step, integer, row)) return at + tag->size;
+    if (packed_integer(at, &integer) && store_integer(step, integer, row)) return at + tag->size;
   } else if (action == ACTION_REAL) {
-    Word word = {.bits = be64toh(load_word(at + 1))};
-    if (first == TAG_DOUBLE && store_real(step, word.real, row)) return at + PACKED_NUMBER_BYTES;
+    if (first == TAG_DOUBLE && store_real(step, packed_double(at), row)) return at + PACKED_NUMBER_BYTES;
   } else if (action == ACTION_STRING) {
-    size_t size = (size_t)first - TAG_SHORT_TEXT;
-    if (size < SHORT_TEXT_SIZES && store_string(step, (Bytes){at + 1, size}, row)) return at + 1 + size;
+    Bytes text = {at + 1, (size_t)first - TAG_SHORT_TEXT};
+    if (text.size < SHORT_TEXT_SIZES && store_string(step, text, row)) return text.data + text.size;
   }
   return msgpack_take_any(step, at, end, row);
 }
@@ -117,7 +85,10 @@ static const char *json_take_any(const LayoutStep *step, const char *at, const c
 ALWAYS_INLINE const char *json_take(const LayoutStep *step, Action action, const char *at, const char *end, Word *row) {
   Value value;
   if (at >= end) return NULL;
-  if (action == ACTION_INTEGER || action == ACTION_REAL) {
+  if (action == ACTION_SKIP) {
+    const char *after = *at == '"' ? json_plain_string(at, end, &value.text) : json_skip_number(at, end);
+    if (after) return after;
+  } else if (action == ACTION_INTEGER || action == ACTION_REAL) {
     const char *after = number_scan(at, end, true, &value);
     if (after && value.kind == VALUE_INTEGER) {
       bool is_stored = action == ACTION_REAL ? store_real(step, (double)value.integer, row)

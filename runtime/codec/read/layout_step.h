@@ -35,7 +35,11 @@ struct Layouts {
   LayoutStep give_up;
   LayoutStep *steps;
   size_t count, capacity;
-  uint32_t pause, pause_left;  // offers that are let pass after one that taught nothing
+  size_t pause, pause_left;  // offers that are let pass after one that taught nothing
+  // Since the last review.
+  size_t offers;
+  uint64_t records_at_review;
+  bool has_lacked_room;
 };
 
 #endif

@@ -7,7 +7,13 @@
 // Building -----------------------------------------------------------------------------------------------------------
 
 static inline bool node_has_key(const PathNode *node, const Value *key) {
-  if (key->kind == VALUE_TEXT) return node->key.data && bytes_equal(node->key, key->text);
+  if (key->kind == VALUE_TEXT) {
+    Bytes own = node->key;
+    if (own.size != key->text.size || !own.data) return false;
+    size_t same = 0;  // keys are short, and most differ at once, so a call would cost more than this
+    while (same < own.size && own.data[same] == key->text.data[same]) same++;
+    return same == own.size;
+  }
   return key->kind == VALUE_INTEGER && node->position && node->position == key->integer;
 }
 
@@ -45,7 +51,7 @@ static Meta meta_of(const Plan *field) {
 
 bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
   Arena *arena = setup->arena;
-  *paths = (Paths){.root.kind = TOKEN_MAP,
+  *paths = (Paths){.root.token.kind = TOKEN_MAP,
                    .bindings = ARENA_ARRAY(arena, Binding, setup->schema->count),
                    .count = setup->schema->count};
   if (plan_has(setup->plan, "unnest")) {
@@ -80,34 +86,39 @@ bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
 static void forget_below(PathNode *node) {
   for (PathNode *child = node->child; child; child = child->sibling) {
     child->at = NULL;
-    child->value.kind = VALUE_MISSING;
+    child->token.value.kind = VALUE_MISSING;
     if (child->child) forget_below(child);
   }
 }
 
-static Scan read_key(Cursor *cursor, size_t depth_left, Token *key) {
-  Cursor start = *cursor;
+static inline Scan read_key(Cursor *cursor, size_t depth_left, Token *key) {
+  const char *start = cursor->at;
   Scan scan = packed_next(cursor, key);
   if (scan != SCAN_OK || key->kind == TOKEN_SCALAR) return scan;
-  *cursor = start;
-  return packed_skip(cursor, depth_left);
+  cursor->at = start;
+  return packed_skip_any(cursor, depth_left);
+}
+
+static Scan visit_items(PathNode *node, Cursor *cursor, size_t depth_left);
+
+static inline Scan visit(PathNode *node, Cursor *cursor, size_t depth_left) {
+  node->at = cursor->at;
+  if (node->child) forget_below(node);
+  Scan scan = packed_next(cursor, &node->token);
+  if (scan != SCAN_OK || node->token.kind == TOKEN_SCALAR) return scan;
+  return depth_left ? visit_items(node, cursor, depth_left - 1) : SCAN_DEEP;
 }
 
 // Where a key comes twice, the last one counts.
-static Scan visit(PathNode *node, Cursor *cursor, size_t depth_left) {
-  Token token;
-  node->at = cursor->at;
-  forget_below(node);
-  Scan scan = packed_next(cursor, &token);
-  if (scan != SCAN_OK) return scan;
-  node->kind = token.kind;
-  node->value = token.value;
-  if (token.kind == TOKEN_SCALAR) return SCAN_OK;
-  if (depth_left-- == 0) return SCAN_DEEP;
-  for (uint32_t i = 0; i < token.count && scan == SCAN_OK; i++) {
-    Token key = {.value = {VALUE_INTEGER, .integer = (int64_t)i + 1}};
-    if (token.kind == TOKEN_MAP) scan = read_key(cursor, depth_left, &key);
-    if (scan != SCAN_OK) break;
+static Scan visit_items(PathNode *node, Cursor *cursor, size_t depth_left) {
+  Scan scan = SCAN_OK;
+  for (uint32_t i = 0; i < node->token.count && scan == SCAN_OK; i++) {
+    Token key;
+    if (node->token.kind == TOKEN_LIST) {
+      key.value = (Value){VALUE_INTEGER, .integer = (int64_t)i + 1};
+    } else if ((scan = read_key(cursor, depth_left, &key)) != SCAN_OK) {
+      break;
+    }
     PathNode *child = child_with_key(node, &key.value);
     if (child) child->at = cursor->at;
     scan = child && !child->is_unnested ? visit(child, cursor, depth_left) : packed_skip(cursor, depth_left);
@@ -143,8 +154,7 @@ Bytes paths_near_key(const PathNode *node, const char *record_end) {
 
 // Storing ------------------------------------------------------------------------------------------------------------
 
-bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault) {
-  if (!binding->time_format && !binding->zone) return field_store(&binding->field, row, value, fault);
+bool binding_store_time(const Binding *binding, Word *row, const Value *value, Fault *fault) {
   char digits[NUMBER_TEXT_BYTES];
   Bytes text = value->kind == VALUE_TEXT ? text_trim(value->text) : bytes_of("");
   // A format such as %Y%m%d gives text that a sender may well write as a number.

@@ -12,8 +12,7 @@ typedef struct PathNode {
   struct PathNode *parent, *child, *sibling;
   bool is_unnested;
   // What the latest record has here, and where that starts: NULL if it is absent.
-  TokenKind kind;
-  Value value;
+  Token token;
   const char *at;
 } PathNode;
 
@@ -48,7 +47,7 @@ void paths_find_element(Paths *paths, Cursor *element);
 
 // Whether what was found can be a record at all.
 static inline bool paths_fit_record(const Paths *paths) {
-  return paths->root.kind == TOKEN_MAP || (paths->root.kind == TOKEN_LIST && paths->has_positions);
+  return paths->root.token.kind == TOKEN_MAP || (paths->root.token.kind == TOKEN_LIST && paths->has_positions);
 }
 
 // Whether a list at the top of the input, with this first item, is one record rather than a list of them.
@@ -57,7 +56,12 @@ bool paths_list_is_record(const Paths *paths, bool starts_with_scalar);
 // The key that is most like the one at which the path to `node` breaks off in a sound record; no data if none is near.
 Bytes paths_near_key(const PathNode *node, const char *record_end);
 
+bool binding_store_time(const Binding *binding, Word *row, const Value *value, Fault *fault);
+
 // `field_store`, with the field's own way of writing times.
-bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault);
+static inline bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault) {
+  if (binding->time_format || binding->zone) return binding_store_time(binding, row, value, fault);
+  return field_store(&binding->field, row, value, fault);
+}
 
 #endif

@@ -139,8 +139,9 @@ static void emit_row(Reader *reader, const Input *input, Decoded *out) {
   Fault fault;
   for (const Binding *binding = reader->paths.bindings, *end = binding + reader->paths.count; binding < end;
        binding++) {
-    Value meta = binding->node ? (Value){0} : reader_meta(reader, binding->meta, input);
-    if (binding_store(binding, row, binding->node ? &binding->node->value : &meta, &fault)) continue;
+    Value meta;
+    if (!binding->node) meta = reader_meta(reader, binding->meta, input);
+    if (binding_store(binding, row, binding->node ? &binding->node->token.value : &meta, &fault)) continue;
     suggest_key(reader, binding->node, &fault);
     if (reader->paths.unnested) fault_prefix(&fault, "element %" PRIu64 ": ", reader->elements_done + 1);
     report(reader, &fault, out);

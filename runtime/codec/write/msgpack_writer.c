@@ -13,7 +13,7 @@ static void write_label(Buffer *label, const Schema *schema, size_t index) {
 static bool is_ascii(const Word *cell, size_t size) {
   uint64_t bits = 0;
   for (size_t i = 0; i < words_for(size); i++) bits |= cell[i].bits;
-  return (bits & UINT64_C(0x8080808080808080)) == 0;
+  return (bits & EACH_BYTE(0x80)) == 0;
 }
 
 // Readers refuse a `str` that is not UTF-8, so such bytes go as `bin`.
