@@ -43,4 +43,4 @@ static bool custom(const Aggregate *aggregate, const Holding *holding, Outcome *
          field_store(&aggregate->output, outcome->row, &result, fault);
 }
 
-const AggregateKind custom_aggregates[] = {{"custom", .evaluate = custom}, {NULL}};
+const AggregateKind custom_aggregates[] = {{"custom", .evaluate = custom}, {0}};

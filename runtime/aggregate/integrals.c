@@ -71,5 +71,5 @@ const AggregateKind integral_aggregates[] = {
     {"step_time_avg", &steps_part, .finish = finish_step_time_avg},
     {"linear_integral", &lines_part, .finish = finish_linear_integral},
     {"linear_time_avg", &lines_part, .finish = finish_linear_time_avg},
-    {NULL},
+    {0},
 };

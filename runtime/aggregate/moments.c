@@ -151,5 +151,5 @@ const AggregateKind moment_aggregates[] = {
     {"skew", &shape_part, .finish = finish_skew},
     {"slope_by_row", &row_trend_part, .finish = finish_slope_by_row},
     {"slope_by_time", &time_trend_part, .finish = finish_slope_by_time},
-    {NULL},
+    {0},
 };

@@ -44,5 +44,5 @@ const AggregateKind order_aggregates[] = {
     {"quantile", .orders_values = true, .evaluate = quantile},
     {"mode", .orders_values = true, .evaluate = mode},
     {"count_distinct", .orders_values = true, .evaluate = count_distinct},
-    {NULL},
+    {0},
 };

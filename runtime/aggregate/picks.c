@@ -104,5 +104,5 @@ const AggregateKind pick_aggregates[] = {
     {"first", &first_part, .finish = finish_cell},
     {"last", &last_part, .finish = finish_cell},
     {"previous", &last_two_part, .finish = finish_cell},
-    {NULL},
+    {0},
 };

@@ -73,5 +73,5 @@ const AggregateKind sum_aggregates[] = {
     {"full", .finish = finish_full},
     {"sum", &wide_sum_part, .float_part = &real_sum_part, .finish = finish_sum},
     {"avg", &wide_sum_part, .float_part = &real_sum_part, .counts_values = true, .finish = finish_avg},
-    {NULL},
+    {0},
 };

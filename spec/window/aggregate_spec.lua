@@ -22,7 +22,8 @@ describe("aggregates of floats", function()
   end)
 
   it("keep small values in a sum whose large ones cancel", function()
-    assert.same({ { x_sum = 3 } }, rows("x = { 1e18, 1, 2, -1e18 }", 'x = "float"', ':group { agg = { weir.sum "x" } }'))
+    local out = rows("x = { 1e18, 1, 2, -1e18 }", 'x = "float"', ':group { agg = { weir.sum "x" } }')
+    assert.same({ { x_sum = 3 } }, out)
   end)
 
   it("reject a result that no float holds, and recover when its cause has gone", function()

@@ -119,7 +119,8 @@ local function add_for_any_type(field)
   add_on_values(field, "mode", tally, true)
   add_on_values(field, "count_distinct", function(values) return select(2, tally(values)) end, true)
   add(field .. "_missing", ("missing %q"):format(field), function(window) return #window - #present(window, field) end)
-  add(field .. "_previous", ("previous %q"):format(field), function(window) return (window[#window - 1] or {})[field] end)
+  add(field .. "_previous", ("previous %q"):format(field),
+    function(window) return (window[#window - 1] or {})[field] end)
 end
 
 local function add_for_numbers(field, zero)
@@ -154,7 +155,8 @@ local function add_over_time(field)
     return area and area / 4
   end, {})
   add_timed("steps", "integral %q", function(window) return (steps(window, field, true)) end, { carries = true })
-  add_timed("held", "time_avg %q", function(window) return mean_height(steps(window, field, true)) end, { carries = true })
+  add_timed("held", "time_avg %q",
+    function(window) return mean_height(steps(window, field, true)) end, { carries = true })
   add_timed("lines", "integral(%q, { method = 'linear', carry = false })",
     function(window) return (lines(window, field)) end, { is_inclusive = true })
   add_timed("between", "time_avg(%q, { method = 'linear', carry = false })",

@@ -116,9 +116,11 @@ end
 
 local SHAPES = {
   { "over", "rows", function(r) return forgetful(r, { rows = r:int(1, 30) }) end },
-  { "over", "rows and following", function(r) return forgetful(r, { rows = r:int(1, 8), following = r:int(1, 5) }) end },
+  { "over", "rows and following",
+    function(r) return forgetful(r, { rows = r:int(1, 8), following = r:int(1, 5) }) end },
   { "over", "range", function(r) return forgetful(r, { range = r:int(0, 30) }) end },
-  { "over", "range and following", function(r) return forgetful(r, { range = r:int(0, 20), following = r:int(0, 6) }) end },
+  { "over", "range and following",
+    function(r) return forgetful(r, { range = r:int(0, 20), following = r:int(0, 6) }) end },
   { "tumble", "size", function(r) return periodic(r, { size = r:int(1, 20) }) end },
   { "tumble", "rows", function(r) return { rows = r:int(1, 9), expire = maybe(r, 0.5, r:int(0, 12)) } end },
   { "hop", "overlaps", function(r) return periodic(r, { size = r:int(7, 30), slide = r:int(2, 6) }) end },

@@ -13,7 +13,8 @@ describe("keys", function()
   it("of several fields do not run together", function()
     local out = rows('x = { "ab", "a", "ab", "ab" }, y = { "c", "bc", "cd", "c" }', 'x = "string(2)", y = "string(2)"',
       ':group { by = { "y", "x" }, max_keys = 3, agg = { weir.count() } }')
-    assert.same({ { x = "ab", y = "c", count = 2 }, { x = "a", y = "bc", count = 1 }, { x = "ab", y = "cd", count = 1 } }, out)
+    assert.same({ { x = "ab", y = "c", count = 2 }, { x = "a", y = "bc", count = 1 },
+                  { x = "ab", y = "cd", count = 1 } }, out)
   end)
 
   for _, window in ipairs { "over { range = 100, max_rows = 1000,", "tumble { size = 100,", "session { gap = 100,",
@@ -90,8 +91,10 @@ describe("windows in time", function()
 
   it("time a grid's cells by the last row of their frame", function()
     local out = rows("t = { 1, 7, 20 }, f = { 1, 1, 2 }, i = { 2, 1, 1 }", 't = "int", f = "int", i = "int"',
-      ':grid { frame = "f", dims = { { "i", 1, 2 } }, agg = { weir.full() } }:tumble { size = 1, agg = { weir.count() } }')
-    assert.same({ { window_start = 7, window_end = 8, count = 2 }, { window_start = 20, window_end = 21, count = 1 } }, out)
+      ':grid { frame = "f", dims = { { "i", 1, 2 } }, agg = { weir.full() } }'
+      .. ':tumble { size = 1, agg = { weir.count() } }')
+    assert.same({ { window_start = 7, window_end = 8, count = 2 },
+                  { window_start = 20, window_end = 21, count = 1 } }, out)
   end)
 end)
 
@@ -158,8 +161,8 @@ for line in sys.stdin:
     assert.same({ { window_start = 0, window_end = 10, count = 2 } }, weir:wait_rows(1))
   end)
 
-  for _, window in ipairs { 'tumble { size = "50ms",', 'hop { size = "50ms", slide = "50ms",', 'session { gap = "50ms",',
-                            'over { range = "1s", following = "50ms", max_rows = 9,' } do
+  for _, window in ipairs { 'tumble { size = "50ms",', 'hop { size = "50ms", slide = "50ms",',
+                            'session { gap = "50ms",', 'over { range = "1s", following = "50ms", max_rows = 9,' } do
     it("closes in silence with `idle`: :" .. window, function()
       local weir, send = start(":" .. window .. " agg = { weir.count() } }", EVENT_TIME .. '"20ms"')
       send(1000)

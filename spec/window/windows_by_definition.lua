@@ -63,7 +63,9 @@ function windows.over(rows, options, rejected)
   local found = {}
   for _, partition in ipairs(partitions_of(rows, options, rejected, {
     lasts = function(partition, now) return quiet_for(partition, now) <= lifetime end,
-    may_go = function(partition, now) return not (range and options.following) or quiet_for(partition, now) > longer end,
+    may_go = function(partition, now)
+      return not (range and options.following) or quiet_for(partition, now) > longer
+    end,
     rows = function(partition, now)
       return range and #where(partition, function(row) return now - row.t <= range + longer end) or 0
     end,

@@ -33,10 +33,10 @@ local function of_field(name, field, options)
 end
 
 ---@param name string
----@return fun(field: string): weir.Aggregate
+---@return fun(field: string, ...): weir.Aggregate
 local function plain(name)
-  return function(field, extra)
-    if extra ~= nil then mistake.raise("weir.%s takes one field, and nothing else", name) end
+  return function(field, ...)
+    if ... ~= nil then mistake.raise("weir.%s takes one field, and nothing else", name) end
     return of_field(name, field)
   end
 end
@@ -61,7 +61,10 @@ api.mode = plain "mode"
 ---The number of rows or, with a field, of its values.
 ---@param field string?
 ---@return weir.Aggregate
-function api.count(field, ...) return field == nil and new "count" or plain "count"(field, ...) end
+function api.count(field, ...)
+  if field == nil then return new "count" end
+  return plain "count"(field, ...)
+end
 
 ---Whether the window is complete.
 ---@return weir.Aggregate

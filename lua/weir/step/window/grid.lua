@@ -11,7 +11,7 @@ local REACH = check.between(0, math.maxinteger)
 ---@return table
 local function dimension(input, given)
   local is_shaped = type(given) == "table" and #given == 3
-  check.expect(is_shaped, "a dimension of :grid", 'written as { "x", first, last, preceding = 1, following = 1 }', given)
+  check.expect(is_shaped, "a dimension of :grid", 'written as { "x", 1, 8, preceding = 1, following = 1 }', given)
   local field = fields.get(input.fields, given[1])
   local what = ("the dimension `%s`"):format(field.name)
   if field.type ~= "int" then mistake.raise("%s must be an `int`, not a %s", what, fields.type_text(field)) end

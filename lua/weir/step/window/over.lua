@@ -11,7 +11,8 @@ local NO_TIME = { kind = "none", why = "the output of :over with `following` row
 return function(input, given)
   local span = duration.on(input.clock, "not negative")
   local by_range = type(given) == "table" and given.range ~= nil
-  local checkers = { rows = check.count, range = span, following = by_range and span or check.between(0, check.MAX_COUNT) }
+  local following = by_range and span or check.between(0, check.MAX_COUNT)
+  local checkers = { rows = check.count, range = span, following = following }
   local node = window.options(":over", input, given, checkers, {}, "expire", "evict")
   if by_range == (node.rows ~= nil) then mistake.raise ":over needs either `rows` or `range`" end
   if by_range and not node.max_rows then

@@ -6,7 +6,8 @@ local window = require "weir.step.window.window"
 ---@param given table
 ---@return weir.Stream
 return function(input, given)
-  local node = window.options(":session", input, given, { gap = duration.on(input.clock, "positive") }, { "gap" }, "expire")
+  local checkers = { gap = duration.on(input.clock, "positive") }
+  local node = window.options(":session", input, given, checkers, { "gap" }, "expire")
   if node.expire and node.expire < node.gap then
     mistake.raise "`expire` of :session would drop open sessions: a key is dropped after `gap` anyway, so leave it out"
   end

@@ -29,7 +29,7 @@ end
 return function(input, given)
   if type(given) == "table" and given.rows ~= nil then return by_rows(input, given) end
   local function zone(value, label)
-    if input.clock.kind == "int" then mistake.raise("%s needs a `time` field, but the stream's time is an `int`", label) end
+    if input.clock.kind == "int" then mistake.raise("%s needs a `time` field, not an `int`", label) end
     return format.zone(value, label)
   end
   return periodic("tumble", input, given, { zone = zone, rows = check.count }, { "size" })

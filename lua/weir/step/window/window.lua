@@ -10,7 +10,7 @@ local window = {}
 
 ---@class weir.WindowShape: weir.WindowTraits
 ---@field kind string the name of its StepKind
----@field output "rows"|"keys"|"periods" it adds to each row, or emits one for each key and window, without or with bounds
+---@field output "rows"|"keys"|"periods" each row with more fields; a row for each key; the same with bounds
 ---@field bounds_rows boolean? it holds a known number of rows, and so never needs `max_rows`
 ---@field output_clock weir.Clock
 ---@field summary string
@@ -55,7 +55,8 @@ end
 local function leading_fields(input, output, key)
   if output == "rows" then return input.fields end
   if output == "keys" then return key end
-  return fields.concat({ fields.of_clock("window_start", input.clock), fields.of_clock("window_end", input.clock) }, key)
+  local bounds = { fields.of_clock("window_start", input.clock), fields.of_clock("window_end", input.clock) }
+  return fields.concat(bounds, key)
 end
 
 ---@param node table
@@ -78,7 +79,7 @@ function window.add(input, node, shape)
   if keeper and not shape.bounds_rows and not node.max_rows then
     mistake.raise("weir.%s keeps values, so %s needs `max_rows`: the most rows held over all keys", keeper, shape.what)
   end
-  if shape.output == "rows" and #plans == 0 then mistake.raise("%s needs `agg`, with an aggregate to add", shape.what) end
+  if shape.output == "rows" and #plans == 0 then mistake.raise("%s needs `agg`", shape.what) end
   node.kind, node.agg = shape.kind, plans
   node.fields = fields.concat(leading_fields(input, shape.output, key), results)
   if #node.fields == 0 then mistake.raise("%s needs `agg` or `by`", shape.what) end
