@@ -1,179 +1,7 @@
-// :grid. A key's cells are held until its frame ends.
-//
-// A box's total is a total of totals of lines, so one sliding pass along each dimension gives every cell its summary,
-// at a cost that does not depend on the reach. The last dimension goes first, which keeps the row-major order. Kept
-// rows slide along the last dimension, a slab at a time. Only the box around a frame's cells is visited.
+// How :grid takes rows, and saves them.
+#include "step/window/grid.h"
+
 #include <inttypes.h>
-
-#include "aggregate/ring.h"
-#include "step/window/window.h"
-
-typedef struct Dimension {
-  const Field *field;
-  int64_t first, last;
-  size_t stride;  // cells from one coordinate to the next
-  size_t preceding, following;
-} Dimension;
-
-// One dimension of a box: coordinates from 0, both ends included, and where a walk through the box has come to.
-typedef struct Extent {
-  size_t low, high, at;
-} Extent;
-
-typedef struct Frame {
-  size_t cell_count;
-  size_t some_cell;  // one that is present
-  Extent box[];      // around its cells
-} Frame;
-
-// Which slabs of a line the kept rows come from.
-typedef struct Slabs {
-  size_t line;  // the cell at its coordinate 0
-  size_t low, end;
-  uint32_t *rows;  // of each
-} Slabs;
-
-typedef struct Grid {
-  Window window;
-  Dimension *dimensions;
-  size_t dimension_count, volume;
-  double full_cells;         // in a window that lacks none
-  const Field *frame_field;  // NULL if the whole input is one frame
-  int64_t now;               // the time of the last row taken
-  Word *cells;               // by partition and cell: the row's position in the input or 0, then the row
-  Word *summaries;           // by partition and cell
-  // For the frame that is closing:
-  uint32_t *counts;          // by cell, the rows in its summary
-  uint32_t *running_counts;  // along one line
-  Rings line;
-  Extent *walk;
-  Slabs slabs;
-} Grid;
-
-static const Schema *input_schema(const Grid *grid) { return grid->window.step.inputs[0].schema; }
-
-static Word *cell_at(const Grid *grid, KeyId id, size_t cell) {
-  return grid->cells + (partition_of(id) * grid->volume + cell) * (1 + input_schema(grid)->words);
-}
-
-static Word *summary_at(const Grid *grid, KeyId id, size_t cell) {
-  return window_summary_at(&grid->window, grid->summaries, partition_of(id) * grid->volume + cell);
-}
-
-// Starts a walk in row-major order, and returns its first cell.
-static size_t walk_start(const Grid *grid, Extent *box) {
-  size_t cell = 0;
-  for (size_t d = 0; d < grid->dimension_count; d++) cell += (box[d].at = box[d].low) * grid->dimensions[d].stride;
-  return cell;
-}
-
-#define WALK_END SIZE_MAX
-
-static size_t walk_next(const Grid *grid, Extent *box, size_t cell) {
-  for (size_t d = grid->dimension_count; d--;) {
-    if (box[d].at++ < box[d].high) return cell + grid->dimensions[d].stride;
-    cell -= (box[d].high - box[d].low) * grid->dimensions[d].stride;
-    box[d].at = box[d].low;
-  }
-  return WALK_END;
-}
-
-#define FOR_EACH_CELL(cell, grid, box) \
-  for (size_t cell = walk_start(grid, box); (cell) != WALK_END; (cell) = walk_next(grid, box, cell))
-
-// What the window of coordinate `at` covers of `extent`.
-static Extent reach(const Dimension *dimension, Extent extent, size_t at) {
-  return (Extent){at - min_size(dimension->preceding, at - extent.low),
-                  min_size(at + dimension->following, extent.high), 0};
-}
-
-// Closing a frame ----------------------------------------------------------------------------------------------------
-
-// Replaces each summary on the line from `first` by the total of those within its reach.
-static void slide_line(Grid *grid, KeyId id, const Dimension *dimension, size_t first, size_t length) {
-  uint32_t *before = grid->running_counts;
-  for (size_t i = 0; i < length; i++) before[i + 1] = before[i] + grid->counts[first + i * dimension->stride];
-  if (!before[length]) return;
-  Ring ring = {0};
-  for (size_t i = 0, end = 0; i < length; i++) {
-    Extent covered = reach(dimension, (Extent){.high = length - 1}, i);
-    if (end - ring.count < covered.low) ring_pop(&grid->line, 0, &ring);
-    for (; end <= covered.high; end++) {
-      const Word *summary = summary_at(grid, id, first + end * dimension->stride);
-      ring_push(&grid->line, 0, &ring, before[end + 1] > before[end] ? summary : grid->line.summaries->empty);
-    }
-    ring_total(&grid->line, 0, &ring, summary_at(grid, id, first + i * dimension->stride));
-    grid->counts[first + i * dimension->stride] = before[end] - before[covered.low];
-  }
-}
-
-static void total_windows(Grid *grid, KeyId id, Extent *box) {
-  FOR_EACH_CELL(cell, grid, box) grid->counts[cell] = cell_at(grid, id, cell)->bits != 0;
-  for (size_t d = grid->dimension_count; d--;) {
-    const Dimension *dimension = &grid->dimensions[d];
-    if (!dimension->preceding && !dimension->following) continue;
-    memcpy(grid->walk, box, grid->dimension_count * sizeof *box);
-    grid->walk[d].high = box[d].low;
-    FOR_EACH_CELL(first, grid, grid->walk) slide_line(grid, id, dimension, first, box[d].high - box[d].low + 1);
-  }
-}
-
-// Keeps the cells in `walk`, and returns how many there are. One frame closes at a time, so one partition serves all.
-static uint32_t keep_cells(Grid *grid, KeyId id) {
-  uint32_t count = 0;
-  FOR_EACH_CELL(cell, grid, grid->walk) {
-    const Word *held = cell_at(grid, id, cell);
-    if (!held->bits) continue;
-    kept_add(&grid->window.aggregates.kept, 0, held + 1, held->bits);
-    count++;
-  }
-  return count;
-}
-
-// Makes the kept rows those in the window of `cell`, where the walk through `box` stands.
-static void keep_window(Grid *grid, KeyId id, const Extent *box, size_t cell) {
-  Kept *kept = &grid->window.aggregates.kept;
-  Slabs *slabs = &grid->slabs;
-  size_t last = grid->dimension_count - 1, line = cell - box[last].at;
-  for (size_t d = 0; d <= last; d++) grid->walk[d] = reach(&grid->dimensions[d], box[d], box[d].at);
-  Extent covered = grid->walk[last];
-  if (kept->holds_rows || line != slabs->line || covered.low >= slabs->end) {
-    kept_clear(kept, 0);
-    *slabs = (Slabs){line, covered.low, covered.low, slabs->rows};
-  }
-  if (kept->holds_rows) {  // a function sees the order, which slabs would change
-    keep_cells(grid, id);
-    return;
-  }
-  while (slabs->low < covered.low) kept_drop(kept, 0, slabs->rows[slabs->low++]);
-  for (; slabs->end <= covered.high; slabs->end++) {
-    grid->walk[last].low = grid->walk[last].high = slabs->end;
-    slabs->rows[slabs->end] = keep_cells(grid, id);
-  }
-}
-
-static void close_frame(Step *step, KeyId id) {
-  Grid *grid = (Grid *)step;
-  Window *window = &grid->window;
-  Frame *frame = keys_payload(&window->keys, id);
-  total_windows(grid, id, frame->box);
-  grid->slabs.line = WALK_END;
-  FOR_EACH_CELL(cell, grid, frame->box) {
-    const Word *held = cell_at(grid, id, cell);
-    if (!held->bits) continue;
-    if (window->aggregates.kept.is_used) keep_window(grid, id, frame->box, cell);
-    Outcome *outcome = window_open_row(window, held + 1);
-    outcome->row[0].integer = grid->now;
-    outcome->rows = grid->counts[cell];
-    outcome->is_full = grid->counts[cell] == grid->full_cells;
-    summaries_copy(window_summaries(window), outcome->summary, summary_at(grid, id, cell));
-    window_emit(window, 1, NULL);  // the key of partition 0
-  }
-  FOR_EACH_CELL(cell, grid, frame->box) cell_at(grid, id, cell)->bits = 0;
-  frame->cell_count = 0;
-}
-
-// Taking rows --------------------------------------------------------------------------------------------------------
 
 // Adds the row's cell to `cell`.
 static bool locate(const Grid *grid, const Word *row, size_t *cell, Fault *fault) {
@@ -233,7 +61,7 @@ static void take(Window *window, Arrival arrival) {
   if (locate(grid, arrival.row, &cell, &fault)) {
     KeyId id = window_admit(window, arrival, true);
     if (!id) return;
-    if (starts_new_frame(grid, id, keys_payload(&window->keys, id), arrival.row)) close_frame(&window->step, id);
+    if (starts_new_frame(grid, id, keys_payload(&window->keys, id), arrival.row)) grid_close_frame(&window->step, id);
     if (place(grid, id, cell, arrival, window->position, &fault)) {
       grid->now = row_time(arrival.row);
       return;
@@ -241,8 +69,6 @@ static void take(Window *window, Arrival arrival) {
   }
   step_reject(&window->step, 0, arrival.row, &fault);
 }
-
-// The step -----------------------------------------------------------------------------------------------------------
 
 static void init_dimensions(Grid *grid, Arena *arena, const Plan *plans) {
   grid->dimension_count = plans->count;
@@ -288,7 +114,7 @@ static void init(Step *step, const StepSetup *setup) {
   init_dimensions(grid, setup->arena, plan_get(setup->plan, "dims"));
   init_workspace(grid, setup->arena);
   keys_init(&window->keys, step, setup->arena, sizeof(Frame) + grid->dimension_count * sizeof(Extent));
-  window->keys.drop = close_frame;
+  window->keys.drop = grid_close_frame;
   uint64_t cells = (uint64_t)window->keys.table.capacity * grid->volume;
   grid->cells = arena_take(setup->arena, cells, (1 + input_schema(grid)->words) * sizeof(Word));
   grid->summaries = summaries_take(window_summaries(window), setup->arena, cells);
