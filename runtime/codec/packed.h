@@ -33,7 +33,7 @@ enum { TAG_SHORT_MAP = 0x80, SHORT_MAP_SIZES = 16, TAG_SHORT_TEXT = 0xa0, SHORT_
 // it from the eight bytes at `offset`. Widths that change then cost no wrong guess of a branch.
 typedef struct PackedTag {
   uint8_t size, offset, shift;
-  int8_t sign;  // 1 for an unsigned integer, -1 for a signed one, else 0
+  uint8_t kind;  // 0 for what is no integer, 1 for an unsigned one, 2 for a signed one
 } PackedTag;
 
 extern const PackedTag packed_tags[256] __attribute__((visibility("hidden")));
@@ -42,9 +42,9 @@ extern const PackedTag packed_tags[256] __attribute__((visibility("hidden")));
 static inline bool packed_integer(const char *at, int64_t *integer) {
   const PackedTag *tag = &packed_tags[(uint8_t)*at];
   uint64_t bits = be64toh(load_word(at + tag->offset));
-  int64_t as_signed = (int64_t)bits >> tag->shift, as_unsigned = (int64_t)(bits >> tag->shift);
-  *integer = tag->sign < 0 ? as_signed : as_unsigned;
-  return (tag->sign < 0) | ((tag->sign > 0) & (*integer >= 0));
+  uint64_t sign_bit = (uint64_t)(tag->kind >> 1) << 63 >> tag->shift;
+  *integer = (int64_t)(((bits >> tag->shift) ^ sign_bit) - sign_bit);
+  return tag->kind > (*integer < 0);
 }
 
 static inline double packed_double(const char *at) { return (Word){.bits = be64toh(load_word(at + 1))}.real; }
