@@ -64,3 +64,17 @@ void archive_buffer(Archive *archive, Buffer *buffer) {
   buffer_append(buffer, bytes);
   archive_require(archive, !buffer->overflowed);
 }
+
+size_t archive_begin_bytes(Archive *archive) {
+  archive_count(archive, 0, 0);
+  return archive->at;
+}
+
+void archive_end_bytes(Archive *archive, size_t start) {
+  uint64_t size = archive->at - start;
+  size_t padding = words_for((size_t)size) * sizeof(Word) - (size_t)size;
+  char *place = claim(archive, padding);
+  if (!place) return;
+  memset(place, 0, padding);
+  memcpy(archive->data + start - sizeof size, &size, sizeof size);
+}

@@ -30,6 +30,10 @@ void archive_buffer(Archive *archive, Buffer *buffer);
 // Loaded bytes point into the archive.
 void archive_bytes(Archive *archive, Bytes *bytes);
 
+// Saves in place what `archive_bytes` loads: whatever is written between the two calls. `start` is the first's result.
+size_t archive_begin_bytes(Archive *archive);
+void archive_end_bytes(Archive *archive, size_t start);
+
 // Fails the archive unless `holds`. Returns whether the archive is still good.
 bool archive_require(Archive *archive, bool holds);
 

@@ -53,6 +53,12 @@ static inline bool bytes_start_with(Bytes text, Bytes prefix) {
 
 static inline bool bytes_equal(Bytes a, Bytes b) { return a.size == b.size && bytes_start_with(a, b); }
 
+// Negative, zero or positive, by unsigned bytes.
+static inline int bytes_compare(Bytes a, Bytes b) {
+  int order = a.size && b.size ? memcmp(a.data, b.data, min_size(a.size, b.size)) : 0;
+  return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline Bytes buffer_bytes(const Buffer *buffer) { return (Bytes){buffer->data, buffer->size}; }
 
 static inline void buffer_truncate(Buffer *buffer, size_t size) {

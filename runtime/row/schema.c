@@ -42,9 +42,7 @@ const Field *schema_find(const Schema *schema, const char *name) {
 int cell_compare(const Field *field, const Word *a, const Word *b) {
   if (field->type == TYPE_FLOAT) return (a->real > b->real) - (a->real < b->real);
   if (field->type != TYPE_STRING) return (a->integer > b->integer) - (a->integer < b->integer);
-  Bytes x = cell_text(a, field->value_words), y = cell_text(b, field->value_words);
-  int order = memcmp(x.data, y.data, min_size(x.size, y.size));
-  return order ? order : (x.size > y.size) - (x.size < y.size);
+  return bytes_compare(cell_text(a, field->value_words), cell_text(b, field->value_words));
 }
 
 bool cell_is_valid(const Field *field, const Word *cell) {

@@ -30,6 +30,7 @@ static void deliver(Step *step, const Word *const *rows, size_t count) {
   for (const StepOutput *output = step->outputs; output; output = output->next) {
     Step *next = output->to;
     next->rows_in += count;
+    next->inputs[output->port].last_time = row_time(rows[count - 1]);
     next->kind->push(next, output->port, rows, count);
     if (next->made_count) step_flush(next);
   }
@@ -83,8 +84,9 @@ void step_end(Step *step) {
   step->ended = true;
   for (const StepOutput *output = step->outputs; output; output = output->next) {
     Step *next = output->to;
+    bool is_news = !next->inputs[output->port].ended;
     next->inputs[output->port].ended = true;
-    if (next->kind->finish) next->kind->finish(next, output->port);
+    if (is_news && next->kind->finish) next->kind->finish(next, output->port);
     step_flush(next);
     if (inputs_have_ended(next)) step_end(next);
   }

@@ -51,6 +51,7 @@ typedef struct StepInput {
   Step *from;
   const Schema *schema;
   int64_t watermark;  // the last one given, which may be behind the last row
+  int64_t last_time;  // of the last row
   bool ended;
 } StepInput;
 
@@ -120,7 +121,7 @@ void step_reject_output(Step *step, const Word *row, const Fault *fault);
 
 // For the engine -----------------------------------------------------------------------------------------------------
 
-// Ends the step's output, and with it every step below whose inputs have all ended.
+// Ends the step's output, and with it every step below whose inputs have all ended. No step is told twice.
 void step_end(Step *step);
 
 #endif

@@ -1,0 +1,49 @@
+#include "engine/context.h"
+
+#include <limits.h>
+#include <sys/eventfd.h>
+
+enum { CATCH_UP_DIVISOR = 10 };  // an arrival clock that is ahead runs a tenth slow
+
+#define STOP_GRACE SECOND
+
+bool context_fail(Context *context, const char *at, const Fault *fault) {
+  if (context->has_failed) return false;
+  context->has_failed = true;
+  context->failure = *fault;
+  return fault_prefix(&context->failure, "%s: ", at);
+}
+
+Moment context_now(Context *context) {
+  ArrivalClock *clock = &context->around->clock;
+  Moment now = {.wall = clock_wall(), .steady = clock_steady()};
+  if (!clock->is_manual) {
+    int64_t elapsed = clock->read_at ? now.steady - clock->read_at : 0;
+    clock->time = max_i64(now.wall, time_add(clock->time, elapsed - elapsed / CATCH_UP_DIVISOR));
+    clock->read_at = now.steady;
+  }
+  now.arrival = clock->time;
+  return now;
+}
+
+int64_t context_stop_deadline(Context *context) {
+  Surroundings *around = context->around;
+  if (!atomic_load_explicit(&around->stop_asked, memory_order_relaxed)) return TIME_MAX;
+  if (!around->stop_seen_at) around->stop_seen_at = clock_steady();
+  return around->stop_seen_at + STOP_GRACE;
+}
+
+int watch_timeout(const Watch *watch) {
+  if (watch->deadline == TIME_MAX) return -1;
+  int64_t wait = max_i64(time_subtract(watch->deadline, clock_steady()), 0);
+  return (int)min_i64(time_add(wait, MILLISECOND - 1) / MILLISECOND, INT_MAX);
+}
+
+void context_sleep(Context *context, Watch *watch) {
+  size_t wake = watch->count;
+  watch_descriptor(watch, context->around->wake_descriptor, POLLIN);
+  // An interrupted poll only wakes the caller early.
+  if (poll(watch->descriptors, watch->count, watch_timeout(watch)) <= 0 || wake == watch->count) return;
+  eventfd_t count = 0;
+  if (watch->descriptors[wake].revents) eventfd_read(context->around->wake_descriptor, &count);
+}

@@ -1,0 +1,70 @@
+// What every part of one running pipeline shares.
+#ifndef WEIR_ENGINE_CONTEXT_H
+#define WEIR_ENGINE_CONTEXT_H
+
+#include <stdatomic.h>
+
+#include "connector/connector.h"
+#include "step/step.h"
+
+// The clock that stamps arrivals. It follows the machine's clock forward at once. When that steps back, it runs slow
+// until the two meet, so it neither goes back nor stands still.
+typedef struct ArrivalClock {
+  int64_t time;
+  int64_t read_at;  // on the steady clock; 0 before the first reading
+  bool is_manual;   // it moves only when it is set
+} ArrivalClock;
+
+// How often a watermark that follows the clock is moved, while something waits on it.
+#define CLOCK_TICK (20 * MILLISECOND)
+
+typedef struct Moment {
+  int64_t wall, steady, arrival;
+} Moment;
+
+// The program around the engine. It outlives reloads.
+typedef struct Surroundings {
+  Console console;
+  Transports *transports;
+  ArrivalClock clock;
+  uint64_t messages_left;  // until the input counts as ended
+  atomic_bool stop_asked;
+  int64_t stop_seen_at;  // on the steady clock; 0 until then
+  int wake_descriptor;   // readable after `stop_asked` is set
+  void *owner;           // given to the callbacks, each of which may be NULL
+  void (*on_output)(void *owner, const char *sink, Bytes topic, Bytes payload);
+  void (*on_reject)(void *owner, const char *at, const Fault *fault, Bytes record);
+  void (*on_wait)(void *owner, bool is_waiting);  // a sink starts or stops waiting for its peer
+} Surroundings;
+
+typedef struct Context {
+  StepHost host;  // first, so that a step's host is its context
+  Surroundings *around;
+  struct Rejects *rejects;
+  size_t message_limit, depth_limit;
+  bool has_failed;
+  Fault failure;  // the first
+} Context;
+
+static inline Context *context_of(const Step *step) { return (Context *)step->host; }
+
+// Ends the run at the next turn. Always false.
+bool context_fail(Context *context, const char *at, const Fault *fault);
+
+Moment context_now(Context *context);
+
+// When the work that follows a stop has to be over, on the steady clock. TIME_MAX while no stop has been asked for.
+int64_t context_stop_deadline(Context *context);
+
+static inline bool context_is_overdue(Context *context) {
+  int64_t deadline = context_stop_deadline(context);
+  return deadline != TIME_MAX && clock_steady() >= deadline;
+}
+
+// The milliseconds that `poll` may sleep; -1 for no limit.
+int watch_timeout(const Watch *watch);
+
+// Sleeps until something that is watched happens, or a stop or reload is asked for.
+void context_sleep(Context *context, Watch *watch);
+
+#endif

@@ -1,0 +1,230 @@
+#include "engine/engine.h"
+
+#include "engine/measure.h"
+#include "step/catalog.h"
+
+static Engine *engine_of(StepHost *host) { return (Engine *)host; }
+
+static void reject_row(StepHost *host, Step *step, const Schema *schema, const Word *row, const Fault *fault) {
+  rejects_add_row(&engine_of(host)->rejects, step, fault, schema, row);
+}
+
+static int64_t newest_above(StepHost *host, const Step *step) {
+  const Plan *origins = plan_get(step->plan, "origins");
+  int64_t newest = TIME_MIN;
+  for (size_t i = 0; i < origins->count; i++) {
+    const Step *origin = engine_step(engine_of(host), &origins->items[i]);
+    newest = max_i64(newest, origin->watermark);
+    if (origin->kind == &source_step) newest = max_i64(newest, ((const Source *)origin)->watermark.newest);
+  }
+  return newest;
+}
+
+static bool is_overdue(StepHost *host) { return context_is_overdue(&engine_of(host)->context); }
+
+static const StepKind *kind_named(const char *name) {
+  static const StepKind *const own[] = {&source_step, &sink_step, &timer_step, &reject_stream_step, &measure_step};
+  for (size_t i = 0; i < COUNT_OF(own); i++) {
+    if (strcmp(own[i]->name, name) == 0) return own[i];
+  }
+  return step_kind_named(name);
+}
+
+static void wire(Engine *engine, Step *step) {
+  const Plan *inputs = plan_get(step->plan, "inputs");
+  for (; step->input_count < inputs->count; step->input_count++) {
+    Step *from = engine_step(engine, &inputs->items[step->input_count]);
+    step->inputs[step->input_count] =
+        (StepInput){.from = from, .schema = from->schema, .watermark = TIME_MIN, .last_time = TIME_MIN};
+    StepOutput **last = &from->outputs;
+    while (*last) last = &(*last)->next;
+    *last = ARENA_NEW(engine->arena, StepOutput);
+    **last = (StepOutput){.to = step, .port = step->input_count};
+  }
+}
+
+Channel *engine_channel(const Engine *engine, const Plan *plan, const char *key) {
+  return plan_has(plan, key) ? &engine->channels[plan_size(plan, key) - 1] : NULL;
+}
+
+// The engine's own kinds of step reach further than the others.
+static bool enlist(Engine *engine, Step *step, const StepSetup *setup, Fault *fault) {
+  Channel *channel = engine_channel(engine, step->plan, "channel");
+  if (step->kind == &timer_step) engine->timers[engine->timer_count++] = (Timer *)step;
+  if (step->kind == &sink_step) {
+    engine->sinks[engine->sink_count++] = (Sink *)step;
+    sink_connect((Sink *)step, setup, channel);
+  }
+  if (step->kind != &source_step) return true;
+  engine->sources[engine->source_count++] = (Source *)step;
+  return source_connect((Source *)step, setup, channel->is_file, fault) ||
+         fault_prefix(fault, "%s: ", plan_text(step->plan, "where"));
+}
+
+static bool add_step(Engine *engine, const StepSetup *setup, Fault *fault) {
+  const StepKind *kind = kind_named(plan_text(setup->plan, "kind"));
+  uint64_t before = engine->arena->bytes;
+  Step *step = arena_take(engine->arena, 1, kind->bytes);
+  *step = (Step){.kind = kind,
+                 .plan = setup->plan,
+                 .name = plan_text(setup->plan, "name"),
+                 .host = &engine->context.host,
+                 .schema = schema_from_plan(engine->arena, plan_get(setup->plan, "fields")),
+                 .watermark = TIME_MIN,
+                 .batch_limit = engine->is_lockstep ? 1 : BATCH_ROWS};
+  engine->steps[engine->step_count] = step;
+  wire(engine, step);
+  if (kind->init) kind->init(step, setup);
+  if (!enlist(engine, step, setup, fault)) return false;
+  engine->step_bytes[engine->step_count++] = engine->arena->bytes - before;
+  return true;
+}
+
+static void init_context(Engine *engine, Surroundings *around) {
+  const Plan *limits = plan_get(engine->plan, "limits");
+  engine->context = (Context){.host = {reject_row, newest_above, is_overdue, &around->console},
+                              .around = around,
+                              .rejects = &engine->rejects,
+                              .message_limit = plan_size(limits, "message"),
+                              .depth_limit = plan_size(limits, "depth")};
+  engine->rejects.context = &engine->context;
+}
+
+static void take_lists(Engine *engine, size_t steps, size_t channels) {
+  Arena *arena = engine->arena;
+  engine->channels = ARENA_ARRAY(arena, Channel, channels);
+  engine->feeds = ARENA_ARRAY(arena, Feed, channels);
+  engine->steps = ARENA_ARRAY(arena, Step *, steps);
+  engine->step_bytes = ARENA_ARRAY(arena, uint64_t, steps);
+  engine->sources = ARENA_ARRAY(arena, Source *, steps);
+  engine->sinks = ARENA_ARRAY(arena, Sink *, steps);
+  engine->timers = ARENA_ARRAY(arena, Timer *, steps);
+}
+
+static void find_ports(Engine *engine, Source *source) {
+  const Plan *ports = plan_get(source->step.plan, "ports");
+  source->ports = ARENA_ARRAY(engine->arena, Port, ports->count);
+  for (const Plan *port = ports->items; source->port_count < ports->count; port++) {
+    source->ports[source->port_count++] =
+        (Port){engine_step(engine, plan_get(port, "step")), plan_size(port, "number") - 1, plan_get(port, "others")};
+  }
+}
+
+static void init_rejects(Engine *engine) {
+  size_t widest = 0;
+  for (size_t i = 0; i < engine->step_count; i++)
+    widest = max_size(widest, json_row_max_bytes(engine->steps[i]->schema));
+  rejects_init(&engine->rejects, engine->arena, widest);
+  engine->rejects.file = engine_channel(engine, engine->plan, "rejects_channel");
+}
+
+bool engine_create(Engine *engine, Arena *arena, const Plan *plan, const Functions *functions, Surroundings *around,
+                   Fault *fault) {
+  const Plan *steps = plan_get(plan, "steps"), *channels = plan_get(plan, "channels");
+  engine->plan = plan;
+  engine->arena = arena;
+  engine->is_lockstep = plan_has(plan, "lockstep");
+  engine->is_timeline = plan_flag(plan, "is_timeline");
+  init_context(engine, around);
+  take_lists(engine, steps->count, channels->count);
+  for (size_t i = 0; i < channels->count; i++) {
+    channel_create(&engine->channels[engine->channel_count++], &engine->context, &channels->items[i], arena);
+  }
+  for (size_t i = 0; i < steps->count; i++) {
+    if (!add_step(engine, &(StepSetup){arena, &steps->items[i], functions}, fault)) return false;
+  }
+  for (size_t i = 0; i < channels->count && plan_flag(&channels->items[i], "is_input"); i++) {
+    feed_init(&engine->feeds[engine->feed_count++], arena, &engine->channels[i], engine->steps);
+  }
+  for (size_t i = 0; i < engine->source_count; i++) find_ports(engine, engine->sources[i]);
+  init_rejects(engine);
+  return true;
+}
+
+uint64_t engine_step_bytes(const Engine *engine, size_t index) {
+  const Step *step = engine->steps[index];
+  const Channel *channel = engine_channel(engine, step->plan, "channel");
+  uint64_t bytes = engine->step_bytes[index];
+  if (channel && engine_step(engine, plan_get(channel->plan, "steps")->items) == step) bytes += channel->arena.bytes;
+  return bytes + (step->kind == &source_step ? ((const Source *)step)->decoder->library_bytes : 0);
+}
+
+uint64_t engine_bytes(const Engine *engine) {
+  uint64_t bytes = engine->arena->bytes;
+  for (size_t i = 0; i < engine->channel_count; i++) bytes += engine->channels[i].arena.bytes;
+  for (size_t i = 0; i < engine->source_count; i++) bytes += engine->sources[i]->decoder->library_bytes;
+  return bytes;
+}
+
+static bool open_channel(Engine *engine, Channel *channel, bool is_resuming, Fault *fault) {
+  if (channel_open(channel, is_resuming, fault)) return true;
+  const Plan *steps = plan_get(channel->plan, "steps");
+  return steps->count && fault_prefix(fault, "%s: ", engine_step(engine, &steps->items[0])->name);
+}
+
+static bool read_table(Engine *engine, Feed *feed, Fault *fault) {
+  Source *source = feed->readers[0].source;
+  if (!open_channel(engine, feed->channel, false, fault)) return false;
+  while (!feed->has_ended && !engine->context.has_failed) {
+    feed_pump(feed, engine->now);
+    source_release(source);
+    source_emit(source, BATCH_ROWS);
+  }
+  source->phase = SOURCE_CLOSING;
+  if (!engine->context.has_failed) step_end(&source->step);
+  *fault = engine->context.failure;
+  return !engine->context.has_failed;
+}
+
+bool engine_prepare(Engine *engine, Fault *fault) {
+  for (size_t i = 0; i < engine->source_count; i++) {
+    Decoder *decoder = engine->sources[i]->decoder;
+    if (decoder->open && !decoder->open(decoder, fault)) return false;
+  }
+  for (Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
+    if (feed->is_static && !read_table(engine, feed, fault)) return false;
+  }
+  return true;
+}
+
+bool engine_open(Engine *engine, bool (*resumes)(const void *context, const Channel *channel), const void *context,
+                 Fault *fault) {
+  for (Channel *channel = engine->channels; channel < engine->channels + engine->channel_count; channel++) {
+    if (!open_channel(engine, channel, resumes && resumes(context, channel), fault)) return false;
+  }
+  return true;
+}
+
+void engine_begin(Engine *engine) {
+  for (size_t i = 0; i < engine->sink_count; i++) sink_begin(engine->sinks[i]);
+}
+
+void engine_flush(Engine *engine) {
+  for (size_t i = 0; i < engine->sink_count; i++) sink_flush(engine->sinks[i]);
+  for (size_t i = 0; i < engine->channel_count; i++) channel_flush(&engine->channels[i]);
+}
+
+void engine_drain(Engine *engine, Channel *channel, bool may_wait) {
+  const Plan *steps = plan_get(channel->plan, "steps");
+  if (!channel->outlet || steps->count == 0) return;
+  Sink *sink = (Sink *)engine_step(engine, &steps->items[0]);
+  sink_count_undelivered(sink, channel_drain(channel, may_wait && sink->may_wait));
+}
+
+void engine_close(Engine *engine) {
+  for (size_t i = 0; i < engine->source_count; i++) {
+    Decoder *decoder = engine->sources[i]->decoder;
+    if (decoder && decoder->close) decoder->close(decoder);
+  }
+  for (size_t i = 0; i < engine->channel_count; i++) channel_close(&engine->channels[i]);
+  engine->source_count = engine->channel_count = 0;
+}
+
+Step *engine_find(const Engine *engine, const StepKind *kind, const char *name) {
+  for (size_t i = 0; i < engine->step_count; i++) {
+    if (engine->steps[i]->kind == kind && strcmp(engine->steps[i]->name, name) == 0) return engine->steps[i];
+  }
+  return NULL;
+}
+
+Feed *engine_feed_of(const Engine *engine, const Source *source) { return &engine->feeds[source->channel_index]; }

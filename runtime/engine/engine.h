@@ -1,0 +1,72 @@
+// One pipeline: its steps, feeds and channels, built from a plan (see lua/weir/plan.lua).
+// Legal order: create, open, turns (engine/schedule.h), close. `engine_close` is safe after any failure.
+#ifndef WEIR_ENGINE_ENGINE_H
+#define WEIR_ENGINE_ENGINE_H
+
+#include "engine/feed.h"
+#include "engine/rejects.h"
+#include "engine/sink.h"
+#include "engine/timer.h"
+
+typedef struct Engine {
+  Context context;  // first, so that a step's host is its engine
+  const Plan *plan;
+  Arena *arena;
+  Rejects rejects;
+
+  Step **steps;          // in the order of declaration, so every step follows its inputs
+  uint64_t *step_bytes;  // by step
+  Channel *channels;     // inputs first
+  Feed *feeds;
+  Source **sources;
+  Sink **sinks;
+  Timer **timers;
+  size_t step_count, channel_count, feed_count, source_count, sink_count, timer_count;
+
+  bool is_lockstep;  // rows move one at a time
+  bool is_timeline;  // files are merged strictly by time
+  bool has_told_exhaustion;
+  Moment now;          // of the last turn
+  int64_t flushed_at;  // on the steady clock
+} Engine;
+
+// Takes the memory and does no I/O. Call within `arena_try`, on an Engine that is all zeros.
+bool engine_create(Engine *engine, Arena *arena, const Plan *plan, const Functions *functions, Surroundings *around,
+                   Fault *fault);
+
+// A step's own bytes, with those of a channel that it is the first to use and of its decoder's library.
+uint64_t engine_step_bytes(const Engine *engine, size_t index);
+
+// Its arena, its channels, and what the decoders' libraries take at the start.
+uint64_t engine_bytes(const Engine *engine);
+
+// Opens the decoders, and reads the static tables.
+bool engine_prepare(Engine *engine, Fault *fault);
+
+// Opens the channels that are not open yet. `resumes` says of each whether saved state will follow; it may be NULL.
+bool engine_open(Engine *engine, bool (*resumes)(const void *context, const Channel *channel), const void *context,
+                 Fault *fault);
+
+// Writes the headers of new files. Follows any loading of state.
+void engine_begin(Engine *engine);
+
+// Sends open batches, and writes what files have buffered.
+void engine_flush(Engine *engine);
+
+// Waits for a channel's messages to leave, and counts those that do not as undelivered.
+void engine_drain(Engine *engine, Channel *channel, bool may_wait);
+
+void engine_close(Engine *engine);
+
+// The step that a plan names by its number.
+static inline Step *engine_step(const Engine *engine, const Plan *number) { return engine->steps[number->integer - 1]; }
+
+// NULL if there is none of that kind and name.
+Step *engine_find(const Engine *engine, const StepKind *kind, const char *name);
+
+// The channel that a plan names under `key`, or NULL.
+Channel *engine_channel(const Engine *engine, const Plan *plan, const char *key);
+
+Feed *engine_feed_of(const Engine *engine, const Source *source);
+
+#endif

@@ -1,0 +1,287 @@
+#include "engine/feed.h"
+
+// A row that waits for its neighbours does not wait longer than this on a pipe that has gone quiet.
+#define PIPE_PATIENCE (250 * MILLISECOND)
+#define LANE_PATIENCE SECOND
+
+static bool has_lanes(const Feed *feed) { return feed->lanes.items; }
+
+void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps) {
+  const Plan *sources = plan_get(channel->plan, "steps");
+  *feed = (Feed){.channel = channel,
+                 .readers = ARENA_ARRAY(arena, Reader, sources->count),
+                 .reader_count = sources->count,
+                 .next_reader = sources->count,
+                 .burst = plan_flag(channel->plan, "is_one_by_one") ? 1 : BATCH_ROWS,
+                 .needs_bytes = true};
+  for (size_t i = 0; i < sources->count; i++) {
+    Step *step = steps[sources->items[i].integer - 1];
+    feed->readers[i] = (Reader){.source = (Source *)step,
+                                .topics = plan_get(step->plan, "topics"),
+                                .frame = plan_size(step->plan, "frame"),
+                                .separator = plan_get(step->plan, "separator")->text};
+  }
+  const Source *first = feed->readers[0].source;
+  feed->is_live = first->is_live;
+  feed->is_recorded = first->is_recorded;
+  feed->is_static = plan_flag(first->step.plan, "is_static");
+  if (channel->inlet && channel->inlet->is_caught_up) {
+    lanes_init(&feed->lanes, arena, channel->inlet->max_lanes, plan_int(first->step.plan, "idle", LANE_PATIENCE));
+  }
+}
+
+void feed_end(Feed *feed) {
+  feed->has_ended = true;
+  for (size_t i = 0; i < feed->reader_count; i++) {
+    Source *source = feed->readers[i].source;
+    if (source->phase == SOURCE_READING) source->phase = SOURCE_EXHAUSTED;
+  }
+}
+
+static void fail(Feed *feed, const Fault *fault) {
+  context_fail(feed->channel->context, feed->readers[0].source->step.name, fault);
+}
+
+static uint64_t allowance(const Feed *feed) {
+  return feed->is_static ? UINT64_MAX : feed->channel->context->around->messages_left;
+}
+
+static void spend(Feed *feed, uint64_t messages) {
+  uint64_t *left = &feed->channel->context->around->messages_left;
+  if (!feed->is_static && *left != UINT64_MAX) *left -= messages < *left ? messages : *left;
+}
+
+// Files --------------------------------------------------------------------------------------------------------------
+
+// Reads a chunk at a time: it is decoded while it is still in the cache.
+static bool read_more(Feed *feed, Moment now) {
+  Channel *channel = feed->channel;
+  if (channel->consumed)
+    memmove(channel->bytes.data, channel->bytes.data + channel->consumed, channel->bytes.size - channel->consumed);
+  channel->bytes.size -= channel->consumed;
+  channel->consumed = 0;
+  Buffer chunk = channel->bytes;
+  chunk.capacity = min_size(chunk.capacity, chunk.size + INPUT_CHUNK_BYTES);
+  Fault fault;
+  Receipt receipt = channel->inlet->read(channel->inlet, &chunk, &fault);
+  channel->bytes.size = chunk.size;
+  if (receipt == RECEIPT_FAILED) fail(feed, &fault);
+  feed->is_at_end = receipt == RECEIPT_END;
+  feed->is_empty = receipt == RECEIPT_NOTHING;
+  feed->needs_bytes = receipt != RECEIPT_DATA && receipt != RECEIPT_END;
+  if (!feed->is_empty) feed->starved_since = 0;
+  if (feed->is_empty && !feed->starved_since) feed->starved_since = now.steady;
+  feed->readers[0].source->is_impatient = feed->is_empty && now.steady - feed->starved_since >= PIPE_PATIENCE;
+  return !feed->needs_bytes;
+}
+
+static void decode_bytes(Feed *feed, Moment now) {
+  Channel *channel = feed->channel;
+  Source *source = feed->readers[0].source;
+  Input input = {
+      .data = channel->bytes.data, .size = channel->bytes.size, .at = channel->consumed, .is_last = feed->is_at_end};
+  input.arrival = now.arrival;
+  uint64_t records = source->decoder->records, allowed = allowance(feed);
+  Fault fault;
+  DecodeResult result = source_decode(source, &input, allowed < feed->burst ? (size_t)allowed : feed->burst, 0, &fault);
+  channel->consumed = input.at;
+  spend(feed, source->decoder->records - records);
+  feed->needs_bytes = result == DECODE_STARVED;
+  if (result == DECODE_DONE) feed_end(feed);
+  if (result == DECODE_FAILED) fail(feed, &fault);
+}
+
+static bool pump_file(Feed *feed, Moment now) {
+  bool has_moved = false;
+  // A few chunks at most, so that a file of nothing but rejects does not keep a signal waiting.
+  for (int chunks = 0; chunks < 4 && source_room(feed->readers[0].source) && allowance(feed); chunks++) {
+    if (feed->needs_bytes && (feed->is_halted || !read_more(feed, now))) break;
+    decode_bytes(feed, now);
+    has_moved = true;
+    if (!feed->needs_bytes) break;
+  }
+  return has_moved;
+}
+
+// Messages -----------------------------------------------------------------------------------------------------------
+
+static bool takes_topic(const Reader *reader, Bytes topic) {
+  for (size_t i = 0; i < reader->topics->count; i++) {
+    if (bytes_start_with(topic, reader->topics->items[i].text)) return true;
+  }
+  return reader->topics->count == 0;
+}
+
+// Finds the reader's topic and payload. Returns whether there is something for it to decode.
+static bool frame_input(Feed *feed, const Reader *reader) {
+  const Bytes *frames = feed->message.frames;
+  size_t count = feed->message.frame_count;
+  Bytes topic = {frames[0].data, count > 1 ? frames[0].size : 0}, payload = frames[count - 1];
+  bool splits = count == 1 && reader->separator.size;
+  const char *cut = splits ? memmem(payload.data, payload.size, reader->separator.data, reader->separator.size) : NULL;
+  if (cut) {
+    topic.size = (size_t)(cut - payload.data);
+    payload = (Bytes){cut + reader->separator.size, payload.size - topic.size - reader->separator.size};
+  }
+  // As in ZeroMQ itself, a frame with no topic of its own is matched by how it starts.
+  if (!takes_topic(reader, cut ? topic : frames[0])) return false;
+  feed->is_claimed = true;
+  if (reader->frame > count || (splits && !cut)) {
+    Fault fault;
+    fault_set(&fault, REASON_MALFORMED, splits ? "the message has no `separator`" : "the message has no such `frame`");
+    source_refuse(reader->source, &fault);
+    return false;
+  }
+  if (reader->frame && !cut) payload = frames[reader->frame - 1];
+  feed->input = (Input){.data = payload.data,
+                        .size = payload.size,
+                        .is_last = true,
+                        .topic = topic,
+                        .frames = frames,
+                        .frame_count = count,
+                        .arrival = feed->received_at.arrival};
+  return true;
+}
+
+// Returns whether every source is done with the message.
+static bool decode_message(Feed *feed) {
+  for (; feed_is_midway(feed); feed->next_reader++) {
+    const Reader *reader = &feed->readers[feed->next_reader];
+    Source *source = reader->source;
+    if (!feed->is_decoding && !(feed->is_decoding = frame_input(feed, reader))) continue;
+    int64_t clock = source->timing == TIMING_ARRIVAL ? feed->received_at.arrival : feed->received_at.wall;
+    Fault fault;
+    if (!source_room(source) || source_decode(source, &feed->input, BATCH_ROWS, clock, &fault) == DECODE_FULL) {
+      return false;
+    }
+    feed->is_decoding = false;
+  }
+  if (!feed->is_claimed) ++*feed->readers[0].source->unclaimed;
+  return true;
+}
+
+static bool begin_message(Feed *feed, Moment now) {
+  int64_t recorded = feed->message.arrival;
+  feed->received_at = feed->is_recorded ? (Moment){recorded, recorded, recorded} : now;
+  feed->next_reader = 0;
+  feed->is_claimed = false;
+  spend(feed, 1);
+  return decode_message(feed);
+}
+
+void feed_offer(Feed *feed, const Message *message, Moment now) {
+  feed->message = *message;
+  begin_message(feed, now);
+}
+
+static bool sources_have_room(const Feed *feed) {
+  for (size_t i = 0; i < feed->reader_count; i++) {
+    if (!source_room(feed->readers[i].source)) return false;
+  }
+  return true;
+}
+
+// Returns how many messages it took.
+static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
+  Inlet *inlet = feed->channel->inlet;
+  size_t taken = 0;
+  Fault fault;
+  feed->is_empty = false;
+  while (taken < feed->burst && allowance(feed) && sources_have_room(feed)) {
+    Receipt receipt = inlet->receive(inlet, lane, &feed->message, &fault);
+    feed->is_empty = receipt == RECEIPT_NOTHING;
+    if (feed->is_empty) break;
+    taken++;
+    if (receipt == RECEIPT_DATA) {
+      if (!begin_message(feed, now)) break;
+    } else if (receipt == RECEIPT_REFUSED) {
+      spend(feed, 1);
+      source_refuse(feed->readers[0].source, &fault);
+    } else {
+      if (receipt == RECEIPT_FAILED) fail(feed, &fault);
+      if (receipt == RECEIPT_END) feed_end(feed);
+      break;
+    }
+  }
+  return taken;
+}
+
+// The newest time among the staged rows that the clock can vouch for.
+static int64_t newest_staged(const Feed *feed, Moment now) {
+  int64_t newest = TIME_MIN;
+  for (const Reader *reader = feed->readers; reader < feed->readers + feed->reader_count; reader++) {
+    const Source *source = reader->source;
+    for (size_t i = 0; source->time_field && i < source->staged.count; i++) {
+      int64_t time = source_staged_row(source, i)[source->time_field->at].integer;
+      if (time <= watermark_plausible(&source->watermark, now.wall)) newest = max_i64(newest, time);
+    }
+  }
+  return newest;
+}
+
+// Staged rows are credited to the lane just read, so a lane is read only when none are left.
+static bool pump_lanes(Feed *feed, Moment now) {
+  Inlet *inlet = feed->channel->inlet;
+  lanes_begin_round(&feed->lanes, inlet, now);
+  for (size_t i = 0; i < feed->reader_count; i++) {
+    if (feed->readers[i].source->staged.count) return feed->is_empty = false;
+  }
+  int64_t ceiling = lanes_ceiling(&feed->lanes, inlet, now);
+  for (size_t i = 0; i < feed->reader_count; i++) feed->readers[i].source->watermark.ceiling = ceiling;
+  if (feed->lanes.count == 0) return pump_lane(feed, 0, now);  // the inlet is still finding its lanes
+  for (size_t lane = 0; lanes_choose(&feed->lanes, &lane); lanes_gave_nothing(&feed->lanes, inlet, lane, now)) {
+    if (!pump_lane(feed, lane, now)) continue;
+    lanes_heard(&feed->lanes, lane, newest_staged(feed, now), now);
+    feed->is_empty = false;
+    return true;
+  }
+  return false;
+}
+
+bool feed_pump(Feed *feed, Moment now) {
+  if (feed->has_ended) return false;
+  if (feed->channel->is_file) return pump_file(feed, now);
+  if (feed_is_midway(feed)) {
+    size_t reader = feed->next_reader;
+    bool has_room = source_room(feed->readers[reader].source);
+    return decode_message(feed) || has_room || feed->next_reader != reader;
+  }
+  if (!feed->channel->inlet) feed->is_empty = true;
+  if (feed->is_halted || !feed->channel->inlet) return false;
+  return has_lanes(feed) ? pump_lanes(feed, now) : pump_lane(feed, 0, now);
+}
+
+void feed_tick(Feed *feed, Moment now) {
+  if (feed->channel->context->around->clock.is_manual) return;
+  if (!feed->is_live || !feed->is_empty || feed->has_ended || feed_is_midway(feed)) return;
+  for (size_t i = 0; i < feed->reader_count; i++) source_hear_nothing(feed->readers[i].source, now);
+}
+
+static int64_t next_tick(const Source *source, Moment now) {
+  if (!source->is_live || (!source->reorder.count && !plan_flag(source->step.plan, "is_awaited"))) return TIME_MAX;
+  int64_t moves_at = source->timing == TIMING_ARRIVAL ? 0 : watermark_moves_at(&source->watermark);
+  return max_i64(moves_at, now.steady + CLOCK_TICK);
+}
+
+void feed_watch(Feed *feed, Watch *watch, Moment now) {
+  if (!feed->is_empty || feed->has_ended) return;
+  Inlet *inlet = feed->channel->inlet;
+  if (inlet && inlet->watch) inlet->watch(inlet, watch);
+  for (size_t i = 0; i < feed->reader_count; i++) watch_until(watch, next_tick(feed->readers[i].source, now));
+  if (feed->starved_since && source_has_staged(feed->readers[0].source)) {
+    watch_until(watch, feed->starved_since + PIPE_PATIENCE);
+  }
+}
+
+void feed_persist(Feed *feed, Archive *archive, bool keeps_channel) {
+  Channel *channel = feed->channel;
+  for (size_t i = 0; channel->is_file && i < feed->reader_count; i++) {
+    Decoder *decoder = feed->readers[i].source->decoder;
+    if (decoder->persist) decoder->persist(decoder, archive);
+  }
+  if (keeps_channel) {
+    feed->needs_bytes = channel->consumed == channel->bytes.size;
+  } else if (channel->inlet && channel->inlet->persist) {
+    channel->inlet->persist(channel->inlet, archive, channel->bytes.size - channel->consumed);
+  }
+}

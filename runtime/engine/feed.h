@@ -1,0 +1,61 @@
+// One input, and the sources that read it: hands each message, or the next part of a file, to their decoders.
+#ifndef WEIR_ENGINE_FEED_H
+#define WEIR_ENGINE_FEED_H
+
+#include "engine/channel.h"
+#include "engine/lanes.h"
+#include "engine/source.h"
+
+// How one source finds its topic and payload in a message.
+typedef struct Reader {
+  Source *source;
+  const Plan *topics;  // prefixes; none takes all
+  size_t frame;        // from 1; 0 is the last
+  Bytes separator;
+} Reader;
+
+typedef struct Feed {
+  Channel *channel;
+  Reader *readers;
+  size_t reader_count;
+  size_t burst;  // the most messages taken in one turn
+  bool is_static, is_recorded, is_live;
+  Lanes lanes;  // unused unless the inlet can have several
+
+  Message message;
+  Moment received_at;
+  size_t next_reader;  // of that message; `reader_count` when it is done with
+  bool is_decoding, is_claimed;
+  Input input;
+
+  bool needs_bytes, is_at_end;  // of a file
+  int64_t starved_since;        // on the steady clock; 0 while bytes come
+
+  bool is_empty;   // the last poll gave nothing
+  bool is_halted;  // take no new input, but finish what was taken
+  bool has_ended;
+} Feed;
+
+// The channel's plan lists its sources.
+void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps);
+
+// Fills the sources' staging areas with what has already arrived. Returns whether there was any.
+bool feed_pump(Feed *feed, Moment now);
+
+// Gives a message of the host program's. It is borrowed until `feed_is_midway` turns false.
+void feed_offer(Feed *feed, const Message *message, Moment now);
+
+static inline bool feed_is_midway(const Feed *feed) { return feed->next_reader < feed->reader_count; }
+
+// Tells the sources that the input has ended.
+void feed_end(Feed *feed);
+
+// Lets the clock act on a live feed's watermarks.
+void feed_tick(Feed *feed, Moment now);
+
+void feed_watch(Feed *feed, Watch *watch, Moment now);
+
+// The place in the input. `keeps_channel` if the channel is open at that place already.
+void feed_persist(Feed *feed, Archive *archive, bool keeps_channel);
+
+#endif

@@ -1,0 +1,172 @@
+#include "engine/pace.h"
+
+#define STALL_NOTICE_AFTER SECOND
+#define STALL_NOTICE_EVERY (60 * SECOND)
+
+typedef struct Room {
+  size_t rows;
+  const Plan *awaited;  // the sources that the tightest port waits for
+} Room;
+
+static Room room_for(const Source *source) {
+  Room room = {.rows = SIZE_MAX};
+  for (size_t i = 0; i < source->port_count; i++) {
+    const Port *port = &source->ports[i];
+    size_t rows = port->step->kind->room ? port->step->kind->room(port->step, port->number) : SIZE_MAX;
+    if (rows < room.rows) room = (Room){rows, port->others};
+  }
+  return room;
+}
+
+static Source *other_source(const Engine *engine, const Plan *others, size_t index) {
+  return (Source *)engine_step(engine, &others->items[index]);
+}
+
+// Whether the source will emit, now or once those that it waits for have. Joins can make a circle of waits.
+static bool can_move(const Engine *engine, const Source *source, size_t depth) {
+  if (source->step.ended || depth > engine->source_count) return false;
+  Room room = source_has_ready(source) ? room_for(source) : (Room){.rows = 1};
+  for (size_t i = 0; room.rows == 0 && i < room.awaited->count; i++) {
+    if (can_move(engine, other_source(engine, room.awaited, i), depth + 1)) return true;
+  }
+  return room.rows > 0;
+}
+
+// A pause that could never end is not made: the row goes on to its reject. Nor may one hold up a stop or a reload
+// in the middle of a message, or a host program that is pushing one.
+static size_t allowed_rows(const Engine *engine, const Source *source) {
+  size_t rows = room_for(source).rows;
+  if (rows) return engine->is_lockstep ? 1 : rows;
+  const Feed *feed = engine_feed_of(engine, source);
+  if (feed->is_halted && feed_is_midway(feed)) return 1;
+  if (!feed->channel->inlet && (feed_is_midway(feed) || !source_room(source))) return 1;
+  for (size_t i = 0; i < engine->source_count; i++) {
+    const Source *other = engine->sources[i];
+    bool is_earlier = source_has_ready(other) && source_next_time(other) < source_next_time(source);
+    if (is_earlier && !can_move(engine, other, 0)) return 0;
+  }
+  return !can_move(engine, source, 0);
+}
+
+static bool emit_freely(const Engine *engine, Source *source) {
+  bool has_moved = false;
+  for (;;) {
+    int64_t before = source->step.watermark;
+    step_advance(&source->step, source_next_time(source));
+    has_moved |= source->step.watermark != before;
+    size_t rows = source_has_ready(source) ? allowed_rows(engine, source) : 0;
+    if (rows == 0) return has_moved;
+    source_emit(source, rows);
+    has_moved = true;
+  }
+}
+
+static bool is_on_timeline(const Engine *engine, const Source *source) {
+  return engine->is_timeline && source->is_finite && source->timing != TIMING_NONE && !source->step.ended;
+}
+
+// The source whose turn it is: the earliest, and at equal times the first declared. One that is paused yields.
+static Source *next_on_timeline(const Engine *engine) {
+  Source *next = NULL;
+  for (size_t i = 0; i < engine->source_count; i++) {
+    Source *source = engine->sources[i];
+    if (!is_on_timeline(engine, source) || (next && source_next_time(source) >= source_next_time(next))) continue;
+    if (!source_has_ready(source) || source->step.watermark < source_next_time(source) ||
+        allowed_rows(engine, source)) {
+      next = source;
+    }
+  }
+  return next;
+}
+
+// Sources that share a feed get their rows in the feed's order, and one that waited would block the other.
+static Source *ready_beside(const Engine *engine, Source *source) {
+  const Feed *feed = engine_feed_of(engine, source);
+  for (size_t i = 0; !source_has_ready(source) && i < feed->reader_count; i++) source = feed->readers[i].source;
+  return source_has_ready(source) ? source : NULL;
+}
+
+static bool emit_timeline(const Engine *engine) {
+  bool has_moved = false;
+  for (Source *next = NULL; (next = next_on_timeline(engine)) && (next = ready_beside(engine, next));) {
+    int64_t time = source_next_time(next);
+    for (size_t i = 0; i < engine->source_count; i++) {
+      Source *source = engine->sources[i];
+      if (is_on_timeline(engine, source)) step_advance(&source->step, min_i64(time, source_next_time(source)));
+    }
+    if (allowed_rows(engine, next)) source_emit(next, 1);
+    has_moved = true;
+  }
+  return has_moved;
+}
+
+bool pace_emit(Engine *engine) {
+  bool has_moved = engine->is_timeline && emit_timeline(engine);
+  for (size_t i = 0; i < engine->source_count; i++) {
+    Source *source = engine->sources[i];
+    if (!source->step.ended && !is_on_timeline(engine, source)) has_moved |= emit_freely(engine, source);
+  }
+  return has_moved;
+}
+
+void pace_lend_start(Engine *engine, const Source *source) {
+  for (const Port *port = source->ports; port < source->ports + source->port_count; port++) {
+    for (size_t i = 0; i < port->others->count; i++) {
+      Source *other = other_source(engine, port->others, i);
+      if (other->is_live) watermark_borrow_start(&other->watermark, source_next_time(source), engine->now);
+    }
+  }
+}
+
+// Whether a state that began at `since` has lasted long enough to mention. If not yet, watches for when it has.
+static bool has_lasted(const Engine *engine, int64_t since, Watch *watch) {
+  int64_t due = time_add(since, STALL_NOTICE_AFTER);
+  if (engine->now.steady < due) watch_until(watch, due);
+  return engine->now.steady >= due;
+}
+
+static void mention_pause(const Engine *engine, Source *source, Watch *watch) {
+  SourceNotices *notices = &source->notices;
+  Room room = source_has_ready(source) ? room_for(source) : (Room){.rows = 1};
+  if (room.rows || !notices->paused_since) notices->paused_since = room.rows ? 0 : engine->now.steady;
+  if (room.rows || engine->now.steady < notices->quiet_until || !has_lasted(engine, notices->paused_since, watch))
+    return;
+  notices->quiet_until = engine->now.steady + STALL_NOTICE_EVERY;
+  for (size_t i = 0; i < room.awaited->count; i++) {
+    console_say(
+        source->step.host->console,
+        "%s is paused: the step that joins it is full (see `max_rows`), and waits for %s, which is silent or lags",
+        source->step.name, other_source(engine, room.awaited, i)->step.name);
+  }
+}
+
+static bool has_partner_ahead(const Engine *engine, const Source *source) {
+  for (const Port *port = source->ports; port < source->ports + source->port_count; port++) {
+    for (size_t i = 0; port->step->kind->room && i < port->others->count; i++) {
+      if (other_source(engine, port->others, i)->watermark.newest > source->watermark.value) return true;
+    }
+  }
+  return false;
+}
+
+static void mention_silence(const Engine *engine, Source *source, Watch *watch) {
+  const Watermark *watermark = &source->watermark;
+  if (source->notices.silence || source->timing != TIMING_EVENT || !source->is_live || watermark->idle != TIME_MAX)
+    return;
+  bool holds_windows = watermark->newest != TIME_MIN && plan_flag(source->step.plan, "is_awaited");
+  bool holds_rows = source->reorder.count && watermark_moves_at(watermark) == TIME_MAX;
+  if (!holds_rows && !holds_windows && !has_partner_ahead(engine, source)) return;
+  if (!has_lasted(engine, watermark->silent_since, watch)) return;
+  source->notices.silence = true;
+  console_say(source->step.host->console,
+              "%s is silent, and as `idle` is false its watermark stands still: %zu held %s, and any open windows or "
+              "joins, wait for its next message",
+              source->step.name, source->reorder.count, source->reorder.count == 1 ? "row" : "rows");
+}
+
+void pace_mention_stalls(Engine *engine, Watch *watch) {
+  for (size_t i = 0; i < engine->source_count; i++) {
+    mention_pause(engine, engine->sources[i], watch);
+    mention_silence(engine, engine->sources[i], watch);
+  }
+}

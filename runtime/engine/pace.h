@@ -1,0 +1,17 @@
+// Which source may emit, and how much: back-pressure from joins, and the merging of files into one timeline.
+#ifndef WEIR_ENGINE_PACE_H
+#define WEIR_ENGINE_PACE_H
+
+#include "engine/engine.h"
+
+// Emits every ready row that may go. Returns whether there were any.
+bool pace_emit(Engine *engine);
+
+// Names, at a bounded rate, sources that are paused and sources whose silence holds results back. Lowers the watch's
+// deadline to when there may be more to say.
+void pace_mention_stalls(Engine *engine, Watch *watch);
+
+// Lets the sources that `source` is joined with, and that have never spoken, go idle from where it began.
+void pace_lend_start(Engine *engine, const Source *source);
+
+#endif

@@ -1,0 +1,19 @@
+// `weir.every`: calls a function on the clock, between rows.
+#ifndef WEIR_ENGINE_TIMER_H
+#define WEIR_ENGINE_TIMER_H
+
+#include "engine/context.h"
+
+typedef struct Timer {
+  Step step;
+  Function *function;
+  int64_t period;
+  int64_t due_at;  // on the steady clock; 0 until the first turn
+} Timer;
+
+extern const StepKind timer_step;
+
+// Calls the function if it is due. Calls that were missed are not made up for.
+void timer_tick(Timer *timer, Moment now);
+
+#endif
