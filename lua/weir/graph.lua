@@ -1,10 +1,8 @@
 -- What the script has declared so far. weir/plan.lua turns it into the plan that the runtime reads.
 local mistake = require "weir.mistake"
 
----A source, step or sink, as plain data. Any key not listed here is an option for its `init` in C.
----
----Saved state is given back to a node whose kind, options and input fields are unchanged. The bounds `max_keys`,
----`max_rows` and `buffer` do not count for that, nor do `fn` and keys that end in `_fn`, which number functions.
+---A source, step or sink, as plain data. Any key not listed here is an option for its `init` in C. Saved state goes
+---back to a node whose options are unchanged: see weir/identity.lua.
 ---@class weir.Node
 ---@field kind string the name of its StepKind
 ---@field fields weir.Field[]? of its output
@@ -13,20 +11,42 @@ local mistake = require "weir.mistake"
 ---@field is_end boolean? it ends its branch
 ---@field needs_timeline boolean? its result depends on how its two inputs interleave
 ---@field is_static boolean? it is filled anew from a static table on each start, so nothing of it is saved
----@field name string? unique; made up from the kind if not given
+---@field name string? made up from the kind if not given
 ---@field id integer?
 ---@field inputs integer[]?
 ---@field where string?
 ---@field [string] any
 
-local graph = {
+---How a source or sink is attached to the outside.
+---@class weir.Attachment
+---@field connector weir.Connector the one that is used
+---@field declared weir.Connector the one that is checked: the same, unless the host program stands in for it
+---@field options table the source's or sink's, checked
+
+---What the program that runs the script asks for.
+---@class weir.Settings
+---@field inputs table<string, string> files in place of connectors, by name
+---@field outputs table<string, string>
+---@field rejects string? a file
+---@field stats string? a file
+---@field pushes boolean? the host program gives the messages
+---@field takes boolean? the host program takes the output
+---@field format string? of what it gives and takes, whatever the script says
+
+local graph = {}
+
+function graph.reset()
   ---@type weir.Node[]
-  nodes = {},
-  ---What the command line says, which a script cannot see: files in place of connectors, by name.
-  ---@type { inputs: table<string, string>, outputs: table<string, string> }
-  overrides = { inputs = {}, outputs = {} },
-  is_sealed = false,
-}
+  graph.nodes = {}
+  ---@type table<weir.Node, weir.Attachment>
+  graph.attachments = {}
+  ---@type weir.Settings
+  graph.settings = { inputs = {}, outputs = {} }
+  graph.limits = {}
+  graph.is_sealed = false
+end
+
+graph.reset()
 
 ---Declaring is over once the pipeline runs.
 function graph.require_open()
@@ -36,8 +56,29 @@ end
 ---@param node weir.Node
 function graph.add(node)
   graph.require_open()
-  node.id, node.where = #graph.nodes + 1, mistake.where()
+  node.id, node.where, node.inputs = #graph.nodes + 1, mistake.where(), node.inputs or {}
   graph.nodes[node.id] = node
+end
+
+---The names of the nodes of one kind.
+---@param kind string
+---@return string[]
+function graph.names(kind)
+  local names = {}
+  for _, node in ipairs(graph.nodes) do
+    if node.kind == kind then names[#names + 1] = node.name end
+  end
+  return names
+end
+
+---@param kind "source"|"sink"
+---@param name string
+function graph.require_new_name(kind, name)
+  for _, node in ipairs(graph.nodes) do
+    if node.kind == kind and node.name == name then
+      mistake.raise("the name `%s` is taken by the %s at %s", name, kind, node.where)
+    end
+  end
 end
 
 return graph

@@ -29,6 +29,11 @@ end
 ---@return boolean
 function stream.is(value) return getmetatable(value) == Stream end
 
+---@param node weir.Node
+---@param clock weir.Clock
+---@return weir.Stream
+function stream.of(node, clock) return setmetatable({ node = node, fields = node.fields, clock = clock }, Stream) end
+
 ---Adds a step to the graph, and returns its output.
 ---@param inputs weir.Stream[]
 ---@param node weir.Node its `fields` default to those of the first input
@@ -39,7 +44,7 @@ function stream.add(inputs, node, clock)
   node.inputs = {}
   for port, input in ipairs(inputs) do node.inputs[port] = input.node.id end
   graph.add(node)
-  return setmetatable({ node = node, fields = node.fields, clock = clock or inputs[1].clock }, Stream)
+  return stream.of(node, clock or inputs[1].clock)
 end
 
 return stream

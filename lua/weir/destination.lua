@@ -1,0 +1,65 @@
+-- What `:sink` and `weir.output` share: their options, and the node that writes.
+local attach = require "weir.attach"
+local check = require "weir.check"
+local connector = require "weir.connector"
+local duration = require "weir.duration"
+local format = require "weir.format"
+local graph = require "weir.graph"
+local mistake = require "weir.mistake"
+
+local destination = {}
+
+local MAX_TOPIC_BYTES = 1024
+local DEFAULT_BATCH = { rows = 1000, wait = duration.UNITS.s }
+
+---@type weir.Checker
+local function text_or_function(value, label)
+  local is_text = type(value) == "string" and #value <= MAX_TOPIC_BYTES
+  check.expect(is_text or type(value) == "function", label, "a function, or text of up to 1024 bytes", value)
+  return value
+end
+
+---@type weir.Checker
+local function batch(value)
+  return check.merge(DEFAULT_BATCH, check.options("`batch`", value, { rows = check.count, wait = duration.real }))
+end
+
+local CHECKERS = check.merge(format.sink_checkers, connector.sink_checkers, {
+  to = attach.to, topic = text_or_function, key = text_or_function, batch = batch,
+  when_full = check.one_of("wait", "reject"),
+})
+
+---@param to weir.Connector
+---@param options table
+local function refuse_unfit(to, options)
+  if options.key and not to.takes_key and not to.is_file and to.plan.kind ~= "discard" then
+    mistake.raise("`key` is for Kafka; %s takes a `topic`", to.text)
+  end
+  if options.batch and to.is_file then mistake.raise("`batch` is for messages, and %s has none", to.text) end
+end
+
+---The node, not yet in the graph, and the topic or key of its messages.
+---@param what string
+---@param name string
+---@param given table?
+---@param list weir.Field[]? the fields of its rows; nil for `weir.output`
+---@return weir.Node, string|function|nil
+function destination.node(what, name, given, list)
+  graph.require_new_name("sink", check.name(name, "the first argument of " .. what))
+  local options = check.options(what, given or {}, CHECKERS)
+  local own = options.to or connector.api.stdout()
+  refuse_unfit(own, options)
+  local attachment = attach.choose(name, "out", own, options)
+  local to = attachment.connector
+  if to.is_file then attachment.options.batch = nil end
+  local node = { kind = "sink", name = name, fields = {}, is_end = true, when_full = options.when_full,
+                 batch = attachment.options.batch }
+  if list or type(attachment.options.format) ~= "function" then
+    node.encoder = format.writing(attachment.options, to, list)
+  end
+  graph.attachments[node] = attachment
+  if to.is_file then return node end
+  return node, options[to.takes_key and "key" or "topic"]
+end
+
+return destination

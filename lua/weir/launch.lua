@@ -1,0 +1,68 @@
+-- What the runtime calls to load a script, and to describe it.
+local graph = require "weir.graph"
+local mistake = require "weir.mistake"
+local plan = require "weir.plan"
+local state = require "weir.state"
+
+local launch = {}
+
+---@type weir.Plan
+local made
+
+---@param flag string
+---@param list string[] such as "ticks=a.csv"
+---@return table<string, string>
+local function by_name(flag, list)
+  local paths = {}
+  for _, pair in ipairs(list) do
+    local name, path = pair:match "^([^=]+)=(.+)$"
+    if not name then error(("%s takes NAME=FILE, not %s"):format(flag, pair), 0) end
+    if paths[name] then error(("%s is given twice for `%s`"):format(flag, name), 0) end
+    paths[name] = path
+  end
+  return paths
+end
+
+---@param path string
+---@param arguments string[]
+local function run_script(path, arguments)
+  local folder = path:match "^(.*)/" or "."
+  package.path = ("%s/?.lua;%s/?/init.lua;%s"):format(folder, folder, package.path)
+  arguments[0] = path
+  rawset(_G, "arg", arguments)
+  require "weir"
+  local chunk, problem = loadfile(path, "t")
+  if not chunk then error(problem, 0) end
+  chunk(table.unpack(arguments))
+end
+
+---Runs the script, if there is one to run, and makes the plan.
+---@param request table the settings, with `path`, `arguments` and any saved `state`
+---@return weir.Plan
+function launch.load(request)
+  if request.path then
+    request.inputs, request.outputs = by_name("--in", request.inputs), by_name("--out", request.outputs)
+    graph.settings = request
+    if request.state then state.restore(request.state) end
+    request.state = nil
+    run_script(request.path, request.arguments)
+  end
+  made = mistake.at(request.path or mistake.where(), plan.make)
+  return made
+end
+
+---The runtime has copied the plan, so its bulk can go: the rows in the script above all.
+function launch.lighten()
+  graph.attachments = {}
+  for _, channel in ipairs(made.channels) do channel.connector, channel.signature = nil, nil end
+  for _, node in ipairs(made.steps) do node.signature, node.place = nil, nil end
+end
+
+---@param sizes weir.Sizes
+---@param as_json boolean
+---@return string
+function launch.describe(sizes, as_json) return require("weir.describe")[as_json and "json" or "text"](made, sizes) end
+
+launch.restore, launch.tables = state.restore, state.tables
+
+return launch

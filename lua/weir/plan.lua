@@ -1,0 +1,193 @@
+-- Turns the graph into the plan that the runtime reads, and finds the mistakes that only the whole graph shows.
+local functions = require "weir.functions"
+local graph = require "weir.graph"
+local identity = require "weir.identity"
+local limits = require "weir.limits"
+local channels = require "weir.channels"
+local mistake = require "weir.mistake"
+
+local plan = {}
+
+---@class weir.Plan
+---@field steps weir.Node[]
+---@field channels weir.Channel[]
+---@field rejects_channel integer?
+---@field stats_channel integer?
+---@field functions weir.FunctionPlan[]
+---@field limits table
+---@field lockstep string? why rows must move one at a time
+---@field is_timeline boolean files are merged strictly by time, rather than each running ahead as far as is safe
+---@field is_endless boolean it has no source, only timers
+
+---@param nodes weir.Node[]
+local function name_steps(nodes)
+  local taken, counts = {}, {}
+  for _, node in ipairs(nodes) do taken[node.name or ""] = true end
+  for _, node in ipairs(nodes) do
+    while not node.name do
+      counts[node.kind] = (counts[node.kind] or 0) + 1
+      local name = counts[node.kind] == 1 and node.kind or ("%s#%d"):format(node.kind, counts[node.kind])
+      if not taken[name] then node.name = name end
+    end
+  end
+end
+
+---Sets `origins`: the sources above each node, static tables aside.
+---@param nodes weir.Node[]
+local function trace_origins(nodes)
+  for id, node in ipairs(nodes) do
+    local seen = {}
+    node.origins = (node.kind == "rejects" or node.kind == "source") and not node.is_static and { id } or {}
+    for _, input in ipairs(node.inputs) do
+      for _, origin in ipairs(nodes[input].origins) do
+        if not seen[origin] then node.origins[#node.origins + 1], seen[origin] = origin, true end
+      end
+    end
+    for _, origin in ipairs(node.origins) do
+      local start = nodes[origin]
+      start.is_awaited = start.is_awaited or node.waits
+      if start.kind == "rejects" then node.follows_rejects, start.is_apart = true, start.is_apart ~= false and #node.origins == 1 end
+    end
+  end
+end
+
+---Whether any of the nodes reads the same input as `origin`, or is the stream of rejects, which everything feeds.
+---@param nodes weir.Node[]
+---@param ids integer[]
+---@param origin weir.Node
+---@return boolean
+local function depends_on(nodes, ids, origin)
+  for _, id in ipairs(ids) do
+    if nodes[id].channel == origin.channel or nodes[id].kind == "rejects" then return true end
+  end
+  return origin.kind == "rejects"
+end
+
+---Sets each source's `ports`, where it may be paused. Returns a step whose two inputs come from one feed, if any.
+---@param nodes weir.Node[]
+---@return weir.Node?
+local function find_ports(nodes)
+  local reunion
+  for id, node in ipairs(nodes) do
+    for number = 1, #node.inputs == 2 and 2 or 0 do
+      local others = nodes[node.inputs[3 - number]].origins
+      for _, origin_id in ipairs(#others > 0 and nodes[node.inputs[number]].origins or {}) do
+        local origin = nodes[origin_id]
+        origin.ports = origin.ports or {}
+        if depends_on(nodes, others, origin) then
+          reunion = node
+        else
+          table.insert(origin.ports, { step = id, number = number, others = others })
+        end
+      end
+    end
+  end
+  return reunion
+end
+
+---Whether one function could see what another has done. Timers run between rows, so they do not count.
+---@param nodes weir.Node[]
+---@param plans weir.FunctionPlan[]
+---@return boolean
+local function functions_can_tell(nodes, plans)
+  local is_timer, sharing, has_lua = {}, 0, false
+  for _, node in ipairs(nodes) do
+    if node.kind == "every" then is_timer[node.fn] = true end
+  end
+  for number, fn in ipairs(plans) do
+    if not is_timer[number] and not fn.is_isolated then sharing, has_lua = sharing + 1, has_lua or not fn.is_native end
+  end
+  return sharing > 1 and has_lua
+end
+
+---@param made weir.Plan
+---@return string?
+local function why_lockstep(made)
+  local reunion = find_ports(made.steps)
+  if reunion then return ("both inputs of %s come from one feed"):format(reunion.name) end
+  if functions_can_tell(made.steps, made.functions) then return "its functions may share variables" end
+  for _, channel in ipairs(made.channels) do
+    if not channel.is_input and #channel.steps > 1 then return "several sinks write to " .. channel.text end
+  end
+end
+
+---@param made weir.Plan
+local function choose_pace(made)
+  made.lockstep = why_lockstep(made)
+  local files, is_strict = 0, made.lockstep ~= nil
+  for _, node in ipairs(made.steps) do
+    is_strict = is_strict or node.needs_timeline or false
+    if node.is_finite and (node.time or node.has_arrival_time) then files = files + 1 end
+    if node.kind == "source" and made.lockstep then
+      local channel = made.channels[node.channel]
+      channel.is_one_by_one = #channel.steps > 1 or node.decoder.format == "function"
+    end
+  end
+  made.is_timeline = is_strict and files > 1
+end
+
+---@param node weir.Node
+local function require_idle(node)
+  local attachment = graph.attachments[node]
+  if not node.time or not attachment.declared.is_live or attachment.options.idle ~= nil then return end
+  if node.lateness == 0 and not node.is_awaited then return end
+  mistake.raise('%s would wait on the source `%s` while it is silent; give it `idle = "10s"`, after which its time moves '
+    .. "on with the clock, or `idle = false`, to wait for its next message", node.is_awaited and "windows or joins" or "rows",
+    node.name)
+end
+
+---@param node weir.Node
+local function require_when_full(node)
+  local attachment = graph.attachments[node]
+  if not attachment.declared.is_live or node.when_full or attachment.options.spool then return end
+  -- An output has a handler that sends to it, which is no other.
+  local sinks, handlers = #graph.names "sink", #graph.names "each"
+  if sinks == 1 and handlers <= (#node.inputs == 0 and 1 or 0) then return end
+  mistake.raise('while the peer of `%s` is slow or away, the other sinks and handlers would wait too; choose '
+    .. '`when_full = "wait"` or `when_full = "reject"`', node.name)
+end
+
+---@param flag string
+---@param overrides table<string, string>
+---@param kind string
+local function require_known(flag, overrides, kind)
+  local known = graph.names(kind)
+  for _, name in ipairs(mistake.names(overrides)) do
+    local is_known = false
+    for _, candidate in ipairs(known) do is_known = is_known or candidate == name end
+    if not is_known then error(("%s: `%s` is no %s; %s"):format(flag, name, kind, mistake.suggest(name, known)), 0) end
+  end
+end
+
+local function check_whole()
+  require_known("--in", graph.settings.inputs, "source")
+  require_known("--out", graph.settings.outputs, "sink")
+  local has_end = false
+  for _, node in ipairs(graph.nodes) do
+    has_end = has_end or node.is_end or false
+    if node.kind == "source" then mistake.at(node.where, require_idle, node) end
+    if node.kind == "sink" then mistake.at(node.where, require_when_full, node) end
+  end
+  if #graph.names "source" + #graph.names "every" == 0 then mistake.raise "the script declares no weir.source" end
+  if not has_end then
+    mistake.at(graph.nodes[#graph.nodes].where, mistake.raise, "the rows go nowhere; end a stream with :sink or :each")
+  end
+end
+
+---Ends the declaring.
+---@return weir.Plan
+function plan.make()
+  local nodes = graph.nodes
+  graph.is_sealed = true
+  name_steps(nodes)
+  trace_origins(nodes)
+  check_whole()
+  identity.sign(nodes)
+  local made = { steps = nodes, limits = limits.current(), functions = functions.plan(),
+                 is_endless = #graph.names "source" == 0 }
+  made.channels, made.rejects_channel, made.stats_channel = channels.collect()
+  choose_pace(made)
+  return made
+end
+
+return plan

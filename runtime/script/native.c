@@ -1,0 +1,127 @@
+#include "script/native.h"
+
+#include <lauxlib.h>
+
+#include "codec/write/json_text.h"
+#include "connector/recording.h"
+#include "script/pack.h"
+#include "script/row_table.h"
+
+enum { FIRST_PACK_BYTES = 512, PACK_DEPTH = 200, ESCAPE_GROWTH = 4 };
+
+static const char ENGINE_KEY = 0;  // its address is a key in Lua's registry
+
+static Bytes check_bytes(lua_State *lua, int index) {
+  size_t size = 0;
+  const char *data = luaL_checklstring(lua, index, &size);
+  return (Bytes){data, size};
+}
+
+// Pushes the memory, so that Lua frees it whatever happens.
+static Buffer push_buffer(lua_State *lua, size_t capacity) {
+  return (Buffer){.data = lua_newuserdatauv(lua, capacity, 0), .capacity = capacity};
+}
+
+static int return_bytes(lua_State *lua, const Buffer *buffer) {
+  lua_pushlstring(lua, buffer->data, buffer->size);
+  return 1;
+}
+
+static int pack(lua_State *lua) {
+  luaL_checkany(lua, 1);
+  char small[FIRST_PACK_BYTES];
+  Buffer packed = {.data = small, .capacity = sizeof small};
+  Fault fault;
+  while (!script_pack(lua, 1, &packed, PACK_DEPTH, &fault)) {
+    if (!packed.overflowed) return luaL_error(lua, "%s", fault.detail);
+    lua_settop(lua, 1);
+    packed = push_buffer(lua, packed.capacity * 2);
+  }
+  return return_bytes(lua, &packed);
+}
+
+static int unpack(lua_State *lua) {
+  script_unpack(lua, check_bytes(lua, 1));
+  return 1;
+}
+
+static int json(lua_State *lua) {
+  pack(lua);
+  Bytes packed = check_bytes(lua, -1);
+  Buffer text = push_buffer(lua, (packed.size + 16) * JSON_TEXT_GROWTH);
+  json_write_packed(&text, &(Cursor){packed.data, packed.data + packed.size});
+  return return_bytes(lua, &text);
+}
+
+static int escape(lua_State *lua) {
+  Bytes text = check_bytes(lua, 1);
+  Buffer escaped = push_buffer(lua, text.size * ESCAPE_GROWTH + 1);
+  console_escape(&escaped, text);
+  return return_bytes(lua, &escaped);
+}
+
+static int show_size(lua_State *lua) {
+  lua_pushstring(lua, size_text((uint64_t)luaL_checkinteger(lua, 1)).text);
+  return 1;
+}
+
+static int is_recording(lua_State *lua) {
+  lua_pushboolean(lua, recording_is_at(luaL_checkstring(lua, 1)));
+  return 1;
+}
+
+// Reads the weir.Field at index 1. Its text stays on the stack.
+static Field check_field(lua_State *lua) {
+  static const char *const keys[] = {"name", "type", "size", "unit", "optional"};
+  Plan items[COUNT_OF(keys)];
+  for (size_t i = 0; i < COUNT_OF(keys); i++) {
+    int type = lua_getfield(lua, 1, keys[i]);
+    items[i] = (Plan){.key = keys[i], .kind = PLAN_BOOL, .integer = lua_toboolean(lua, -1)};
+    if (type == LUA_TSTRING) items[i] = (Plan){.key = keys[i], .kind = PLAN_TEXT, .text = check_bytes(lua, -1)};
+    if (type == LUA_TNUMBER) items[i] = (Plan){.key = keys[i], .kind = PLAN_INTEGER, .integer = lua_tointeger(lua, -1)};
+  }
+  return field_from_plan(&(Plan){.kind = PLAN_TABLE, .items = items, .count = COUNT_OF(items)}, 0);
+}
+
+// `native.cell(field, value)`: the cell's words as a string, or nil and why the field does not take the value.
+static int cell(lua_State *lua) {
+  lua_settop(lua, 2);
+  Field field = check_field(lua);
+  Buffer words = push_buffer(lua, field_words(&field) * sizeof(Word));
+  words.size = words.capacity;
+  Value value = script_to_value(lua, 2);
+  Fault fault;
+  if (field_store(&field, (Word *)words.data, &value, &fault)) return return_bytes(lua, &words);
+  lua_pushnil(lua);
+  lua_pushstring(lua, fault.detail);
+  return 2;
+}
+
+// `native.send(step, topic, value)`
+static int send(lua_State *lua) {
+  lua_rawgetp(lua, LUA_REGISTRYINDEX, &ENGINE_KEY);
+  Engine *engine = lua_touserdata(lua, -1);
+  if (!engine) return luaL_error(lua, ":send works only while the pipeline runs, as in :each or weir.every");
+  lua_Integer number = luaL_checkinteger(lua, 1);
+  Step *step = number >= 1 && (uint64_t)number <= engine->step_count ? engine->steps[number - 1] : NULL;
+  luaL_argcheck(lua, step && step->kind == &sink_step && step->input_count == 0, 1, "not an output");
+  if (!lua_isstring(lua, 2)) return luaL_error(lua, "`topic` must give text, not %s", luaL_typename(lua, 2));
+  if (!lua_isstring(lua, 3)) return luaL_error(lua, "`format` must give text, not %s", luaL_typename(lua, 3));
+  lua_pushboolean(lua, sink_send((Sink *)step, check_bytes(lua, 2), check_bytes(lua, 3)));
+  return 1;
+}
+
+void native_attach(lua_State *lua, Engine *engine) {
+  lua_pushlightuserdata(lua, engine);
+  lua_rawsetp(lua, LUA_REGISTRYINDEX, &ENGINE_KEY);
+}
+
+int native_open(lua_State *lua) {
+  static const luaL_Reg functions[] = {{"pack", pack},     {"unpack", unpack},          {"json", json},
+                                       {"escape", escape}, {"size_text", show_size},    {"is_recording", is_recording},
+                                       {"cell", cell},     {"measure", native_measure}, {"send", send},
+                                       {NULL, NULL}};
+  native_attach(lua, NULL);
+  luaL_newlib(lua, functions);
+  return 1;
+}

@@ -1,0 +1,53 @@
+// One loaded script: its Lua state, its plan and its functions. The work is done by lua/weir/launch.lua.
+// Legal order: load, bind, attach, close.
+#ifndef WEIR_SCRIPT_SCRIPT_H
+#define WEIR_SCRIPT_SCRIPT_H
+
+#include "engine/engine.h"
+
+struct lua_State;
+
+// See weir.Settings in lua/weir/graph.lua. Lists end with NULL; all but `path` may be NULL.
+typedef struct ScriptRequest {
+  const char *path;
+  struct lua_State *adopted;  // in place of `path`: a state in which a pipeline has been declared already
+  const char *const *arguments, *const *inputs, *const *outputs;
+  const char *rejects, *stats, *format;
+  bool pushes, takes, has_watchdog;
+  Bytes state;  // what `script_save_state` gave
+} ScriptRequest;
+
+typedef struct Script {
+  struct LuaHost *host;
+  const Console *console;
+  int launch_reference, tables_reference, plan_reference;
+  bool has_warned;  // of state that cannot be saved
+  const Plan *plan;
+  Functions functions;
+} Script;
+
+bool script_load(Script *script, const ScriptRequest *request, const Console *console, Fault *fault);
+
+// Sets `plan` and `functions`. Call within `arena_try`.
+bool script_bind(Script *script, Arena *arena, Fault *fault);
+
+// Lets handlers send through this engine; NULL stops that.
+void script_attach(Script *script, Engine *engine);
+
+// Time spent waiting for a peer is not charged to the function that is sending.
+void script_set_waiting(Script *script, bool is_waiting);
+
+size_t script_heap_bytes(const Script *script);
+
+// What `weir check` prints. It lasts until the next call.
+const char *script_describe(Script *script, const Engine *engine, uint64_t total, uint64_t checkpoint, bool as_json,
+                            Fault *fault);
+
+// Appends the tables of `weir.state` as msgpack. One that cannot be saved is left out, and named on the console.
+void script_save_state(Script *script, Buffer *out);
+bool script_restore_state(Script *script, Bytes packed, Fault *fault);
+
+// Safe on a Script that is all zeros. It must come before the release of the arena.
+void script_close(Script *script);
+
+#endif
