@@ -1,0 +1,42 @@
+#include <stdio.h>
+
+#include "cli/script_call.h"
+
+static int run(const Command *self, int argc, char **argv) {
+  ScriptCall call;
+  if (!script_call_parse(&call, self, argc, argv)) return WEIR_MISUSED;
+  if (call.as_json) return command_misuse(self, "--json is for `weir check`");
+  weir *pipeline = NULL;
+  weir_status status = weir_open(call.path, &call.options, &pipeline);
+  if (status != WEIR_OK) return script_call_end(pipeline, status);
+  while ((status = weir_poll(pipeline, -1)) == WEIR_RUNNING) fflush(stdout);  // what handlers wrote with io.write
+  return script_call_end(pipeline, status);
+}
+
+const Command run_command = {
+    .name = "run",
+    .summary = "run a script",
+    .run = run,
+    .help =
+        "usage: weir run SCRIPT [OPTION...] [-- ARG...]\n"
+        "\n"
+        "Runs a script until its input ends or it gets SIGINT or SIGTERM. SIGHUP reloads it.\n"
+        "\n"
+        "  --in NAME=FILE      read this source or table from a file (- is stdin)\n"
+        "  --out NAME=FILE     write this sink to a file (- is stdout)\n"
+        "  --rejects FILE      write each rejected row, as JSON Lines\n"
+        "  --stats FILE        write the counters at exit, as JSON\n"
+        "  --count N           end after N messages, or N records of a file\n"
+        "  --state DIR         save all state there, and resume from there\n"
+        "  --save-every TIME   how often (default 10s)\n"
+        "  --metrics ADDR      serve Prometheus text at http://ADDR/metrics\n"
+        "  --max-memory SIZE   refuse a script that needs more, also at a reload\n"
+        "\n"
+        "Exit status: 0 done, 1 a failure while running, 2 a bad script or call,\n"
+        "3 the input was read to its end but rows were rejected.\n"
+        "\n"
+        "examples:\n"
+        "  weir run spikes.lua\n"
+        "  weir run spikes.lua --in ticks=monday.csv --out spikes=- --rejects bad.jsonl\n"
+        "  weir run spikes.lua --state /var/lib/weir/spikes --metrics 9100 -- 1.02\n",
+};

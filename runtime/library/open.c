@@ -1,0 +1,137 @@
+// Opening and closing a run.
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "library/session.h"
+
+static void give_message(void *owner, const char *sink, Bytes topic, Bytes payload) {
+  const weir_options *options = &((weir *)owner)->options;
+  options->on_message(options->context, &(weir_message){sink, topic.data, topic.size, payload.data, payload.size});
+}
+
+static void give_reject(void *owner, const char *at, const Fault *fault, Bytes record) {
+  const weir_options *options = &((weir *)owner)->options;
+  options->on_reject(options->context,
+                     &(weir_reject){at, reason_name(fault->reason), fault->detail, record.data, record.size});
+}
+
+static void set_waiting(void *owner, bool is_waiting) {
+  Pipeline *pipeline = ((weir *)owner)->pipeline;
+  script_set_waiting(&pipeline->script, is_waiting);
+}
+
+static void init_session(weir *session, const char *path, struct lua_State *adopted) {
+  const weir_options *options = &session->options;
+  session->request = (ScriptRequest){.path = path,
+                                     .adopted = adopted,
+                                     .arguments = options->arguments,
+                                     .inputs = options->inputs,
+                                     .outputs = options->outputs,
+                                     .rejects = options->rejects_path,
+                                     .stats = options->stats_path,
+                                     .format = options->format,
+                                     .pushes = options->push,
+                                     .takes = options->on_message,
+                                     .has_watchdog = options->handle_signals};
+  session->around = (Surroundings){.console = {options->on_note, options->context},
+                                   .clock.is_manual = options->manual_clock,
+                                   .messages_left = options->count ? options->count : UINT64_MAX,
+                                   .wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                   .owner = session,
+                                   .on_output = options->on_message ? give_message : NULL,
+                                   .on_reject = options->on_reject ? give_reject : NULL,
+                                   .on_wait = set_waiting};
+  session->saving = (Saving){.checkpoints.descriptor = -1, .due_at = TIME_MAX};
+}
+
+static void take_memory(void *context) {
+  weir *session = context;
+  session->around.transports = transports_create(&session->arena);
+  if (session->request.path) session->request.path = arena_text(&session->arena, bytes_of(session->request.path));
+}
+
+uint64_t session_memory(const weir *session, const Pipeline *pipeline) {
+  return session->arena.bytes + engine_bytes(&pipeline->engine);
+}
+
+weir_status session_error(weir *session, weir_status status, const Fault *fault) {
+  Buffer text = {.data = session->error, .capacity = sizeof session->error - 1};
+  console_escape(&text, bytes_of(fault->detail));
+  session->error[text.size] = '\0';
+  return status;
+}
+
+Pipeline *session_load(weir *session, Bytes tables, Fault *fault) {
+  ScriptRequest request = session->request;
+  request.state = tables;
+  return pipeline_load(&request, &session->around, session->options.state_directory, fault);
+}
+
+bool session_check_memory(const weir *session, const Pipeline *pipeline, Fault *fault) {
+  uint64_t limit = session->options.max_memory, needed = session_memory(session, pipeline);
+  return !limit || needed <= limit ||
+         fault_set(fault, REASON_ERROR, "the pipeline needs %s of memory, but --max-memory is %s",
+                   size_text(needed).text, size_text(limit).text);
+}
+
+static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
+  Bytes state = {0}, tables = {0};
+  if (!session->options.plan_only && !saving_read(session, &state, &tables, snapshot, fault)) return WEIR_FAILED;
+  session->pipeline = session_load(session, tables, fault);
+  if (!session->pipeline || !session_check_memory(session, session->pipeline, fault)) return WEIR_MISUSED;
+  if (session->options.plan_only) return WEIR_OK;
+  if (session->request.path) transports_protect(session->around.transports, session->request.path);
+  arena_commit(&session->arena);
+  if (!pipeline_commit(session->pipeline, fault) || !saving_resume(session, state, snapshot, fault)) return WEIR_FAILED;
+  engine_begin(session_engine(session));
+  script_attach(&session->pipeline->script, session_engine(session));
+  session->is_busy = true;
+  return WEIR_RUNNING;
+}
+
+static weir_status prepare(weir *session, Fault *fault) {
+  if (session->around.wake_descriptor < 0 || arena_try(&session->arena, take_memory, session)) {
+    fault_set(fault, REASON_ERROR, "cannot start: %s", strerror(errno));
+    return WEIR_FAILED;
+  }
+  if (!session->request.path && !session->request.adopted) {
+    fault_set(fault, REASON_ERROR, "no script was given");
+    return WEIR_MISUSED;
+  }
+  if (session->options.handle_signals && !session->options.plan_only && !signals_take(session)) {
+    fault_set(fault, REASON_ERROR, "another pipeline handles the signals already");
+    return WEIR_MISUSED;
+  }
+  Snapshot snapshot = {0};
+  weir_status status = start(session, &snapshot, fault);
+  snapshot_free(&snapshot);
+  return status;
+}
+
+weir_status session_open(const char *path, struct lua_State *adopted, const weir_options *options, weir **opened) {
+  weir *session = *opened = calloc(1, sizeof *session);
+  if (!session) return WEIR_FAILED;
+  if (options) session->options = *options;
+  init_session(session, path, adopted);
+  Fault fault;
+  session->status = prepare(session, &fault);
+  if (session->status == WEIR_RUNNING || session->status == WEIR_OK) return WEIR_OK;
+  return session_error(session, session->status, &fault);
+}
+
+weir_status weir_open(const char *script_path, const weir_options *options, weir **pipeline) {
+  return session_open(script_path, NULL, options, pipeline);
+}
+
+void weir_close(weir *pipeline) {
+  if (!pipeline) return;
+  checkpoints_close(&pipeline->saving.checkpoints, false);
+  pipeline_destroy(pipeline->pipeline);
+  if (pipeline->around.transports) transports_close(pipeline->around.transports);
+  signals_release(pipeline);
+  if (pipeline->around.wake_descriptor >= 0) close(pipeline->around.wake_descriptor);
+  arena_release(&pipeline->arena);
+  free(pipeline);
+}

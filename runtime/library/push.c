@@ -1,0 +1,69 @@
+// Input from the host program.
+#include "engine/schedule.h"
+#include "library/session.h"
+
+static weir_status refuse(weir *session, const char *why, const char *source) {
+  Fault fault;
+  fault_set(&fault, REASON_ERROR, "`%s` %s", source, why);
+  return session_error(session, WEIR_MISUSED, &fault);
+}
+
+// On success `pushed_feed` is that of the source.
+static weir_status find_feed(weir *session, const char *name) {
+  if (session->status == WEIR_FAILED) return WEIR_FAILED;
+  if (session->status != WEIR_RUNNING) return refuse(session, "takes no input: the pipeline is not running", name);
+  if (session->pushed_feed && strcmp(session->pushed_name, name) == 0) return WEIR_OK;
+  Engine *engine = session_engine(session);
+  const Source *source = (const Source *)engine_find(engine, &source_step, name);
+  if (!source) return refuse(session, "is no source of the script", name);
+  if (engine_feed_of(engine, source)->channel->inlet)
+    return refuse(session, "reads a connector, so it takes no pushes", name);
+  // Rows of different sources go on in the order in which they were pushed.
+  if (session->pushed_feed) session_turn(session);
+  session->pushed_feed = engine_feed_of(engine, source);
+  session->pushed_name = source->step.name;
+  return session->status == WEIR_RUNNING ? WEIR_OK : session->status;
+}
+
+static weir_status outcome(const weir *session) { return session->status == WEIR_FAILED ? WEIR_FAILED : WEIR_OK; }
+
+weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size) {
+  weir_status status = find_feed(pipeline, source);
+  if (status != WEIR_OK) return status;
+  Feed *feed = pipeline->pushed_feed;
+  Engine *engine = session_engine(pipeline);
+  if (feed->has_ended) return refuse(pipeline, "has ended", source);
+  // The clock is read once for a batch, as on a socket.
+  if (!source_has_staged(feed->readers[0].source)) engine->now = context_now(&engine->context);
+  Bytes frame = {size ? data : "", size};
+  feed_offer(feed, &(Message){.frames = &frame, .frame_count = 1}, engine->now);
+  pipeline->is_busy = true;
+  while (pipeline->status == WEIR_RUNNING && (feed_is_midway(feed) || !source_room(feed->readers[0].source))) {
+    session_turn(pipeline);
+    pipeline->is_busy = true;
+  }
+  return outcome(pipeline);
+}
+
+weir_status session_advance(weir *session, const char *source, const Value *time) {
+  weir_status status = find_feed(session, source);
+  if (status != WEIR_OK) return status;
+  Source *moved = session->pushed_feed->readers[0].source;
+  if (moved->timing == TIMING_NONE) return refuse(session, "has no time to advance", source);
+  Field field =
+      moved->time_field ? *moved->time_field : (Field){"time", TYPE_TIME, .value_words = 1, .unit = MILLISECOND};
+  field.at = 0;
+  Word cell;
+  Fault fault;
+  if (!field_store(&field, &cell, time, &fault)) return session_error(session, WEIR_MISUSED, &fault);
+  session_turn(session);  // what was pushed before is judged by the watermark as it was
+  if (session->status != WEIR_RUNNING) return outcome(session);
+  if (moved->timing == TIMING_ARRIVAL) session->around.clock.time = max_i64(session->around.clock.time, cell.integer);
+  moved->watermark.value = max_i64(moved->watermark.value, cell.integer);
+  session_turn(session);
+  return outcome(session);
+}
+
+weir_status weir_advance(weir *pipeline, const char *source, int64_t time) {
+  return session_advance(pipeline, source, &(Value){VALUE_INTEGER, .integer = time});
+}
