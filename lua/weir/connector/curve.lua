@@ -25,7 +25,7 @@ end
 
 ---@type weir.Checker
 local function secret_file(path, label)
-  if is_key(check.name(path, label)) and not path:find "^%.*/" then
+  if is_key(check.name(path, label)) then
     mistake.raise("%s must be the path of a .key_secret file, not the key itself", label)
   end
   return { file = path }

@@ -1,0 +1,125 @@
+local support = require "spec.support"
+local peers = require "spec.connector.peers"
+local copy, numbers = peers.copy, peers.numbers
+
+local JSON_STDIN = [[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int" } }):sink("out", {})]]
+
+-- Runs a shell line in which $WEIR is the binary.
+local function shell(line, files)
+  return support.spawn({ "bash", "-c", line }, { files = files, env = { WEIR = support.binary } })
+end
+
+local function script(text) return 'local weir = require "weir"; ' .. text end
+
+describe("a file", function()
+  it("is read and written, replacing what was there", function()
+    local run = support.run(copy('weir.file "a.jsonl"', 'weir.file "b.jsonl"'),
+      { files = { ["a.jsonl"] = numbers(1, 20000), ["b.jsonl"] = ("old\n"):rep(99999) } })
+    assert.equal(0, run.status)
+    assert.rows(numbers(1, 20000), run.folder:rows("b.jsonl"))
+  end)
+
+  it("that is missing fails the run before any output is emptied", function()
+    local run = support.run(copy('weir.file "a.jsonl"', 'weir.file "b.jsonl"'), { files = { ["b.jsonl"] = "kept" } })
+    assert.equal(1, run.status)
+    assert.contains(run.stderr, "cannot read a.jsonl: No such file or directory")
+    assert.equal("kept", run.folder:read("b.jsonl"))
+  end)
+
+  it("is not emptied by weir check", function()
+    local run = support.check(copy("weir.rows {}", 'weir.file "b.jsonl"'), { files = { ["b.jsonl"] = "kept" } })
+    assert.equal(0, run.status)
+    assert.equal("kept", run.folder:read("b.jsonl"))
+  end)
+
+  it("cannot be both input and output, under any name", function()
+    for _, line in ipairs {
+      "$WEIR run s.lua --in in=a.jsonl --out out=./a.jsonl",
+      "ln a.jsonl b.jsonl; $WEIR run s.lua --in in=a.jsonl --out out=b.jsonl",
+      "$WEIR run s.lua --out out=a.jsonl < a.jsonl",
+      "$WEIR run s.lua --in in=a.jsonl >> a.jsonl",
+    } do
+      local run = shell(line, { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 3) }):wait()
+      assert.equal(1, run.status, line)
+      assert.contains(run.stderr, "it is also an input of this run")
+      assert.rows(numbers(1, 3), run.folder:rows("a.jsonl"))
+    end
+  end)
+
+  it("cannot be the output of two sinks", function()
+    local run = support.run [[
+      local rows = weir.source("in", { from = weir.rows { { n = 1 } }, fields = { n = "int" } })
+      rows:sink("a", { to = weir.file "b.jsonl" })
+      rows:sink("b", { to = weir.file "./b.jsonl" })]]
+    assert.not_equal(0, run.status)
+    assert.contains(run.stderr, "another output of this run goes there")
+  end)
+
+  it("on a full disk fails the run", function()
+    local run = support.run(copy("weir.rows { { n = 1 } }", 'weir.file "/dev/full"', 'format = "json"'))
+    assert.equal(1, run.status)
+    assert.contains(run.stderr, "cannot write /dev/full: No space left on device")
+  end)
+end)
+
+describe("a pipe", function()
+  it("gives rows as they come, and stdin stays blocking for other processes", function()
+    local run = support.start(JSON_STDIN, { stdin = true })
+    run:write(numbers(1, 1)):wait_rows(1)
+    local info <close> = assert(io.open(("/proc/%d/fdinfo/0"):format(run.pid)))
+    assert.equal(0, tonumber(info:read("a"):match "flags:%s*(%d+)", 8) & tonumber("4000", 8))
+    assert.rows(numbers(1, 2), run:write(numbers(2, 2)):close_stdin():wait().rows)
+  end)
+
+  it("with a name is read although its writer comes later", function()
+    local run = shell("mkfifo p.jsonl; $WEIR check s.lua --in in=p.jsonl >&2; $WEIR run s.lua --in in=p.jsonl & " ..
+      "cat a.jsonl > p.jsonl; wait $!", { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 3) }):wait()
+    assert.rows(numbers(1, 3), run.rows)
+  end)
+
+  it("passes every byte to a reader that takes little at a time", function()
+    local run = shell("$WEIR run s.lua < a.jsonl | dd bs=311 status=none",
+      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 30000) }):wait()
+    assert.rows(numbers(1, 30000), run.rows)
+  end)
+
+  it("that is closed fails the run", function()
+    local run = shell("$WEIR run s.lua < a.jsonl | true; exit ${PIPESTATUS[0]}",
+      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 30000) }):wait()
+    assert.equal(1, run.status)
+    assert.contains(run.stderr, "cannot write stdout: Broken pipe")
+  end)
+
+  it("that nobody reads does not keep a run from stopping", function()
+    local run = shell("mkfifo p; exec $WEIR run s.lua < a.jsonl 1<> p",
+      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 30000) })
+    assert.equal(1, run:wait_for("is waiting for stdout"):stop().status)
+  end)
+end)
+
+describe("data in the script", function()
+  local function rows_of(from)
+    return support.rows(([[weir.source("in", { from = %s, fields = { a = "int?", b = "string?" } }):sink("out", {})]])
+      :format(from))
+  end
+
+  it("may have empty rows, or none", function()
+    assert.rows({ { a = 1 }, {}, { b = "x" } }, rows_of 'weir.rows { { a = 1 }, {}, { b = "x" } }')
+    assert.rows({}, rows_of "weir.rows {}")
+    assert.rows({}, rows_of "weir.columns { a = {} }")
+  end)
+
+  it("may have nil in a column", function()
+    assert.rows({ { b = "x" }, { a = 2, b = "y" }, { b = "z" } },
+      rows_of 'weir.columns { a = { nil, 2, nil }, b = { "x", "y", "z" } }')
+    assert.rows({ { a = 1, b = "x" }, { b = "y" } }, rows_of 'weir.columns { a = { 1, nil, n = 2 }, b = { "x", "y" } }')
+  end)
+
+  it("is a mistake if its columns differ in length, or a row is no table", function()
+    assert.contains(support.mistake "weir.columns { a = { 1 }, b = { 1, 2 } }",
+      "script.lua:1: column `a` of weir.columns has 1 values, but `b` has 2")
+    assert.contains(support.mistake "weir.rows { {}, nil, {} }", "row 2 of weir.rows must be a table, not nil")
+    assert.contains(support.mistake "weir.rows { a = 1 }", 'must be a list, but it has the key "a"')
+    assert.contains(support.mistake "weir.rows { { a = print } }", "row 1 of weir.rows: ")
+  end)
+end)

@@ -1,0 +1,129 @@
+local support = require "spec.support"
+local peers = require "spec.connector.peers"
+local numbers = peers.numbers
+
+local function reader(connector, options)
+  return ([[weir.source("in", { from = %s, format = "json", fields = { n = "int" }, %s }):sink("out", {})]])
+    :format(connector, options or "")
+end
+
+local function writer(connector, options)
+  return ([[
+    weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int" } })
+      :sink("out", { to = %s, format = "json", %s })]]):format(connector, options or "")
+end
+
+-- Deals rows 0 to `last` out to the four partitions in turn.
+local function deal(cluster, topic, last)
+  for partition = 0, 3 do
+    local rows = {}
+    for n = partition, last, 4 do rows[#rows + 1] = { n = n } end
+    cluster:produce(topic, partition, rows)
+  end
+end
+
+describe("a Kafka source", function()
+  it("merges the backlogs of its partitions in time order, also when one broker is slow", function()
+    local cluster = peers.kafka("in")
+    deal(cluster, "in", 19999)
+    cluster:order("broker_set_rtt 2 100")
+    local weir = support.run(reader(cluster:connector("in"), 'time = "n", lateness = 0, idle = false, buffer = 1000'),
+      { args = { "--count", 20000 } })
+    assert.same({}, weir.rejected)
+    assert.rows(numbers(0, 19999), weir.rows)
+  end)
+
+  it("reads the listed partitions only, and goes on with what is written later", function()
+    local cluster = peers.kafka("in")
+    deal(cluster, "in", 3)
+    local weir = support.start(reader(cluster:connector("in", "partitions = { 3, 1 }")))
+    weir:wait_rows(2)
+    cluster:produce("in", 1, numbers(9, 9))
+    assert.rows({ { n = 1 }, { n = 3 }, { n = 9 } }, weir:wait_rows(3), { any_order = true })
+    assert.equal(0, weir:stop().status)
+  end)
+
+  it("waits for brokers that come up late", function()
+    local cluster = peers.kafka("in")
+    deal(cluster, "in", 3)
+    for broker = 1, 2 do cluster:order("broker_set_down " .. broker) end
+    local weir = support.start(reader(cluster:connector("in"))):wait_for("Kafka topic in: ")
+    for broker = 1, 2 do cluster:order("broker_set_up " .. broker) end
+    assert.rows(numbers(0, 3), weir:wait_rows(4), { any_order = true })
+  end)
+
+  it("counts a message over the limit", function()
+    local cluster = peers.kafka("in")
+    cluster:produce("in", 0, ("x"):rep(2000) .. '\n{"n":1}\n')
+    local weir = support.run('weir.limits { message = "1K" }\n' .. reader(cluster:connector("in")), { args = { "--count", 2 } })
+    assert.rows(numbers(1, 1), weir.rows)
+    assert.same({ malformed = 1 }, weir.rejected)
+  end)
+
+  it("fails on partitions that it cannot cover, and on a bad property, whose value it does not show", function()
+    local cluster = peers.kafka("in")
+    for options, message in pairs {
+      ["partitions = 4"] = "Kafka topic in has no partition 4: it has 0 to 3",
+      ["max_partitions = 2"] = "Kafka topic in has 4 partitions; raise `max_partitions`",
+      ['properties = { ["sasl.pasword"] = "sesame" }'] = "the Kafka property `sasl.pasword` is unknown",
+      ['properties = { ["security.protocol"] = "sesame" }'] = "`security.protocol` has a value that librdkafka refuses",
+    } do
+      local weir = support.run(reader(cluster:connector("in", options)))
+      assert.equal(1, weir.status)
+      assert.contains(weir.stderr, message)
+      assert.not_contains(weir.stderr, "sesame")
+    end
+  end)
+
+  it("shows the bounds of its queues in weir check", function()
+    local run = support.check(reader [[
+      weir.kafka { brokers = "127.0.0.1:9", topic = "in", properties = { ["queued.max.messages.kbytes"] = 512 } }]])
+    assert.contains(run.stdout, "512 KiB")
+  end)
+end)
+
+describe("a Kafka sink", function()
+  it("keeps each key in one partition, in order, through a small queue", function()
+    local cluster = peers.kafka("out")
+    local connector = cluster:connector("out", 'properties = { ["queue.buffering.max.messages"] = 100 }')
+    local weir = support.run(writer(connector, 'key = function(row) return "k" .. row.n % 10 end'), { stdin = numbers(10, 2009) })
+    assert.equal(0, weir.status)
+    local messages, last = cluster:consume("out"), {}
+    assert.equal(2000, #messages)
+    for _, message in ipairs(messages) do
+      local before = last[message.key] or { partition = message.partition, value = { n = tonumber(message.key:sub(2)) } }
+      assert.same({ before.partition, before.value.n + 10 }, { message.partition, message.value.n })
+      last[message.key] = message
+    end
+  end)
+
+  it("says what was not delivered when it is stopped with no broker", function()
+    local connector = ('weir.kafka { brokers = "127.0.0.1:%d", topic = "out" }'):format(support.port())
+    local weir = support.start(writer(connector), { stdin = numbers(1, 3) }):wait_for("is waiting for"):stop()
+    assert.same({ undelivered = 3 }, weir.rejected)
+  end)
+
+  it("fails if the broker refuses a write", function()
+    local cluster = peers.kafka("out")
+    local PRODUCE, TOPIC_AUTHORIZATION_FAILED = 0, 29
+    cluster:order(("push_request_errors %d 1 %d"):format(PRODUCE, TOPIC_AUTHORIZATION_FAILED))
+    local weir = support.run(writer(cluster:connector("out")), { stdin = numbers(1, 1) })
+    assert.equal(1, weir.status)
+    assert.contains(weir.stderr, "cannot write to Kafka topic out: Broker: Topic authorization failed")
+  end)
+
+  it("with a spool keeps its rows and keys for the next run", function()
+    local cluster = peers.kafka("out")
+    local script = writer(cluster:connector("out"), 'key = "k", spool = { dir = "queue", size = "1M" }')
+    for broker = 1, 2 do cluster:order("broker_set_down " .. broker) end
+    local first = support.run(script, { stdin = numbers(1, 100) })
+    assert.equal(0, first.status)
+    for broker = 1, 2 do cluster:order("broker_set_up " .. broker) end
+    support.start(script, { stdin = true, folder = first.folder })
+    local messages = support.wait_until(function()
+      local found = cluster:consume("out")
+      return #found >= 100 and found
+    end, "100 messages")
+    for n, message in ipairs(messages) do assert.same({ "k", n }, { message.key, message.value.n }) end
+  end)
+end)
