@@ -7,8 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "connector/support.h"
 
 // From each end of what has been passed: enough for a header and many records, and cheap at every checkpoint.
 enum { SAMPLE_BYTES = 4096 };
@@ -20,7 +19,7 @@ static uint64_t fingerprint(int descriptor, uint64_t length) {
   uint64_t hash = 0;
   for (size_t i = 0; i < COUNT_OF(starts); i++) {
     ssize_t got = pread(descriptor, sample, size, (off_t)starts[i]);
-    hash = XXH64(sample, got > 0 ? (size_t)got : 0, hash);
+    hash = checksum_of((Bytes){sample, got > 0 ? (size_t)got : 0}, hash);
   }
   return hash;
 }

@@ -1,8 +1,6 @@
 // Reads bytes that the script holds: weir.rows and weir.columns.
 #include "connector/catalog.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "connector/support.h"
 
 typedef struct MemoryInlet {
   Inlet inlet;
@@ -26,7 +24,7 @@ static Receipt read_memory(Inlet *inlet, Buffer *into, Fault *fault) {
 static void persist_memory(Inlet *inlet, Archive *archive, size_t unread) {
   const Buffer *data = &((MemoryInlet *)inlet)->data;
   size_t position = archive_count(archive, (size_t)inlet->position - unread, data->size);
-  uint64_t found = XXH64(data->data, position, 0), saved = found;
+  uint64_t found = checksum_of((Bytes){data->data, position}, 0), saved = found;
   archive_u64(archive, &saved);
   if (archive->loading && archive_require(archive, saved == found)) inlet->position = position;
 }

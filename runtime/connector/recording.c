@@ -8,9 +8,6 @@
 #include "connector/catalog.h"
 #include "connector/support.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 static const char MAGIC[] = "\x89weirrec";
 
 enum {
@@ -40,7 +37,7 @@ bool recording_append(Buffer *out, const Message *message) {
   buffer_append_u32(out, 0);
   buffer_append(out, (Bytes){(const char *)&message->arrival, sizeof message->arrival});
   for (size_t i = 0; i < message->frame_count; i++) buffer_append_part(out, message->frames[i]);
-  uint32_t checksum = XXH32(entry + BODY_AT, (size_t)size, 0);
+  uint32_t checksum = (uint32_t)checksum_of((Bytes){entry + BODY_AT, (size_t)size}, 0);
   memcpy(entry + CHECKSUM_AT, &checksum, sizeof checksum);
   return true;
 }
@@ -136,7 +133,7 @@ static Receipt take_entry(RecordingInlet *self, size_t size, Message *message, F
   const char *entry = self->held.data + self->at;
   Bytes body = {entry + BODY_AT, size};
   self->at += BODY_AT + size;
-  if (XXH32(body.data, size, 0) != u32_at(entry + CHECKSUM_AT) || !parse_body(self, body, message)) {
+  if ((uint32_t)checksum_of(body, 0) != u32_at(entry + CHECKSUM_AT) || !parse_body(self, body, message)) {
     return refuse(self, "damaged", "one message is lost", fault);
   }
   size_t bytes = size - sizeof message->arrival - message->frame_count * sizeof(uint32_t);

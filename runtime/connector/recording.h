@@ -1,7 +1,7 @@
 // Recordings: messages with their arrival times, as `weir record` saves them. All numbers are little-endian.
 //
 //   file    "\x89weirrec", u32 version, then any number of entries
-//   entry   u32 size of the body, u32 that size with every bit flipped, u32 XXH32 of the body, the body
+//   entry   u32 size of the body, u32 that size with every bit flipped, the low u32 of the body's XXH64, the body
 //   body    i64 arrival in nanoseconds since 1970, then for each frame a u32 size and its bytes
 //
 // The size is given twice so that an entry whose body is damaged can be stepped over.

@@ -7,6 +7,11 @@
 
 #include "base/clock.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t checksum_of(Bytes bytes, uint64_t seed) { return XXH64(bytes.data, bytes.data ? bytes.size : 0, seed); }
+
 static void copy_plan(Arena *arena, Plan *copy, const Plan *plan) {
   *copy = *plan;
   if (plan->key) copy->key = arena_text(arena, bytes_of(plan->key));

@@ -36,6 +36,9 @@ static inline void buffer_drop_front(Buffer *buffer, size_t size) {
   buffer->size -= size;
 }
 
+// XXH64, which is the same on every machine and so can be stored.
+uint64_t checksum_of(Bytes bytes, uint64_t seed);
+
 // A copy of `setup`, and of its plan, that lives as long as the connector.
 ConnectorSetup setup_keep(const ConnectorSetup *setup);
 

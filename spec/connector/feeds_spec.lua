@@ -27,10 +27,12 @@ out.send(zlib.compress(json.dumps({"header": {"gatewayTimestamp": "2024-01-31T08
     "stationName": "Far Dock", "commodities": [{"name": "tea", "sellPrice": 1500}, {"name": "ore", "sellPrice": 80}]
 }}).encode()))]], [[
       weir.source("markets", {
-        from = weir.zmq.sub { connect = endpoint }, format = "json", compression = "zlib", unnest = "message.commodities",
+        from = weir.zmq.sub { connect = endpoint }, format = "json", compression = "zlib",
+        unnest = "message.commodities",
         fields = {
           at = { "time(ms)", path = "header.gatewayTimestamp" }, station = { "string", path = "message.stationName" },
-          good = { "string", path = "message.commodities.name" }, price = { "int", path = "message.commodities.sellPrice" },
+          good = { "string", path = "message.commodities.name" },
+          price = { "int", path = "message.commodities.sellPrice" },
         },
       }):sink("out", {})]])
     assert.rows({ { at = 1706688000250, station = "Far Dock", good = "tea", price = 1500 },
@@ -54,7 +56,8 @@ for counter in 255, 256, 259: out.send_multipart([b"rawtx", bytes(counter), stru
 out.send(b"salt/job/1/ret/web\n\n" + pack({"id": "web", "retcode": 10, "return": "a\n\nb"}))
 out.send(b"salt/auth\n\n" + pack({"id": "db", "act": "accept"}))]], [[
       local bus = weir.zmq.sub { connect = endpoint, separator = "\n\n" }
-      weir.source("jobs", { from = bus, topic = "salt/job/", fields = { id = "string", retcode = "int" } }):sink("a", {})
+      weir.source("jobs", { from = bus, topic = "salt/job/", fields = { id = "string", retcode = "int" } })
+        :sink("a", {})
       weir.source("logins", { from = bus, topic = "salt/", fields = { tag = { "string", meta = "topic" } } })
         :filter(function(row) return row.tag == "salt/auth" end):sink("b", {})]])
     assert.rows({ { id = "web", retcode = 10 }, { tag = "salt/auth" } }, run.rows, { any_order = true })

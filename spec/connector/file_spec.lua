@@ -2,7 +2,8 @@ local support = require "spec.support"
 local peers = require "spec.connector.peers"
 local copy, numbers = peers.copy, peers.numbers
 
-local JSON_STDIN = [[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int" } }):sink("out", {})]]
+local JSON_STDIN =
+  [[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int" } }):sink("out", {})]]
 
 -- Runs a shell line in which $WEIR is the binary.
 local function shell(line, files)

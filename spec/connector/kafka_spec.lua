@@ -55,7 +55,8 @@ describe("a Kafka source", function()
   it("counts a message over the limit", function()
     local cluster = peers.kafka("in")
     cluster:produce("in", 0, ("x"):rep(2000) .. '\n{"n":1}\n')
-    local weir = support.run('weir.limits { message = "1K" }\n' .. reader(cluster:connector("in")), { args = { "--count", 2 } })
+    local weir = support.run('weir.limits { message = "1K" }\n' .. reader(cluster:connector("in")),
+      { args = { "--count", 2 } })
     assert.rows(numbers(1, 1), weir.rows)
     assert.same({ malformed = 1 }, weir.rejected)
   end)
@@ -86,12 +87,14 @@ describe("a Kafka sink", function()
   it("keeps each key in one partition, in order, through a small queue", function()
     local cluster = peers.kafka("out")
     local connector = cluster:connector("out", 'properties = { ["queue.buffering.max.messages"] = 100 }')
-    local weir = support.run(writer(connector, 'key = function(row) return "k" .. row.n % 10 end'), { stdin = numbers(10, 2009) })
+    local weir = support.run(writer(connector, 'key = function(row) return "k" .. row.n % 10 end'),
+      { stdin = numbers(10, 2009) })
     assert.equal(0, weir.status)
     local messages, last = cluster:consume("out"), {}
     assert.equal(2000, #messages)
     for _, message in ipairs(messages) do
-      local before = last[message.key] or { partition = message.partition, value = { n = tonumber(message.key:sub(2)) } }
+      local before = last[message.key]
+        or { partition = message.partition, value = { n = tonumber(message.key:sub(2)) } }
       assert.same({ before.partition, before.value.n + 10 }, { message.partition, message.value.n })
       last[message.key] = message
     end

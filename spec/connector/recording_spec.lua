@@ -23,7 +23,8 @@ local function with_byte(position, byte) return SAMPLE:sub(1, position - 1) .. b
 describe("a recording", function()
   it("of version 1 gives its frames and arrival times, whatever it is called", function()
     assert.rows(ROWS, replay(SAMPLE).rows)
-    assert.rows(ROWS, support.rows((SCRIPT:gsub("weir.zmq.sub %b{}", 'weir.file "a.json"')), { files = { ["a.json"] = SAMPLE } }))
+    local by_name = SCRIPT:gsub("weir.zmq.sub %b{}", 'weir.file "a.json"')
+    assert.rows(ROWS, support.rows(by_name, { files = { ["a.json"] = SAMPLE } }))
   end)
 
   it("is filtered by the topics of the connector that it replaces", function()

@@ -17,7 +17,9 @@ describe("a spool", function()
       :format((options.to or "push { connect = %q }"):format(endpoint), options.size or "16M",
         options.when_full or "wait", options.sink or "")
   end
-  local function start(stdin, options) return support.start(script(options or {}), { folder = folder, stdin = stdin }) end
+  local function start(stdin, options)
+    return support.start(script(options or {}), { folder = folder, stdin = stdin })
+  end
 
   local function size_on_disk()
     return #folder:read("queue/a/spool.db") + #(folder:read("queue/a/spool.db-wal") or "")
@@ -93,8 +95,8 @@ describe("a spool", function()
   it("reports a full disk, and keeps what it had", function()
     start(numbers(1, 10)):wait()
     folder:write("in.jsonl", numbers(11, 90000))
-    local weir = support.execute({ "bash", "-c", 'trap "" XFSZ; ulimit -f 300; "$0" run script.lua < in.jsonl > /dev/null',
-      support.binary }, { folder = folder })
+    local line = 'trap "" XFSZ; ulimit -f 300; "$0" run script.lua < in.jsonl > /dev/null'
+    local weir = support.execute({ "bash", "-c", line, support.binary }, { folder = folder })
     assert.equal(1, weir.status)
     assert.contains(weir.stderr, "cannot use the spool in queue/a")
     start(true):write(numbers(0, 0))

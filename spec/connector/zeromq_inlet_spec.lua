@@ -96,7 +96,8 @@ push.send_multipart([b"topic"] * 63 + [pack({"n": 1})])]])
 
   it("holds little memory for small messages that trickle into its queue", function()
     if support.is_sanitized then return pending("sanitizers inflate memory") end
-    local weir = support.start(copy(socket("pull", "bind = %q", endpoint), socket("push", "bind = %q", support.endpoint())))
+    local weir = support.start(copy(socket("pull", "bind = %q", endpoint),
+      socket("push", "bind = %q", support.endpoint())))
     local sender = peers.zmq(endpoint, [[
 push = socket(zmq.PUSH)
 push.send(pack({"n": 0}))

@@ -37,7 +37,7 @@ local CHECKERS = { secret = secret_file, server = public_key, clients = check.li
 return function(given, label)
   if type(given) ~= "table" then mistake.raise("%s must be { secret, clients } or { secret, server }", label) end
   local options = check.options("`curve`", given, CHECKERS)
-  if not options.server == not options.clients then
+  if (options.server == nil) == (options.clients == nil) then
     mistake.raise "`curve` needs either `clients`, the public keys that a server admits, or `server`, the one to trust"
   end
   if options.clients and not options.secret then mistake.raise "`curve` with `clients` needs `secret`" end

@@ -58,7 +58,7 @@ end
 ---@type weir.Checker
 local function brokers(given, label)
   local text = table.concat(check.list_of(check.name)(given, label), ",")
-  if text == "" or text:find "@" then mistake.raise('%s must be one or more "host:port", with no credentials', label) end
+  if text == "" or text:find "@" then mistake.raise('%s must be "host:port" or a list, without credentials', label) end
   return text
 end
 

@@ -39,7 +39,7 @@ local CHECKERS = {
 ---@param options table
 local function check_together(options)
   if options.password and not options.username then mistake.raise "`password` of weir.mqtt needs `username`" end
-  if not options.cert_file ~= not options.key_file then
+  if (options.cert_file == nil) ~= (options.key_file == nil) then
     mistake.raise "`cert_file` and `key_file` of weir.mqtt go together"
   end
   if (options.ca_file or options.cert_file) and not options.url.uses_tls then

@@ -10,6 +10,6 @@ return function(given, label)
     return { text = text }
   end
   local source = check.options(label, given, { env = check.name, file = check.name })
-  if not source.env == not source.file then mistake.raise("%s needs either `env` or `file`", label) end
+  if (source.env == nil) == (source.file == nil) then mistake.raise("%s needs either `env` or `file`", label) end
   return source
 end

@@ -20,8 +20,9 @@ local function endpoint(binds)
       return text
     end
     local host, port = (address or ""):match "^(%S+):(%d+)$"
-    check.expect(scheme == "tcp" and host, label, 'an endpoint such as "tcp://127.0.0.1:5556" or "ipc:///run/feed"', text)
-    check.expect(tonumber(port) >= 1 and tonumber(port) <= 65535, label, "an endpoint with a port from 1 to 65535", text)
+    check.expect(scheme == "tcp" and host, label,
+      'an endpoint such as "tcp://127.0.0.1:5556" or "ipc:///run/feed"', text)
+    check.expect(tonumber(port) >= 1 and tonumber(port) <= 65535, label, "on a port from 1 to 65535", text)
     check.expect(binds or host ~= "*", label, "an endpoint that names its host", text)
     -- libzmq binds to addresses and interfaces, but not to names.
     return binds and host == "localhost" and "tcp://127.0.0.1:" .. port or text
@@ -60,7 +61,9 @@ local function socket(socket_type, checkers)
   local what, reads = "weir.zmq." .. socket_type, checkers == READING
   return function(given)
     local options = check.options(what, given, checkers)
-    if not options.bind == not options.connect then mistake.raise("%s needs either `bind` or `connect`", what) end
+    if (options.bind == nil) == (options.connect == nil) then
+      mistake.raise("%s needs either `bind` or `connect`", what)
+    end
     local plan = {
       kind = "zeromq", type = socket_type, binds = options.bind ~= nil, endpoints = options.bind or options.connect,
       hwm = options.hwm or DEFAULT_HWM, subscribers = options.subscribers, curve = options.curve,

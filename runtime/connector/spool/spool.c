@@ -153,7 +153,7 @@ static Delivery enqueue(Spool *self, Bytes topic, Bytes payload, Fault *fault) {
   if (delivery == DELIVERY_REFUSED || delivery == DELIVERY_FAILED) return delivery;
   if (is_quiet(self)) self->waiting_since = clock_steady();
   buffer_append(&self->tail, (Bytes){topic.data ? "\1" : "\0", 1});
-  buffer_append_part(&self->tail, topic);
+  buffer_append_part(&self->tail, topic.data ? topic : bytes_of(""));
   buffer_append_part(&self->tail, payload);
   if (delivery == DELIVERY_FULL) return DELIVERY_SENT;
   self->sent += size;
