@@ -93,21 +93,23 @@ static bool tend(ZeromqOutlet *self) {
   return self->subscriptions > 0;
 }
 
-static bool pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, Bytes prefix, Bytes payload, Parcel **packed) {
-  Bytes separator = prefix.data ? self->separator : prefix;
-  size_t size = prefix.size + separator.size + payload.size;
+// NULL if there is no memory for it.
+static Parcel *pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, Bytes topic, Bytes payload) {
+  bool joins_topic = topic.data && self->separator.data;
+  size_t size = (joins_topic ? topic.size + self->separator.size : 0) + payload.size;
   Parcel *parcel = malloc(sizeof *parcel + size);
   if (!parcel || zmq_msg_init_data(message, parcel->bytes, size, free_parcel, parcel) != 0) {
     free(parcel);
-    return false;
+    return NULL;
   }
   *parcel = (Parcel){self, backlog_add(&self->backlog), pthread_self()};
   Buffer contents = {.data = parcel->bytes, .capacity = size};
-  buffer_append(&contents, prefix);
-  buffer_append(&contents, separator);
+  if (joins_topic) {
+    buffer_append(&contents, topic);
+    buffer_append(&contents, self->separator);
+  }
   buffer_append(&contents, payload);
-  *packed = parcel;
-  return true;
+  return parcel;
 }
 
 static bool send_frames(void *socket, Bytes topic, zmq_msg_t *message) {
@@ -124,12 +126,11 @@ static Delivery try_send(ZeromqOutlet *self, Bytes topic, Bytes payload) {
   if (self->subscriber_count < self->subscribers_wanted) return DELIVERY_FULL;
   if (self->needs_subscriber && self->subscriptions == 0) return DELIVERY_FULL;
   if (self->needs_handshake && !atomic_load(&self->link.monitor.is_established)) return DELIVERY_FULL;
-  Bytes none = {0};
   zmq_msg_t message;
-  Parcel *parcel = NULL;
-  if (!pack_parcel(self, &message, self->separator.data ? topic : none, payload, &parcel)) return DELIVERY_FAILED;
+  const Parcel *parcel = pack_parcel(self, &message, topic, payload);
+  if (!parcel) return DELIVERY_FAILED;
   self->dropped_parcel = NULL;
-  if (!send_frames(self->link.socket, self->separator.data ? none : topic, &message)) {
+  if (!send_frames(self->link.socket, self->separator.data ? (Bytes){0} : topic, &message)) {
     Delivery delivery = errno == EAGAIN ? DELIVERY_FULL : DELIVERY_FAILED;
     zmq_msg_close(&message);
     return delivery;
