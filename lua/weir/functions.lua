@@ -1,16 +1,17 @@
 -- The script's own functions. A plan names one by its number.
 local check = require "weir.check"
-local fields = require "weir.fields"
-local guard = require "weir.lift.guard"
 local mistake = require "weir.mistake"
+
+-- The rest of the lifter is loaded when it is needed, but this must see `math` as it is now.
+require "weir.lift.standard"
 
 local functions = {}
 
----@alias weir.Role "filter"|"derive"|"scan"|"compare"|"each"|"other"
+---@alias weir.Role "filter"|"derive"|"scan"|"compare"|"each"|"window"|"other"
 
 ---@class weir.Declared
 ---@field fn function
----@field role weir.Role `each` gets plain tables; every other role gets rows on which an unknown name is an error
+---@field role weir.Role `each` gets plain tables, `window` a window of rows; on all other rows a wrong name is an error
 ---@field rows table<integer, weir.Field[]> the fields of each argument that is a row, a state or a window
 ---@field result weir.Field? what `derive` stores
 ---@field where string
@@ -37,37 +38,15 @@ end
 ---@field is_isolated boolean no other function can change what it gives, and it changes nothing
 ---@field [string] any
 
----@class weir.ArgumentPlan
----@field fields weir.Field[]
----@field seen string[] the fields that the function gets
-
----What the runtime needs of a function besides its plan: the values that are not plain data.
----@class weir.FunctionBinding
----@field fn function
----@field arguments weir.ArgumentBinding[]
-
----@class weir.ArgumentBinding
----@field metatable metatable?
----@field reused table? the one table that stands for every row
-
+---The runtime reads these when it binds the plan.
 ---@type weir.FunctionBinding[]
 functions.bindings = {}
 
----Called once, when the script has ended.
+---Called once, when the script has ended. Raises a mistake for a function that names a field which its row lacks.
 ---@return weir.FunctionPlan[]
 function functions.plan()
   local plans = {}
-  for number, declared in ipairs(functions.declared) do
-    local plan = { is_native = false, is_isolated = false, where = declared.where, arguments = {} }
-    local binding = { fn = declared.fn, arguments = {} }
-    for position = 1, 3 do
-      local list = declared.rows[position] or {}
-      local is_state = declared.role == "scan" and position == 1
-      plan.arguments[position] = { fields = list, seen = fields.names(list) }
-      binding.arguments[position] = { metatable = declared.role ~= "each" and guard.metatable(list, is_state) or nil }
-    end
-    plans[number], functions.bindings[number] = plan, binding
-  end
+  if #functions.declared > 0 then plans, functions.bindings = require("weir.lift.plan").all(functions.declared) end
   return plans
 end
 

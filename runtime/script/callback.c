@@ -173,3 +173,7 @@ void callback_bind(Function *function, lua_State *lua) {
   }
   lua_pop(lua, 1);
 }
+
+const Schema *callback_schema(const Function *function, size_t position) {
+  return ((const Callback *)function)->tables[position].schema;
+}

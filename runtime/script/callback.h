@@ -8,4 +8,7 @@
 Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan);
 void callback_bind(Function *function, lua_State *lua);
 
+// Of the argument at `position`, from 0.
+const Schema *callback_schema(const Function *function, size_t position);
+
 #endif

@@ -1,8 +1,14 @@
--- Metatables that make a wrong name in a row an error, while a missing value stays nil.
+-- Makes a wrong name in a row a mistake where the bytecode shows it, and an error where it only shows in a call.
+-- A missing value stays nil.
 local fields = require "weir.fields"
 local mistake = require "weir.mistake"
 
 local guard = {}
+
+---@param declared weir.Declared
+---@param position integer?
+---@return boolean
+function guard.is_state(declared, position) return declared.role == "scan" and position == 1 end
 
 ---@param name any
 ---@param list weir.Field[]
@@ -11,6 +17,22 @@ local guard = {}
 function guard.message(name, list, is_state)
   local noun = is_state and "field of the state" or "field"
   return ("`%s` is no %s; %s"):format(tostring(name), noun, mistake.suggest(name, fields.names(list)))
+end
+
+---@param file string
+---@param accesses weir.Access[]
+---@param list weir.Field[]
+---@param is_state boolean
+function guard.check(file, accesses, list, is_state)
+  local is_added = {}
+  for _, access in ipairs(accesses) do
+    if access.is_write and not is_state then is_added[access.name] = true end
+  end
+  for _, access in ipairs(accesses) do
+    if access.is_certain and not is_added[access.name] and not fields.find(list, access.name) then
+      mistake.at(("%s:%d"):format(file, access.line), mistake.raise, "%s", guard.message(access.name, list, is_state))
+    end
+  end
 end
 
 ---@param list weir.Field[]

@@ -1,0 +1,99 @@
+-- Lifting: turns a plain Lua function into a typed program that runtime/expression/ runs without Lua.
+local logic = require "weir.lift.logic"
+local mistake = require "weir.mistake"
+local term = require "weir.lift.term"
+local trace = require "weir.lift.trace"
+local value = require "weir.lift.value"
+
+local lift = {}
+
+-- A program computes all of its branches for every row. Past this length, Lua's one branch is quicker.
+local MAX_PROGRAM_TERMS = 400
+
+---@class weir.Program terms are named by their position in `terms`
+---@field terms { op: string, operands: integer[], value: any, argument: integer?, field: string? }[]
+---@field fails integer when the row has to be run in Lua
+---@field passes integer when the result is neither false nor nil
+---@field result weir.Case[]
+---@field changes { field: string, cases: weir.Case[] }[] what is written to a scan's state
+---@field parameters { parent: integer, upvalue: integer?, is_pinned: boolean?, term: integer? }[]
+
+---One kind that a value may have. The first whose condition holds applies, and the last needs none.
+---@alias weir.Case { kind: weir.Kind, when: integer?, term: integer? }
+
+---Lists the terms that the outputs need, each after its operands.
+---@class weir.Listing
+---@field terms table[]
+---@field positions table<weir.Term, integer>
+local Listing = {}
+Listing.__index = Listing
+
+---@param needed weir.Term
+---@return integer position
+function Listing:add(needed)
+  if needed.op == "choose" and needed == logic.holds(needed[1]) then return self:add(needed[1]) end
+  if not self.positions[needed] then
+    local operands = {}
+    for i, operand in ipairs(needed) do operands[i] = self:add(operand) end
+    if #self.terms == MAX_PROGRAM_TERMS then term.refuse "is too long" end
+    table.insert(self.terms,
+      { op = needed.op, operands = operands, value = needed.value, argument = needed.argument, field = needed.field })
+    self.positions[needed] = #self.terms
+  end
+  return self.positions[needed]
+end
+
+---@param output weir.Value
+---@param fails weir.Condition
+---@return weir.Case[]
+function Listing:cases(output, fails)
+  output = value.within(output, logic.opposite(fails))
+  if output.when.object then term.refuse "gives a table or a function" end
+  local cases = {}
+  for _, kind in ipairs(value.KINDS) do
+    local given = output.terms[kind]
+    if output.when[kind] then cases[#cases + 1] = { kind = kind, term = given and self:add(given) } end
+  end
+  for i = 1, #cases - 1 do cases[i].when = self:add(output.when[cases[i].kind]) end
+  return cases
+end
+
+---@param whole weir.Trace
+---@return weir.Program
+local function compile(whole)
+  local result, changes = trace.run(whole)
+  local listing = setmetatable({ terms = {}, positions = {} }, Listing)
+  local program = { terms = listing.terms, fails = listing:add(whole.fails), changes = {}, parameters = {},
+                    passes = listing:add(value.is_truthy(result)), result = listing:cases(result, whole.fails) }
+  for position, field in ipairs(whole.declared.rows[1]) do
+    local change = changes[position]
+    if change then table.insert(program.changes, { field = field.name, cases = listing:cases(change, whole.fails) }) end
+  end
+  for number, parameter in ipairs(whole.parameters) do
+    program.parameters[number] = { parent = parameter.parent.number, upvalue = parameter.upvalue,
+                                   is_pinned = parameter.is_pinned, term = listing.positions[term.parameter(number)] }
+  end
+  return program
+end
+
+---@class weir.Lifted
+---@field program weir.Program?
+---@field parameters weir.Parameter[]?
+---@field why string? if there is no program
+
+---Raises a mistake if the function turns out to name a field that its row does not have.
+---@param declared weir.Declared
+---@return weir.Lifted
+function lift.try(declared)
+  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0 }
+  local is_lifted, outcome = pcall(compile, whole)
+  term.forget()
+  if is_lifted then return { program = outcome, parameters = whole.parameters } end
+  if type(outcome) ~= "table" then error(outcome, 0) end
+  if not whole.line then return { why = "it is a C function" } end
+  local where = ("%s:%d"):format(whole.file, whole.line)
+  if outcome["mistake"] then mistake.at(where, mistake.raise, "%s", outcome["mistake"]) end
+  return { why = ("it %s (%s)"):format(outcome["why"], where:match "[^/]*$") }
+end
+
+return lift

@@ -1,0 +1,105 @@
+-- What a function reads: the fields of its rows, and parameters.
+--
+-- A parameter is an upvalue of a function or an entry of a table, and that function or table is a parameter too. The
+-- program holds for as long as each keeps its type and, if it is pinned, its value. The runtime checks that.
+local logic = require "weir.lift.logic"
+local term = require "weir.lift.term"
+local value = require "weir.lift.value"
+
+local inputs = {}
+
+---@class weir.Parameter
+---@field number integer 0 for the lifted function itself
+---@field name string
+---@field sample any its value now
+---@field parent weir.Parameter?
+---@field upvalue integer? which one of its parent it is; otherwise it is the entry at `key`
+---@field key any
+---@field is_pinned boolean?
+
+---@param time weir.Term
+---@param unit integer
+---@return weir.Value
+local function time_in_unit(time, unit)
+  if unit == 1 then return value.of("integer", time) end
+  local scale = term.constant(unit)
+  local whole = term.of("floor_divide_integer", time, scale)
+  local is_whole = logic.holds(term.of("equal_integer", term.of("multiply_integer", whole, scale), time))
+  return value.choose(is_whole, value.of("integer", whole), value.of("float", term.of("time_real", time, scale)))
+end
+
+---@param argument integer
+---@param field weir.Field
+---@return weir.Value
+local function present_field(argument, field)
+  if field.type == "bool" then return value.boolean(logic.holds(term.load("load_bool", argument, field.name))) end
+  if field.type == "string" then return value.of("string", term.load("load_text", argument, field.name)) end
+  local word = term.load("load", argument, field.name)
+  if field.type == "time" then return time_in_unit(word, field.unit) end
+  return value.of(field.type == "int" and "integer" or "float", word)
+end
+
+---@param argument integer
+---@param field weir.Field
+---@return weir.Value
+function inputs.field(argument, field)
+  local is_missing = field.optional and logic.holds(term.load("load_missing", argument, field.name)) or logic.NEVER
+  return value.choose(is_missing, value.NIL, present_field(argument, field))
+end
+
+---@param parameters weir.Parameter[] gets the new one, unless it is there already
+---@param wanted table
+---@return weir.Value
+local function read(parameters, wanted)
+  local parameter
+  for _, known in ipairs(parameters) do
+    if known.parent == wanted.parent and known.upvalue == wanted.upvalue and known.key == wanted.key then
+      parameter = known
+    end
+  end
+  if not parameter then
+    parameter, wanted.number = wanted, #parameters + 1
+    parameters[wanted.number] = wanted
+  end
+  local kind, given = value.kind_of(parameter.sample), term.parameter(parameter.number)
+  local result = type(parameter.sample) == "boolean" and value.boolean(logic.holds(given))
+    or value.of(kind, kind ~= "nil" and kind ~= "object" and given or nil)
+  result.parameter = parameter
+  return result
+end
+
+---@param parameters weir.Parameter[]
+---@param closure weir.Parameter
+---@param index integer from 1
+---@return weir.Value
+function inputs.upvalue(parameters, closure, index)
+  local name, sample = debug.getupvalue(closure.sample, index)
+  return read(parameters, { parent = closure, upvalue = index, name = name, sample = sample })
+end
+
+---@param parameters weir.Parameter[]
+---@param parent weir.Parameter
+---@param key any
+---@return weir.Value
+function inputs.entry(parameters, parent, key)
+  if type(parent.sample) ~= "table" then term.refuse("indexes `%s`, which is no table", parent.name) end
+  local sample = rawget(parent.sample, key)
+  local name = parent.name == "_ENV" and tostring(key) or ("%s.%s"):format(parent.name, key)
+  if sample == nil and debug.getmetatable(parent.sample) then term.refuse("reads `%s` through a metatable", name) end
+  return read(parameters, { parent = parent, key = key, name = name, sample = sample })
+end
+
+---The one value that a key has for all rows.
+---@param key weir.Value
+---@return string|number
+function inputs.key(key)
+  local kind, given = next(key.terms)
+  if key.when[kind] ~= logic.ALWAYS or not (given.value or key.parameter) then
+    term.refuse "looks up a key that changes from row to row"
+  end
+  if given.value then return given.value end
+  key.parameter.is_pinned = true
+  return key.parameter.sample
+end
+
+return inputs

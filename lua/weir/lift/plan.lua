@@ -1,0 +1,95 @@
+-- Decides how each of a script's functions runs: lifted, or in Lua and then with how much of its rows.
+local bytecode = require "weir.lift.bytecode"
+local fields = require "weir.fields"
+local guard = require "weir.lift.guard"
+local usage = require "weir.lift.usage"
+
+local plan = {}
+
+---@class weir.ArgumentPlan
+---@field fields weir.Field[]
+---@field seen string[] the fields that the function gets
+
+---What the runtime needs of a function besides its plan: the values that are not plain data.
+---@class weir.FunctionBinding
+---@field fn function
+---@field arguments { metatable: metatable?, reused: table? }[] `reused` is one table that stands for every row
+---@field parameters weir.Parameter[]?
+
+local IS_LIFTED = { filter = true, derive = true, scan = true, compare = true }
+
+---The fields that are accessed, or nil if one table cannot stand for all rows.
+---@param used weir.Usage
+---@param list weir.Field[]
+---@param is_state boolean
+---@return string[]?
+local function names_if_reusable(used, list, is_state)
+  if used.escapes then return nil end
+  local is_accessed, names = {}, {}
+  for _, access in ipairs(used.accesses) do
+    if access.is_write and not is_state then return nil end
+    is_accessed[access.name] = true
+  end
+  for _, field in ipairs(list) do names[#names + 1] = is_accessed[field.name] and field.name or nil end
+  return names
+end
+
+---@param declared weir.Declared
+---@param prototype weir.Prototype?
+---@param position integer
+---@return weir.ArgumentPlan, table binding
+local function plan_argument(declared, prototype, position)
+  local list, is_state = declared.rows[position], guard.is_state(declared, position)
+  if not list then return { fields = {}, seen = {} }, {} end
+  local used = usage.of(declared.role ~= "window" and prototype or nil, position)
+  local metatable
+  if declared.role ~= "each" then
+    if prototype then guard.check(prototype.file, used.accesses, list, is_state) end
+    metatable = guard.metatable(list, is_state)
+  end
+  local names = names_if_reusable(used, list, is_state)
+  return { fields = list, seen = names or fields.names(list) },
+    { metatable = metatable, reused = names and setmetatable({}, metatable) }
+end
+
+---@param declared weir.Declared
+---@return weir.FunctionPlan, weir.FunctionBinding
+local function plan_function(declared)
+  local prototype = bytecode.read(declared.fn)
+  local where = prototype and ("%s:%d"):format(prototype.file, prototype.line) or declared.where
+  local planned, binding = { where = where, arguments = {} }, { fn = declared.fn, arguments = {} }
+  local last = 0
+  for position in pairs(declared.rows) do last = position > last and position or last end
+  for position = 1, last do
+    planned.arguments[position], binding.arguments[position] = plan_argument(declared, prototype, position)
+  end
+  local lifted = IS_LIFTED[declared.role] and require("weir.lift").try(declared) or {}
+  planned.program, planned.why, binding.parameters = lifted.program, lifted.why, lifted.parameters
+  planned.is_native = lifted.program ~= nil
+  return planned, binding
+end
+
+---@param plans weir.FunctionPlan[]
+---@param bindings weir.FunctionBinding[]
+local function mark_isolated(plans, bindings)
+  local in_lua, effects = {}, nil
+  for number, planned in ipairs(plans) do in_lua[#in_lua + 1] = not planned.is_native and bindings[number].fn or nil end
+  for number, planned in ipairs(plans) do
+    planned.is_isolated = planned.is_native
+    for _, parameter in ipairs(#in_lua > 0 and bindings[number].parameters or {}) do
+      effects = effects or require("weir.lift.effects").of(in_lua)
+      if effects:can_change(parameter) then planned.is_isolated = false end
+    end
+  end
+end
+
+---@param all weir.Declared[]
+---@return weir.FunctionPlan[], weir.FunctionBinding[]
+function plan.all(all)
+  local plans, bindings = {}, {}
+  for number, declared in ipairs(all) do plans[number], bindings[number] = plan_function(declared) end
+  mark_isolated(plans, bindings)
+  return plans, bindings
+end
+
+return plan

@@ -1,0 +1,227 @@
+-- Runs a function's bytecode on values that stand for every row at once.
+--
+-- Jumps only go forward, so one pass in order sees each instruction after all the paths that lead to it. Paths that meet
+-- are merged, and so a function becomes a program without branches. A call of another Lua function is traced in place.
+local bytecode = require "weir.lift.bytecode"
+local fields = require "weir.fields"
+local guard = require "weir.lift.guard"
+local inputs = require "weir.lift.inputs"
+local instructions = require "weir.lift.instructions"
+local library = require "weir.lift.library"
+local logic = require "weir.lift.logic"
+local term = require "weir.lift.term"
+local value = require "weir.lift.value"
+
+local trace = {}
+
+-- Enough for helpers of helpers, and an end to recursion.
+local MAX_CALLS, MAX_CALL_DEPTH = 200, 8
+
+---@class weir.Trace
+---@field declared weir.Declared
+---@field parameters weir.Parameter[]
+---@field fails weir.Condition when the row has to be run in Lua
+---@field calls integer
+---@field file string? where the trace has come to
+---@field line integer?
+
+---@class weir.Path
+---@field when weir.Condition
+---@field values table<integer, weir.Value> the registers from 0, or after a return the results from 1
+---@field state weir.Value[] the fields of a scan's state, by position
+
+---@class weir.Values
+---@field is_uncertain boolean? for some rows there are fewer, and the rest stand as nil
+---@field [integer] weir.Value
+
+---@class weir.Frame
+---@field trace weir.Trace
+---@field closure weir.Parameter
+---@field prototype weir.Prototype
+---@field depth integer
+---@field pc integer
+---@field path weir.Path the one at `pc`
+---@field waiting table<integer, weir.Path> by the instruction that each has jumped to
+---@field returns weir.Path[]
+---@field top integer
+---@field is_top_uncertain boolean?
+local Frame = {}
+Frame.__index = Frame
+
+---@param map table
+---@return table
+local function copy(map)
+  local copied = {}
+  for key, entry in pairs(map) do copied[key] = entry end
+  return copied
+end
+
+---@param path weir.Path
+---@param other weir.Path? gets the rows of `path` too
+---@return weir.Path
+local function merge(path, other)
+  if not other then return path end
+  for _, part in ipairs { "values", "state" } do
+    for key = 0, 255 + #path.state do
+      local mine, theirs = path[part][key], other[part][key]
+      other[part][key] = mine and theirs and value.choose(path.when, mine, theirs)
+    end
+  end
+  other.when = logic.either(path.when, other.when)
+  return other
+end
+
+---@param register integer
+---@return weir.Value
+function Frame:get(register) return value.within(self.path.values[register], self.path.when) end
+
+---@param register integer
+---@param new weir.Value
+function Frame:set(register, new) self.path.values[register] = new end
+
+---@param first integer
+---@param count integer as an instruction has it
+---@return weir.Values
+function Frame:values(first, count)
+  local values = { is_uncertain = count == 0 and self.is_top_uncertain }
+  for register = first, count == 0 and self.top - 1 or first + count - 2 do values[#values + 1] = self:get(register) end
+  return values
+end
+
+---Takes what an operator returns.
+---@param result weir.Value
+---@param fails weir.Condition?
+---@return weir.Value
+function Frame:checked(result, fails)
+  self.trace.fails = logic.either(self.trace.fails, logic.both(self.path.when, fails or logic.NEVER))
+  if self.trace.fails == logic.ALWAYS then term.refuse "would raise an error for every row as things stand" end
+  return result
+end
+
+---Sends on the rows of this path for which the condition holds.
+---@param condition weir.Condition
+---@param target integer
+function Frame:branch(condition, target)
+  local when = logic.both(self.path.when, condition)
+  if when == logic.NEVER then return end
+  local path = { when = when, values = copy(self.path.values), state = copy(self.path.state) }
+  self.waiting[target] = merge(path, self.waiting[target])
+end
+
+---@param results weir.Values
+function Frame:leave(results)
+  table.insert(self.returns, { when = self.path.when, values = results, state = self.path.state })
+end
+
+---@param index integer from 0
+---@return weir.Value
+function Frame:upvalue(index) return inputs.upvalue(self.trace.parameters, self.closure, index + 1) end
+
+---@param row weir.Value
+---@param key weir.Value
+---@return weir.Field, integer position, boolean is_state
+function Frame:field(row, key)
+  local declared, name = self.trace.declared, inputs.key(key)
+  local list, is_state = declared.rows[row.argument], guard.is_state(declared, row.argument)
+  local field, position = fields.find(list, name)
+  if field then return field, position --[[@as integer]], is_state end
+  local is_certain = type(name) == "string" and not key.parameter
+  error({ why = ("reads `%s`, which is no field"):format(name), mistake = is_certain and guard.message(name, list, is_state) })
+end
+
+---@param object weir.Value
+---@param key weir.Value
+---@return weir.Value
+function Frame:index(object, key)
+  if object.parameter then return inputs.entry(self.trace.parameters, object.parameter, inputs.key(key)) end
+  if not object.argument then term.refuse "indexes a value that changes from row to row" end
+  local field, position, is_state = self:field(object, key)
+  return is_state and self.path.state[position] or inputs.field(object.argument, field)
+end
+
+---@param object weir.Value
+---@param key weir.Value
+---@param new weir.Value
+function Frame:assign(object, key, new)
+  if not guard.is_state(self.trace.declared, object.argument) then term.refuse "changes a table" end
+  local _, position = self:field(object, key)
+  self.path.state[position] = new
+end
+
+---One path for all the ways out of a function.
+---@param returns weir.Path[]
+---@return weir.Path
+local function merge_returns(returns)
+  local most, is_uncertain, merged = 0, false, nil
+  for _, path in ipairs(returns) do most = #path.values > most and #path.values or most end
+  for _, path in ipairs(returns) do
+    is_uncertain = is_uncertain or #path.values < most or path.values["is_uncertain"]
+    for position = #path.values + 1, most do path.values[position] = value.NIL end
+    merged = merge(path, merged)
+  end
+  merged.values.is_uncertain = is_uncertain
+  return merged
+end
+
+---@param whole weir.Trace
+---@param closure weir.Parameter
+---@param arguments weir.Value[]
+---@param caller { when: weir.Condition, state: weir.Value[] }
+---@param depth integer
+---@return weir.Path
+local function run(whole, closure, arguments, caller, depth)
+  local prototype = bytecode.read(closure.sample) or term.refuse("calls `%s`", closure.name)
+  whole.calls = whole.calls + 1
+  if whole.calls > MAX_CALLS or depth > MAX_CALL_DEPTH then term.refuse "makes too many calls, or calls itself" end
+  local start = { when = caller.when, values = {}, state = copy(caller.state) }
+  for position = 1, prototype.parameter_count do start.values[position - 1] = arguments[position] or value.NIL end
+  local frame = setmetatable({ trace = whole, closure = closure, prototype = prototype, depth = depth,
+                               waiting = { start }, returns = {} }, Frame)
+  for pc, instruction in ipairs(prototype.code) do
+    frame.pc, frame.path = pc, frame.waiting[pc]
+    if frame.path then
+      whole.file, whole.line = prototype.file, instruction.line
+      local step = instructions[instruction.op] or term.refuse("uses the instruction %s", instruction.op)
+      if not step(frame, instruction) then frame.waiting[pc + 1] = merge(frame.path, frame.waiting[pc + 1]) end
+    end
+  end
+  return merge_returns(frame.returns)
+end
+
+---@param callee weir.Value
+---@param arguments weir.Values
+---@return weir.Values
+function Frame:call(callee, arguments)
+  local closure = callee.parameter or term.refuse "calls a value that changes from row to row"
+  if type(closure.sample) ~= "function" then term.refuse("calls `%s`, which is no function", closure.name) end
+  if arguments.is_uncertain then term.refuse "passes on a varying number of results" end
+  closure.is_pinned = true
+  local lift = library[closure.sample]
+  if lift and #arguments > 0 then return { self:checked(lift(table.unpack(arguments))) } end
+  local returned = run(self.trace, closure, arguments, self.path, self.depth + 1)
+  self.path.state = returned.state
+  return returned.values
+end
+
+---Raises a table with `why`, and perhaps `mistake`, if the function cannot be lifted.
+---@param whole weir.Trace
+---@return weir.Value result
+---@return table<integer, weir.Value> changes the fields of the state that may have changed, by position
+function trace.run(whole)
+  local declared, arguments, state = whole.declared, {}, {}
+  for position in ipairs(declared.rows) do
+    arguments[position] = value.of "object"
+    arguments[position].argument = position
+  end
+  for position, field in ipairs(guard.is_state(declared, 1) and declared.rows[1] or {}) do
+    state[position] = inputs.field(1, field)
+  end
+  local root = { number = 0, name = "a C function", sample = declared.fn }
+  local returned = run(whole, root, arguments, { when = logic.ALWAYS, state = state }, 1)
+  for position, initial in ipairs(state) do
+    if returned.state[position] == initial then returned.state[position] = nil end
+  end
+  return returned.values[1] or value.NIL, returned.state
+end
+
+return trace

@@ -1,0 +1,80 @@
+-- What a function does with one of its arguments, as far as its own bytecode shows.
+--
+-- An argument keeps its register for the whole function, and calls, loops and lists work on copies. So every use of it
+-- is an instruction that names that register.
+local usage = {}
+
+---@class weir.Access
+---@field name string
+---@field is_write boolean
+---@field line integer
+---@field is_certain boolean nothing can have given the table other names, or put another in its place
+
+---@class weir.Usage
+---@field accesses weir.Access[] with constant names
+---@field escapes boolean there are other uses too, so the function may keep the table or look at any of it
+
+-- Which operands are registers, if not just A. A `C` is one unless `k` is set.
+local REGISTERS = {}
+for operands, ops in pairs {
+  [""] = "JMP RETURN0 VARARGPREP EXTRAARG",
+  ab = "MOVE GETI GETFIELD ADDI ADDK SUBK MULK MODK POWK DIVK IDIVK BANDK BORK BXORK SHRI SHLI UNM BNOT NOT LEN "
+    .. "EQ LT LE TESTSET",
+  abc = "GETTABLE ADD SUB MUL MOD POW DIV IDIV BAND BOR BXOR SHL SHR",
+  abC = "SETTABLE SELF",
+  aC = "SETI SETFIELD",
+  C = "SETTABUP",
+} do
+  for op in ops:gmatch "%S+" do REGISTERS[op] = operands end
+end
+
+---How many times an instruction names a register.
+---@param prototype weir.Prototype
+---@param i weir.Instruction
+---@param register integer
+---@return integer
+local function mentions(prototype, i, register)
+  if i.op == "LOADNIL" then return register >= i.a and register <= i.a + i.b and 1 or 0 end
+  local count = 0
+  for operand in (REGISTERS[i.op] or "a"):gmatch "." do
+    if i[operand:lower()] == register and not (operand == "C" and i.k) then count = count + 1 end
+  end
+  for _, upvalue in ipairs(i.op == "CLOSURE" and prototype.children[i.bx + 1].upvalues or {}) do
+    if upvalue.is_register and upvalue.index == register then count = count + 1 end
+  end
+  return count
+end
+
+---The first instruction that can run after the one at `pc`, by way of loops.
+---@param code weir.Instruction[]
+---@param pc integer
+---@return integer
+local function earliest_after(code, pc)
+  for at = #code, 1, -1 do
+    local target = code[at].target
+    if at >= pc and target and target < pc then pc = target end
+  end
+  return pc
+end
+
+---@param prototype weir.Prototype? nil for a C function
+---@param position integer
+---@return weir.Usage
+function usage.of(prototype, position)
+  if not prototype or position > prototype.parameter_count then
+    return { accesses = {}, escapes = not prototype or prototype.is_vararg }
+  end
+  local register, accesses, escape = position - 1, {}, nil
+  for pc, i in ipairs(prototype.code) do
+    local key = i.op == "GETFIELD" and i.b == register and i.c or i.op == "SETFIELD" and i.a == register and i.b
+    if key then
+      accesses[#accesses + 1] = { name = prototype.constants[key], is_write = i.op == "SETFIELD", line = i.line, pc = pc }
+    end
+    if not escape and mentions(prototype, i, register) > (key and 1 or 0) then escape = pc end
+  end
+  local certain_until = escape and earliest_after(prototype.code, escape) or #prototype.code
+  for _, access in ipairs(accesses) do access.is_certain = access.pc < certain_until end
+  return { accesses = accesses, escapes = escape ~= nil }
+end
+
+return usage

@@ -1,0 +1,107 @@
+-- What a register may hold: for each kind of Lua value, when it is of that kind and which term then gives it.
+-- The conditions exclude each other. They mean nothing for a row that takes another path, or that has failed.
+local logic = require "weir.lift.logic"
+local term = require "weir.lift.term"
+
+local value = {}
+
+---@alias weir.Kind "nil"|"false"|"true"|"integer"|"float"|"string"|"object"
+
+---@class weir.Value
+---@field when table<weir.Kind, weir.Condition> kinds that it never has are left out
+---@field terms table<weir.Kind, weir.Term> for numbers and strings
+---@field argument integer? the object is this row
+---@field parameter weir.Parameter? it was read from outside the function
+
+---@type weir.Kind[]
+value.KINDS = { "float", "integer", "string", "true", "false", "nil", "object" }
+
+local ALWAYS, NEVER = logic.ALWAYS, logic.NEVER
+
+---@param kind weir.Kind
+---@param given weir.Term?
+---@return weir.Value
+function value.of(kind, given) return { when = { [kind] = ALWAYS }, terms = { [kind] = given } } end
+
+value.NIL = value.of "nil"
+
+---@param lua_value any
+---@return weir.Kind
+function value.kind_of(lua_value)
+  local lua_type = type(lua_value)
+  if lua_type == "nil" or lua_type == "boolean" then return tostring(lua_value) end
+  return lua_type == "number" and math.type(lua_value) or lua_type == "string" and "string" or "object"
+end
+
+---@param constant boolean|number|string|nil
+---@return weir.Value
+function value.constant(constant)
+  local has_term = constant and constant ~= true
+  return value.of(value.kind_of(constant), has_term and term.constant(constant --[[@as number]]) or nil)
+end
+
+---@param some weir.Value
+---@param ... weir.Kind
+---@return weir.Condition
+function value.is(some, ...)
+  local condition = NEVER
+  for _, kind in ipairs { ... } do condition = logic.either(condition, some.when[kind] or NEVER) end
+  return condition
+end
+
+---@param some weir.Value
+---@return weir.Condition
+function value.is_truthy(some) return logic.opposite(value.is(some, "nil", "false")) end
+
+---@param condition weir.Condition
+---@param yes weir.Term?
+---@param no weir.Term?
+---@return weir.Term?
+function value.select(condition, yes, no)
+  if not (yes and no) or yes == no then return yes or no end
+  return term.of("select", condition, yes, no)
+end
+
+---`yes` where the condition holds, else `no`. Two different objects give one that cannot be used.
+---@param condition weir.Condition
+---@param yes weir.Value
+---@param no weir.Value
+---@return weir.Value
+function value.choose(condition, yes, no)
+  if yes == no or condition == ALWAYS then return yes end
+  if condition == NEVER then return no end
+  local chosen = { when = {}, terms = {} }
+  for _, kind in ipairs(value.KINDS) do
+    local from_yes = logic.both(condition, yes.when[kind] or NEVER)
+    local from_no = logic.choose(condition, NEVER, no.when[kind] or NEVER)
+    if from_yes ~= NEVER or from_no ~= NEVER then
+      chosen.when[kind] = logic.either(from_yes, from_no)
+      chosen.terms[kind] = value.select(condition, from_yes ~= NEVER and yes.terms[kind] or nil,
+        from_no ~= NEVER and no.terms[kind] or nil)
+    end
+  end
+  return chosen
+end
+
+---@param condition weir.Condition
+---@return weir.Value
+function value.boolean(condition) return value.choose(condition, value.of "true", value.of "false") end
+
+---The value without the kinds that it cannot have where `path` holds.
+---@param some weir.Value
+---@param path weir.Condition
+---@return weir.Value
+function value.within(some, path)
+  local narrowed, count, last = { when = {}, terms = {} }, 0, nil
+  for _, kind in ipairs(value.KINDS) do
+    if logic.both(path, some.when[kind] or NEVER) ~= NEVER then
+      narrowed.when[kind], narrowed.terms[kind] = some.when[kind], some.terms[kind]
+      count, last = count + 1, kind
+    end
+  end
+  if count == 1 then narrowed.when[last] = ALWAYS end
+  narrowed.argument, narrowed.parameter = some.argument, some.parameter
+  return narrowed
+end
+
+return value

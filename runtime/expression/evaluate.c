@@ -1,0 +1,71 @@
+// The one interpreter is inlined twice: for a group, and for a single row, where its loops fall away.
+#include "expression/operations.h"
+
+#define INLINED static inline __attribute__((always_inline))
+
+// Rows are walked from the last, so that a condition is built by doubling.
+#define EACH_ROW for (size_t i = count; i-- > 0;)
+
+#define AS_VALUE_CASE(name, member, formula) \
+  case OPERATION_##name:                     \
+    EACH_ROW {                               \
+      Slot a = first[i], b = second[i];      \
+      (void)b;                               \
+      out[i].member = formula;               \
+    }                                        \
+    return;
+
+#define AS_TEST_CASE(name, formula)     \
+  case OPERATION_##name:                \
+    EACH_ROW {                          \
+      Slot a = first[i], b = second[i]; \
+      mask = 2 * mask + (formula);      \
+    }                                   \
+    break;
+
+INLINED uint64_t blend(uint64_t mask, uint64_t yes, uint64_t no) { return no ^ ((yes ^ no) & mask); }
+
+INLINED void compute(const Term *term, const Word *const *arguments, size_t count) {
+  const Word *const *rows = arguments + term->argument;
+  const Slot *first = term->operands[0], *second = term->operands[1];
+  Slot *restrict out = term->out;
+  size_t at = term->at;
+  RowMask mask = 0;
+  switch (term->operation) {
+    VALUE_OPERATIONS(AS_VALUE_CASE)
+    TEST_OPERATIONS(AS_TEST_CASE)
+    case OPERATION_load:
+      EACH_ROW out[i].bits = rows[i][at].bits;
+      return;
+    case OPERATION_load_bool:
+    case OPERATION_load_missing:
+      EACH_ROW mask = 2 * mask + rows[i][at].bits;
+      break;
+    case OPERATION_load_text:
+      EACH_ROW term->texts[i] = cell_text(rows[i] + at, term->words);
+      return;
+    case OPERATION_choose:
+      mask = blend(first->bits, second->bits, term->operands[2]->bits);
+      break;
+    case OPERATION_select:
+      EACH_ROW out[i].bits = blend(0 - (first->bits >> i & 1), second[i].bits, term->operands[2][i].bits);
+      return;
+    default:
+      __builtin_unreachable();
+  }
+  out->bits = mask;
+}
+
+INLINED RowMask run(const Expression *expression, const Word *const *arguments, size_t count) {
+  const Term *end = expression->steps + expression->step_count;
+  for (const Term *term = expression->steps; term < end; term++) compute(term, arguments, count);
+  return expression->fails->bits & (~(RowMask)0 >> (GROUP_ROWS - count));
+}
+
+RowMask expression_run_one(const Expression *expression, const Word *const *arguments) {
+  return run(expression, arguments, 1);
+}
+
+RowMask expression_run(const Expression *expression, const Word *const *rows, size_t count) {
+  return count == 1 ? expression_run_one(expression, rows) : run(expression, rows, count);
+}

@@ -1,0 +1,75 @@
+#include "script/parameters.h"
+
+#include <lauxlib.h>
+
+#include "script/row_table.h"
+
+typedef struct Parameter {
+  int parent;   // an earlier one, from 1, or 0 for the function itself
+  int upvalue;  // 0 for an entry of a table
+  size_t term;  // 0 if only its type matters
+  bool is_pinned;
+  int key_reference, pinned_reference;
+  int type;
+  ValueKind kind;
+} Parameter;
+
+void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans) {
+  *parameters = (Parameters){.items = ARENA_ARRAY(arena, Parameter, plans->count), .count = plans->count};
+  for (size_t i = 0; i < plans->count; i++) {
+    const Plan *plan = &plans->items[i];
+    parameters->items[i] = (Parameter){.parent = (int)plan_size(plan, "parent"),
+                                       .upvalue = (int)plan_size(plan, "upvalue"),
+                                       .term = plan_size(plan, "term"),
+                                       .is_pinned = plan_flag(plan, "is_pinned")};
+  }
+}
+
+void parameters_bind(Parameters *parameters, lua_State *lua) {
+  parameters->function_reference = script_reference(lua, "fn");
+  lua_getfield(lua, -1, "parameters");
+  for (size_t i = 0; i < parameters->count; i++) {
+    Parameter *parameter = &parameters->items[i];
+    lua_geti(lua, -1, (lua_Integer)i + 1);
+    parameter->key_reference = script_reference(lua, "key");
+    if (parameter->is_pinned) parameter->pinned_reference = script_reference(lua, "sample");
+    parameter->type = lua_getfield(lua, -1, "sample");
+    parameter->kind = script_to_value(lua, -1).kind;
+    lua_pop(lua, 2);
+  }
+  lua_pop(lua, 1);
+}
+
+// Leaves the value on the stack, if it is one that the expression holds for.
+static bool push_checked(const Parameter *parameter, lua_State *lua, int parent) {
+  if (parameter->upvalue) {
+    lua_getupvalue(lua, parent, parameter->upvalue);
+  } else {
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, parameter->key_reference);
+    if (lua_rawget(lua, parent) == LUA_TNIL && lua_getmetatable(lua, parent)) return false;
+  }
+  if (lua_type(lua, -1) != parameter->type) return false;
+  if (parameter->type == LUA_TNUMBER && lua_isinteger(lua, -1) != (parameter->kind == VALUE_INTEGER)) return false;
+  if (!parameter->is_pinned) return true;
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, parameter->pinned_reference);
+  bool is_same = lua_rawequal(lua, -1, -2);
+  lua_pop(lua, 1);
+  return is_same;
+}
+
+bool parameters_read(const Parameters *parameters, lua_State *lua, Expression *expression) {
+  if (parameters->count == 0) return true;
+  if (!lua_checkstack(lua, (int)parameters->count + 2)) return false;
+  int function = lua_gettop(lua) + 1;
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, parameters->function_reference);
+  size_t done = 0;
+  for (; done < parameters->count; done++) {
+    const Parameter *parameter = &parameters->items[done];
+    if (!push_checked(parameter, lua, function + parameter->parent)) break;
+    if (!parameter->term) continue;
+    Value value = script_to_value(lua, -1);
+    expression_set(expression, parameter->term, &value);
+  }
+  lua_settop(lua, function - 1);
+  return done == parameters->count;
+}

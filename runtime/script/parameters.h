@@ -1,0 +1,22 @@
+// What a lifted function reads from outside itself: upvalues, globals and their entries. See lua/weir/lift/inputs.lua.
+#ifndef WEIR_SCRIPT_PARAMETERS_H
+#define WEIR_SCRIPT_PARAMETERS_H
+
+#include <lua.h>
+
+#include "expression/expression.h"
+
+typedef struct Parameters {
+  struct Parameter *items;
+  size_t count;
+  int function_reference;
+} Parameters;
+
+// Reads a program's list of them, and then, inside a protected call, the weir.FunctionBinding on top of the stack.
+void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans);
+void parameters_bind(Parameters *parameters, lua_State *lua);
+
+// Hands their present values to the expression. False if it does not hold for those. Runs no Lua, and never raises.
+bool parameters_read(const Parameters *parameters, lua_State *lua, Expression *expression);
+
+#endif
