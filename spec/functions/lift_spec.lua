@@ -1,0 +1,92 @@
+local support = require "spec.support"
+
+local SOURCE = 'local input = weir.source("in", { fields = { x = "int", s = "string" }, '
+  .. 'from = weir.columns { x = { -1, -2, -3, -4 }, s = { "a", "B", "c", "D" } } }); '
+
+describe("weir check", function()
+  it("says that a function which only computes is native", function()
+    local checked = support.check(SOURCE .. [[local limits = { low = 2 }
+      local function above(name) return function(r) return math.abs(r[name]) > limits.low end end
+      input:filter(above "x"):sink "out"]])
+    assert.contains(checked.stdout, "native")
+  end)
+
+  for body, why in pairs {
+    ["for _ = 1, r.x do end"] = "it has a loop (script.lua:2)",
+    ["while r.x > 0 do end"] = "it has a loop (script.lua:2)",
+    ["print(r.x)"] = "it calls `print` (script.lua:2)",
+    ["return math.random() > 0.5"] = "it calls `math.random` (script.lua:2)",
+    ["return r.s:upper()"] = "it calls the method `upper` (script.lua:2)",
+    ["count = count + 1"] = "it assigns to `count` (script.lua:2)",
+    ["last = r.x"] = "it assigns to `last` (script.lua:2)",
+    ["return seen[r.s]"] = "it looks up a key that changes from row to row (script.lua:2)",
+    ["return r.s .. r.s"] = "it joins text with `..` (script.lua:2)",
+    ["return r.s + 1"] = "it uses text as a number (script.lua:2)",
+    ["return {}"] = "it makes a table (script.lua:2)",
+  } do
+    it("names what keeps `" .. body .. "` in Lua", function()
+      local script = SOURCE .. ('local count, seen = 0, {}; input:filter(function(r)\n%s\nend):sink "out"'):format(body)
+      assert.contains(support.check(script).stdout, why)
+    end)
+  end
+end)
+
+describe("a lifted function", function()
+  -- `change` runs in a handler, after the second row.
+  local function results(setup, expression, change)
+    local script = SOURCE .. ([[%s
+      input:derive("v", "string?", function(r) return %s end):each(function(r)
+        io.write(tostring(r.v), " ")
+        if r.x == -2 then %s end
+      end)]]):format(setup, expression, change)
+    assert.contains(support.check(script).stdout, "native")
+    return support.run(script).stdout
+  end
+
+  for what, case in pairs {
+    ["an upvalue"] = { "local k = 1", "r.x * k", "k = 10", "-1 -2 -30 -40 " },
+    ["an upvalue that becomes a float"] = { "local k = -9", "r.x > k and 1 or 0", "k = -3.5", "1 1 1 0 " },
+    ["an upvalue that was nil"] = { "local k", "k or r.s", "k = 7", "a B 7 7 " },
+    ["text in an upvalue"] = { 'local k = "a"', "k", 'k = ("b"):rep(2); collectgarbage()', "a a bb bb " },
+    ["a boolean"] = { "local k = false", "k and r.x or 0", "k = true", "0 0 -3 -4 " },
+    ["a global"] = { "k = 1", "r.x * k", "k = 10", "-1 -2 -30 -40 " },
+    ["a global set through _G"] = { "k = 1", "r.x * k", '_G[("K"):lower()] = 10', "-1 -2 -30 -40 " },
+    ["a table's entry"] = { "local t = { a = { k = 1 } }", "r.x * t.a.k", "t.a.k = 10", "-1 -2 -30 -40 " },
+    ["an entry set by rawset"] = { "local t = { k = 1 }", "r.x * t.k", 'rawset(t, "k", 10)', "-1 -2 -30 -40 " },
+    ["an entry under a computed key"] = { "local t = { B = 1 }", "r.x * t.B", "t[r.s] = 10", "-1 -2 -30 -40 " },
+    ["a list"] = { "local t = { 1 }", "r.x * t[1]", "table.insert(t, 1, 10)", "-1 -2 -30 -40 " },
+    ["a whole table"] = { "local t = { k = 1 }", "r.x * t.k", "t = { k = 10 }", "-1 -2 -30 -40 " },
+    ["a new metatable"] = { "local t = {}", "t.k or 0", "setmetatable(t, { __index = { k = 7 } })", "0 0 7 7 " },
+    ["the name of a field"] = { 'local k = "x"', "r[k]", 'k = "s"', "-1 -2 c D " },
+    ["a math function"] = { "", "math.abs(r.x)", "math.abs = function() return 0 end", "1 2 0 0 " },
+    ["a helper"] = { "local function f(x) return -x end", "f(r.x)", "f = tostring", "1 2 -3 -4 " },
+    ["a helper's upvalue"] = { "local k = 1; local function f() return k end; function set() k = 7 end", "f()", "set()",
+                               "1 1 7 7 " },
+    ["what a coroutine assigns"] = { "local k = 1; local go = coroutine.wrap(function() k = 7 end)", "k", "go()",
+                                     "1 1 7 7 " },
+  } do
+    it("sees a change of " .. what .. " from the next row on", function()
+      assert.equal(case[4], results(case[1], case[2], case[3]))
+    end)
+  end
+
+  it("does not take a replaced math function for the real one", function()
+    local rows = support.rows(SOURCE .. [[math.sqrt, math.ceil = math.abs, function() return 100 end
+      input:slice(4, 4):derive("v", "int", function(r) return math.sqrt(r.x) + math.ceil(r.x) end):sink "out"]])
+    assert.equal(104, rows[1].v)
+  end)
+
+  it("leaves recursion to Lua", function()
+    local rows = support.rows(SOURCE .. [[local function sum(n) return n == 0 and 0 or n + sum(n + 1) end
+      input:slice(4, 4):derive("v", "int", function(r) return sum(r.x) end):sink "out"]])
+    assert.equal(-10, rows[1].v)
+  end)
+
+  it("leaves a function of very many branches to Lua", function()
+    local branches = {}
+    for i = 1, 300 do branches[i] = ("if r.x %% %d == 0 or r.s == '%d' then n = n + 1 end"):format(i, i) end
+    local rows = support.rows(SOURCE .. ([[input:slice(4, 4):derive("v", "int", function(r) local n = 0
+      %s return n end):sink "out"]]):format(table.concat(branches, "\n")))
+    assert.equal(3, rows[1].v)
+  end)
+end)

@@ -1,0 +1,56 @@
+local random_functions = require "spec.functions.random_functions"
+local support = require "spec.support"
+
+local SEEDS = tonumber(os.getenv "WEIR_TEST_SEEDS") or 6
+local FUNCTIONS, ROWS = 60, 150
+
+-- A derived value of the wrong type is a reject that quotes it, so an integer cannot pass for a float.
+local STEPS = {
+  { "row", "C", ':filter(%s):select { "id" }' },
+  { "row", "N", ':derive("v", "float?", %s):select { "id", "v" }' },
+  { "row", "I", ':derive("v", "int", %s):select { "id", "v" }' },
+  { "row", "A", ':derive("v", "string(24)?", %s):select { "id", "v" }' },
+  { "row", "N", ':derive("v", "string(24)?", %s):select { "id", "v" }' },
+  { "scan", "C", ":scan({ " .. random_functions.STATE .. ' }, %s):select { "id", "n", "m", "w", "v", "on" }' },
+  { "compare", "C", ':slice(1, 40):sort { max_rows = 40, compare = %s }:select { "id" }' },
+}
+
+local function random_script(seed)
+  local random = support.random(seed)
+  local lines = { random_functions.PRELUDE, "local input = " .. random_functions.source(random, ROWS), [[
+    local function wrap(fn) return arg[1] == "lua" and function(...) return fn(...) end or fn end]] }
+  local steps = {}
+  for number = 1, FUNCTIONS do
+    local role, result, step = table.unpack(random:pick(STEPS))
+    steps[number] = step:format("wrap(" .. random_functions.make(random, role, result) .. ")")
+    lines[#lines + 1] = ('input%s:sink("s%d", { to = weir.file "%d.jsonl" })'):format(steps[number], number, number)
+  end
+  return table.concat(lines, "\n"), steps
+end
+
+local function sorted_rejects(run)
+  local lines = {}
+  for i, reject in ipairs(run.rejects) do
+    lines[i] = ("%s row %d: %s: %s"):format(reject.at, reject.record.id, reject.reason, reject.detail)
+  end
+  table.sort(lines)
+  return lines
+end
+
+describe("random functions", function()
+  for seed = 1, SEEDS do
+    it("give the same rows and rejects lifted as in Lua, with seed " .. seed, function()
+      local script, steps = random_script(seed)
+      local _, native_count = support.check(script).stdout:gsub("native", "")
+      assert.is_true(native_count >= FUNCTIONS * 0.8, native_count .. " functions were lifted")
+
+      local lifted, in_lua = support.run(script), support.run(script, { args = { "--", "lua" } })
+      assert.equal(3, lifted.status, lifted.stderr)
+      for number, step in ipairs(steps) do
+        assert.equal(in_lua.folder:read(number .. ".jsonl"), lifted.folder:read(number .. ".jsonl"), step)
+      end
+      local expected, actual = sorted_rejects(in_lua), sorted_rejects(lifted)
+      for i = 1, math.max(#expected, #actual) do assert.equal(expected[i], actual[i]) end
+    end)
+  end
+end)
