@@ -13,7 +13,6 @@ local functions = {}
 ---@field fn function
 ---@field role weir.Role `each` gets plain tables, `window` a window of rows; on all other rows a wrong name is an error
 ---@field rows table<integer, weir.Field[]> the fields of each argument that is a row, a state or a window
----@field result weir.Field? what `derive` stores
 ---@field where string
 
 ---@type weir.Declared[]
@@ -23,11 +22,10 @@ functions.declared = {}
 ---@param label string
 ---@param role weir.Role
 ---@param rows table<integer, weir.Field[]>?
----@param result weir.Field?
 ---@return integer number
-function functions.declare(fn, label, role, rows, result)
-  local declared = { fn = check.fn(fn, label), role = role, rows = rows or {}, result = result, where = mistake.where() }
-  table.insert(functions.declared, declared)
+function functions.declare(fn, label, role, rows)
+  table.insert(functions.declared,
+    { fn = check.fn(fn, label), role = role, rows = rows or {}, where = mistake.where() })
   return #functions.declared
 end
 

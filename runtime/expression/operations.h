@@ -7,43 +7,43 @@
 #include "expression/expression.h"
 
 // X(name, the member of Slot that it sets, its value)
-#define VALUE_OPERATIONS(X)                                                   \
-  X(add_integer, bits, (a.bits + b.bits))                                     \
-  X(subtract_integer, bits, (a.bits - b.bits))                                \
-  X(multiply_integer, bits, (a.bits * b.bits))                                \
-  X(floor_divide_integer, integer, floor_quotient(a.integer, b.integer))      \
-  X(modulo_integer, integer, floor_remainder(a.integer, b.integer))           \
-  X(abs_integer, bits, (a.integer < 0 ? 0 - a.bits : a.bits))                 \
-  X(bit_and, bits, (a.bits & b.bits))                                         \
-  X(bit_or, bits, (a.bits | b.bits))                                          \
-  X(bit_xor, bits, (a.bits ^ b.bits))                                         \
-  X(shift_left, bits, shifted_left(a.bits, b.bits))                           \
-  X(shift_right, bits, shifted_left(a.bits, 0 - b.bits))                      \
-  X(add_real, real, (a.real + b.real))                                        \
-  X(subtract_real, real, (a.real - b.real))                                   \
-  X(multiply_real, real, (a.real * b.real))                                   \
-  X(divide_real, real, (a.real / b.real))                                     \
-  X(floor_divide_real, real, floor(a.real / b.real))                          \
-  X(modulo_real, real, real_remainder(a.real, b.real))                        \
-  X(power_real, real, (b.real == 2 ? a.real * a.real : pow(a.real, b.real)))  \
-  X(abs_real, real, fabs(a.real))                                             \
-  X(floor, real, floor(a.real))                                               \
-  X(ceil, real, ceil(a.real))                                                 \
-  X(sqrt, real, sqrt(a.real))                                                 \
-  X(exp, real, exp(a.real))                                                   \
-  X(log, real, log(a.real))                                                   \
-  X(log_base, real, logarithm(a.real, b.real))                                \
-  X(sin, real, sin(a.real))                                                   \
-  X(cos, real, cos(a.real))                                                   \
-  X(tan, real, tan(a.real))                                                   \
-  X(asin, real, asin(a.real))                                                 \
-  X(acos, real, acos(a.real))                                                 \
-  X(atan, real, atan2(a.real, b.real))                                        \
-  X(to_real, real, ((double)a.integer))                                       \
-  X(to_integer, integer, (fits_integer(a.real) ? (int64_t)a.real : 0))        \
-  X(time_real, real, time_with_fraction(a.integer, b.integer))                \
-  X(order_mixed, real, exact_difference(a.integer, b.real))                   \
-  X(order_text, integer, bytes_compare(*a.text, *b.text))                     \
+#define VALUE_OPERATIONS(X)                                                  \
+  X(add_integer, bits, (a.bits + b.bits))                                    \
+  X(subtract_integer, bits, (a.bits - b.bits))                               \
+  X(multiply_integer, bits, (a.bits * b.bits))                               \
+  X(floor_divide_integer, integer, floor_quotient(a.integer, b.integer))     \
+  X(modulo_integer, integer, floor_remainder(a.integer, b.integer))          \
+  X(abs_integer, bits, (a.integer < 0 ? 0 - a.bits : a.bits))                \
+  X(bit_and, bits, (a.bits & b.bits))                                        \
+  X(bit_or, bits, (a.bits | b.bits))                                         \
+  X(bit_xor, bits, (a.bits ^ b.bits))                                        \
+  X(shift_left, bits, shifted_left(a.bits, b.bits))                          \
+  X(shift_right, bits, shifted_left(a.bits, 0 - b.bits))                     \
+  X(add_real, real, (a.real + b.real))                                       \
+  X(subtract_real, real, (a.real - b.real))                                  \
+  X(multiply_real, real, (a.real * b.real))                                  \
+  X(divide_real, real, (a.real / b.real))                                    \
+  X(floor_divide_real, real, floor(a.real / b.real))                         \
+  X(modulo_real, real, real_remainder(a.real, b.real))                       \
+  X(power_real, real, (b.real == 2 ? a.real * a.real : pow(a.real, b.real))) \
+  X(abs_real, real, fabs(a.real))                                            \
+  X(floor, real, floor(a.real))                                              \
+  X(ceil, real, ceil(a.real))                                                \
+  X(sqrt, real, sqrt(a.real))                                                \
+  X(exp, real, exp(a.real))                                                  \
+  X(log, real, log(a.real))                                                  \
+  X(log_base, real, logarithm(a.real, b.real))                               \
+  X(sin, real, sin(a.real))                                                  \
+  X(cos, real, cos(a.real))                                                  \
+  X(tan, real, tan(a.real))                                                  \
+  X(asin, real, asin(a.real))                                                \
+  X(acos, real, acos(a.real))                                                \
+  X(atan, real, atan2(a.real, b.real))                                       \
+  X(to_real, real, ((double)a.integer))                                      \
+  X(to_integer, integer, (fits_integer(a.real) ? (int64_t)a.real : 0))       \
+  X(time_real, real, time_with_fraction(a.integer, b.integer))               \
+  X(order_mixed, real, exact_difference(a.integer, b.real))                  \
+  X(order_text, integer, bytes_compare(*a.text, *b.text))                    \
   X(length, integer, ((int64_t)a.text->size))
 
 // X(name, whether it holds)

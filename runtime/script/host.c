@@ -148,8 +148,9 @@ bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *fun
   // The arena may jump out, so it is never used inside a call into Lua.
   *functions = (Functions){ARENA_ARRAY(arena, Function *, plans->count), plans->count};
   for (size_t i = 0; i < plans->count; i++) {
- const Plan *function = &plans->items[i];
- functions->items[i] = (plan_has(function, "program") ? lifted_create : callback_create)(host, arena, function);}
+    const Plan *function = &plans->items[i];
+    functions->items[i] = (plan_has(function, "program") ? lifted_create : callback_create)(host, arena, function);
+  }
   if (!host_run(host, bind_functions, &(Binding){host, plans, limits, functions}, "script", fault)) return false;
   host->pack_depth = plan_size(limits, "depth");
   watchdog_set_limit(&host->watchdog, plan_int(limits, "call", SECOND));

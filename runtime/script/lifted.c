@@ -124,7 +124,8 @@ Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan) {
   size_t count = plan_get(plan, "arguments")->count;
   assert(count >= 1 && count <= EXPRESSION_ARGUMENTS);
   Lifted *lifted = ARENA_NEW(arena, Lifted);
-  *lifted = (Lifted){.function = {test, compute, call, pack}, .in_lua = callback_create(host, arena, plan), .host = host};
+  *lifted =
+      (Lifted){.function = {test, compute, call, pack}, .in_lua = callback_create(host, arena, plan), .host = host};
   const Schema *schemas[] = {callback_schema(lifted->in_lua, 0), callback_schema(lifted->in_lua, count - 1)};
   expression_init(&lifted->expression, arena, program, schemas, count);
   parameters_init(&lifted->parameters, arena, plan_get(program, "parameters"));

@@ -23,7 +23,7 @@ describe("the limit on a call", function()
     ["inside xpcall and its handler"] = "while true do xpcall(" .. SPIN .. ", " .. SPIN .. ") end",
     ["in the handler of another error"] = "xpcall(error, " .. SPIN .. ")",
     ["in a coroutine"] = "while true do coroutine.resume(coroutine.create(" .. SPIN .. ")) end",
-    ["in wrapped coroutines"] = "coroutine.wrap(function() pcall(coroutine.wrap(" .. SPIN .. ")) while true do end end)()",
+    ["in wrapped coroutines"] = "coroutine.wrap(function() ::x:: pcall(coroutine.wrap(" .. SPIN .. ")) goto x end)()",
     ["in a __close"] = "local _ <close> = setmetatable({}, { __close = " .. SPIN .. " })",
   } do
     it("makes an endless loop " .. where .. " cost one row", function()
@@ -48,7 +48,8 @@ describe("the limit on a call", function()
     local rows = support.rows([[weir.limits { call = "200ms" }
       local x = {}; for i = 1, 100 do x[i] = i end
       weir.source("in", { fields = { x = "int" }, from = weir.columns { x = x } })
-        :filter(function() local start = os.clock(); repeat until os.clock() > start + 0.004; return true end):sink "out"]])
+        :filter(function() local start = os.clock(); repeat until os.clock() > start + 0.004; return true end)
+        :sink "out"]])
     assert.equal(100, #rows)
   end)
 
@@ -67,8 +68,8 @@ describe("the limit on a call", function()
     local run = support.run(script("", [[
       local next_value = coroutine.wrap(function(a) error(coroutine.yield(a + 1), 0) end)
       local paused = coroutine.create(coroutine.yield)
-      io.stderr:write(next_value(1), " ", select(2, pcall(next_value, "x")), " ", select(3, coroutine.resume(paused, 3, 4)),
-        " ", tostring(coroutine.close(paused)))]]))
+      io.stderr:write(next_value(1), " ", select(2, pcall(next_value, "x")),
+        " ", select(3, coroutine.resume(paused, 3, 4)), " ", tostring(coroutine.close(paused)))]]))
     assert.contains(run.stderr, "2 x 4 true")
   end)
 end)
@@ -99,7 +100,8 @@ describe("the limit on the Lua heap", function()
   it("does not hold for a list of rows while the script loads", function()
     local rows = support.rows([[weir.limits { lua_memory = "1M" }
       local list = {}; for i = 1, 50000 do list[i] = { x = i } end
-      weir.source("in", { fields = { x = "int" }, from = weir.rows(list) }):group { agg = { weir.count() } }:sink "out"]])
+      weir.source("in", { fields = { x = "int" }, from = weir.rows(list) })
+        :group { agg = { weir.count() } }:sink "out"]])
     assert.rows({ { count = 50000 } }, rows)
   end)
 
@@ -117,7 +119,8 @@ describe("a script", function()
       print(select(2, loadfile "binary.lua"))
       print(select(2, pcall(dofile, "binary.lua")))
       print(select(2, pcall(require, "binary")))
-      print(load("return x", "text", nil, { x = 1 })(), load "return type"() == type, dofile "text.lua", (require "text"))
+      print(load("return x", "text", nil, { x = 1 })(), load "return type"() == type,
+        dofile "text.lua", (require "text"))
       ]] .. script("", ""), { files = { ["binary.lua"] = string.dump(load "return 1"), ["text.lua"] = "return 2" } })
     local _, refusals = run.stdout:gsub("attempt to load a binary chunk", "")
     assert.equal(4, refusals)

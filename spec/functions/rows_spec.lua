@@ -43,7 +43,8 @@ describe("a row in a function", function()
 
   it("keeps all digits of a time, and tells integers from floats", function()
     local run = support.run([[
-      weir.source("in", { from = weir.stdin(), format = "json", fields = { ns = "time(ns)", s = "time(s)", x = "float" } })
+      weir.source("in", { from = weir.stdin(), format = "json",
+                          fields = { ns = "time(ns)", s = "time(s)", x = "float" } })
         :each(function(r) print(r.ns, r.s, r.x) end)]],
       { stdin = '{"ns":1700000000123456789,"s":3,"x":3}\n{"ns":0,"s":2.5,"x":0}\n' })
     assert.equal("1700000000123456789\t3\t3.0\n0\t2.5\t0.0\n", run.stdout)
@@ -76,8 +77,8 @@ describe("a name that is no field", function()
   end)
 
   it("costs the row, and leaves the state, when a computed one is written", function()
-    local run = support.run(SOURCE .. [[input:scan({ state = { total = "int" }, initial = { total = 0 } }, function(s, r)
-      s.total = s.total + r.price
+    local run = support.run(SOURCE .. [[input:scan({ state = { total = "int" }, initial = { total = 0 } },
+      function(s, r) s.total = s.total + r.price
       s[r.note or "total"] = s.total end):select { "total" }:sink "out"]])
     assert.rows({ { total = 2 } }, run.rows)
     assert.contains(details(run)[1], "script.lua:3: `a` is no field of the state")

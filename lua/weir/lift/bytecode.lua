@@ -116,7 +116,7 @@ function Reader:debug_information(prototype)
     line = step == ABSOLUTE_LINE and absolute[pc] or line + step
     prototype.code[pc].line = line
   end
-  self:list(function() return self:text(), self:size(), self:size() end) -- locals
+  self:list(function() return { self:text(), self:size(), self:size() } end) -- locals
   self:list(self.text) -- names of upvalues
 end
 

@@ -46,7 +46,9 @@ function guard.metatable(list, is_state)
   -- The same mistake tends to come with every row, and the search for the nearest name is slow.
   local last_name, last_message
   local function refuse(name)
-    if name ~= last_name or not last_message then last_name, last_message = name, guard.message(name, list, is_state) end
+    if name ~= last_name or not last_message then
+      last_name, last_message = name, guard.message(name, list, is_state)
+    end
     error(last_message, 3)
   end
 

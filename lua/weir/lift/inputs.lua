@@ -94,10 +94,8 @@ end
 ---@return string|number
 function inputs.key(key)
   local kind, given = next(key.terms)
-  if key.when[kind] ~= logic.ALWAYS or not (given.value or key.parameter) then
-    term.refuse "looks up a key that changes from row to row"
-  end
-  if given.value then return given.value end
+  if given and key.when[kind] == logic.ALWAYS and given.value then return given.value end
+  if not (given and key.parameter) then term.refuse "looks up a key that changes from row to row" end
   key.parameter.is_pinned = true
   return key.parameter.sample
 end

@@ -1,4 +1,4 @@
--- What each instruction of Lua's machine does to a path. One that sends the path elsewhere than to the next returns true.
+-- What each instruction of Lua's machine does to a path. One that does not simply go on to the next returns true.
 local bytecode = require "weir.lift.bytecode"
 local logic = require "weir.lift.logic"
 local operators = require "weir.lift.operators"
@@ -47,7 +47,9 @@ function run.GETI(frame, i) frame:set(i.a, frame:index(frame:get(i.b), value.con
 function run.GETFIELD(frame, i) frame:set(i.a, frame:index(frame:get(i.b), constant(frame, i.c))) end
 
 for op, key in pairs { SETFIELD = constant, SETTABLE = register } do
-  run[op] = function(frame, i) frame:assign(frame:get(i.a), key(frame, i.b), (i.k and constant or register)(frame, i.c)) end
+  run[op] = function(frame, i)
+    frame:assign(frame:get(i.a), key(frame, i.b), (i.k and constant or register)(frame, i.c))
+  end
 end
 
 -- Operators -----------------------------------------------------------------------------------------------------------

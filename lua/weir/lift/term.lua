@@ -39,7 +39,7 @@ end
 ---@return weir.Term
 function term.of(op, ...)
   local made, key = { op = op, ... }, op
-  for _, operand in ipairs(made) do key = key .. " " .. operand.id end
+  for _, operand in ipairs { ... } do key = key .. " " .. operand.id end
   return intern(key, made)
 end
 

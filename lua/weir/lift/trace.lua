@@ -1,7 +1,7 @@
 -- Runs a function's bytecode on values that stand for every row at once.
 --
--- Jumps only go forward, so one pass in order sees each instruction after all the paths that lead to it. Paths that meet
--- are merged, and so a function becomes a program without branches. A call of another Lua function is traced in place.
+-- Jumps only go forward, so one pass in order sees each instruction after all the paths that lead to it. Paths that
+-- meet are merged, so a function becomes a program without branches. Calls of Lua functions are traced in place.
 local bytecode = require "weir.lift.bytecode"
 local fields = require "weir.fields"
 local guard = require "weir.lift.guard"
@@ -16,6 +16,7 @@ local trace = {}
 
 -- Enough for helpers of helpers, and an end to recursion.
 local MAX_CALLS, MAX_CALL_DEPTH = 200, 8
+local LAST_REGISTER = 255
 
 ---@class weir.Trace
 ---@field declared weir.Declared
@@ -62,10 +63,12 @@ end
 local function merge(path, other)
   if not other then return path end
   for _, part in ipairs { "values", "state" } do
-    for key = 0, 255 + #path.state do
+    local merged = {} -- a register that only one path has set is not read again
+    for key = 0, part == "state" and #path.state or LAST_REGISTER do
       local mine, theirs = path[part][key], other[part][key]
-      other[part][key] = mine and theirs and value.choose(path.when, mine, theirs)
+      merged[key] = mine and theirs and value.choose(path.when, mine, theirs)
     end
+    other[part] = merged
   end
   other.when = logic.either(path.when, other.when)
   return other
@@ -126,7 +129,8 @@ function Frame:field(row, key)
   local field, position = fields.find(list, name)
   if field then return field, position --[[@as integer]], is_state end
   local is_certain = type(name) == "string" and not key.parameter
-  error({ why = ("reads `%s`, which is no field"):format(name), mistake = is_certain and guard.message(name, list, is_state) })
+  error { why = ("uses `%s`, which is no field"):format(name),
+          mistake = is_certain and guard.message(name, list, is_state) }
 end
 
 ---@param object weir.Value
@@ -159,7 +163,7 @@ local function merge_returns(returns)
     for position = #path.values + 1, most do path.values[position] = value.NIL end
     merged = merge(path, merged)
   end
-  merged.values.is_uncertain = is_uncertain
+  merged.values["is_uncertain"] = is_uncertain
   return merged
 end
 
@@ -170,7 +174,7 @@ end
 ---@param depth integer
 ---@return weir.Path
 local function run(whole, closure, arguments, caller, depth)
-  local prototype = bytecode.read(closure.sample) or term.refuse("calls `%s`", closure.name)
+  local prototype = bytecode.read(closure.sample) or term.refuse("calls `%s`", closure.name) --[[@as weir.Prototype]]
   whole.calls = whole.calls + 1
   if whole.calls > MAX_CALLS or depth > MAX_CALL_DEPTH then term.refuse "makes too many calls, or calls itself" end
   local start = { when = caller.when, values = {}, state = copy(caller.state) }
@@ -192,7 +196,7 @@ end
 ---@param arguments weir.Values
 ---@return weir.Values
 function Frame:call(callee, arguments)
-  local closure = callee.parameter or term.refuse "calls a value that changes from row to row"
+  local closure = callee.parameter or term.refuse "calls a value that changes from row to row" --[[@as weir.Parameter]]
   if type(closure.sample) ~= "function" then term.refuse("calls `%s`, which is no function", closure.name) end
   if arguments.is_uncertain then term.refuse "passes on a varying number of results" end
   closure.is_pinned = true

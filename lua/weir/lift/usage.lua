@@ -68,7 +68,7 @@ function usage.of(prototype, position)
   for pc, i in ipairs(prototype.code) do
     local key = i.op == "GETFIELD" and i.b == register and i.c or i.op == "SETFIELD" and i.a == register and i.b
     if key then
-      accesses[#accesses + 1] = { name = prototype.constants[key], is_write = i.op == "SETFIELD", line = i.line, pc = pc }
+      table.insert(accesses, { name = prototype.constants[key], is_write = i.op == "SETFIELD", line = i.line, pc = pc })
     end
     if not escape and mentions(prototype, i, register) > (key and 1 or 0) then escape = pc end
   end

@@ -99,7 +99,7 @@ function value.within(some, path)
       count, last = count + 1, kind
     end
   end
-  if count == 1 then narrowed.when[last] = ALWAYS end
+  if last and count == 1 then narrowed.when[last] = ALWAYS end
   narrowed.argument, narrowed.parameter = some.argument, some.parameter
   return narrowed
 end
