@@ -1,54 +1,75 @@
-// When an allocation is refused, Lua collects its garbage and asks again. Its string buffers do not: they fail at once.
-// So garbage is never left to fill more than half of the free room. That is enough for any buffer whose string would
-// fit, as both exist together.
+// Lua paces its collector without knowing of the cap. When an allocation is refused it collects and asks again, but
+// that is not enough: string buffers fail at once, and what has a finalizer, as every such buffer does, is not freed.
+//
+// So once garbage may fill half of the free room, a hook has it collected before Lua's next instruction. Half is enough
+// for any buffer whose string would fit, as both exist together.
 #include "script/allocator.h"
 
 #include <malloc.h>
 #include <stdlib.h>
 
-// Only Lua's core asks for objects, and it always asks again.
-static bool forces_collection(Allocator *heap) {
-  if (heap->is_collecting) {
-    heap->is_collecting = false;
-    heap->live = heap->used;
-  } else {
-    heap->is_collecting = heap->used - heap->live > heap->limit - heap->used;
+// A heap that is nearly full is not collected again for less than this part of the limit.
+enum { LEAST_GARBAGE_DIVISOR = 32 };
+
+static void collect(Allocator *heap, lua_State *lua) {
+  lua_gc(lua, LUA_GCCOLLECT);
+  heap->live = heap->used;
+  heap->is_collection_due = false;
+}
+
+static void on_instruction(lua_State *lua, lua_Debug *event) {
+  void *context = NULL;
+  lua_getallocf(lua, &context);
+  Allocator *heap = context;
+  lua_sethook(lua, NULL, 0, 0);
+  if (heap->is_collection_due) collect(heap, lua);
+}
+
+// The running coroutine may end first, so the main one is hooked too. The watchdog's hook has the right of way.
+static void ask_for_collection(Allocator *heap) {
+  lua_State *threads[] = {heap->watchdog->clock.running, heap->lua};
+  heap->is_collection_due = true;
+  for (size_t i = 0; threads[0] && i < COUNT_OF(threads); i++) {
+    if (!lua_gethook(threads[i])) lua_sethook(threads[i], on_instruction, LUA_MASKCOUNT, 1);
   }
-  return heap->is_collecting;
+}
+
+static void *grow(Allocator *heap, void *block, size_t size, size_t added) {
+  void *moved = NULL;
+  if (added <= heap->limit - heap->used) moved = block ? realloc(block, size) : malloc(size);
+  if (moved) heap->used += added;
+  size_t garbage = heap->used - heap->live;
+  if (!moved || (garbage > heap->limit - heap->used && garbage > heap->limit / LEAST_GARBAGE_DIVISOR)) {
+    ask_for_collection(heap);
+  }
+  return moved;
 }
 
 static void *reallocate(void *context, void *block, size_t old_size, size_t size) {
   Allocator *heap = context;
-  if (!block) {
-    bool is_object = old_size != 0;  // it holds the object's type then
-    if (is_object && forces_collection(heap)) return NULL;
-    old_size = 0;
-  }
-  if (size > old_size && size - old_size > heap->limit - heap->used) return NULL;
-  void *moved = NULL;
+  if (!block) old_size = 0;  // it holds the type of the new object then
+  if (size > old_size) return grow(heap, block, size, size - old_size);
+  heap->used -= old_size - size;
+  heap->live = min_size(heap->live, heap->used);
   if (size == 0) {
     free(block);
-  } else {
-    moved = block ? realloc(block, size) : malloc(size);
-    if (!moved) return NULL;
+    return NULL;
   }
-  heap->used = heap->used - old_size + size;
-  heap->live = min_size(heap->live, heap->used);
-  return moved;
+  void *moved = realloc(block, size);
+  return moved ? moved : block;
 }
 
-void allocator_install(Allocator *allocator, lua_State *lua, size_t limit) {
+void allocator_install(Allocator *allocator, lua_State *lua, const Watchdog *watchdog, size_t limit) {
   size_t used = (size_t)lua_gc(lua, LUA_GCCOUNT) * 1024 + (size_t)lua_gc(lua, LUA_GCCOUNTB);
-  *allocator = (Allocator){.used = used, .live = used, .limit = limit};
+  *allocator = (Allocator){.used = used, .live = used, .limit = limit, .lua = lua, .watchdog = watchdog};
   lua_setallocf(lua, reallocate, allocator);
 }
 
-bool allocator_set_limit(Allocator *allocator, lua_State *lua, size_t limit) {
-  lua_gc(lua, LUA_GCCOLLECT);
-  lua_gc(lua, LUA_GCCOLLECT);  // what had a finalizer goes in the second round
+bool allocator_set_limit(Allocator *allocator, size_t limit) {
+  collect(allocator, allocator->lua);
+  if (allocator->used > limit) collect(allocator, allocator->lua);  // what had a finalizer goes in the second round
   malloc_trim(0);
   if (allocator->used > limit) return false;
   allocator->limit = limit;
-  allocator->live = allocator->used;
   return true;
 }

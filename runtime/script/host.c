@@ -100,7 +100,7 @@ LuaHost *lua_host_create(lua_State *adopted, const Console *console) {
   host->is_adopted = adopted != NULL;
   host->lua = adopted ? adopted : luaL_newstate();
   watchdog_init(&host->watchdog, LOADING_TIME);
-  if (host->lua && !adopted) allocator_install(&host->allocator, host->lua, LOADING_HEAP);
+  if (host->lua && !adopted) allocator_install(&host->allocator, host->lua, &host->watchdog, LOADING_HEAP);
   Fault fault;
   if (host->lua && host_run(host, prepare_state, host, "script", &fault)) return host;
   lua_host_destroy(host);
@@ -138,7 +138,7 @@ static int bind_functions(lua_State *lua) {
   }
   uint64_t wanted = (uint64_t)plan_int(binding->limits, "lua_memory", 0);
   size_t limit = wanted < SIZE_MAX ? (size_t)wanted : SIZE_MAX;
-  if (host->is_adopted || allocator_set_limit(&host->allocator, lua, limit)) return 0;
+  if (host->is_adopted || allocator_set_limit(&host->allocator, limit)) return 0;
   return luaL_error(lua, "the script holds %s of Lua values, but `lua_memory` in weir.limits is %s",
                     size_text(host->allocator.used).text, size_text(limit).text);
 }
