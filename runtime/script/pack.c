@@ -65,8 +65,7 @@ static int compare_entries(const void *left, const void *right) {
   if (a->kind != b->kind) return a->kind < b->kind ? -1 : 1;
   if (a->kind == VALUE_REAL) return (a->real > b->real) - (a->real < b->real);
   if (a->kind != VALUE_TEXT && a->kind != VALUE_OTHER) return (a->integer > b->integer) - (a->integer < b->integer);
-  int order = memcmp(a->text.data, b->text.data, min_size(a->text.size, b->text.size));
-  return order ? order : (a->text.size > b->text.size) - (a->text.size < b->text.size);
+  return bytes_compare(a->text, b->text);
 }
 
 static bool pack_entries(Packing *packing, int table, Entry *entries, size_t room, size_t depth) {
