@@ -1,10 +1,11 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(weir VERSION 0.1.0 DESCRIPTION "Stream processing for edge devices, in fixed memory" LANGUAGES C CXX)
 
 option(WEIR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+# With no build type, weir is optimised all the same, also within another project.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
 endif()
 # Assertions guard invariants and are cheap, so they stay in.
 set(CMAKE_C_FLAGS_RELEASE "-O2")
@@ -14,7 +15,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
 
 # Fused multiply-add would round differently from Lua, and from one machine to the next.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-unused-parameter -ffp-contract=off)
@@ -51,12 +52,39 @@ add_custom_command(
   DEPENDS ${lua_sources} scripts/cmake/embed_lua.cmake)
 target_sources(weir_core PRIVATE ${PROJECT_BINARY_DIR}/embedded_lua.c)
 
+# The program needs no other file of weir's.
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS runtime/cli/*.c)
-if(cli_sources)
-  add_executable(weir ${cli_sources})
-  target_link_libraries(weir PRIVATE weir_core PkgConfig::LUA)
-endif()
+add_executable(weir ${cli_sources})
+target_link_libraries(weir PRIVATE weir_core PkgConfig::LUA)
+include(runtime/cli/libraries.cmake OPTIONAL)
+
+# Hidden visibility alone would still export instances of the C++ library's templates.
+function(weir_export_only target symbols)
+  file(GENERATE OUTPUT ${target}.map CONTENT "{ global: ${symbols}; local: *; };\n")
+  target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/${target}.map)
+endfunction()
+
+add_library(weir_library SHARED)
+add_library(weir::weir ALIAS weir_library)
+target_link_libraries(weir_library PRIVATE weir_core PkgConfig::LUA)
+weir_export_only(weir_library weir_*)
+set_target_properties(weir_library PROPERTIES
+  OUTPUT_NAME weir EXPORT_NAME weir PUBLIC_HEADER runtime/weir.h VERSION ${PROJECT_VERSION} SOVERSION 0)
+# A copy, so that the runtime's own headers stay off its users' include path.
+configure_file(runtime/weir.h include/weir.h COPYONLY)
+target_include_directories(weir_library INTERFACE $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+
+file(GLOB module_sources CONFIGURE_DEPENDS runtime/module/*.c)
+add_library(weir_module MODULE ${module_sources})
+target_link_libraries(weir_module PRIVATE weir_core)
+weir_export_only(weir_module luaopen_weir_native)
+set_target_properties(weir_module PROPERTIES OUTPUT_NAME native PREFIX "" LIBRARY_OUTPUT_DIRECTORY lua/weir)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_executable(host examples/host/host.c)
+  target_link_libraries(host PRIVATE weir::weir)
   add_subdirectory(scripts/benchmark/baseline EXCLUDE_FROM_ALL)
+  include(scripts/package/install.cmake)
+else()
+  set_target_properties(weir weir_module PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -24,5 +24,5 @@ weir.source("trades", {
     volume = weir.sum "size", turnover = weir.sum "value",
   } }
   :derive("vwap", "float?", function(bar) return bar.turnover / bar.volume end)
-  :select { minute = "window_start", "symbol", "open", "high", "low", "close", "volume", "vwap" }
+  :select { { minute = "window_start" }, "symbol", "open", "high", "low", "close", "volume", "vwap" }
   :sink("bars", { times = "text" })

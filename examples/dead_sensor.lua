@@ -26,5 +26,5 @@ weir.source("readings", {
       state.alive = minute.count > 0
       return state.alive ~= was_alive
     end)
-  :select { minute = "window_start", "sensor", "alive" }
+  :select { { minute = "window_start" }, "sensor", "alive" }
   :sink("changes", { times = "text" })

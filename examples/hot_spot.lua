@@ -31,5 +31,5 @@ weir.source("pixels", {
   :tumble { size = 1, agg = {
     x = weir.avg "x", y = weir.avg "y", pixels = weir.count(), celsius = weir.max "smooth",
   } }
-  :select { frame = "window_start", "x", "y", "pixels", "celsius" }
+  :select { { frame = "window_start" }, "x", "y", "pixels", "celsius" }
   :sink "spots"

@@ -75,4 +75,15 @@ describe("the example", function()
   end
 
   it("fraud runs over ZeroMQ", function() expect_fraud_results("zmq", tostring(support.port(5))) end)
+
+  it("host pushes lines through the C library from its own poll loop", function()
+    local host = support.spawn({ support.build .. "/host", example "hysteresis.lua", "readings" }, { stdin = true })
+    host:write('{"ts":1700000000,"motor":"m1","celsius":90}\n{"ts":1700000001,"mo'):wait_rows(1)
+    host:write('tor":"m1","celsius":75}\nnonsense\n{"ts":1700000002,"motor":"m1","celsius":60}'):close_stdin():wait()
+    assert.rows({
+      { ts = "2023-11-14T22:13:20Z", motor = "m1", celsius = 90.0, alarm = true },
+      { ts = "2023-11-14T22:13:22Z", motor = "m1", celsius = 60.0, alarm = false },
+    }, host.rows)
+    assert.contains(host.stderr, "malformed")
+  end)
 end)

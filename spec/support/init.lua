@@ -5,9 +5,12 @@ local Folder = require "spec.support.folder"
 local Process = require "spec.support.process"
 local Random = require "spec.support.random"
 
+local binary = path.abspath(os.getenv("WEIR") or "build/weir")
+
 local support = {
   root = uv.cwd(),
-  binary = path.abspath(os.getenv("WEIR") or "build/weir"),
+  binary = binary,
+  build = path.dirname(binary),
   -- Sanitizers inflate resident memory, so tests of it have nothing to say under them.
   is_sanitized = os.getenv("WEIR_SANITIZED") ~= nil,
   -- A folder of public data sets, for the tests that can use one.
