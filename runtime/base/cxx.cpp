@@ -45,9 +45,13 @@ CxxJsonResult result_of(simdjson::error_code error) {
   }
 }
 
-simdjson::error_code visit(ondemand::value value, size_t depth_left, const CxxJsonVisitor &visitor);
+struct Walk : CxxJsonVisitor {
+  const char *end;  // of the document
+};
 
-simdjson::error_code visit_map(ondemand::value value, size_t depth_left, const CxxJsonVisitor &visitor) {
+simdjson::error_code visit(ondemand::value value, size_t depth_left, const Walk &visitor);
+
+simdjson::error_code visit_map(ondemand::value value, size_t depth_left, const Walk &visitor) {
   ondemand::object map;
   SIMDJSON_TRY(value.get(map));
   size_t mark = visitor.open(visitor.context, true), count = 0;
@@ -62,7 +66,7 @@ simdjson::error_code visit_map(ondemand::value value, size_t depth_left, const C
   return simdjson::SUCCESS;
 }
 
-simdjson::error_code visit_list(ondemand::value value, size_t depth_left, const CxxJsonVisitor &visitor) {
+simdjson::error_code visit_list(ondemand::value value, size_t depth_left, const Walk &visitor) {
   ondemand::array list;
   SIMDJSON_TRY(value.get(list));
   size_t mark = visitor.open(visitor.context, false), count = 0;
@@ -75,8 +79,10 @@ simdjson::error_code visit_list(ondemand::value value, size_t depth_left, const 
   return simdjson::SUCCESS;
 }
 
-simdjson::error_code visit(ondemand::value value, size_t depth_left, const CxxJsonVisitor &visitor) {
+simdjson::error_code visit(ondemand::value value, size_t depth_left, const Walk &visitor) {
   std::string_view token = value.raw_json_token();
+  // Where a list is not closed, simdjson takes a comma in the padding for more of it.
+  if (token.data() >= visitor.end) return simdjson::INCOMPLETE_ARRAY_OR_OBJECT;
   char first = *token.data();
   if (first == '{' || first == '[') {
     if (depth_left == 0) return simdjson::DEPTH_ERROR;
@@ -124,7 +130,7 @@ CxxJsonResult cxx_json_read(CxxJson *json, const char *data, size_t size, const 
   ondemand::value root;
   simdjson::error_code error = json->parser.iterate(data, size, size + simdjson::SIMDJSON_PADDING).get(document);
   if (error == simdjson::SUCCESS) error = document.get_value().get(root);
-  if (error == simdjson::SUCCESS) error = visit(root, json->depth_limit, *visitor);
+  if (error == simdjson::SUCCESS) error = visit(root, json->depth_limit, Walk{*visitor, data + size});
   if (error == simdjson::SUCCESS && document.current_location().error() == simdjson::SUCCESS) {
     return CXX_JSON_BAD_SYNTAX;  // something follows the value
   }

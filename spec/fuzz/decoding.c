@@ -126,12 +126,13 @@ static DecodeResult decode_once(Run *run, Input *input) {
 }
 
 // Each window is a block of its own with no more padding than is promised, for AddressSanitizer to guard.
+// The padding tempts a parser to read on.
 static void decode_all(Run *run, Bytes data) {
   size_t at = 0, end = 0, padding = run->source->is_file ? INPUT_PADDING : 0, restarts_left = run->restarts ? 3 : 0;
   for (DecodeResult result = DECODE_STARVED; result == DECODE_STARVED;) {
     end = run->source->is_file ? min_size(end + run->window_step, data.size) : data.size;
     char *window = malloc(end - at + padding);
-    memset(mempcpy(window, data.data + at, end - at), '1', padding);
+    memset(mempcpy(window, data.data + at, end - at), "1,]}\""[end % 5], padding);
     Input input = {window, end - at, .is_last = end == data.size};
     do {
       result = decode_once(run, &input);
