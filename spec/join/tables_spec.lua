@@ -94,7 +94,7 @@ describe("a static table", function()
       return verb(
         [[
         local big = weir.table("big", { from = weir.file "big.csv", fields = { id = "int", square = "int" } })
-        weir.source("s", { from = weir.stdin(), format = "json", fields = { n = "int" } })]]
+        weir.source("s", { from = weir.stdin(), format = "json", fields = { k = "int" } })]]
           .. steps
           .. ':sink "out"',
         options
@@ -103,18 +103,18 @@ describe("a static table", function()
 
     it("is whole before a row that was already waiting meets it", function()
       local rows =
-        with_big_table(support.rows, ':join(big, { on = { n = "id" } })', { stdin = { { n = 100000 }, { n = 7 } } })
-      assert.rows({ { n = 100000, square = 10000000000 }, { n = 7, square = 49 } }, rows)
+        with_big_table(support.rows, ':join(big, { on = { k = "id" } })', { stdin = { { k = 100000 }, { k = 7 } } })
+      assert.rows({ { k = 100000, square = 10000000000 }, { k = 7, square = 49 } }, rows)
     end)
 
     it("is held once, with one index for each key", function()
       local function memory(steps)
         return support.json.decode(with_big_table(support.check, steps, { args = { "--json" } }).stdout).memory
       end
-      local by_id = ':join(big, { on = { n = "id" } })'
+      local by_id = ':join(big, { on = { k = "id" } })'
       local once = memory(by_id)
       assert.is_true(memory(by_id .. by_id) - once < 100000)
-      assert.is_true(memory(by_id .. ':join(big, { on = { n = "square" } })') - once > 1000000)
+      assert.is_true(memory(by_id .. ':join(big, { on = { k = "square" } })') - once > 1000000)
     end)
   end)
 

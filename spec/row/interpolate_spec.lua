@@ -85,8 +85,8 @@ describe(":interpolate", function()
     assert.rows({
       { t = 10, k = 1, x = 1.5 },
       { t = 20, k = 1, x = 4.5 },
-      { t = 30, k = 2, x = 6.0 },
       { t = 30, k = 1, x = 7.5 },
+      { t = 30, k = 2, x = 6.0 },
       { t = 35, k = 1, x = 9.0, note = "a" },
       { t = 36, k = 2, x = 0.0, note = "b" },
     }, rows)

@@ -1,16 +1,17 @@
 #include "step/join/merge.h"
 
 void merge_init(Merge *merge, const StepSetup *setup, size_t first, void (*drain)(Merge *merge)) {
-  static const char *const gauges[] = {"left_rows", "right_rows"}, *const bursts[] = {"left_bursts", "right_bursts"};
+  static const char *const gauges[] = {"left_rows", "right_rows"};
+  const Plan *pacing = plan_get(setup->plan, "pacing");
   size_t capacity = plan_size(setup->plan, "max_rows");
   merge->first = first;
   merge->drain = drain;
-  merge->sides[!first].loses_ties = plan_flag(setup->plan, "waits_for_ties");
+  merge->sides[!first].loses_ties = plan_flag(pacing, "waits_for_ties");
   for (size_t port = LEFT; port <= RIGHT; port++) {
     MergeSide *side = &merge->sides[port];
     row_ring_init(&side->ring, setup->arena, merge->step.inputs[port].schema, capacity);
-    side->bound = plan_flag(setup->plan, "is_timeless") ? 0 : TIME_MIN;
-    side->reserve = plan_flag(setup->plan, bursts[port]) ? capacity / 2 : 0;
+    side->bound = plan_flag(setup->plan, "waits") ? TIME_MIN : 0;  // rows without time all have 0
+    side->reserve = plan_get(pacing, "bursts")->items[port].integer ? capacity / 2 : 0;
     step_gauge(&merge->step, gauges[port], &side->ring.count, capacity);
   }
 }

@@ -33,14 +33,12 @@ static void emit(Scan *scan, const Word *row) {
   step_emit(&scan->step);
 }
 
-static bool would_refuse_a_key(const Keys *keys) { return keys->table.count == keys->table.capacity && !keys->evicted; }
-
 static void take(Scan *scan, size_t index, const Word *row) {
   Keys *keys = &scan->keys;
   keys_expire(keys, row_time(row));
   KeyId id = keys_find(keys, index);
-  if (!id && would_refuse_a_key(keys)) {
-    keys_add(keys, index, row);  // which rejects the row
+  if (!id && keys_are_full(keys) && !keys->evicted) {
+    keys_reject(keys, row);
     return;
   }
   words_copy(scan->state + 1, id ? keys_payload(keys, id) : scan->initial, scan->cell_words);

@@ -78,10 +78,12 @@ end
 ---@param clock weir.Clock
 ---@return weir.Stream
 function merge.add(left, right, node, clock)
-  node.is_timeless = clock.kind == "none"
-  node.waits = not node.is_timeless
-  node.waits_for_ties = node.waits_for_ties or node.waits and waits_for_ties(left, right)
-  node.left_bursts, node.right_bursts = bursts(left.node), bursts(right.node)
+  node.waits = clock.kind ~= "none"
+  -- This depends on the steps above, so it stands apart from the options by which saved state is matched.
+  node.pacing = {
+    waits_for_ties = node.kind == "asof" or node.waits and waits_for_ties(left, right),
+    bursts = { bursts(left.node), bursts(right.node) },
+  }
   node.max_rows = node.max_rows or merge.DEFAULT_MAX_ROWS
   return stream.add({ left, right }, node, clock)
 end
