@@ -1,4 +1,5 @@
 -- Runs each example as its reader would, on the data that it makes up.
+local peers = require "spec.connector.peers"
 local support = require "spec.support"
 
 local function example(name) return support.root .. "/examples/" .. name end
@@ -75,6 +76,10 @@ describe("the example", function()
   end
 
   it("fraud runs over ZeroMQ", function() expect_fraud_results("zmq", tostring(support.port(5))) end)
+
+  it("fraud runs over Kafka", function()
+    expect_fraud_results("kafka", peers.kafka("payment", "order", "sliding", "running", "matched").brokers)
+  end)
 
   it("host pushes lines through the C library from its own poll loop", function()
     local host = support.spawn({ support.build .. "/host", example "hysteresis.lua", "readings" }, { stdin = true })

@@ -10,14 +10,14 @@ local provinces = weir.table("provinces", {
 local payments = weir.source("payment", {
   from = connectors.read "payment",
   fields = { ts = "time(ms)", order_id = "int", province_id = "int", amount = "float" },
-  time = "ts", lateness = "2s", idle = "1m",
+  time = "ts", lateness = "2s", idle = "5s",
 })
   :join(provinces, { on = "province_id", how = "left" })
 
 local orders = weir.source("order", {
   from = connectors.read "order",
   fields = { ts = "time(ms)", order_id = "int", items = "int" },
-  time = "ts", lateness = "2s", idle = "1m",
+  time = "ts", lateness = "2s", idle = "5s",
 })
 
 local function publish(stream, name) stream:sink(name, { to = connectors.publish(name), when_full = "reject" }) end

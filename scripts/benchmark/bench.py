@@ -31,6 +31,7 @@ class Data:
     format: str = "msgpack"
     keys: int = 1000
     share: float = 1  # of the run's rows
+    most: int = 1 << 40
 
 
 class Process:
@@ -67,13 +68,12 @@ class Process:
             time.sleep(0.0005)
 
     def finish(self) -> Process:
-        """Waits for a good end, and sets `cpu` and `wall`, in seconds, and `peak`, in MB."""
+        """Waits for a good end, and sets `cpu` and `wall`, in seconds."""
         watchdog = threading.Timer(PATIENCE_SECONDS, self.child.kill)
         watchdog.daemon = True
         watchdog.start()
         _, status, usage = os.wait4(self.child.pid, 0)
         self.cpu, self.wall = usage.ru_utime + usage.ru_stime, time.monotonic() - self.start
-        self.peak = usage.ru_maxrss * 1024 / 1e6
         watchdog.cancel()
         self.child.returncode = os.waitstatus_to_exitcode(status)
         if self.child.returncode:
@@ -81,7 +81,7 @@ class Process:
         return self
 
     def per_row(self, rows: int) -> Figures:
-        return {"cpu": self.cpu * 1e9 / rows, "wall": self.wall * 1e9 / rows, "peak": self.peak}
+        return {"cpu": self.cpu * 1e9 / rows, "wall": self.wall * 1e9 / rows}
 
 
 def execute(*command: Any, **options: Any) -> Process:
@@ -100,7 +100,7 @@ class Bench:
         return self.build / "baseline" / name
 
     def count(self, data: Data) -> int:
-        return int(self.rows * data.share) // 10 * 10  # the shape `lists` holds ten to a record
+        return min(int(self.rows * data.share), data.most) // 10 * 10  # the shape `lists` holds ten to a record
 
     def path(self, data: Data) -> Path:
         extension = "jsonl" if data.format == "json" else data.format
@@ -116,6 +116,9 @@ class Bench:
     def folder(self) -> Iterator[Path]:
         with tempfile.TemporaryDirectory(dir=self.work) as folder:
             yield Path(folder)
+
+
+Take = Callable[[Bench], Figures]  # one turn of a measure
 
 
 def free_port() -> int:

@@ -1,9 +1,12 @@
 """Measures that read a file."""
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Callable
+from typing import Any
 
-from .bench import HERE, Bench, Data, Figures, execute
+from .bench import HERE, Bench, Data, Figures, Take, execute
 from .job import BY, LOW_HIGH_MEAN, RANGE, READ, ROWS, TUMBLE, Job
 from .section import Measure, Section
 
@@ -12,16 +15,18 @@ JSON, NUMBERED = Data(format="json"), Data("numbered")
 NUMBERS = {name: '"int"' for name in ("id", "frame", "x", "y")}
 
 
-def by_hand(job: str, decoder: str = "msgpack-c", data: Data = Data()) -> Callable[[Bench], Figures]:
-    def take(bench: Bench) -> Figures:
-        process = execute(bench.baseline("hand"), decoder, job, bench.path(data))
-        return {**process.per_row(bench.count(data)), "results": int(process.printed)}
-    return take
+def counted(bench: Bench, data: Data, *command: Any) -> Figures:
+    """Times a command that takes a file of ticks last, and prints its count of results."""
+    process = execute(*command, bench.path(data))
+    return {**process.per_row(bench.count(data)), "results": int(process.printed)}
+
+
+def by_hand(job: str, decoder: str = "msgpack-c", data: Data = Data()) -> Take:
+    return lambda bench: counted(bench, data, bench.baseline("hand"), decoder, job)
 
 
 def in_plain_lua(bench: Bench) -> Figures:
-    process = execute("lua5.4", HERE / "baseline/plain.lua", bench.path(JSON))
-    return {**process.per_row(bench.count(JSON)), "results": int(process.printed)}
+    return counted(bench, JSON, "lua5.4", HERE / "baseline/plain.lua")
 
 
 def beside(reference: str, jobs: dict[str, Job]) -> list[Measure]:
@@ -30,12 +35,12 @@ def beside(reference: str, jobs: dict[str, Job]) -> list[Measure]:
 
 
 def headline() -> Section:
-    measures = []
+    measures, data = [], Data(share=2)
     for name, job in {"rows": ROWS, "range": RANGE, "tumble": TUMBLE}.items():
         ours = f"{name}: weir"
-        measures += [Measure(ours, job),
-                     Measure(f"{name}: C on msgpack-c", by_hand(name), ours, at_least=3, agrees=True),
-                     Measure(f"{name}: C that knows the layout", by_hand(name, "limit"), ours, agrees=True)]
+        measures += [Measure(ours, job.but(data=data)),
+                     Measure(f"{name}: C on msgpack-c", by_hand(name, data=data), ours, at_least=3, agrees=True),
+                     Measure(f"{name}: C that knows the layout", by_hand(name, "limit", data), ours, agrees=True)]
     ours, changing = "rows from JSON: weir", Data("changing")
     measures += [
         Measure(ours, ROWS.but(data=JSON)),
@@ -44,8 +49,9 @@ def headline() -> Section:
         Measure("changing layouts: C on msgpack-c", by_hand("tumble", data=changing), "changing layouts: weir",
                 at_least=1, agrees=True),
     ]
-    return Section("headline", "Beside hand-written code",
-                   "`changing layouts` is `tumble` on messages of which no two have the same layout.", measures)
+    note = ("The three jobs get twice the ticks here. `changing layouts` is `tumble` on messages of which no two have "
+            "the same layout.")
+    return Section("headline", "Beside hand-written code", note, measures)
 
 
 def functions() -> Section:
@@ -77,7 +83,7 @@ def steps() -> Section:
         "number, slice": Job(':number "n" :slice(10, 1 << 40)'),
         "throttle": Job(f':throttle {{ {BY}, every = "5s" }}'),
         "sort, top 100": Job(':sort { by = { "-bid" }, limit = 100 }'),
-        "sort, all rows": Job(':sort { by = { "-bid" }, max_rows = 1 << 20 }', Data(share=0.1)),
+        "sort, all rows": Job(':sort { by = { "-bid" }, max_rows = 500000 }', Data(most=500_000)),
         "over rows": Job(f":over {{ {BY}, rows = 1000, {MEAN} }}"),
         "over rows, following": Job(f":over {{ {BY}, rows = 1000, following = 10, {MEAN} }}"),
         "over range": Job(f':over {{ {BY}, range = "10s", max_rows = 16384, {MEAN} }}'),
@@ -119,7 +125,8 @@ def keys() -> Section:
         f"{window}: {name}": Job(f'{text}, by = "symbol", max_keys = {data.keys}, {MEAN} }}', data,
                                  fields={"symbol": '"string(40)"'} if data.shape == "long" else {})
         for name, data in variants.items()})]
-    return Section("keys", "Keys", "A mean over 4 rows, over 10 s, and for each 10 minutes.", measures)
+    note = "A mean over 4 rows, over 10 s, and for each 10 minutes. Committing the room for a million keys counts."
+    return Section("keys", "Keys", note, measures)
 
 
 def scaling() -> Section:
@@ -201,7 +208,7 @@ def reading() -> Section:
         "msgpack, columns": Job(data=Data("arrays"), source={"columns": '{ "ts", "symbol", "bid", "qty" }'}),
         "msgpack, unnest": Job(data=Data("lists"), source={"unnest": '"ticks"'},
                                fields=within("ticks", ts="time(ms)", symbol="string(8)", bid="float", qty="int")),
-        "msgpack, sequence": Job(data=Data(), source={"sequence": '"n"'}, fields={"n": '{ "int", path = "ts" }'}),
+        "msgpack, 8 fields, sequence": Job(data=NUMBERED, source={"sequence": '"id"'}, fields={"id": '"int"'}),
     }))
 
 
@@ -222,5 +229,24 @@ def writing() -> Section:
     ])
 
 
+def through_library(bench: Bench) -> Figures:
+    process = execute(bench.baseline("push"), TUMBLE.save(bench), bench.path(Data()))
+    return {**process.per_row(bench.count(Data())), "results": json.loads(process.printed)["sinks"]["out"]["written"]}
+
+
+def through_module(bench: Bench) -> Figures:
+    rows = bench.count(Data(share=0.1))
+    paths = {"LUA_PATH": "lua/?.lua;lua/?/init.lua", "LUA_CPATH": f"{bench.build}/lua/?.so"}
+    return execute("lua5.4", HERE / "baseline/push.lua", TUMBLE.save(bench), rows, env=os.environ | paths).per_row(rows)
+
+
+def pushing() -> Section:
+    return Section("push", "Pushing", "The `tumble` job, with one tick to a call. Lua also makes each tick's table.", [
+        Measure("from a file", TUMBLE),
+        Measure("weir_push in C", through_library, "from a file", at_most=1.5, agrees=True),
+        Measure(":push in Lua", through_module, "from a file"),
+    ])
+
+
 def sections() -> list[Section]:
-    return [headline(), functions(), steps(), aggregates(), keys(), scaling(), joins(), reading(), writing()]
+    return [headline(), functions(), steps(), aggregates(), keys(), scaling(), joins(), reading(), writing(), pushing()]

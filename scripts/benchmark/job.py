@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .bench import Bench, Data, Failure, Figures, Process
+from .bench import Bench, Data, Failure, Figures, Process, execute
 
 TICK_FIELDS = {"ts": '"time(ms)"', "symbol": '"string(8)"', "bid": '"float"', "qty": '"int"'}
 
@@ -51,24 +51,23 @@ class Job:
                                         sink=lua_table({"to": "weir.discard()", **self.sink})))
         return str(script)
 
+    def command(self, bench: Bench) -> list[Any]:
+        return [bench.build / "weir", "run", self.save(bench), "--stats", bench.work / "stats.json"]
+
     def start(self, bench: Bench, *arguments: Any, **options: Any) -> Process:
-        return Process(bench.build / "weir", "run", self.save(bench), "--stats", bench.work / "stats.json",
-                       *arguments, **options)
+        return Process(*self.command(bench), *arguments, **options)
 
     def __call__(self, bench: Bench) -> Figures:
-        """Runs it to the end of its file, and gives the cost of a row over all of its sources."""
-        with self.start(bench) as process:
-            process.finish()
-        stats = last_stats(bench)
+        return self.figures(bench, execute(*self.command(bench)))
+
+    def figures(self, bench: Bench, process: Process) -> Figures:
+        """Of a run that has just read its file to the end. With two sources, the rows of both count."""
+        stats = json.loads((bench.work / "stats.json").read_text())
         received = {name: source["received"] for name, source in stats["sources"].items()}
         if received["ticks"] < bench.count(self.data):
             raise Failure(f"weir received {received['ticks']} rows of {bench.count(self.data)}")
         rows = received["ticks"] + received.get("other", 0)
         return {**process.per_row(rows), "results": stats["sinks"].get("out", {}).get("written", 0)}
-
-
-def last_stats(bench: Bench) -> dict[str, Any]:
-    return json.loads((bench.work / "stats.json").read_text())
 
 
 BY = 'by = "symbol", max_keys = 1000'

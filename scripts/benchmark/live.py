@@ -8,16 +8,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from .bench import Bench, Data, Figures, Process, endpoint, execute, free_port, is_listening
+from .bench import Bench, Data, Figures, Process, Take, endpoint, execute, free_port, is_listening
 from .job import BY, LOW_HIGH_MEAN, READ, ROWS, Job
 from .section import Measure, Section
 
-Take = Callable[[Bench], Figures]
 # Starts a receiver of so many messages at an address.
 Receiver = Callable[[Bench, str, int], Process]
 
 WIRE, BROKERED = Data(), Data(share=0.1)
-KAFKA_MOST_ROWS = 1_000_000  # what its mock cluster keeps
+PARTITIONED = Data(most=1_000_000)  # what Kafka's mock cluster keeps
 TIMES = {"wall": "wall ns a row", "cpu": "CPU ns a row"}
 
 
@@ -75,11 +74,11 @@ def over_mqtt(receiver: Receiver) -> Take:
 
 def over_kafka(receiver: Receiver) -> Take:
     def take(bench: Bench) -> Figures:
-        data = Data(share=min(1, KAFKA_MOST_ROWS / bench.rows))
-        with Process(bench.baseline("kafka"), "serve", bench.path(data)) as cluster:
+        rows = bench.count(PARTITIONED)
+        with Process(bench.baseline("kafka"), "serve", bench.path(PARTITIONED)) as cluster:
             cluster.wait_until(lambda: cluster.printed.endswith("\n"))
-            with receiver(bench, cluster.printed.strip(), bench.count(data)) as receiving:
-                return receiving.finish().per_row(bench.count(data))
+            with receiver(bench, cluster.printed.strip(), rows) as receiving:
+                return receiving.finish().per_row(rows)
     return take
 
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .bench import Bench, Failure, Figures
+from .bench import Bench, Failure, Figures, Take
 
 # A float that ties with a threshold may fall either way.
 RESULTS_TOLERANCE = 1e-5
@@ -15,7 +15,7 @@ RESULTS_TOLERANCE = 1e-5
 @dataclass
 class Measure:
     name: str
-    take: Callable[[Bench], Figures]
+    take: Take
     against: str | None = None  # the measure whose figures divide these
     less: str | None = None  # one whose figures are subtracted first
     at_least: float | None = None  # goals for the ratio in the first column

@@ -14,6 +14,11 @@ static rd_kafka_t *client_create(rd_kafka_type_t type, const char *property, con
   char problem[512];
   rd_kafka_conf_t *settings = rd_kafka_conf_new();
   rd_kafka_conf_set(settings, "log_level", "3", NULL, 0);
+  // With the defaults, a consumer stalls for a second whenever its queue is full, and for half a second on a fetch.
+  if (type == RD_KAFKA_CONSUMER) {
+    rd_kafka_conf_set(settings, "queued.min.messages", "10000000", NULL, 0);
+    rd_kafka_conf_set(settings, "fetch.wait.max.ms", "10", NULL, 0);
+  }
   rd_kafka_conf_set(settings, property, value, NULL, 0);
   rd_kafka_t *client = rd_kafka_new(type, settings, problem, sizeof problem);
   if (!client) errx(1, "%s", problem);
