@@ -34,7 +34,9 @@ end
 ---@field is_native boolean
 ---@field why string? what keeps it in Lua
 ---@field is_isolated boolean no other function can change what it gives, and it changes nothing
----@field [string] any
+---@field where string blamed for a failure that has no line of its own
+---@field arguments weir.ArgumentPlan[]
+---@field programs weir.Program[]
 
 ---The runtime reads these when it binds the plan.
 ---@type weir.FunctionBinding[]

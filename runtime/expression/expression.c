@@ -67,12 +67,11 @@ static void add_term(Expression *expression, Arena *arena, const Plan *plan, con
   expression->steps[expression->step_count++] = *term;
 }
 
-static Value value_of_kind(const Plan *plan) {
-  if (plan_text_is(plan, "kind", "integer")) return (Value){.kind = VALUE_INTEGER};
-  if (plan_text_is(plan, "kind", "float")) return (Value){.kind = VALUE_REAL};
-  if (plan_text_is(plan, "kind", "string")) return (Value){.kind = VALUE_TEXT};
-  if (plan_text_is(plan, "kind", "nil")) return (Value){.kind = VALUE_MISSING};
-  return (Value){VALUE_BOOL, .integer = plan_text_is(plan, "kind", "true")};
+static ValueKind kind_of(const Plan *plan) {
+  if (plan_text_is(plan, "kind", "integer")) return VALUE_INTEGER;
+  if (plan_text_is(plan, "kind", "float")) return VALUE_REAL;
+  if (plan_text_is(plan, "kind", "string")) return VALUE_TEXT;
+  return plan_text_is(plan, "kind", "nil") ? VALUE_MISSING : VALUE_BOOL;
 }
 
 static const Case *cases_from_plan(const Expression *expression, Arena *arena, const Plan *plans) {
@@ -80,7 +79,7 @@ static const Case *cases_from_plan(const Expression *expression, Arena *arena, c
   for (size_t i = 0; i < plans->count; i++) {
     const Plan *plan = &plans->items[i];
     cases[i] = (Case){slots_at(expression, plan_size(plan, "when")), slots_at(expression, plan_size(plan, "term")),
-                      value_of_kind(plan)};
+                      kind_of(plan), plan_text_is(plan, "kind", "true")};
   }
   return cases;
 }

@@ -22,8 +22,10 @@ typedef union Slot {
 
 // One kind that an output may have. The first case whose condition holds applies; the last has none.
 typedef struct Case {
-  const Slot *when, *values;
-  Value value;  // its kind, and for a boolean which
+  const Slot *when;
+  const Slot *values;  // of a number or a text
+  ValueKind kind;
+  bool is_true;
 } Case;
 
 // What is written to a field of a scan's state.
@@ -55,12 +57,23 @@ void expression_set(Expression *expression, size_t position, const Value *value)
 RowMask expression_run(const Expression *expression, const Word *const *rows, size_t count);
 RowMask expression_run_one(const Expression *expression, const Word *const *arguments);
 
-static inline Value expression_output(const Case *cases, size_t row) {
+static inline const Case *case_for_row(const Case *cases, size_t row) {
   while (cases->when && !(cases->when->bits >> row & 1)) cases++;
-  if (!cases->values) return cases->value;
-  Slot slot = cases->values[row];
-  if (cases->value.kind == VALUE_TEXT) return (Value){VALUE_TEXT, .text = *slot.text};
-  return (Value){cases->value.kind, .integer = slot.integer};
+  return cases;
+}
+
+// A number's bits, or 1 for true.
+static inline int64_t case_word(const Case *found, size_t row) {
+  return found->values ? found->values[row].integer : found->is_true;
+}
+
+static inline void case_value(const Case *found, size_t row, Value *value) {
+  value->kind = found->kind;
+  if (found->kind == VALUE_TEXT) {
+    value->text = *found->values[row].text;
+  } else {
+    value->integer = case_word(found, row);
+  }
 }
 
 #endif

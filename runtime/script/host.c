@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "script/callback.h"
 #include "script/host_private.h"
 #include "script/lifted.h"
 #include "script/standard.h"
@@ -121,7 +120,7 @@ lua_State *lua_host_state(const LuaHost *host) { return host->lua; }
 
 typedef struct Binding {
   LuaHost *host;
-  const Plan *plans, *limits;
+  const Plan *limits;
   const Functions *functions;
 } Binding;
 
@@ -133,7 +132,7 @@ static int bind_functions(lua_State *lua) {
     lua_getfield(lua, 2, "weir.functions");
     lua_getfield(lua, -1, "bindings");
     lua_geti(lua, -1, (lua_Integer)i + 1);
-    (plan_has(&binding->plans->items[i], "program") ? lifted_bind : callback_bind)(binding->functions->items[i], lua);
+    lifted_bind(binding->functions->items[i], lua);
     lua_settop(lua, 2);
   }
   uint64_t wanted = (uint64_t)plan_int(binding->limits, "lua_memory", 0);
@@ -147,11 +146,8 @@ bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *fun
   const Plan *plans = plan_get(plan, "functions"), *limits = plan_get(plan, "limits");
   // The arena may jump out, so it is never used inside a call into Lua.
   *functions = (Functions){ARENA_ARRAY(arena, Function *, plans->count), plans->count};
-  for (size_t i = 0; i < plans->count; i++) {
-    const Plan *function = &plans->items[i];
-    functions->items[i] = (plan_has(function, "program") ? lifted_create : callback_create)(host, arena, function);
-  }
-  if (!host_run(host, bind_functions, &(Binding){host, plans, limits, functions}, "script", fault)) return false;
+  for (size_t i = 0; i < plans->count; i++) functions->items[i] = lifted_create(host, arena, &plans->items[i]);
+  if (!host_run(host, bind_functions, &(Binding){host, limits, functions}, "script", fault)) return false;
   host->pack_depth = plan_size(limits, "depth");
   watchdog_set_limit(&host->watchdog, plan_int(limits, "call", SECOND));
   host->is_bound = true;

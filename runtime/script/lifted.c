@@ -1,3 +1,5 @@
+// A chain of callbacks: one for each program, and Lua at its end. Programs change nothing until a row is done, so the
+// next in the chain can always start that row again.
 #include "script/lifted.h"
 
 #include <assert.h>
@@ -10,7 +12,8 @@
 
 typedef struct Lifted {
   Function function;
-  Function *in_lua;
+  Function *next;
+  bool is_last;  // the next is Lua
   LuaHost *host;
   Expression expression;
   Parameters parameters;
@@ -31,59 +34,65 @@ static inline bool program_holds(Lifted *lifted) {
   return lifted->holds;
 }
 
-// Runs the next group. Returns how many of its rows have a result; `is_cut_short` if the row after them needs Lua.
-static size_t run_group(const Lifted *lifted, const Word *const *rows, size_t count, bool *is_cut_short) {
-  count = min_size(count, GROUP_ROWS);
-  RowMask failed = expression_run(&lifted->expression, rows, count);
-  *is_cut_short = failed != 0;
-  return failed ? (size_t)__builtin_ctzll(failed) : count;
+// The first `computed` rows have their results in the expression. The `left` rows after them are for the next callback.
+typedef struct Progress {
+  size_t computed, left;
+} Progress;
+
+static inline Progress run_group(Lifted *lifted, const Word *const *rows, size_t count) {
+  if (!program_holds(lifted)) return (Progress){0, count};
+  RowMask failed = expression_run(&lifted->expression, rows, min_size(count, GROUP_ROWS));
+  if (!failed) return (Progress){min_size(count, GROUP_ROWS), 0};
+  size_t computed = (size_t)__builtin_ctzll(failed);
+  return (Progress){computed, lifted->is_last ? 1 : count - computed};
 }
 
 static size_t test(Function *self, const Word *const *rows, size_t count, bool *passed, Fault *fault) {
   Lifted *lifted = (Lifted *)self;
-  Function *in_lua = lifted->in_lua;
   size_t done = 0;
   while (done < count) {
-    if (!program_holds(lifted)) return done + in_lua->test(in_lua, rows + done, count - done, passed + done, fault);
-    bool needs_lua = false;
-    size_t end = done + run_group(lifted, rows + done, count - done, &needs_lua);
-    for (RowMask passes = lifted->expression.passes->bits; done < end; passes >>= 1) passed[done++] = passes & 1;
-    if (needs_lua && !in_lua->test(in_lua, rows + done, 1, passed + done, fault)) break;
-    done += needs_lua;
+    Progress progress = run_group(lifted, rows + done, count - done);
+    RowMask passes = lifted->expression.passes->bits;
+    for (size_t i = 0; i < progress.computed; i++, passes >>= 1) passed[done++] = passes & 1;
+    if (!progress.left) continue;
+    size_t tested = lifted->next->test(lifted->next, rows + done, progress.left, passed + done, fault);
+    done += tested;
+    if (tested < progress.left) break;
   }
   return done;
 }
 
-// `field_store`, without the call for a value that is what its cell holds.
-static inline bool store(const Field *field, Word *row, Value value, Fault *fault) {
-  bool is_cell = field->type == TYPE_FLOAT ? value.kind == VALUE_REAL && isfinite(value.real)
-                 : field->type == TYPE_INT ? value.kind == VALUE_INTEGER
-                                           : field->type == TYPE_BOOL && value.kind == VALUE_BOOL;
-  if (!is_cell) {
-    Value other = value;
-    return field_store(field, row, &other, fault);
+static bool is_cell_as_it_is(Type type, ValueKind kind, Word word) {
+  if (kind == VALUE_REAL) return type == TYPE_FLOAT && isfinite(word.real);
+  return (kind == VALUE_INTEGER && type == TYPE_INT) || (kind == VALUE_BOOL && type == TYPE_BOOL);
+}
+
+static inline bool store_output(const Case *cases, size_t index, const Field *field, Word *row, Fault *fault) {
+  const Case *found = case_for_row(cases, index);
+  Word word = {.integer = case_word(found, index)};
+  if (is_cell_as_it_is(field->type, found->kind, word)) {
+    row[field->at] = word;
+    field_set_present(field, row);
+    return true;
   }
-  row[field->at].integer = value.integer;
-  field_set_present(field, row);
-  return true;
+  Value value;
+  case_value(found, index, &value);
+  return field_store(field, row, &value, fault);
 }
 
 static size_t compute(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
                       Fault *fault) {
   Lifted *lifted = (Lifted *)self;
-  Function *in_lua = lifted->in_lua;
   size_t done = 0;
   while (done < count) {
-    if (!program_holds(lifted)) {
-      return done + in_lua->compute(in_lua, rows + done, count - done, field, targets + done, fault);
+    Progress progress = run_group(lifted, rows + done, count - done);
+    for (size_t i = 0; i < progress.computed; i++, done++) {
+      if (!store_output(lifted->expression.result, i, field, targets[done], fault)) return done;
     }
-    bool needs_lua = false;
-    size_t computed = run_group(lifted, rows + done, count - done, &needs_lua);
-    for (size_t i = 0; i < computed; i++, done++) {
-      if (!store(field, targets[done], expression_output(lifted->expression.result, i), fault)) return done;
-    }
-    if (needs_lua && !in_lua->compute(in_lua, rows + done, 1, field, targets + done, fault)) break;
-    done += needs_lua;
+    if (!progress.left) continue;
+    size_t stored = lifted->next->compute(lifted->next, rows + done, progress.left, field, targets + done, fault);
+    done += stored;
+    if (stored < progress.left) break;
   }
   return done;
 }
@@ -93,23 +102,23 @@ static bool call(Function *self, const Argument *arguments, size_t count, Value 
   const Expression *expression = &lifted->expression;
   const Word *rows[EXPRESSION_ARGUMENTS] = {arguments[0].row, arguments[count - 1].row};
   if (lifted->old_state) {
-    words_copy(lifted->old_state + 1, arguments[0].state + 1, lifted->state_words - 1);
+    words_copy(lifted->old_state, arguments[0].state, lifted->state_words);
     rows[0] = lifted->old_state;
   }
   if (!program_holds(lifted) || expression_run_one(expression, rows)) {
-    return lifted->in_lua->call(lifted->in_lua, arguments, count, result, fault);
+    return lifted->next->call(lifted->next, arguments, count, result, fault);
   }
   for (size_t i = 0; i < expression->change_count; i++) {
     const Change *change = &expression->changes[i];
-    if (!store(change->field, arguments[0].state, expression_output(change->cases, 0), fault)) return false;
+    if (!store_output(change->cases, 0, change->field, arguments[0].state, fault)) return false;
   }
-  *result = expression_output(expression->result, 0);
+  case_value(case_for_row(expression->result, 0), 0, result);
   return true;
 }
 
 static bool pack(Function *self, const Argument *arguments, size_t count, Buffer *packed, Fault *fault) {
-  Function *in_lua = ((Lifted *)self)->in_lua;
-  return in_lua->pack(in_lua, arguments, count, packed, fault);
+  Function *next = ((Lifted *)self)->next;
+  return next->pack(next, arguments, count, packed, fault);
 }
 
 static bool changes_text(const Expression *expression) {
@@ -119,25 +128,33 @@ static bool changes_text(const Expression *expression) {
   return false;
 }
 
-Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan) {
-  const Plan *program = plan_get(plan, "program");
-  size_t count = plan_get(plan, "arguments")->count;
+static void init_program(Lifted *lifted, Arena *arena, const Plan *program, const Function *in_lua, size_t count) {
   assert(count >= 1 && count <= EXPRESSION_ARGUMENTS);
-  Lifted *lifted = ARENA_NEW(arena, Lifted);
-  *lifted =
-      (Lifted){.function = {test, compute, call, pack}, .in_lua = callback_create(host, arena, plan), .host = host};
-  const Schema *schemas[] = {callback_schema(lifted->in_lua, 0), callback_schema(lifted->in_lua, count - 1)};
+  const Schema *schemas[] = {callback_schema(in_lua, 0), callback_schema(in_lua, count - 1)};
   expression_init(&lifted->expression, arena, program, schemas, count);
   parameters_init(&lifted->parameters, arena, plan_get(program, "parameters"));
-  if (changes_text(&lifted->expression)) {
-    lifted->state_words = schemas[0]->words;
-    lifted->old_state = ARENA_ARRAY(arena, Word, lifted->state_words);
+  if (!changes_text(&lifted->expression)) return;
+  lifted->state_words = schemas[0]->words;
+  lifted->old_state = ARENA_ARRAY(arena, Word, lifted->state_words);
+}
+
+Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan) {
+  const Plan *programs = plan_get(plan, "programs");
+  Function *in_lua = callback_create(host, arena, plan), *first = in_lua;
+  for (size_t i = programs->count; i-- > 0;) {
+    Lifted *lifted = ARENA_NEW(arena, Lifted);
+    *lifted =
+        (Lifted){.function = {test, compute, call, pack}, .next = first, .is_last = first == in_lua, .host = host};
+    init_program(lifted, arena, &programs->items[i], in_lua, plan_get(plan, "arguments")->count);
+    first = &lifted->function;
   }
-  return &lifted->function;
+  return first;
 }
 
 void lifted_bind(Function *function, lua_State *lua) {
-  Lifted *lifted = (Lifted *)function;
-  callback_bind(lifted->in_lua, lua);
-  parameters_bind(&lifted->parameters, lua);
+  for (size_t number = 1; function->test == test; number++) {
+    parameters_bind(&((Lifted *)function)->parameters, lua, number);
+    function = ((Lifted *)function)->next;
+  }
+  callback_bind(function, lua);
 }

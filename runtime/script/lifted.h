@@ -1,10 +1,10 @@
-// A script's function as a callback that runs its lifted program, and Lua only for the rows that the program cannot do.
+// A script's function as a callback that runs its lifted programs, and Lua only for the rows that they cannot do.
 #ifndef WEIR_SCRIPT_LIFTED_H
 #define WEIR_SCRIPT_LIFTED_H
 
 #include "script/host.h"
 
-// As callback.h, for a plan that has a `program`.
+// As in callback.h. A function without programs is just that callback.
 Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan);
 void lifted_bind(Function *function, lua_State *lua);
 

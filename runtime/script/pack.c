@@ -1,10 +1,10 @@
 // No Lua code runs here and no Lua object is made, so the tables cannot change while they are walked.
 #include "script/pack.h"
 
-#include <msgpack.h>
 #include <stdlib.h>
 
 #include "base/cxx.h"
+#include "codec/packed.h"
 #include "script/row_table.h"
 
 // Larger maps are sorted in room borrowed from Lua's heap.
@@ -35,27 +35,16 @@ static bool fail_for_memory(const Packing *packing) {
 }
 
 static bool pack_scalar(Packing *packing, const Value *value) {
-  msgpack_packer *packer = &packing->packer;
-  switch (value->kind) {
-    case VALUE_MISSING:
-      msgpack_pack_nil(packer);
-      break;
-    case VALUE_BOOL:
-      (value->integer ? msgpack_pack_true : msgpack_pack_false)(packer);
-      break;
-    case VALUE_INTEGER:
-      msgpack_pack_int64(packer, value->integer);
-      break;
-    case VALUE_REAL:
-      msgpack_pack_double(packer, value->real);
-      break;
-    case VALUE_TEXT:
-      (cxx_is_utf8(value->text.data, value->text.size) ? msgpack_pack_str : msgpack_pack_bin)(packer, value->text.size);
-      buffer_append(packing->out, value->text);
-      break;
-    default:
-      return fault_set(packing->fault, REASON_TYPE, "%.*s cannot be written as data", (int)value->text.size,
-                       value->text.data);
+  if (value->kind == VALUE_OTHER) {
+    return fault_set(packing->fault, REASON_TYPE, "%s cannot be written as data", value->text.data);
+  }
+  if (value->kind == VALUE_TEXT) {
+    bool is_text = cxx_is_utf8(value->text.data, value->text.size);
+    (is_text ? msgpack_pack_str : msgpack_pack_bin)(&packing->packer, value->text.size);
+    buffer_append(packing->out, value->text);
+  } else {
+    char packed[PACKED_NUMBER_BYTES];
+    buffer_append(packing->out, text_between(packed, packed_write(packed, value)));
   }
   return true;
 }

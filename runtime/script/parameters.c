@@ -25,9 +25,10 @@ void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans) {
   }
 }
 
-void parameters_bind(Parameters *parameters, lua_State *lua) {
+void parameters_bind(Parameters *parameters, lua_State *lua, size_t program_number) {
   parameters->function_reference = script_reference(lua, "fn");
   lua_getfield(lua, -1, "parameters");
+  lua_geti(lua, -1, (lua_Integer)program_number);
   for (size_t i = 0; i < parameters->count; i++) {
     Parameter *parameter = &parameters->items[i];
     lua_geti(lua, -1, (lua_Integer)i + 1);
@@ -37,7 +38,7 @@ void parameters_bind(Parameters *parameters, lua_State *lua) {
     parameter->kind = script_to_value(lua, -1).kind;
     lua_pop(lua, 2);
   }
-  lua_pop(lua, 1);
+  lua_pop(lua, 2);
 }
 
 // Leaves the value on the stack, if it is one that the expression holds for.

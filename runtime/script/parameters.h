@@ -12,9 +12,10 @@ typedef struct Parameters {
   int function_reference;
 } Parameters;
 
-// Reads a program's list of them, and then, inside a protected call, the weir.FunctionBinding on top of the stack.
+// Reads a program's list of them, and then, inside a protected call, the list of that number in the
+// weir.FunctionBinding on top of the stack.
 void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans);
-void parameters_bind(Parameters *parameters, lua_State *lua);
+void parameters_bind(Parameters *parameters, lua_State *lua, size_t program_number);
 
 // Hands their present values to the expression. False if it does not hold for those. Runs no Lua, and never raises.
 bool parameters_read(const Parameters *parameters, lua_State *lua, Expression *expression);

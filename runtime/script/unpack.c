@@ -1,75 +1,45 @@
-// msgpack-c's reader, with callbacks that build the value on Lua's stack. It holds no memory, so an error may jump out.
-#include <assert.h>
 #include <lauxlib.h>
 
+#include "codec/packed.h"
 #include "script/pack.h"
+#include "script/row_table.h"
 
-// Deeper than any `depth` limit.
-#define MSGPACK_EMBED_STACK_SIZE 1025
-#include <msgpack/unpack.h>
-#include <msgpack/unpack_define.h>
+// Past any `depth` limit, and well within the C stack.
+enum { MAX_DEPTH = 1024 };
 
-// The reader's `object` is the count of items so far in a list; the values themselves are on the stack.
-typedef lua_Integer Filled;
-typedef lua_State *Reader;
-
-static Filled on_root(Reader *reader) { return 0; }
-
-#define ON_VALUE(name, push, ...)                                    \
-  static int on_##name(Reader *reader, __VA_ARGS__ Filled *filled) { \
-    lua_State *lua = *reader;                                        \
-    luaL_checkstack(lua, 1, "msgpack is nested too deep");           \
-    push;                                                            \
-    *filled = 0;                                                     \
-    return 0;                                                        \
+static void push_scalar(lua_State *lua, const Value *value) {
+  if (value->kind == VALUE_UNSIGNED) {
+    lua_pushnumber(lua, (double)(uint64_t)value->integer);
+  } else if (value->kind == VALUE_OTHER || value->kind == VALUE_INSTANT) {
+    luaL_error(lua, "a msgpack extension has no Lua value");
+  } else {
+    script_push_value(lua, value);
   }
-#define ON_INTEGER(name) ON_VALUE(name, lua_pushinteger(lua, value), name##_t value, )
-#define ON_BYTES(name, push) ON_VALUE(name, push, const char *base, const char *data, unsigned size, )
-
-ON_INTEGER(uint8)
-ON_INTEGER(uint16)
-ON_INTEGER(uint32)
-ON_INTEGER(int8)
-ON_INTEGER(int16)
-ON_INTEGER(int32)
-ON_INTEGER(int64)
-ON_VALUE(uint64, value > INT64_MAX ? lua_pushnumber(lua, (double)value) : lua_pushinteger(lua, (lua_Integer)value),
-         uint64_t value, )
-ON_VALUE(float, lua_pushnumber(lua, value), float value, )
-ON_VALUE(double, lua_pushnumber(lua, value), double value, )
-ON_VALUE(nil, lua_pushnil(lua), )
-ON_VALUE(true, lua_pushboolean(lua, true), )
-ON_VALUE(false, lua_pushboolean(lua, false), )
-ON_VALUE(array, lua_newtable(lua), unsigned claimed_count, )
-ON_VALUE(map, lua_newtable(lua), unsigned claimed_count, )
-ON_BYTES(str, lua_pushlstring(lua, data, size))
-ON_BYTES(bin, lua_pushlstring(lua, data, size))
-ON_BYTES(ext, luaL_error(lua, "a msgpack extension has no Lua value"))
-
-static int on_array_item(Reader *reader, Filled *list, Filled item) {
-  lua_rawseti(*reader, -2, ++*list);
-  return 0;
 }
 
-static int on_map_item(Reader *reader, Filled *map, Filled key, Filled value) {
-  lua_rawset(*reader, -3);
-  return 0;
+// Tables grow as their items come: a count in the input is only a claim.
+static void push_next(lua_State *lua, Cursor *cursor, size_t depth) {
+  Token token = {0};
+  if (depth > MAX_DEPTH || packed_next(cursor, &token) != SCAN_OK) luaL_error(lua, "malformed msgpack");
+  luaL_checkstack(lua, 2, "msgpack is nested too deep");
+  if (token.kind == TOKEN_SCALAR) {
+    push_scalar(lua, &token.value);
+    return;
+  }
+  lua_newtable(lua);
+  for (lua_Integer position = 1; position <= token.count; position++) {
+    if (token.kind == TOKEN_MAP) {
+      push_next(lua, cursor, depth + 1);
+    } else {
+      lua_pushinteger(lua, position);
+    }
+    push_next(lua, cursor, depth + 1);
+    lua_rawset(lua, -3);
+  }
 }
-
-#define msgpack_unpack_struct(name) struct reader##name
-#define msgpack_unpack_func(result, name) static inline result reader##name
-#define msgpack_unpack_callback(name) on##name
-#define msgpack_unpack_object Filled
-#define msgpack_unpack_user Reader
-typedef struct reader_context reader_context;
-#include <msgpack/unpack_template.h>
 
 void script_unpack(lua_State *lua, Bytes packed) {
-  reader_context context;
-  context.user = lua;
-  reader_init(&context);
-  size_t used = 0;
-  if (packed.size == 0 || reader_execute(&context, packed.data, packed.size, &used) != 1 || used != packed.size) {
-    luaL_error(lua, "malformed msgpack");
-  }
+  Cursor cursor = {packed.data, packed.data + packed.size};
+  push_next(lua, &cursor, 0);
+  if (cursor_left(&cursor)) luaL_error(lua, "malformed msgpack");
 }

@@ -77,23 +77,40 @@ local function compile(whole)
 end
 
 ---@class weir.Lifted
----@field program weir.Program?
----@field parameters weir.Parameter[]?
----@field why string? if there is no program
+---@field program weir.Program
+---@field parameters weir.Parameter[]
 
----Raises a mistake if the function turns out to name a field that its row does not have.
 ---@param declared weir.Declared
----@return weir.Lifted
-function lift.try(declared)
-  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0 }
+---@param assumes_whole_times boolean
+---@return weir.Lifted?, string? why
+local function attempt(declared, assumes_whole_times)
+  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0,
+                  assumes_whole_times = assumes_whole_times }
   local is_lifted, outcome = pcall(compile, whole)
   term.forget()
   if is_lifted then return { program = outcome, parameters = whole.parameters } end
   if type(outcome) ~= "table" then error(outcome, 0) end
-  if not whole.line then return { why = "it is a C function" } end
+  if not whole.line then return nil, "it is a C function" end
   local where = ("%s:%d"):format(whole.file, whole.line)
   if outcome["mistake"] then mistake.at(where, mistake.raise, "%s", outcome["mistake"]) end
-  return { why = ("it %s (%s)"):format(outcome["why"], where:match "[^/]*$") }
+  return nil, ("it %s (%s)"):format(outcome["why"], where:match "[^/]*$")
+end
+
+---The programs for a function: each takes the rows that the one before cannot do, and Lua takes the rest. As a time
+---may be an integer or a float, a program computes with both; one for whole times goes first, and is much shorter.
+---
+---Raises a mistake if the function turns out to name a field that its row does not have.
+---@param declared weir.Declared
+---@return weir.Lifted[], string? why if there are none
+function lift.try(declared)
+  local general, why = attempt(declared, false)
+  for _, listed in ipairs(general and general.program.terms or {}) do
+    if listed.op == "time_real" then
+      local for_whole_times = attempt(declared, true)
+      return { for_whole_times or general, for_whole_times and general }
+    end
+  end
+  return { general }, why
 end
 
 return lift

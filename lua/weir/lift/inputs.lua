@@ -19,32 +19,37 @@ local inputs = {}
 
 ---@param time weir.Term
 ---@param unit integer
----@return weir.Value
-local function time_in_unit(time, unit)
+---@param assumes_whole_times boolean
+---@return weir.Value, weir.Condition? fails
+local function time_in_unit(time, unit, assumes_whole_times)
   if unit == 1 then return value.of("integer", time) end
   local scale = term.constant(unit)
   local whole = term.of("floor_divide_integer", time, scale)
   local is_whole = logic.holds(term.of("equal_integer", term.of("multiply_integer", whole, scale), time))
+  if assumes_whole_times then return value.of("integer", whole), logic.opposite(is_whole) end
   return value.choose(is_whole, value.of("integer", whole), value.of("float", term.of("time_real", time, scale)))
 end
 
 ---@param argument integer
 ---@param field weir.Field
----@return weir.Value
-local function present_field(argument, field)
+---@param assumes_whole_times boolean
+---@return weir.Value, weir.Condition? fails
+local function present_field(argument, field, assumes_whole_times)
   if field.type == "bool" then return value.boolean(logic.holds(term.load("load_bool", argument, field.name))) end
   if field.type == "string" then return value.of("string", term.load("load_text", argument, field.name)) end
   local word = term.load("load", argument, field.name)
-  if field.type == "time" then return time_in_unit(word, field.unit) end
+  if field.type == "time" then return time_in_unit(word, field.unit, assumes_whole_times) end
   return value.of(field.type == "int" and "integer" or "float", word)
 end
 
 ---@param argument integer
 ---@param field weir.Field
----@return weir.Value
-function inputs.field(argument, field)
+---@param assumes_whole_times boolean a time with a fraction then fails the row
+---@return weir.Value, weir.Condition? fails
+function inputs.field(argument, field, assumes_whole_times)
   local is_missing = field.optional and logic.holds(term.load("load_missing", argument, field.name)) or logic.NEVER
-  return value.choose(is_missing, value.NIL, present_field(argument, field))
+  local present, fails = present_field(argument, field, assumes_whole_times)
+  return value.choose(is_missing, value.NIL, present), fails
 end
 
 ---@param parameters weir.Parameter[] gets the new one, unless it is there already

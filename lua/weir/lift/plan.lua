@@ -14,7 +14,7 @@ local plan = {}
 ---@class weir.FunctionBinding
 ---@field fn function
 ---@field arguments { metatable: metatable?, reused: table? }[] `reused` is one table that stands for every row
----@field parameters weir.Parameter[]?
+---@field parameters weir.Parameter[][] of each program
 
 local IS_LIFTED = { filter = true, derive = true, scan = true, compare = true }
 
@@ -57,15 +57,17 @@ end
 local function plan_function(declared)
   local prototype = bytecode.read(declared.fn)
   local where = prototype and ("%s:%d"):format(prototype.file, prototype.line) or declared.where
-  local planned, binding = { where = where, arguments = {} }, { fn = declared.fn, arguments = {} }
+  local planned = { where = where, arguments = {}, programs = {} }
+  local binding = { fn = declared.fn, arguments = {}, parameters = {} }
   local last = 0
   for position in pairs(declared.rows) do last = position > last and position or last end
   for position = 1, last do
     planned.arguments[position], binding.arguments[position] = plan_argument(declared, prototype, position)
   end
-  local lifted = IS_LIFTED[declared.role] and require("weir.lift").try(declared) or {}
-  planned.program, planned.why, binding.parameters = lifted.program, lifted.why, lifted.parameters
-  planned.is_native = lifted.program ~= nil
+  local lifted = {}
+  if IS_LIFTED[declared.role] then lifted, planned.why = require("weir.lift").try(declared) end
+  for i, one in ipairs(lifted) do planned.programs[i], binding.parameters[i] = one.program, one.parameters end
+  planned.is_native = #lifted > 0
   return planned, binding
 end
 
@@ -76,7 +78,8 @@ local function mark_isolated(plans, bindings)
   for number, planned in ipairs(plans) do in_lua[#in_lua + 1] = not planned.is_native and bindings[number].fn or nil end
   for number, planned in ipairs(plans) do
     planned.is_isolated = planned.is_native
-    for _, parameter in ipairs(#in_lua > 0 and bindings[number].parameters or {}) do
+    local most_general = bindings[number].parameters[#planned.programs]
+    for _, parameter in ipairs(#in_lua > 0 and most_general or {}) do
       effects = effects or require("weir.lift.effects").of(in_lua)
       if effects:can_change(parameter) then planned.is_isolated = false end
     end

@@ -22,6 +22,7 @@ local LAST_REGISTER = 255
 ---@field declared weir.Declared
 ---@field parameters weir.Parameter[]
 ---@field fails weir.Condition when the row has to be run in Lua
+---@field assumes_whole_times boolean
 ---@field calls integer
 ---@field file string? where the trace has come to
 ---@field line integer?
@@ -140,7 +141,8 @@ function Frame:index(object, key)
   if object.parameter then return inputs.entry(self.trace.parameters, object.parameter, inputs.key(key)) end
   if not object.argument then term.refuse "indexes a value that changes from row to row" end
   local field, position, is_state = self:field(object, key)
-  return is_state and self.path.state[position] or inputs.field(object.argument, field)
+  if is_state then return self.path.state[position] end
+  return self:checked(inputs.field(object.argument, field, self.trace.assumes_whole_times))
 end
 
 ---@param object weir.Value
@@ -218,7 +220,8 @@ function trace.run(whole)
     arguments[position].argument = position
   end
   for position, field in ipairs(guard.is_state(declared, 1) and declared.rows[1] or {}) do
-    state[position] = inputs.field(1, field)
+    local initial, fails = inputs.field(1, field, whole.assumes_whole_times)
+    state[position], whole.fails = initial, logic.either(whole.fails, fails or logic.NEVER)
   end
   local root = { number = 0, name = "a C function", sample = declared.fn }
   local returned = run(whole, root, arguments, { when = logic.ALWAYS, state = state }, 1)
