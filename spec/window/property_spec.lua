@@ -78,6 +78,7 @@ local function check_against_definition(step, options, random, seed)
   chosen[#chosen + 1] = { name = "first_id", text = "weir.first 'id'", of = function(w) return w[1] and w[1].id end }
   local script = script_for(step, options, chosen)
   local run = support.run(script, { stdin = arriving })
+  local actual = run.rows
 
   for position, row in ipairs(ordered) do row.position = position end
   local expected, rejected = {}, {}
@@ -89,12 +90,12 @@ local function check_against_definition(step, options, random, seed)
   local context = ("seed %d: :%s %s\n%s"):format(seed, step, literal(options), run.stderr)
   assert.equal(next(rejected) and 3 or 0, run.status, context)
   assert.same(rejected, run.rejected, context)
-  for i = 2, #run.rows do assert((run.rows[i - 1].window_end or 0) <= (run.rows[i].window_end or 0), context) end
+  for i = 2, #actual do assert((actual[i - 1].window_end or 0) <= (actual[i].window_end or 0), context) end
   if step ~= "over" or options.rows and options.following then
     sort_outputs(expected)
-    sort_outputs(run.rows)
+    sort_outputs(actual)
   end
-  assert.rows(expected, run.rows, { tolerance = 1e-9, context = context })
+  assert.rows(expected, actual, { tolerance = 1e-9, context = context })
 end
 
 local function periodic(random, options)
