@@ -49,6 +49,7 @@ format.source_checkers = check.merge(COMMON, {
   unnest = source_fields.path,
   decimal = check.one_of(".", ","),
   encoding = encoding,
+  missing = check.list_of(check.text),
 })
 
 ---@type table<string, weir.Checker>
@@ -92,7 +93,7 @@ end
 -- The options that only some formats have.
 local FORMATS_OF = {
   delimiter = "csv", decimal = "csv", escape_formulas = "csv", encoding = "csv, json, raw or a function",
-  times = "csv, json or msgpack",
+  missing = "csv", times = "csv, json or msgpack",
 }
 
 ---The part of a plan that names the format.
@@ -130,7 +131,7 @@ function format.reading(options, connector)
   local plan = check.merge(finding, format_plan(options, reading_format(options, connector, is_all_meta)))
   if plan.format == "csv" and options.unnest then mistake.raise "CSV has no lists to `unnest`" end
   plan.compression = compression_of(options, connector)
-  plan.delimiter, plan.decimal = options.delimiter, options.decimal
+  plan.delimiter, plan.decimal, plan.missing = options.delimiter, options.decimal, options.missing
   if options.encoding and options.encoding ~= "utf-8" and plan.format ~= "msgpack" then
     plan.encoding, plan.encoding_unit = options.encoding, options.encoding:find "^utf%-16" and 2 or 1
   end

@@ -117,6 +117,26 @@ describe("a CSV file", function()
     expect(helpers.read("csv", "a;b\n1.234\n1,234\n", float .. ', decimal = "."'), { 1.234, 1234 }, {})
   end)
 
+  it("reads thousands once the file has shown its decimal mark", function()
+    local options = 'fields = { x = "float", y = "int" }'
+    local expected = { { x = 0.5, y = 1200 } }
+    assert.rows(expected, helpers.rows("csv", 'x,y\n0.5,"1,200"\n', options))
+    assert.rows(expected, helpers.rows("csv", "x;y\n0,5;1.200\n", options))
+  end)
+
+  it("takes the marks named in `missing` as no value", function()
+    local text, options = "a,b\nNA,1\n-999,2\n", 'fields = { a = "int?" }'
+    assert.contains(helpers.read("csv", text, options).stderr, 'if that stands for no value, say `missing = "NA"`')
+    assert.rows({ {}, {} }, helpers.rows("csv", text, options .. ', missing = { "NA", "-999" }'))
+  end)
+
+  it("with a spreadsheet's days for times is noted, and read with `format`", function()
+    local text = "a;b\n45322,333333333;x\n;x\n"
+    assert.contains(helpers.read("csv", text, 'fields = { a = "time(s)?" }').stderr, 'give it `format = "days"`')
+    assert.rows({ { a = 1706684400 }, {} },
+      helpers.rows("csv", text, 'fields = { a = { "time(s)?", format = "days", zone = "Europe/Berlin" } }'))
+  end)
+
   it("loses only the bad record, and names its line", function()
     local text = 'a,b\n1,"two\nlines"\n2,"open\n3,x\n4,"y"\n5,x,extra\nsix,x\n7,' .. ("x"):rep(200000)
       .. '\n8,x\n9,"open\n10,x'

@@ -178,7 +178,7 @@ void fuzz_decoding(const char *format, Bytes data) {
   data = (Bytes){data.data + 2, data.size - 2};
   if (bits & LISTS_LEAVES) {
     leaves_list(&(LeafSample){format, data, .is_cut = bits & IS_FILE},
-                &(LeafVisitor){take_record, take_leaf, take_reject, NULL}, &(Fault){0});
+                &(LeafVisitor){take_record, take_leaf, .reject = take_reject}, &(Fault){0});
     return;
   }
   Source source;

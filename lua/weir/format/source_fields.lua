@@ -33,6 +33,7 @@ local LONGEST_TIME_FORMAT = 100
 
 ---@type weir.Checker
 local function time_format(value, label)
+  if value == "days" then return value end
   check.expect(#check.name(value, label) <= LONGEST_TIME_FORMAT and value:find "%%", label,
     'a pattern such as "%d/%m/%Y %H:%M"', value)
   for letter in value:gmatch "%%(.?)" do
@@ -104,6 +105,7 @@ function source_fields.declare(options)
     local type_text, plan = split_long_form(name, declared[name])
     list[i] = fields.parse(name, type_text)
     check_long_form(list[i], plan)
+    if plan.format == "days" then plan.format, plan.counts_days = nil, true end
     if options.unbounded_strings and type_text:find "^string%??$" then
       list[i] = fields.like(list[i], { is_unbounded = true })
     end

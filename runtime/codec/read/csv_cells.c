@@ -105,3 +105,13 @@ size_t csv_cells_filled(const CsvCells *cells) {
   for (size_t i = 0; i < min_size(cells->count, MAX_CELLS); i++) filled += cells->items[i].size > 0;
   return filled;
 }
+
+bool csv_cells_fit(const CsvCells *cells, Cut cut, size_t width, char delimiter, Fault *fault) {
+  if (cut != CUT_RECORD) return fault_set(fault, REASON_MALFORMED, "a quote is not closed, or has text after it");
+  for (size_t i = width; i < min_size(cells->count, MAX_CELLS); i++) {
+    if (cells->items[i].size == 0) continue;
+    return fault_set(fault, REASON_MALFORMED, "the row has %zu cells, not %zu; a cell with `%c` in it needs quotes",
+                     cells->count, width, delimiter);
+  }
+  return true;
+}

@@ -5,6 +5,7 @@
 #include <csv.h>
 
 #include "base/arena.h"
+#include "base/fault.h"
 #include "row/text_cursor.h"
 
 enum { MAX_CELLS = 16384 };  // the columns of a spreadsheet
@@ -34,6 +35,9 @@ void csv_cells_init(CsvCells *cells, Arena *arena, size_t record_limit);
 // Cuts the record at the start of `text`, which is not empty and at most the limit. The cells last until the next cut.
 // A line ends at LF, CR LF or CR.
 Cut csv_cut(CsvCells *cells, Cursor text, bool is_last, char delimiter);
+
+// Fails on a record that was badly cut, or has something past `width` cells.
+bool csv_cells_fit(const CsvCells *cells, Cut cut, size_t width, char delimiter, Fault *fault);
 
 // The cells that have something in them.
 size_t csv_cells_filled(const CsvCells *cells);

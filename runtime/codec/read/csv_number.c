@@ -33,44 +33,58 @@ static bool read_with_mark(Bytes text, char decimal, Value *number) {
   return number_scan(room, to, false, number) == to;
 }
 
+// For text such as 1,234: the file's decimal mark, or 0 if what is known of it leaves a doubt. A column of floats may
+// differ from the others in using points, and one of integers may be written 1.000.
+static char settled_decimal(const NumberStyle *style, const Field *field, char mark) {
+  bool is_int = field->type == TYPE_INT;
+  if (style->decimal == '.' || (style->decimal == ',' && (is_int || mark == ','))) return style->decimal;
+  if (style->decimal || (is_int && style->prefers_comma)) return 0;
+  return (char)(mark == '.' || style->prefers_comma ? mark : 0);
+}
+
 static bool read_unusual(NumberStyle *style, const Field *field, Value *cell, Fault *fault) {
   Bytes text = text_trim(cell->text);
   Value by_point, by_comma;
-  bool has_point = memchr(text.data, '.', text.size), has_comma = memchr(text.data, ',', text.size);
-  bool fits_point = !(style->is_named && style->decimal == ',') && read_with_mark(text, '.', &by_point);
-  bool fits_comma = !(style->is_named && style->decimal == '.') && read_with_mark(text, ',', &by_comma);
-  bool is_marked = has_point || has_comma;
-  if (fits_point && fits_comma && is_marked) {
-    // Such as 1,234. The mark is taken as decimal only where all that is known of the file says so.
-    char mark = has_point ? '.' : ',', usual = style->prefers_comma ? ',' : '.';
-    bool is_decimal = style->decimal ? style->decimal == mark : mark == usual || has_point;
-    if (!is_decimal || (field->type == TYPE_INT && (has_comma || style->prefers_comma))) {
-      return fault_set(fault, REASON_TYPE,
-                       "`%s` is \"%.*s\", in which `%c` may mark decimals or thousands; say `decimal = \",\"` or \".\"",
-                       field->name, EXCERPT(text), mark);
-    }
-    *cell = has_point ? by_point : by_comma;
-  } else if (fits_point || fits_comma) {
-    if (is_marked) style->decimal = fits_point ? '.' : ',';
-    *cell = fits_point ? by_point : by_comma;
-  } else if (style->is_named && style->decimal == ',' && read_with_mark(text, '.', &by_point)) {
-    return fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\", but `decimal` is \",\"", field->name, EXCERPT(text));
+  bool fits_point = read_with_mark(text, '.', &by_point), fits_comma = read_with_mark(text, ',', &by_comma);
+  bool has_point = memchr(text.data, '.', text.size), is_marked = has_point || memchr(text.data, ',', text.size);
+  if (!fits_point && !fits_comma) return true;
+  char decimal = fits_point ? '.' : ',', mark = has_point ? '.' : ',';
+  if (style->is_named) {
+    decimal = style->decimal;
+  } else if (is_marked && fits_point && fits_comma) {
+    decimal = settled_decimal(style, field, mark);
+  } else if (is_marked) {
+    style->decimal = decimal;
   }
+  if (!decimal) {
+    return fault_set(fault, REASON_TYPE,
+                     "`%s` is \"%.*s\", in which `%c` may mark decimals or thousands; say `decimal = \",\"` or \".\"",
+                     field->name, EXCERPT(text), mark);
+  }
+  if (!(decimal == '.' ? fits_point : fits_comma)) {
+    return fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\", but `decimal` is \"%c\"", field->name, EXCERPT(text),
+                     decimal);
+  }
+  *cell = decimal == '.' ? by_point : by_comma;
   return true;
+}
+
+bool csv_may_mean_missing(Bytes text) {
+  static const char *const marks[] = {"NA", "N/A", "#N/A", "null", "nil", "None", "-", "--", "?", "\\N"};
+  bool is_mark = false;
+  for (size_t i = 0; i < COUNT_OF(marks); i++) is_mark |= text_is_like(text, bytes_of(marks[i]));
+  return is_mark;
 }
 
 bool csv_number_read(NumberStyle *style, const Field *field, Value *cell, Fault *fault) {
   Cursor text = cursor_of(cell->text);
   Value number = {0};
   bool is_plain = number_scan(text.at, text.end, false, &number) == text.end;
-  if (is_plain && number.kind == VALUE_INTEGER) {
-    *cell = number;
-    return true;
-  }
-  if (is_plain && field->type != TYPE_FLOAT && !style->prefers_comma && style->decimal != ',') return true;
-  if (is_plain && style->decimal == '.') {
-    if (field->type == TYPE_FLOAT) *cell = number;
-    return true;
-  }
-  return read_unusual(style, field, cell, fault);
+  bool is_whole = is_plain && number.kind == VALUE_INTEGER;
+  bool may_be_grouped = style->decimal ? style->decimal == ',' : style->prefers_comma;
+  // An integer with a zero fraction stays text, in which it keeps all its digits.
+  if (is_plain && !is_whole && field->type == TYPE_INT && !may_be_grouped) return true;
+  if (!is_whole && !(is_plain && style->decimal == '.')) return read_unusual(style, field, cell, fault);
+  *cell = number;
+  return true;
 }

@@ -13,4 +13,7 @@ typedef struct NumberStyle {
 // Turns a cell's text into a number where it spells one, and else leaves it. Fails where it could be either of two.
 bool csv_number_read(NumberStyle *style, const Field *field, Value *cell, Fault *fault);
 
+// Whether the text is one that programs write where a number is missing, such as "NA".
+bool csv_may_mean_missing(Bytes text);
+
 #endif

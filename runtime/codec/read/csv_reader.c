@@ -13,7 +13,9 @@ typedef struct CsvReader {
   CsvCells cells;
   CsvHeader header;
   NumberStyle numbers;
-  Bytes delimiters;  // to choose from
+  Bytes delimiters;     // to choose from
+  const Plan *missing;  // what cells say for no value
+  bool has_noted_columns;
   bool has_started, has_header;
   bool is_skipping_line;  // the rest of one that is too long
   // While there is no header: the rows passed, and the complaint about the one that came closest.
@@ -99,13 +101,13 @@ static void accept_header(CsvReader *self) {
 
 static void note_absent_columns(CsvReader *self) {
   Reader *reader = &self->reader;
-  for (size_t i = 0; !reader->has_checked_keys && i < reader->paths.count; i++) {
+  for (size_t i = 0; !self->has_noted_columns && i < reader->paths.count; i++) {
     const Binding *binding = &reader->paths.bindings[i];
     if (!binding->node || self->header.columns[i] != NO_COLUMN) continue;
     console_say(reader->setup.console, "%s: the header has no `%s`, so that field is always missing",
                 reader->setup.source_name, binding->path);
   }
-  reader->has_checked_keys = true;
+  self->has_noted_columns = true;
 }
 
 // With `columns` there is no header to find, and a first row that only repeats the names is passed over.
@@ -155,44 +157,52 @@ static DecodeResult find_header(CsvReader *self, Input *input, Decoded *out, Fau
 // --------------------------------------------------------------------------------------------------------------
 
 // Exporters that quote every cell write a missing value as "", so that is empty text only where a value is required.
+static bool is_missing(const CsvReader *self, const Field *field, Bytes cell) {
+  bool is_marked = false;
+  for (size_t i = 0; i < self->missing->count; i++) is_marked |= bytes_equal(cell, self->missing->items[i].text);
+  return is_marked || !cell.data || (cell.size == 0 && field->optional);
+}
+
 static bool read_cell(CsvReader *self, const Binding *binding, Bytes cell, Fault *fault) {
   const Field *field = &binding->field;
   Value *value = &binding->node->token.value;
-  bool is_missing = !cell.data || (cell.size == 0 && field->optional);
-  *value = (Value){is_missing ? VALUE_MISSING : VALUE_TEXT, .text = cell};
-  if (is_missing || field->type == TYPE_BOOL || binding->time_format || binding->is_sharing_path) return true;
-  if (field->type != TYPE_STRING) return csv_number_read(&self->numbers, field, value, fault);
-  return utf8_is_valid(cell) || fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
+  *value = (Value){is_missing(self, field, cell) ? VALUE_MISSING : VALUE_TEXT, .text = cell};
+  if (value->kind == VALUE_MISSING || binding->is_sharing_path) return true;
+  if (field->type == TYPE_STRING) {
+    return utf8_is_valid(cell) || fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
+  }
+  bool is_date = binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-');
+  if (!is_date && field->type != TYPE_BOOL && !csv_number_read(&self->numbers, field, value, fault)) return false;
+  return is_date || value->kind != VALUE_TEXT || !csv_may_mean_missing(cell) ||
+         fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\"; if that stands for no value, say `missing = \"%.*s\"`",
+                   field->name, EXCERPT(cell), EXCERPT(cell));
 }
 
 // A short record lacks its last cells, as some exporters leave empty ones off.
 static bool read_cells(CsvReader *self, Fault *fault) {
-  const CsvCells *cells = &self->cells;
   const Paths *paths = &self->reader.paths;
-  for (size_t i = self->header.width; i < min_size(cells->count, MAX_CELLS); i++) {
-    if (cells->items[i].size == 0) continue;
-    return fault_set(fault, REASON_MALFORMED, "the row has %zu cells, not %zu; a cell with `%c` in it needs quotes",
-                     cells->count, self->header.width, self->header.delimiter);
-  }
   for (size_t i = 0; i < paths->count; i++) {
     size_t column = self->header.columns[i];
-    Bytes cell = column < cells->count ? cells->items[column] : (Bytes){0};
+    Bytes cell = column < self->cells.count ? self->cells.items[column] : (Bytes){0};
     if (paths->bindings[i].node && !read_cell(self, &paths->bindings[i], cell, fault)) return false;
   }
   return true;
+}
+
+// In a table of one column, "" is a row.
+static bool is_blank(const CsvReader *self) {
+  const Bytes *first = self->cells.items;
+  return !first->size && !csv_cells_filled(&self->cells) && !(self->header.width == 1 && first->data);
 }
 
 static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
   Cut result = cut(self, input, self->header.delimiter);
   if (result == CUT_SHORT) return cut_short(self, input, out, fault);
+  if (result == CUT_RECORD && is_blank(self)) return pass_record(self, input);
   reader->raw = self->cells.record;
-  if (result == CUT_BAD_QUOTE) {
-    fault_set(fault, REASON_MALFORMED, "a quote is not closed, or has text after it");
-    reader_reject(reader, fault, out);
-  } else if (!csv_cells_filled(&self->cells) && !(self->header.width == 1 && self->cells.items[0].data)) {
-    return pass_record(self, input);
-  } else if (read_cells(self, fault)) {
+  if (csv_cells_fit(&self->cells, result, self->header.width, self->header.delimiter, fault) &&
+      read_cells(self, fault)) {
     reader_emit(reader, input, out);
   } else {
     reader_reject(reader, fault, out);
@@ -260,6 +270,7 @@ Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault) {
   self->header.columns = ARENA_ARRAY(setup->arena, size_t, self->reader.paths.count);
   const char *delimiter = plan_text(setup->plan, "delimiter"), *decimal = plan_text(setup->plan, "decimal");
   self->delimiters = bytes_of(delimiter ? delimiter : CSV_DELIMITERS);
+  self->missing = plan_get(setup->plan, "missing");
   if (decimal) self->numbers = (NumberStyle){.decimal = *decimal, .is_named = true};
   self->reader.decoder.decode = decode;
   self->reader.decoder.persist = persist;

@@ -74,9 +74,10 @@ static LayoutStep step_for_scalar(const Paths *paths, const char *packed_at) {
                                    [TYPE_TIME] = ACTION_INTEGER};
   for (const Binding *binding = paths->bindings; binding < paths->bindings + paths->count; binding++) {
     if (!binding->node || binding->node->at != packed_at) continue;
-    return (LayoutStep){.action = binding->time_format ? ACTION_CONVERT : actions[binding->field.type],
-                        .binding = binding,
-                        .amount = binding->field.type == TYPE_TIME ? binding->field.unit : 1};
+    return (LayoutStep){
+        .action = binding->time_format || binding->counts_days ? ACTION_CONVERT : actions[binding->field.type],
+        .binding = binding,
+        .amount = binding->field.type == TYPE_TIME ? binding->field.unit : 1};
   }
   return (LayoutStep){.action = ACTION_SKIP};
 }

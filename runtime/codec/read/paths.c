@@ -1,5 +1,8 @@
 #include "codec/read/paths.h"
 
+#include <math.h>
+
+#include "base/clock.h"
 #include "codec/read/nearest.h"
 #include "row/number_text.h"
 #include "row/time_text.h"
@@ -64,6 +67,7 @@ bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
     *binding = (Binding){.field = setup->schema->fields[i],
                          .meta = meta_of(plan),
                          .path = plan_text(plan, "path_text"),
+                         .counts_days = plan_flag(plan, "counts_days"),
                          .time_format = plan_text(plan, "format")};
     if (binding->meta == META_NONE) binding->node = add_path(arena, &paths->root, plan_get(plan, "path"));
     for (Binding *other = paths->bindings; binding->node && other < binding; other++) {
@@ -154,7 +158,23 @@ Bytes paths_near_key(const PathNode *node, const char *record_end) {
 
 // Storing ------------------------------------------------------------------------------------------------------------
 
+// Days hold the time of day only roughly, so it is rounded to the millisecond.
+static bool store_days(const Binding *binding, Word *row, const Value *value, Fault *fault) {
+  enum { DAYS_TO_1970 = 25569, MOST_DAYS = 1000000 };
+  Word days;
+  Field as_float = {binding->field.name, TYPE_FLOAT, .value_words = 1};
+  if (!field_store(&as_float, &days, value, fault)) {
+    return fault->reason == REASON_MISSING && field_store(&binding->field, row, value, fault);
+  }
+  int64_t milliseconds = llround((fmax(-MOST_DAYS, fmin(days.real, MOST_DAYS)) - DAYS_TO_1970) * DAY_SECONDS * 1000);
+  int64_t seconds = floor_divide(milliseconds, 1000);
+  Instant instant = {binding->zone ? zone_seconds_to_utc(binding->zone, seconds) : seconds,
+                     (uint32_t)((milliseconds - seconds * 1000) * MILLISECOND)};
+  return field_store(&binding->field, row, &(Value){VALUE_INSTANT, .instant = instant}, fault);
+}
+
 bool binding_store_time(const Binding *binding, Word *row, const Value *value, Fault *fault) {
+  if (binding->counts_days) return store_days(binding, row, value, fault);
   char digits[NUMBER_TEXT_BYTES];
   Bytes text = value->kind == VALUE_TEXT ? text_trim(value->text) : bytes_of("");
   // A format such as %Y%m%d gives text that a sender may well write as a number.

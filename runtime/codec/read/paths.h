@@ -25,6 +25,7 @@ typedef struct Binding {
   PathNode *node;        // NULL with `meta`
   const char *path;      // as text; the name of its column in CSV
   bool is_sharing_path;  // with another field
+  bool counts_days;      // as spreadsheets do, from 1899-12-30
   const char *time_format;
   const Zone *zone;
 } Binding;
@@ -60,7 +61,8 @@ bool binding_store_time(const Binding *binding, Word *row, const Value *value, F
 
 // `field_store`, with the field's own way of writing times.
 static inline bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault) {
-  if (binding->time_format || binding->zone) return binding_store_time(binding, row, value, fault);
+  if (binding->counts_days || binding->time_format || binding->zone)
+    return binding_store_time(binding, row, value, fault);
   return field_store(&binding->field, row, value, fault);
 }
 

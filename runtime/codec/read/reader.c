@@ -100,15 +100,27 @@ static void suggest_key(const Reader *reader, const PathNode *node, Fault *fault
   fault_set(fault, cause.reason, "%s (the record has `%.*s`: is that the `path`?)", cause.detail, EXCERPT(key));
 }
 
-// An optional field with a misspelt name rejects nothing, so the first record is searched for one.
-static void note_near_keys(Reader *reader) {
-  reader->has_checked_keys = true;
-  for (size_t i = 0; i < reader->paths.count; i++) {
-    const Binding *binding = &reader->paths.bindings[i];
+// From 1982 to 2064, if these are days.
+static bool may_count_days(const Binding *binding, const Word *row) {
+  const Field *field = &binding->field;
+  int64_t amount = row[field->at].integer / field->unit;
+  return field->type == TYPE_TIME && !binding->counts_days && amount > 30000 && amount < 60000;
+}
+
+// Some mistakes reject nothing, so the first row is searched for them.
+static void note_doubts(Reader *reader, const Word *row) {
+  const DecoderSetup *setup = &reader->setup;
+  reader->has_given_row = true;
+  for (const Binding *binding = reader->paths.bindings; binding < reader->paths.bindings + reader->paths.count;
+       binding++) {
     Bytes key = binding->field.optional ? near_key(reader, binding->node) : (Bytes){0};
     if (key.data) {
-      console_say(reader->setup.console, "%s: the first record has no `%s`, but has `%.*s`: is that the `path`?",
-                  reader->setup.source_name, binding->path, EXCERPT(key));
+      console_say(setup->console, "%s: the first record has no `%s`, but has `%.*s`: is that the `path`?",
+                  setup->source_name, binding->path, EXCERPT(key));
+    }
+    if (!reader->packed.data && may_count_days(binding, row)) {
+      console_say(setup->console, "%s: `%s` may be a spreadsheet's count of days; if so, give it `format = \"days\"`",
+                  setup->source_name, binding->field.name);
     }
   }
 }
@@ -147,7 +159,7 @@ static void emit_row(Reader *reader, const Input *input, Decoded *out) {
     report(reader, &fault, out);
     return;
   }
-  if (!reader->has_checked_keys) note_near_keys(reader);
+  if (!reader->has_given_row) note_doubts(reader, row);
   out->count++;
 }
 

@@ -30,7 +30,7 @@ typedef struct Reader {
   Bytes packed;  // as msgpack; no data for CSV
   Cursor elements;
   uint64_t element_count, elements_done;
-  bool has_checked_keys;
+  bool has_given_row;
   Buffer report;  // the record of a reject
 } Reader;
 
