@@ -176,6 +176,16 @@ describe("against brute force", function()
     end
   end)
 
+  it("joins that stop and resume from saved state agree", function()
+    for seed, names in ipairs { { "interval", "asof", "union" }, { "interval", "live_table" } } do
+      local random = support.random(seed)
+      local lefts, rights = brute_force.random_rows(random, "left", 300), brute_force.random_rows(random, "right", 150)
+      local joins, text = random_joins(random, names, lefts, rights)
+      local files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights }
+      assert_agrees(joins, script.run_in_pieces(FILES .. text, files, 450, 61), seed)
+    end
+  end)
+
   it("joins of a stream with itself agree", function()
     for seed = 1, 8 do
       local random = support.random(seed)

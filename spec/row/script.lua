@@ -24,6 +24,16 @@ function script.mistake(fields, steps)
   return support.mistake(script.source("s", fields) .. steps .. ':sink "out"', { files = { ["s.jsonl"] = "" } })
 end
 
+-- Runs a script on `total` records, stopping after every `piece` of them and resuming from its saved state.
+function script.run_in_pieces(text, files, total, piece)
+  local folder = support.run(text, { files = files, args = { "--state", "state", "--count", piece } }).folder
+  for _ = 2, total // piece do
+    local run = support.run(text, { folder = folder, args = { "--state", "state", "--count", piece } })
+    assert(run.status == 0, run.stderr)
+  end
+  return support.run(text, { folder = folder, args = { "--state", "state" } })
+end
+
 -- One field of every row.
 function script.column(rows, name)
   local values = {}

@@ -12,13 +12,19 @@ typedef struct IntervalJoin {
   JoinKey keys[2];  // by side
   KeyTable table;   // a payload is a RingChain for each side
   Pairing pairing;
-  int64_t reach[2];  // by side: from a row's time to its deadline
+  int64_t reach[2];      // by side: from a row's time to its deadline
+  int64_t deadlines[2];  // by side: that of its oldest held row, or TIME_MAX
 } IntervalJoin;
 
 static RingChain *chains_of(const IntervalJoin *join, KeyId id) { return key_table_payload(&join->table, id); }
 
 static int64_t deadline_of(const IntervalJoin *join, size_t port, const RingRow *held) {
   return time_add(row_time(held->row), join->reach[port]);
+}
+
+static inline void note_oldest_deadline(IntervalJoin *join, size_t port) {
+  const MergeSide *side = &join->merge.sides[port];
+  join->deadlines[port] = side->held ? deadline_of(join, port, row_ring_oldest(&side->ring)) : TIME_MAX;
 }
 
 // Freeing ------------------------------------------------------------------------------------------------------------
@@ -33,33 +39,30 @@ static void free_oldest(IntervalJoin *join, size_t port) {
     if (!chains[LEFT].first && !chains[RIGHT].first) key_table_remove(&join->table, id);
   }
   if (!oldest->is_marked) {
-    pairing_settle_alone(&join->pairing, port, oldest->row,
-                         max_i64(row_time(oldest->row), deadline_of(join, port, oldest)));
+    pairing_settle_alone(&join->pairing, port, oldest->row, max_i64(row_time(oldest->row), join->deadlines[port]));
   }
   row_ring_drop_oldest(&side->ring);
   side->held--;
-}
-
-// Whether a side's oldest row is of no use from `now` on. One that will go on alone stays until that is its time.
-static inline bool is_spent(const IntervalJoin *join, size_t port, int64_t now, bool is_the_end) {
-  const MergeSide *side = &join->merge.sides[port];
-  if (!side->held) return false;
-  const RingRow *oldest = row_ring_oldest(&side->ring);
-  if (deadline_of(join, port, oldest) < now || is_the_end) return true;
-  return merge_side_is_over(&join->merge, !port, now) && (oldest->is_marked || !join->pairing.emits_alone[port]);
-}
-
-static int64_t oldest_deadline(const IntervalJoin *join, size_t port) {
-  return deadline_of(join, port, row_ring_oldest(&join->merge.sides[port].ring));
+  note_oldest_deadline(join, port);
 }
 
 // In order of deadline, so that rows without a match go on in time order.
-static inline void free_spent(IntervalJoin *join, int64_t now, bool is_the_end) {
-  for (;;) {
-    bool left = is_spent(join, LEFT, now, is_the_end), right = is_spent(join, RIGHT, now, is_the_end);
-    if (!left && !right) return;
-    free_oldest(join, !left || (right && oldest_deadline(join, RIGHT) < oldest_deadline(join, LEFT)) ? RIGHT : LEFT);
+static void free_earliest(IntervalJoin *join) {
+  free_oldest(join, join->merge.sides[LEFT].held && join->deadlines[LEFT] <= join->deadlines[RIGHT] ? LEFT : RIGHT);
+}
+
+// Rows need not wait for a side that is over, but one that will go on alone stays until that is its time.
+static void free_unneeded(IntervalJoin *join, size_t port) {
+  const MergeSide *side = &join->merge.sides[port];
+  while (side->held && (row_ring_oldest(&side->ring)->is_marked || !join->pairing.emits_alone[port])) {
+    free_oldest(join, port);
   }
+}
+
+static inline void free_spent(IntervalJoin *join, int64_t now) {
+  while (min_i64(join->deadlines[LEFT], join->deadlines[RIGHT]) < now) free_earliest(join);
+  if (merge_side_is_over(&join->merge, RIGHT, now)) free_unneeded(join, LEFT);
+  if (merge_side_is_over(&join->merge, LEFT, now)) free_unneeded(join, RIGHT);
 }
 
 // Matching -----------------------------------------------------------------------------------------------------------
@@ -93,7 +96,7 @@ static void rule_out(IntervalJoin *join, size_t port, RingRow *taken, RingChain 
 // The id of a row's key, which is added if it is new; 0 if it has none. There is room for a key for every row.
 static KeyId key_of(IntervalJoin *join, size_t port, const RingRow *held) {
   const JoinKey *key = &join->keys[port];
-  return join_key_read(key, held->row, key->keys) ? join_key_admit(key, &join->table) : 0;
+  return join_key_read(key, held->row) ? join_key_admit(key, &join->table) : 0;
 }
 
 static bool is_ruled_out(const IntervalJoin *join, size_t port, const RingRow *held) {
@@ -102,9 +105,10 @@ static bool is_ruled_out(const IntervalJoin *join, size_t port, const RingRow *h
 
 static void take(IntervalJoin *join, size_t port) {
   MergeSide *side = &join->merge.sides[port];
-  free_spent(join, row_time(merge_first_waiting(side)->row), false);
+  free_spent(join, row_time(merge_first_waiting(side)->row));
   RingId id = row_ring_id(&side->ring, side->held++);
   RingRow *taken = row_ring_get(&side->ring, id);
+  if (side->held == 1) note_oldest_deadline(join, port);
   KeyId key = key_of(join, port, taken);
   if (!join->pairing.emits_pairs && port == RIGHT) taken->is_marked = true;
   if (!key) return;
@@ -122,7 +126,8 @@ static void take(IntervalJoin *join, size_t port) {
 static void drain(Merge *merge) {
   IntervalJoin *join = (IntervalJoin *)merge;
   for (size_t port = 0; (port = merge_next(merge)) != NEITHER;) take(join, port);
-  free_spent(join, merge_now(merge), merge->step.inputs[LEFT].ended && merge->step.inputs[RIGHT].ended);
+  free_spent(join, merge_now(merge));
+  while (merge_has_ended(merge) && (merge->sides[LEFT].held || merge->sides[RIGHT].held)) free_earliest(join);
 }
 
 static void init(Step *step, const StepSetup *setup) {
@@ -130,6 +135,7 @@ static void init(Step *step, const StepSetup *setup) {
   const Plan *plan = setup->plan;
   join->reach[LEFT] = plan_int(plan, "high", 0);
   join->reach[RIGHT] = time_subtract(0, plan_int(plan, "low", 0));
+  join->deadlines[LEFT] = join->deadlines[RIGHT] = TIME_MAX;
   merge_init(&join->merge, setup, LEFT, drain);
   join_key_init(&join->keys[LEFT], setup->arena, plan, plan_get(plan, "left_on"), step->inputs[LEFT].schema, 1);
   join_key_init(&join->keys[RIGHT], setup->arena, plan, plan_get(plan, "right_on"), step->inputs[RIGHT].schema, 1);
@@ -144,6 +150,7 @@ static void persist(Step *step, Archive *archive) {
   for (size_t port = LEFT; port <= RIGHT; port++) {
     MergeSide *side = &join->merge.sides[port];
     side->held = archive_count(archive, side->held, side->ring.count);
+    note_oldest_deadline(join, port);
     for (size_t i = 0; archive->loading && !archive->failed && i < side->held; i++) {
       const RingRow *held = row_ring_at(&side->ring, i);
       KeyId key = is_ruled_out(join, port, held) ? 0 : key_of(join, port, held);

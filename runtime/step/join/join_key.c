@@ -15,9 +15,21 @@ void join_key_init(JoinKey *key, Arena *arena, const Plan *node, const Plan *nam
   key->keys = arena_take(arena, batch_limit, (uint64_t)key->words * sizeof(Word));
 }
 
-void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count, KeyId *ids) {
+// A part at a time, and from copies, so that the loop over the rows has nothing to load or decide again.
+static void read_all(JoinKey key, const Word *const *rows, size_t count, bool *has_key) {
+  memset(has_key, true, count);
+  for (size_t number = 0; number < key.part_count; number++) {
+    JoinKeyPart part = key.parts[number];
+    for (size_t i = 0; i < count; i++) has_key[i] &= join_key_read_part(&part, rows[i], key.keys + i * key.words);
+    key.keys += part.words;
+  }
+}
+
+void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count,
+                       KeyId *restrict ids) {
   uint32_t hashes[BATCH_ROWS];
-  for (size_t i = 0; i < count; i++) ids[i] = join_key_read(key, rows[i], key->keys + i * key->words);
+  bool has_key[BATCH_ROWS];
+  read_all(*key, rows, count, has_key);
   for (size_t i = 0; i < count; i++) hashes[i] = key_table_hash(table, key->keys + i * key->words);
   if (table->count > PREFETCH_KEYS) {
     for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
@@ -25,5 +37,6 @@ void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *co
       __builtin_prefetch(key_table_key(table, table->slots[hashes[i] & table->slot_mask].id));
     }
   }
-  for (size_t i = 0; i < count; i++) ids[i] = ids[i] ? key_table_find(table, key->keys + i * key->words, hashes[i]) : 0;
+  for (size_t i = 0; i < count; i++)
+    ids[i] = has_key[i] ? key_table_find(table, key->keys + i * key->words, hashes[i]) : 0;
 }

@@ -19,7 +19,7 @@ static void expire(Latest *latest, int64_t now) {
 void latest_store(Latest *latest, const Word *row) {
   bool can_expire = latest->expire != TIME_MAX;
   if (can_expire) expire(latest, row_time(row));
-  if (!join_key_read(&latest->key, row, latest->key.keys)) return;
+  if (!join_key_read(&latest->key, row)) return;
   KeyId id = join_key_admit(&latest->key, &latest->table);
   if (!id) {
     Fault fault;

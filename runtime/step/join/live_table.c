@@ -50,9 +50,9 @@ static void push_join(Step *step, size_t port, const Word *const *rows, size_t c
   const Latest *latest = &((const LiveTable *)step->inputs[RIGHT].from)->latest;
   KeyId ids[BATCH_ROWS];
   join_key_find_all(&join->key, &latest->table, rows, count, ids);
-  for (size_t i = 0; i < count; i++) {
-    pairing_settle(&join->pairing, rows[i], latest_row(latest, ids[i], row_time(rows[i])));
-  }
+  const Word *matches[BATCH_ROWS];
+  for (size_t i = 0; i < count; i++) matches[i] = latest_row(latest, ids[i], row_time(rows[i]));
+  pairing_settle_all(&join->pairing, rows, matches, count);
 }
 
 const StepKind live_table_step = {

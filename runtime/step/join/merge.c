@@ -16,23 +16,9 @@ void merge_init(Merge *merge, const StepSetup *setup, size_t first, void (*drain
   }
 }
 
-int64_t merge_now(const Merge *merge) {
-  int64_t now = TIME_MAX;
-  for (size_t port = LEFT; port <= RIGHT; port++) {
-    const MergeSide *side = &merge->sides[port];
-    if (merge_has_waiting(side)) {
-      now = min_i64(now, row_time(merge_first_waiting(side)->row));
-    } else if (!merge->step.inputs[port].ended) {
-      now = min_i64(now, side->bound);
-    }
-  }
-  return now;
-}
-
 static void drain_and_advance(Merge *merge) {
   merge->drain(merge);
-  const StepInput *inputs = merge->step.inputs;
-  if (!inputs[LEFT].ended || !inputs[RIGHT].ended) step_advance(&merge->step, merge_now(merge));
+  if (!merge_has_ended(merge)) step_advance(&merge->step, merge_now(merge));
 }
 
 // Whether the other input's progress could free room on this side. It is never true of both.

@@ -49,8 +49,20 @@ static inline size_t merge_next(const Merge *merge) {
   return time < bound || (time == bound && !sides[port].loses_ties) || merge->step.inputs[!port].ended ? port : NEITHER;
 }
 
+static inline int64_t merge_side_now(const Merge *merge, size_t port) {
+  const MergeSide *side = &merge->sides[port];
+  if (merge_has_waiting(side)) return row_time(merge_first_waiting(side)->row);
+  return merge->step.inputs[port].ended ? TIME_MAX : side->bound;
+}
+
 // The earliest time that the step may still see. TIME_MAX once it has seen all.
-int64_t merge_now(const Merge *merge);
+static inline int64_t merge_now(const Merge *merge) {
+  return min_i64(merge_side_now(merge, LEFT), merge_side_now(merge, RIGHT));
+}
+
+static inline bool merge_has_ended(const Merge *merge) {
+  return merge->step.inputs[LEFT].ended && merge->step.inputs[RIGHT].ended;
+}
 
 // Whether a side has no row at `time` or later. An input that has ended counts only once the timeline has passed it,
 // as it is chance how much sooner its end is known.

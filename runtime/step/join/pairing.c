@@ -1,6 +1,7 @@
 #include "step/join/pairing.h"
 
 #include "step/row/blank.h"
+#include "step/row/columns.h"
 
 static const Field *field_named(const Schema *schema, const Plan *names, size_t index) {
   return schema_find(schema, names->items[index].text.data);
@@ -15,6 +16,7 @@ static void init_transfers(Pairing *pairing, const StepSetup *setup) {
   transfer_init(&pairing->fields[LEFT], setup->arena, left->count);
   transfer_init(&pairing->fields[RIGHT], setup->arena, kept->count);
   transfer_init(&pairing->right_keys, setup->arena, right_on->count);
+  projection_add_time(&pairing->fields[LEFT].alike);
   for (size_t i = 0; i < left->count; i++) transfer_add(&pairing->fields[LEFT], &left->fields[i], &output->fields[i]);
   for (size_t i = 0; i < kept->count; i++) {
     transfer_add(&pairing->fields[RIGHT], field_named(right, kept, i), &output->fields[left->count + i]);
@@ -28,6 +30,7 @@ void pairing_init(Pairing *pairing, Step *step, const StepSetup *setup) {
   bool is_inner = plan_text_is(setup->plan, "how", "inner"), is_right = plan_text_is(setup->plan, "how", "right");
   *pairing = (Pairing){.step = step,
                        .blank = row_blank(step->schema, setup->arena),
+                       .no_right = ARENA_ARRAY(setup->arena, Word, step->inputs[RIGHT].schema->words),
                        .emits_pairs = !plan_text_is(setup->plan, "how", "anti"),
                        .emits_alone = {!is_inner && !is_right, is_right || plan_text_is(setup->plan, "how", "full")},
                        .unmatched = step_counter(step, "unmatched")};
@@ -42,10 +45,37 @@ void pairing_settle_alone(const Pairing *pairing, size_t side, const Word *row, 
   }
   Word *output = step_row(pairing->step);
   words_copy(output, pairing->blank, pairing->step->schema->words);
-  output[0].integer = time;
   transfer_apply(&pairing->fields[side], row, output);
   if (side == RIGHT) transfer_apply(&pairing->right_keys, row, output);
+  output[0].integer = time;
   step_emit(pairing->step);
+}
+
+// No string changes its size in these joins, and the left row is the output's prefix.
+static void emit_all(const Pairing *pairing, const Word *const *lefts, const Word *const *rights, size_t count) {
+  Step *step = pairing->step;
+  size_t prefix = step->inputs[LEFT].schema->words, rest = step->schema->words - prefix;
+  columns_copy(&pairing->fields[LEFT].alike, lefts, step->made, count);
+  columns_copy(&pairing->fields[RIGHT].alike, rights, step->made, count);
+  for (size_t i = 0; pairing->emits_alone[LEFT] && i < count; i++) {
+    if (rights[i] == pairing->no_right) words_copy(step->made[i] + prefix, pairing->blank + prefix, rest);
+  }
+  step->made_count = count;
+  step_flush(step);
+}
+
+void pairing_settle_all(const Pairing *pairing, const Word *const *lefts, const Word *const *rights, size_t count) {
+  const Word *kept_lefts[BATCH_ROWS], *kept_rights[BATCH_ROWS], *no_right = pairing->no_right;
+  size_t kept = 0, capacity = pairing->step->made_capacity;
+  for (size_t i = 0; i < count; i++) {
+    kept_lefts[kept] = lefts[i];
+    kept_rights[kept] = rights[i] ? rights[i] : no_right;
+    kept += rights[i] ? pairing->emits_pairs : pairing->emits_alone[LEFT];
+  }
+  if (!pairing->emits_alone[LEFT]) *pairing->unmatched += count - kept;
+  for (size_t at = 0; at < kept; at += capacity) {
+    emit_all(pairing, kept_lefts + at, kept_rights + at, min_size(kept - at, capacity));
+  }
 }
 
 void pairing_follow_left(Step *step, size_t port, int64_t watermark) {

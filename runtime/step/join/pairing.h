@@ -10,11 +10,12 @@ enum { LEFT, RIGHT };
 
 typedef struct Pairing {
   Step *step;
-  Transfer fields[2];   // by side, to the output
-  Transfer right_keys;  // for a right row alone, into the left side's key fields
-  Word *blank;
-  bool emits_pairs;     // false for an anti join
-  bool emits_alone[2];  // by side: whether its rows without a match go on
+  Transfer fields[2];    // by side, to the output
+  Transfer right_keys;   // for a right row alone, into the left side's key fields
+  Word *blank;           // an output row
+  const Word *no_right;  // a right row of zeros
+  bool emits_pairs;      // false for an anti join
+  bool emits_alone[2];   // by side: whether its rows without a match go on
   uint64_t *unmatched;
 } Pairing;
 
@@ -23,16 +24,16 @@ void pairing_init(Pairing *pairing, Step *step, const StepSetup *setup);
 
 static inline void pairing_emit_pair(const Pairing *pairing, const Word *left, const Word *right, int64_t time) {
   Word *output = step_row(pairing->step);
-  output[0].integer = time;
   transfer_apply(&pairing->fields[LEFT], left, output);
   transfer_apply(&pairing->fields[RIGHT], right, output);
+  output[0].integer = time;
   step_emit(pairing->step);
 }
 
 // Emits or counts a row that has no match.
 void pairing_settle_alone(const Pairing *pairing, size_t side, const Word *row, int64_t time);
 
-// Settles a left row that has one match at most. `right` may be NULL.
+// Settles a left row, at its own time, with a match or with NULL.
 static inline void pairing_settle(const Pairing *pairing, const Word *left, const Word *right) {
   if (!right) {
     pairing_settle_alone(pairing, LEFT, left, row_time(left));
@@ -40,6 +41,9 @@ static inline void pairing_settle(const Pairing *pairing, const Word *left, cons
     pairing_emit_pair(pairing, left, right, row_time(left));
   }
 }
+
+// The same for at most BATCH_ROWS rows. Not for joins that emit right rows alone, and no made row may be pending.
+void pairing_settle_all(const Pairing *pairing, const Word *const *lefts, const Word *const *rights, size_t count);
 
 // The `advance` of a join with a table, which never waits for its right side.
 void pairing_follow_left(Step *step, size_t port, int64_t watermark);

@@ -65,7 +65,7 @@ static void init_index(Step *step, const StepSetup *setup) {
 static void build_index(Step *step, size_t port) {
   TableIndex *index = (TableIndex *)step;
   for (RowNumber number = (RowNumber)index->table->count; number; number--) {
-    if (!join_key_read(&index->key, row_numbered(index->table, number), index->key.keys)) continue;
+    if (!join_key_read(&index->key, row_numbered(index->table, number))) continue;
     RowNumber *first = key_table_payload(&index->keys, join_key_admit(&index->key, &index->keys));
     index->has_repeats |= *first != 0;
     index->next[number] = *first;
@@ -80,23 +80,30 @@ static void init_join(Step *step, const StepSetup *setup) {
   pairing_init(&join->pairing, step, setup);
 }
 
+static RowNumber first_with_key(const TableIndex *index, KeyId id) {
+  return *(const RowNumber *)key_table_payload(&index->keys, id);
+}
+
+static void pair_with_repeats(const Pairing *pairing, const TableIndex *index, const Word *row, KeyId id) {
+  if (!id) pairing_settle(pairing, row, NULL);
+  for (RowNumber number = id ? first_with_key(index, id) : 0; number; number = index->next[number]) {
+    pairing_settle(pairing, row, row_numbered(index->table, number));
+  }
+}
+
 static void push_join(Step *step, size_t port, const Word *const *rows, size_t count) {
   TableJoin *join = (TableJoin *)step;
   const TableIndex *index = (const TableIndex *)step->inputs[RIGHT].from;
   KeyId ids[BATCH_ROWS];
-  RowNumber firsts[BATCH_ROWS];
   join_key_find_all(&join->key, &index->keys, rows, count, ids);
-  for (size_t i = 0; i < count; i++) {
-    firsts[i] = ids[i] ? *(RowNumber *)key_table_payload(&index->keys, ids[i]) : 0;
-    if (firsts[i]) __builtin_prefetch(row_numbered(index->table, firsts[i]));
+  if (index->has_repeats && join->pairing.emits_pairs) {
+    for (size_t i = 0; i < count; i++) pair_with_repeats(&join->pairing, index, rows[i], ids[i]);
+    return;
   }
-  for (size_t i = 0; i < count; i++) {
-    if (!firsts[i]) pairing_settle_alone(&join->pairing, LEFT, rows[i], row_time(rows[i]));
-    if (!join->pairing.emits_pairs) continue;
-    for (RowNumber number = firsts[i]; number; number = index->has_repeats ? index->next[number] : 0) {
-      pairing_emit_pair(&join->pairing, rows[i], row_numbered(index->table, number), row_time(rows[i]));
-    }
-  }
+  const Word *matches[BATCH_ROWS];
+  for (size_t i = 0; i < count; i++)
+    matches[i] = ids[i] ? row_numbered(index->table, first_with_key(index, ids[i])) : NULL;
+  pairing_settle_all(&join->pairing, rows, matches, count);
 }
 
 const StepKind static_table_step = {

@@ -1,5 +1,5 @@
 // :derive adds or replaces one field with a function's result.
-#include "row/projection.h"
+#include "step/row/columns.h"
 #include "step/step.h"
 
 typedef struct Derive {
@@ -29,7 +29,7 @@ static void push(Step *step, size_t port, const Word *const *rows, size_t count)
   for (size_t at = 0; at < count;) {
     size_t wanted = min_size(count - at, step->made_capacity);
     size_t made = derive->function->compute(derive->function, rows + at, wanted, derive->field, step->made, &fault);
-    for (size_t i = 0; i < made; i++) projection_apply(&derive->others, rows[at + i], step->made[i]);
+    columns_copy(&derive->others, rows + at, step->made, made);
     step->made_count = made;
     step_flush(step);
     at += made;

@@ -1,5 +1,5 @@
 // :select keeps, orders and renames fields.
-#include "row/projection.h"
+#include "step/row/columns.h"
 #include "step/step.h"
 
 typedef struct Select {
@@ -19,9 +19,10 @@ static void init(Step *step, const StepSetup *setup) {
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    projection_apply(&((Select *)step)->chosen, rows[i], step_row(step));
-    step_emit(step);
+  for (size_t at = 0; at < count; at += step->made_capacity) {
+    step->made_count = min_size(count - at, step->made_capacity);
+    columns_copy(&((Select *)step)->chosen, rows + at, step->made, step->made_count);
+    step_flush(step);
   }
 }
 
