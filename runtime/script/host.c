@@ -11,6 +11,10 @@
 #define LOADING_HEAP ((size_t)512 << 20)
 #define LOADING_TIME (10 * SECOND)
 
+static const char registry_key = 0;
+
+static size_t clamp_to_size(uint64_t bytes) { return bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX; }
+
 static bool names_a_line(const char *message) {
   for (const char *colon = strchr(message, ':'); colon; colon = strchr(colon + 1, ':')) {
     size_t digits = strspn(colon + 1, "0123456789");
@@ -31,18 +35,15 @@ static int describe_error(lua_State *lua) {
   return 1;
 }
 
-static void describe_failure(LuaHost *host, int status, const char *where, Fault *fault) {
+static void describe_failure(const LuaHost *host, int status, const char *where, Fault *fault) {
   const Watchdog *watchdog = &host->watchdog;
   if (watchdog_is_overdue(watchdog)) {
-    fault_set(fault, REASON_ERROR,
-              host->is_bound ? "%s: the call took more than %g s; see `call` in weir.limits"
-                             : "%s: the script took more than %g s to load",
-              watchdog->interrupted.text[0] ? watchdog->interrupted.text : where, (double)watchdog->limit / SECOND);
-  } else if (status == LUA_ERRMEM) {
-    fault_set(fault, REASON_ERROR,
-              host->is_bound ? "%s: not enough memory in a Lua heap of %s; see `lua_memory` in weir.limits"
-                             : "%s: not enough memory: a script may use %s while it loads",
-              where, size_text(host->allocator.limit).text);
+    fault_set(fault, REASON_ERROR, "%s: %s took more than %g s; see `call` in weir.limits",
+              watchdog->interrupted.text[0] ? watchdog->interrupted.text : where,
+              host->is_bound ? "the call" : "loading the script", (double)watchdog->limit / SECOND);
+  } else if (status == LUA_ERRMEM && !host->is_adopted) {
+    fault_set(fault, REASON_ERROR, "%s: not enough memory in a Lua heap of %s; see `lua_memory` in weir.limits", where,
+              size_text(host->allocator.limit).text);
   } else {
     const char *message = lua_type(host->lua, -1) == LUA_TSTRING ? lua_tostring(host->lua, -1) : "error";
     fault_set(fault, REASON_ERROR, "%s", message);
@@ -88,6 +89,8 @@ bool lua_host_call(LuaHost *host, int argument_count, int result_count, Fault *f
 static int prepare_state(lua_State *lua) {
   LuaHost *host = lua_touserdata(lua, 1);
   if (!host->is_adopted) standard_open(lua, &host->watchdog);
+  lua_pushlightuserdata(lua, host);
+  lua_rawsetp(lua, LUA_REGISTRYINDEX, &registry_key);
   lua_pushboolean(lua, false);
   host->result_reference = luaL_ref(lua, LUA_REGISTRYINDEX);
   return 0;
@@ -111,12 +114,28 @@ void lua_host_destroy(LuaHost *host) {
   if (host->lua && !host->is_adopted) {
     watchdog_enter(&host->watchdog, NULL, "the end of the script");  // finalizers run now, and may never return
     lua_close(host->lua);
+  } else if (host->lua && lua_host_of(host->lua) == host) {
+    lua_pushnil(host->lua);
+    lua_rawsetp(host->lua, LUA_REGISTRYINDEX, &registry_key);
   }
-  watchdog_stop(&host->watchdog);
+  watchdog_stop(&host->watchdog, host->is_adopted ? host->lua : NULL);
   free(host);
 }
 
 lua_State *lua_host_state(const LuaHost *host) { return host->lua; }
+
+LuaHost *lua_host_of(lua_State *lua) {
+  lua_rawgetp(lua, LUA_REGISTRYINDEX, &registry_key);
+  LuaHost *host = lua_touserdata(lua, -1);
+  lua_pop(lua, 1);
+  return host;
+}
+
+void lua_host_allow(LuaHost *host, uint64_t heap_bytes, int64_t call_time) {
+  if (host->is_bound) return;
+  host->allocator.limit = max_size(host->allocator.limit, clamp_to_size(heap_bytes));
+  watchdog_set_limit(&host->watchdog, max_i64(host->watchdog.limit, call_time));
+}
 
 typedef struct Binding {
   LuaHost *host;
@@ -135,8 +154,7 @@ static int bind_functions(lua_State *lua) {
     lifted_bind(binding->functions->items[i], lua);
     lua_settop(lua, 2);
   }
-  uint64_t wanted = (uint64_t)plan_int(binding->limits, "lua_memory", 0);
-  size_t limit = wanted < SIZE_MAX ? (size_t)wanted : SIZE_MAX;
+  size_t limit = clamp_to_size((uint64_t)plan_int(binding->limits, "lua_memory", 0));
   if (host->is_adopted || allocator_set_limit(&host->allocator, limit)) return 0;
   return luaL_error(lua, "the script holds %s of Lua values, but `lua_memory` in weir.limits is %s",
                     size_text(host->allocator.used).text, size_text(limit).text);

@@ -18,6 +18,12 @@ void lua_host_destroy(LuaHost *host);
 
 lua_State *lua_host_state(const LuaHost *host);
 
+// The host of a state or of one of its coroutines; NULL if it has none.
+LuaHost *lua_host_of(lua_State *lua);
+
+// Raises the limits for loading to those that the script sets for its run, where these are higher.
+void lua_host_allow(LuaHost *host, uint64_t heap_bytes, int64_t call_time);
+
 // `lua_pcall` on the host's state, under the limits; until `bind` those are generous ones for loading. On failure the
 // function and its arguments are popped, nothing is pushed, and `fault` names the script's line.
 bool lua_host_call(LuaHost *host, int argument_count, int result_count, Fault *fault);

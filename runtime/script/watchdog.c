@@ -10,6 +10,8 @@
 // A call is stopped within an eighth past its limit.
 enum { TICKS_PER_LIMIT = 8 };
 #define SHORTEST_TICK MILLISECOND
+#define LONGEST_TICK (SECOND / 2)
+#define LONGEST_LIMIT (INT64_C(365) * 24 * 3600 * SECOND)  // so that its ticks fit a sig_atomic_t
 
 // How long past its limit a call that cannot be interrupted may yet come back, and cost a row instead of the process.
 #define GRACE (3 * SECOND)
@@ -28,8 +30,9 @@ static void arm(Watchdog *watchdog) {
 }
 
 void watchdog_set_limit(Watchdog *watchdog, int64_t limit) {
+  limit = min_i64(limit, LONGEST_LIMIT);
   watchdog->limit = limit;
-  watchdog->tick = max_i64(limit / TICKS_PER_LIMIT, SHORTEST_TICK);
+  watchdog->tick = min_i64(max_i64(limit / TICKS_PER_LIMIT, SHORTEST_TICK), LONGEST_TICK);
   // The first tick may come at the very start of a call, so it does not count.
   watchdog->overdue_ticks = (sig_atomic_t)((limit - 1) / watchdog->tick + 2);
   watchdog->fatal_ticks = watchdog->overdue_ticks + (sig_atomic_t)(GRACE / watchdog->tick + 1);
@@ -94,10 +97,12 @@ bool watchdog_start(Watchdog *watchdog, lua_State *lua, Fault *fault) {
   return true;
 }
 
-void watchdog_stop(Watchdog *watchdog) {
-  if (watchdog->is_started) timer_delete(watchdog->timer);
-  watchdog->is_started = false;
-  watchdog->is_armed = false;
+void watchdog_stop(Watchdog *watchdog, lua_State *lua) {
+  if (!watchdog->is_started) return;
+  timer_delete(watchdog->timer);
+  if (!lua) return;
+  lua_pushnil(lua);
+  lua_rawsetp(lua, LUA_REGISTRYINDEX, &registry_key);
 }
 
 void watchdog_pause(Watchdog *watchdog) { watchdog->clock.pauses++; }

@@ -34,7 +34,8 @@ typedef struct Watchdog {
 void watchdog_init(Watchdog *watchdog, int64_t limit);
 void watchdog_set_limit(Watchdog *watchdog, int64_t limit);
 bool watchdog_start(Watchdog *watchdog, lua_State *lua, Fault *fault);
-void watchdog_stop(Watchdog *watchdog);
+// `lua` is the state if it lives on, else NULL.
+void watchdog_stop(Watchdog *watchdog, lua_State *lua);
 
 // Starts the clock of a call, and returns the one to give to `leave`.
 CallClock watchdog_enter(Watchdog *watchdog, lua_State *lua, const char *where);

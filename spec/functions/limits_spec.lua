@@ -64,6 +64,36 @@ describe("the limit on a call", function()
     assert.equal(3, #process:wait().rows)
   end)
 
+  it("does not count the time for which a send waits for its peer", function()
+    local endpoint = support.endpoint()
+    local process = support.start(([[weir.limits { call = "100ms" }
+      local out = weir.output("out", { to = weir.zmq.push { bind = %q } })
+      weir.source("in", { fields = { x = "int" }, from = weir.rows { { x = 1 } } })
+        :each(function(r) out:send(r); print "sent" end)]]):format(endpoint))
+    process:wait_for "waiting"
+    support.python([[
+import sys, time, zmq
+time.sleep(0.3)
+socket = zmq.Context().socket(zmq.PULL)
+socket.connect(sys.argv[1])
+socket.recv()]], { args = { endpoint } })
+    assert.equal(0, process:wait().status, process.stderr)
+    assert.equal("sent\n", process.stdout)
+  end)
+
+  it("keeps the old script running when a reload never ends", function()
+    local text = 'local weir = require "weir"; weir.source("in", { from = weir.stdin(), format = "json", '
+      .. 'fields = { x = "int" } }):sink "out"\n'
+    local process = support.start(text, { stdin = true })
+    process:write { { x = 1 } }
+    process:wait_rows(1)
+    process.folder:write("script.lua", text .. "while true do end")
+    process:signal "hup"
+    process:wait_for "script.lua:2: loading the script took more than 10 s"
+    process:write { { x = 2 } }
+    assert.rows({ { x = 1 }, { x = 2 } }, process:wait_rows(2))
+  end)
+
   it("leaves coroutines working as in Lua", function()
     local run = support.run(script("", [[
       local next_value = coroutine.wrap(function(a) error(coroutine.yield(a + 1), 0) end)
