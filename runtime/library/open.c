@@ -18,8 +18,9 @@ static void give_reject(void *owner, const char *at, const Fault *fault, Bytes r
 }
 
 static void set_waiting(void *owner, bool is_waiting) {
-  Pipeline *pipeline = ((weir *)owner)->pipeline;
-  script_set_waiting(&pipeline->script, is_waiting);
+  weir *session = owner;
+  script_set_waiting(&session->pipeline->script, is_waiting);
+  session_publish(session, is_waiting);
 }
 
 static void init_session(weir *session, const char *path, struct lua_State *adopted) {
@@ -83,8 +84,12 @@ static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
   if (!session->pipeline || !session_check_memory(session, session->pipeline, fault)) return WEIR_MISUSED;
   if (session->options.plan_only) return WEIR_OK;
   if (session->request.path) transports_protect(session->around.transports, session->request.path);
+  // Before any output is opened, so that a port that is taken empties no file.
+  const char *address = session->options.metrics_address;
+  if (address && !(session->metrics = metrics_open(address, fault))) return WEIR_FAILED;
   arena_commit(&session->arena);
   if (!pipeline_commit(session->pipeline, fault) || !saving_resume(session, state, snapshot, fault)) return WEIR_FAILED;
+  metrics_show(session->metrics, session_engine(session), session_memory(session, session->pipeline));
   engine_begin(session_engine(session));
   script_attach(&session->pipeline->script, session_engine(session));
   session->is_busy = true;
@@ -128,6 +133,7 @@ weir_status weir_open(const char *script_path, const weir_options *options, weir
 void weir_close(weir *pipeline) {
   if (!pipeline) return;
   checkpoints_close(&pipeline->saving.checkpoints, false);
+  metrics_close(pipeline->metrics);
   pipeline_destroy(pipeline->pipeline);
   if (pipeline->around.transports) transports_close(pipeline->around.transports);
   signals_release(pipeline);

@@ -162,6 +162,7 @@ static void switch_to_fresh(Reload *job) {
   }
   snapshot_mention_fresh(&job->snapshot, fresh);
   session->pipeline = job->fresh;
+  metrics_show(session->metrics, fresh, session_memory(session, job->fresh));
   session->pushed_feed = NULL;
   session->saving.is_stale = true;
   if (session->options.state_directory) session->saving.due_at = 0;

@@ -106,6 +106,7 @@ weir_status weir_poll(weir *pipeline, int timeout_ms) {
   }
   work(pipeline);
   if (pipeline->status == WEIR_RUNNING && !pipeline->is_busy) schedule_flush_files(session_engine(pipeline));
+  session_publish(pipeline, false);
   return pipeline->status;
 }
 

@@ -3,6 +3,7 @@
 #define WEIR_LIBRARY_SESSION_H
 
 #include "engine/checkpoint.h"
+#include "engine/metrics.h"
 #include "library/pipeline.h"
 #include "weir.h"
 
@@ -22,6 +23,7 @@ struct weir {
   Surroundings around;
   Pipeline *pipeline;
   Saving saving;
+  Metrics *metrics;  // NULL unless asked for
   atomic_bool reload_asked;
   weir_status status;  // WEIR_RUNNING until the run has ended
   bool is_busy;        // there is work that no descriptor would show
@@ -31,6 +33,10 @@ struct weir {
 };
 
 static inline Engine *session_engine(const weir *session) { return &session->pipeline->engine; }
+
+static inline void session_publish(const weir *session, bool is_waiting) {
+  if (session->metrics) metrics_publish(session->metrics, script_heap_bytes(&session->pipeline->script), is_waiting);
+}
 
 // `weir_open`, also for a Lua state in which a pipeline has been declared already.
 weir_status session_open(const char *path, struct lua_State *adopted, const weir_options *options, weir **opened);

@@ -9,4 +9,9 @@ typedef struct EmbeddedModule {
 // Ends with a NULL name.
 extern const EmbeddedModule embedded_modules[];
 
+struct lua_State;
+
+// Lets `require` find them, and weir.native. It may raise.
+void embedded_preload(struct lua_State *lua);
+
 #endif

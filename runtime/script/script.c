@@ -35,7 +35,7 @@ static int load_embedded(lua_State *lua) {
   return 1;
 }
 
-static void preload_modules(lua_State *lua) {
+void embedded_preload(lua_State *lua) {
   luaL_getsubtable(lua, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   for (const EmbeddedModule *module = embedded_modules; module->name; module++) {
     lua_pushlightuserdata(lua, (void *)module);
@@ -85,7 +85,7 @@ static void push_request(lua_State *lua, const ScriptRequest *request) {
 static int run_launch(lua_State *lua) {
   Script *script = lua_touserdata(lua, 1);
   const ScriptRequest *request = lua_touserdata(lua, 2);
-  if (!request->adopted) preload_modules(lua);
+  if (!request->adopted) embedded_preload(lua);
   lua_getglobal(lua, "require");
   lua_pushliteral(lua, "weir.launch");
   lua_call(lua, 1, 1);
