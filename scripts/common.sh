@@ -34,6 +34,14 @@ need_packages() {
   quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+# need_conda_package NAME VERSION: for what Debian does not have. It goes from conda-forge into $CACHE/NAME.
+need_conda_package() {
+  compgen -G "$CACHE/$1/conda-meta/$1-$2*" >/dev/null && return
+  command -v micromamba >/dev/null || die "this needs $1 $2, and micromamba to fetch it from conda-forge"
+  say "installing $1 $2 in $CACHE/$1"
+  quietly micromamba create -y -p "$CACHE/$1" -c conda-forge "$1=$2"
+}
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output

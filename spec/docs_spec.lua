@@ -1,5 +1,5 @@
 -- The manual's examples are tests. A block fenced `lua` is run, and a `jsonl` block next after it is its exact output.
--- One fenced `lua check` needs a socket, a broker or a file, so it is only checked.
+-- One fenced `lua check` needs a socket, a broker or a file, so it is only checked. `lua spec` is a busted test.
 local dir = require "pl.dir"
 local path = require "pl.path"
 local support = require "spec.support"
@@ -22,17 +22,21 @@ local function fenced_blocks(page)
   return blocks
 end
 
-local function test_example(block, following)
-  if block.kind == "lua check" then
-    local check = support.check(block.text)
-    return assert.equal(0, check.status, check.stderr)
-  end
-  assert.equal("lua", block.kind)
-  local run = support.run(block.text)
-  local output = following and following.kind == "jsonl" and following.text
-  assert.is_true(run.status == 0 or output and run.status == ROWS_REJECTED, run:describe())
-  if output then assert.equal(output, run.stdout) end
-end
+local function succeeds(process) assert.equal(0, process.status, process:describe()) end
+
+local tests = {
+  ["lua"] = function(text, output)
+    local run = support.run(text)
+    if not (output and run.status == ROWS_REJECTED) then succeeds(run) end
+    if output then assert.equal(output, run.stdout) end
+  end,
+  ["lua check"] = function(text) succeeds(support.check(text)) end,
+  -- It uses weir.load, and so the module.
+  ["lua spec"] = function(text)
+    assert(load(text, "=example", "t", setmetatable({ it = function(_, test) test() end, assert = assert },
+      { __index = _G })))()
+  end,
+}
 
 local function broken_links(page)
   local broken = {}
@@ -52,7 +56,8 @@ for _, page in ipairs(pages) do
     local blocks = fenced_blocks(page)
     for i, block in ipairs(blocks) do
       if block.kind:find "^lua" then
-        it("has a true example at line " .. block.line, function() test_example(block, blocks[i + 1]) end)
+        local output = blocks[i + 1] and blocks[i + 1].kind == "jsonl" and blocks[i + 1].text
+        it("has a true example at line " .. block.line, function() tests[block.kind](block.text, output) end)
       end
     end
 

@@ -5,6 +5,7 @@ function(add_baseline name)
   add_executable(baseline_${name} ${name}.c)
   set_target_properties(baseline_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/baseline)
+  target_include_directories(baseline_${name} SYSTEM PRIVATE ${MSGPACK_INCLUDE_DIRS})
   target_link_libraries(baseline_${name} PRIVATE ${ARGN})
   add_dependencies(baselines baseline_${name})
 endfunction()
