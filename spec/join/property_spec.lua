@@ -148,6 +148,21 @@ local function interleave(random, sides, chance_of_turn)
   return messages
 end
 
+-- Neither side is then left paused for good, with messages that `--count` is waiting for.
+local function sides_that_end_together(random)
+  local lefts, rights = brute_force.random_rows(random, "left", 200), brute_force.random_rows(random, "right", 200)
+  local last = math.max(lefts[200].t, rights[200].t) + 1
+  lefts[200].t, rights[200].t = last, last
+  return lefts, rights
+end
+
+local function run_live(text, messages)
+  local endpoints = { support.endpoint(), support.endpoint() }
+  local run = support.start(SOCKETS .. text, { args = { "--count", #messages, "--", table.unpack(endpoints) } })
+  support.python(SENDER, { args = endpoints, stdin = messages })
+  return run:wait()
+end
+
 describe("against brute force", function()
   it("joins of two files agree", function()
     for seed = 1, 12 do
@@ -202,15 +217,34 @@ describe("against brute force", function()
   it("joins of two live sources agree, however they interleave", function()
     for seed, chance_of_turn in ipairs { 0, 0, 0.02, 0.1, 0.5, 1 } do
       local random = support.random(seed)
-      local lefts, rights = brute_force.random_rows(random, "left", 200), brute_force.random_rows(random, "right", 200)
-      -- Neither side may be left paused for good, with messages that `--count` is waiting for.
-      local last = math.max(lefts[200].t, rights[200].t)
-      lefts[200].t, rights[200].t = last + 1, last + 1
+      local lefts, rights = sides_that_end_together(random)
       local joins, text = random_joins(random, { "interval", "asof", "union" }, lefts, rights)
-      local endpoints = { support.endpoint(), support.endpoint() }
-      local run = support.start(SOCKETS .. text, { args = { "--count", 400, "--", table.unpack(endpoints) } })
-      support.python(SENDER, { args = endpoints, stdin = interleave(random, { lefts, rights }, chance_of_turn) })
-      assert_agrees(joins, run:wait(), seed)
+      assert_agrees(joins, run_live(text, interleave(random, { lefts, rights }, chance_of_turn)), seed)
+    end
+  end)
+end)
+
+describe("a join with too little room", function()
+  local function outcome(run)
+    local rejects = {}
+    for i, reject in ipairs(run.rejects) do
+      rejects[i] = reject.detail:match "%a+ side" .. " " .. reject.record.id
+    end
+    table.sort(rejects)
+    return { rows = script.sorted(run.rows, by_ids), rejects = rejects }
+  end
+
+  it("gives the same rows and rejects from files and from live sources in any order", function()
+    for seed, within in ipairs { "{ -6, 9 }", "{ 2, 12 }", "{ -9, -1 }" } do
+      local random = support.random(seed)
+      local lefts, rights = sides_that_end_together(random)
+      local text = ('left:join(right, { on = "k", how = "full", within = %s, max_rows = 4 }):sink "out"'):format(within)
+      local expected =
+        outcome(support.run(FILES .. text, { files = { ["left.jsonl"] = lefts, ["right.jsonl"] = rights } }))
+      assert.is_true(#expected.rejects > 10)
+      for _, chance_of_turn in ipairs { 0, 0.3 } do
+        assert.same(expected, outcome(run_live(text, interleave(random, { lefts, rights }, chance_of_turn))))
+      end
     end
   end)
 end)
