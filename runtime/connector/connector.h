@@ -106,6 +106,8 @@ struct Outlet {
   // One message, or the next bytes of a file. `topic.data` is NULL if there is none. A pipe that is full may have
   // taken some of the bytes: give it the same ones again, and it goes on from there.
   Delivery (*send)(Outlet *self, Bytes topic, Bytes payload, Fault *fault);
+  // The same for a message of any number of frames, the last being the payload. Only ZeroMQ has it.
+  Delivery (*send_frames)(Outlet *self, const Bytes *frames, size_t frame_count, Fault *fault);
   // Does pending work, such as draining a spool. Called on every turn of the loop. May be NULL.
   bool (*service)(Outlet *self, Fault *fault);
   // Called before sleeping. `is_blocked` if a send waits for room. May be NULL.

@@ -93,10 +93,10 @@ static bool tend(ZeromqOutlet *self) {
   return self->subscriptions > 0;
 }
 
-// NULL if there is no memory for it.
-static Parcel *pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, Bytes topic, Bytes payload) {
-  bool joins_topic = topic.data && self->separator.data;
-  size_t size = (joins_topic ? topic.size + self->separator.size : 0) + payload.size;
+// The parts make one frame. NULL if there is no memory for it.
+static Parcel *pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, const Bytes *parts, size_t part_count) {
+  size_t size = 0;
+  for (size_t i = 0; i < part_count; i++) size += parts[i].size;
   Parcel *parcel = malloc(sizeof *parcel + size);
   if (!parcel || zmq_msg_init_data(message, parcel->bytes, size, free_parcel, parcel) != 0) {
     free(parcel);
@@ -104,54 +104,69 @@ static Parcel *pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, Bytes topic, 
   }
   *parcel = (Parcel){self, backlog_add(&self->backlog), pthread_self()};
   Buffer contents = {.data = parcel->bytes, .capacity = size};
-  if (joins_topic) {
-    buffer_append(&contents, topic);
-    buffer_append(&contents, self->separator);
-  }
-  buffer_append(&contents, payload);
+  for (size_t i = 0; i < part_count; i++) buffer_append(&contents, parts[i]);
   return parcel;
 }
 
-static bool send_frames(void *socket, Bytes topic, zmq_msg_t *message) {
-  while (topic.data && zmq_send(socket, topic.data, topic.size, ZMQ_DONTWAIT | ZMQ_SNDMORE) < 0) {
-    if (errno != EINTR) return false;
+// Each of the first `leading` parts is a frame, and the rest together are the last.
+typedef struct Outgoing {
+  const Bytes *parts;
+  size_t leading, count;
+} Outgoing;
+
+static bool hand_over(void *socket, const Outgoing *outgoing, zmq_msg_t *last) {
+  for (const Bytes *frame = outgoing->parts; frame < outgoing->parts + outgoing->leading; frame++) {
+    while (zmq_send(socket, frame->data, frame->size, ZMQ_DONTWAIT | ZMQ_SNDMORE) < 0) {
+      if (errno != EINTR) return false;
+    }
   }
-  while (zmq_msg_send(message, socket, ZMQ_DONTWAIT) < 0) {
+  while (zmq_msg_send(last, socket, ZMQ_DONTWAIT) < 0) {
     if (errno != EINTR) return false;
   }
   return true;
 }
 
-static Delivery try_send(ZeromqOutlet *self, Bytes topic, Bytes payload) {
+static Delivery try_send(ZeromqOutlet *self, const Outgoing *outgoing) {
   if (self->subscriber_count < self->subscribers_wanted) return DELIVERY_FULL;
   if (self->needs_subscriber && self->subscriptions == 0) return DELIVERY_FULL;
   if (self->needs_handshake && !atomic_load(&self->link.monitor.is_established)) return DELIVERY_FULL;
-  zmq_msg_t message;
-  const Parcel *parcel = pack_parcel(self, &message, topic, payload);
+  zmq_msg_t last;
+  const Parcel *parcel =
+      pack_parcel(self, &last, outgoing->parts + outgoing->leading, outgoing->count - outgoing->leading);
   if (!parcel) return DELIVERY_FAILED;
   self->dropped_parcel = NULL;
-  if (!send_frames(self->link.socket, self->separator.data ? (Bytes){0} : topic, &message)) {
+  if (!hand_over(self->link.socket, outgoing, &last)) {
     Delivery delivery = errno == EAGAIN ? DELIVERY_FULL : DELIVERY_FAILED;
-    zmq_msg_close(&message);
+    zmq_msg_close(&last);
     return delivery;
   }
   if (self->dropped_parcel != parcel) return DELIVERY_SENT;
   return self->is_publisher ? DELIVERY_UNHEARD : DELIVERY_FULL;
 }
 
-static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
-  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+static Delivery send_outgoing(ZeromqOutlet *self, const Outgoing *outgoing, Fault *fault) {
   if (self->sends++ % SENDS_PER_TENDING == 0) {
     while (!tend(self) && nap_before(self->join_deadline)) continue;
   }
-  Delivery delivery = try_send(self, topic, payload);
+  Delivery delivery = try_send(self, outgoing);
   if (delivery == DELIVERY_FULL || (delivery == DELIVERY_UNHEARD && self->needs_subscriber)) {
     // A send looks at the socket's commands only now and then, and one of them may bring room.
     tend(self);
-    delivery = try_send(self, topic, payload);
+    delivery = try_send(self, outgoing);
   }
   if (delivery == DELIVERY_FAILED) fault_from_errno(fault, "send to", self->link.endpoints[0].text.data);
   return delivery;
+}
+
+static Delivery send_frames(Outlet *outlet, const Bytes *frames, size_t frame_count, Fault *fault) {
+  return send_outgoing((ZeromqOutlet *)outlet, &(Outgoing){frames, frame_count - 1, frame_count}, fault);
+}
+
+static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
+  ZeromqOutlet *self = (ZeromqOutlet *)outlet;
+  if (!topic.data) return send_frames(outlet, &payload, 1, fault);
+  if (!self->separator.data) return send_frames(outlet, (Bytes[]){topic, payload}, 2, fault);
+  return send_outgoing(self, &(Outgoing){(Bytes[]){topic, self->separator, payload}, 0, 3}, fault);
 }
 
 static void watch_socket(Outlet *outlet, Watch *watch, bool is_blocked) {
@@ -187,6 +202,7 @@ Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
   ZeromqOutlet *self = ARENA_NEW(setup->arena, ZeromqOutlet);
   self->outlet = (Outlet){.open = open_socket,
                           .send = send_message,
+                          .send_frames = send_frames,
                           .watch = watch_socket,
                           .sync = backlog_sync,
                           .drain = drain_socket,
