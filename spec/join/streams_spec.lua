@@ -158,6 +158,23 @@ describe(":union", function()
     assert.same({}, joined.rejected)
   end)
 
+  it("does not let a file run ahead when the steps above it make many rows of each", function()
+    local sparse = {}
+    for i = 1, 400 do
+      sparse[i] = { t = 50 * i, k = 1 }
+    end
+    local fives = 'weir.table("fives", { from = weir.columns { k = { 1, 1, 1, 1, 1 } }, fields = { k = "int" } })'
+    for steps, count in pairs {
+      [":interpolate { every = 1, gap = 50 }"] = 19951,
+      [':hop { size = 100, slide = 2, agg = { t = weir.count(), k = weir.count() } }:select { "t", "k" }'] = 10025,
+      [(':join(%s, { on = "k" })'):format(fives)] = 2000,
+    } do
+      local joined = run(sparse, span(1, 20000), ("left%s:union(right, { max_rows = 60 })%s"):format(steps, COUNT))
+      assert.same({}, joined.rejected, steps)
+      assert.rows({ { count = 20000 + count } }, joined.rows)
+    end
+  end)
+
   it("does not hold back a live row for others of its time", function()
     local process = start_live "left:union(right)"
     process:write { { t = 1, side = "r", k = 1 } }

@@ -1,5 +1,7 @@
 #include "step/join/merge.h"
 
+#include "step/join/static_table.h"
+
 void merge_init(Merge *merge, const StepSetup *setup, size_t first, void (*drain)(Merge *merge)) {
   static const char *const gauges[] = {"left_rows", "right_rows"};
   const Plan *pacing = plan_get(setup->plan, "pacing");
@@ -11,7 +13,8 @@ void merge_init(Merge *merge, const StepSetup *setup, size_t first, void (*drain
     MergeSide *side = &merge->sides[port];
     row_ring_init(&side->ring, setup->arena, merge->step.inputs[port].schema, capacity);
     side->bound = plan_flag(setup->plan, "waits") ? TIME_MIN : 0;  // rows without time all have 0
-    side->reserve = plan_get(pacing, "bursts")->items[port].integer ? capacity / 2 : 0;
+    side->reserve = plan_size(&plan_get(pacing, "sides")->items[port], "reserve");
+    side->is_one_by_one = plan_flag(&plan_get(pacing, "sides")->items[port], "is_one_by_one");
     step_gauge(&merge->step, gauges[port], &side->ring.count, capacity);
   }
 }
@@ -71,12 +74,20 @@ void merge_advance(Step *step, size_t port, int64_t watermark) {
 
 void merge_finish(Step *step, size_t port) { drain_and_advance((Merge *)step); }
 
+static bool has_repeats_above(const Step *step) {
+  while (step->input_count && !table_join_repeats_rows(step)) step = step->inputs[LEFT].from;
+  return step->input_count > 0;
+}
+
 size_t merge_room(const Step *step, size_t port) {
   const Merge *merge = (const Merge *)step;
   const MergeSide *side = &merge->sides[port];
+  bool has_repeats = has_repeats_above(step->inputs[port].from);
   size_t room = side->ring.capacity - side->ring.count;
+  room -= min_size(room, has_repeats ? side->ring.capacity / 2 : side->reserve);
   // A full side that nothing can empty takes one more row, to reject it.
-  return leads(merge, port) ? room - min_size(room, side->reserve) : max_size(room, 1);
+  if (room == 0) return leads(merge, port) ? 0 : 1;
+  return side->is_one_by_one || has_repeats ? 1 : room;
 }
 
 void merge_persist(Step *step, Archive *archive) {

@@ -14,9 +14,10 @@ enum { NEITHER = 2 };
 typedef struct MergeSide {
   RowRing ring;
   size_t held;
-  int64_t bound;    // no row older than this will come
-  size_t reserve;   // room that is kept for a burst while the side leads
-  bool loses_ties;  // its rows wait for all of the other side's at the same time
+  int64_t bound;       // no row older than this will come
+  size_t reserve;      // room that is kept for a burst from the steps above
+  bool is_one_by_one;  // its sources send one row at a time, as each may become many
+  bool loses_ties;     // its rows wait for all of the other side's at the same time
 } MergeSide;
 
 typedef struct Merge {

@@ -1,5 +1,7 @@
 // Static tables, in three steps: one holds a table's rows, one indexes them for each key that is joined on, and one
 // looks a stream's rows up. The first two emit nothing, and are complete before any stream starts.
+#include "step/join/static_table.h"
+
 #include "step/join/join_key.h"
 #include "step/join/pairing.h"
 
@@ -91,12 +93,17 @@ static void pair_with_repeats(const Pairing *pairing, const TableIndex *index, c
   }
 }
 
+bool table_join_repeats_rows(const Step *step) {
+  return step->kind->init == init_join && ((const TableIndex *)step->inputs[RIGHT].from)->has_repeats &&
+         ((const TableJoin *)step)->pairing.emits_pairs;
+}
+
 static void push_join(Step *step, size_t port, const Word *const *rows, size_t count) {
   TableJoin *join = (TableJoin *)step;
   const TableIndex *index = (const TableIndex *)step->inputs[RIGHT].from;
   KeyId ids[BATCH_ROWS];
   join_key_find_all(&join->key, &index->keys, rows, count, ids);
-  if (index->has_repeats && join->pairing.emits_pairs) {
+  if (table_join_repeats_rows(step)) {
     for (size_t i = 0; i < count; i++) pair_with_repeats(&join->pairing, index, rows[i], ids[i]);
     return;
   }

@@ -7,14 +7,19 @@ local tables = require "weir.step.join.tables"
 
 local merge = {}
 
-merge.DEFAULT_MAX_ROWS = 65536
+local DEFAULT_MAX_ROWS = 65536
 
 -- A join may hold a key for each row of both sides.
 merge.max_rows = check.between(1, check.MAX_COUNT // 2)
 
--- Kinds of step that give at most one row for each that they get, at once.
-local STEADY = { derive = true, filter = true, live_join = true, number = true, scan = true, select = true,
-                 slice = true, throttle = true }
+-- For each kind of step that gives at most one row for each that it gets: the option that bounds the rows which it
+-- may let go at once, or false if it holds none back. The runtime sees for itself whether a table repeats a key.
+local HELD_BACK = {
+  derive = false, filter = false, live_join = false, number = false, over_rows = false, scan = false, select = false,
+  slice = false, table_join = false, throttle = false,
+  asof = "max_rows", over_range = "max_rows", sort = "max_rows", union = "max_rows",
+  session = "max_keys", tumble = "max_keys", tumble_rows = "max_keys",
+}
 
 ---@param what string
 ---@param other any
@@ -50,12 +55,26 @@ local function sources_above(node, found)
   return found
 end
 
----Whether one row from a source may become many by here.
+---The most rows that a node may send beyond one for each row from a source. Infinite where there is no bound.
 ---@param node weir.Node
----@return boolean
-local function bursts(node)
-  while STEADY[node.kind] do node = graph.nodes[node.inputs[1]] end
-  return #node.inputs > 0
+---@return number
+local function burst_of(node)
+  if #node.inputs == 0 then return 0 end
+  local option = HELD_BACK[node.kind]
+  if option == nil or node.empty then return math.huge end
+  local burst = option and node.waits and (node.limit or node[option]) or 0
+  for port = 1, node.kind == "union" and 2 or 1 do burst = burst + burst_of(graph.nodes[node.inputs[port]]) end
+  return burst
+end
+
+---A side keeps room for a burst, up to half of it. Where that may not be enough, its sources must not run ahead: they
+---send one row at a time, and files take turns strictly by time.
+---@param side weir.Stream
+---@param node table
+---@return { reserve: integer, is_one_by_one: boolean }
+local function pace_of(side, node)
+  local burst, half = node.waits and burst_of(side.node) or 0, node.max_rows // 2
+  return { reserve = math.min(burst, half), is_one_by_one = burst > half }
 end
 
 ---Separate files run ahead of each other by chance, so rows of equal time wait to get one order on every run. Rows
@@ -78,13 +97,13 @@ end
 ---@param clock weir.Clock
 ---@return weir.Stream
 function merge.add(left, right, node, clock)
-  node.waits = clock.kind ~= "none"
+  node.waits, node.max_rows = clock.kind ~= "none", node.max_rows or DEFAULT_MAX_ROWS
   -- This depends on the steps above, so it stands apart from the options by which saved state is matched.
   node.pacing = {
     waits_for_ties = node.kind == "asof" or node.waits and waits_for_ties(left, right),
-    bursts = { bursts(left.node), bursts(right.node) },
+    sides = { pace_of(left, node), pace_of(right, node) },
   }
-  node.max_rows = node.max_rows or merge.DEFAULT_MAX_ROWS
+  node.needs_timeline = node.pacing.sides[1].is_one_by_one or node.pacing.sides[2].is_one_by_one
   return stream.add({ left, right }, node, clock)
 end
 
