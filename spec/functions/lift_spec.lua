@@ -11,6 +11,16 @@ describe("weir check", function()
     assert.contains(checked.stdout, "native")
   end)
 
+  it("keeps rows in batches while no handler can change what a native function reads", function()
+    local function plan(handler)
+      return support.check(SOURCE .. ([[local limit, settings, counts, out = 2, { low = 1 }, {}, weir.output("out", {})
+        input:filter(function(r) return math.abs(r.x) > limit + settings.low end):each(function(r) %s end)]])
+        :format(handler)).stdout
+    end
+    assert.not_contains(plan "counts[r.s] = math.abs(r.x) + limit; print(r.s:upper()); out:send(r)", "one at a time")
+    assert.contains(plan "settings[r.s] = r.x", "one at a time")
+  end)
+
   for body, why in pairs {
     ["for _ = 1, r.x do end"] = "it has a loop (script.lua:2)",
     ["while r.x > 0 do end"] = "it has a loop (script.lua:2)",
@@ -62,6 +72,9 @@ describe("a lifted function", function()
     ["a helper"] = { "local function f(x) return -x end", "f(r.x)", "f = tostring", "1 2 -3 -4 " },
     ["a helper's upvalue"] = { "local k = 1; local function f() return k end; function set() k = 7 end", "f()", "set()",
                                "1 1 7 7 " },
+    ["what an output's format assigns"] = { [[local k = 1
+      local out = weir.output("out", { to = weir.discard(), format = function() k = 7; return "" end })]], "k",
+      "out:send {}", "1 1 7 7 " },
     ["what a coroutine assigns"] = { "local k = 1; local go = coroutine.wrap(function() k = 7 end)", "k", "go()",
                                      "1 1 7 7 " },
   } do

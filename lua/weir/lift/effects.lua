@@ -60,15 +60,16 @@ function Effects:read_code(prototype, upvalues)
   end
 end
 
+---Neither C's code nor weir's own assigns to a script's variables, but both may call what they hold.
 ---@param fn function
 function Effects:read_function(fn)
   local info = debug.getinfo(fn, "Su")
-  if info.source:sub(1, #OWN_SOURCE) == OWN_SOURCE then return end
-  local prototype, upvalues = bytecode.read(fn), {}
+  local is_own = info.source:sub(1, #OWN_SOURCE) == OWN_SOURCE
+  local prototype, upvalues = not is_own and bytecode.read(fn), {}
   for index = 1, info.nups do
     local _, held = debug.getupvalue(fn, index)
     upvalues[index - 1] = { id = debug.upvalueid(fn, index), value = held }
-    if not prototype then self:reach(held) end
+    if not prototype and (not is_own or type(held) == "function") then self:reach(held) end
   end
   if prototype then self:read_code(prototype, upvalues) end
 end
