@@ -3,6 +3,9 @@
 // A queue is two stacks. Items go on the back as they are, and one summary holds the back's total. When an item has
 // to leave and the front is empty, the back becomes the front, and each of its items is replaced by the total from
 // that item on. The total of the queue is then its oldest item merged with the back's total.
+//
+// That flip would be a long pause in a long queue. So a back that has grown to a block is sealed, and waits between
+// the two stacks. The blocks' totals are the items of another, much shorter queue, and blocks flip one at a time.
 #ifndef WEIR_AGGREGATE_RING_H
 #define WEIR_AGGREGATE_RING_H
 
@@ -11,7 +14,7 @@
 // One queue. All zeros is empty.
 typedef struct Ring {
   uint32_t oldest;  // its place, from 0
-  uint32_t count, front_count;
+  uint32_t count, front_count, back_count;
 } Ring;
 
 // The memory of several queues, which are numbered from 0.
@@ -20,6 +23,10 @@ typedef struct Rings {
   Word *items;  // `capacity` for each queue
   Word *backs;  // one for each queue
   uint32_t capacity;
+  uint32_t block_items;  // UINT32_MAX if the queues are too short to have blocks
+  struct Rings *blocks;
+  Ring *block_rings;  // one for each queue; it means nothing while that has no block
+  Word *middles;      // one for each queue: the total of its blocks
 } Rings;
 
 void rings_init(Rings *rings, Summaries *summaries, Arena *arena, uint64_t ring_count, size_t capacity);
@@ -38,16 +45,26 @@ static inline Word *ring_back(const Rings *rings, size_t number) {
   return rings->backs + number * rings->summaries->words;
 }
 
+static inline Word *ring_middle(const Rings *rings, size_t number) {
+  return rings->middles + number * rings->summaries->words;
+}
+
+static inline bool ring_has_blocks(const Ring *ring) { return ring->count > ring->front_count + ring->back_count; }
+
+// Makes the back a block.
+void ring_seal(const Rings *rings, size_t number, Ring *ring);
+
 // There must be room.
 static inline void ring_push(const Rings *rings, size_t number, Ring *ring, const Word *summary) {
   Word *item = ring_item(rings, number, ring_place(rings, ring, ring->count));
   __builtin_prefetch(item + rings->summaries->words);
   summaries_copy(rings->summaries, item, summary);
-  summaries_extend(rings->summaries, ring_back(rings, number), ring->count > ring->front_count, summary);
+  summaries_extend(rings->summaries, ring_back(rings, number), ring->back_count, summary);
   ring->count++;
+  if (++ring->back_count == rings->block_items) ring_seal(rings, number, ring);
 }
 
-// Makes the back the front.
+// Makes the oldest block the front, or the back if there is none.
 void ring_flip(const Rings *rings, size_t number, Ring *ring);
 
 // There must be an item.
@@ -60,8 +77,12 @@ static inline void ring_pop(const Rings *rings, size_t number, Ring *ring) {
 
 static inline void ring_total(const Rings *rings, size_t number, const Ring *ring, Word *total) {
   const Word *empty = rings->summaries->empty;
-  summaries_merge(rings->summaries, total, ring->front_count ? ring_item(rings, number, ring->oldest) : empty,
-                  ring->count > ring->front_count ? ring_back(rings, number) : empty);
+  const Word *older = ring->front_count ? ring_item(rings, number, ring->oldest) : empty;
+  if (ring_has_blocks(ring)) {
+    summaries_merge(rings->summaries, total, older, ring_middle(rings, number));
+    older = total;
+  }
+  summaries_merge(rings->summaries, total, older, ring->back_count ? ring_back(rings, number) : empty);
 }
 
 void ring_persist(const Rings *rings, size_t number, Ring *ring, Archive *archive);

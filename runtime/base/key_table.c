@@ -7,13 +7,18 @@
 // A collision costs a mispredicted branch. A table that fits the cache is given room to make them rare.
 enum { SPARSE_SLOTS = 16384, SPARSE_FACTOR = 8, DENSE_FACTOR = 2 };
 
+// Keys that come and go would sweep all slots through the cache, however few there are at a time. So a table starts
+// with SPARSE_SLOTS in use, and uses this many times more whenever the keys fill this share of them.
+enum { GROWTH = 4 };
+
 void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity) {
   uint64_t slots = 2, keys = capacity;
   while (slots < keys * DENSE_FACTOR || (slots < keys * SPARSE_FACTOR && slots < SPARSE_SLOTS)) slots *= 2;
   *table = (KeyTable){.key_words = key_words,
                       .entry_words = key_words + words_for(payload_bytes),
                       .capacity = capacity,
-                      .slot_mask = (uint32_t)(slots - 1),
+                      .slot_mask = (uint32_t)(slots - 1) & (SPARSE_SLOTS - 1),
+                      .full_slot_mask = (uint32_t)(slots - 1),
                       .seed = (uint64_t)clock_steady()};
   table->slots = ARENA_ARRAY(arena, KeySlot, slots);
   table->entries = arena_take(arena, keys + 1, table->entry_words * sizeof(Word));
@@ -35,8 +40,22 @@ static void unlink_entry(KeyTable *table, KeyId id) {
   table->links[links.newer].older = links.older;
 }
 
+static void fill_slot(KeyTable *table, KeyId id, uint32_t hash) {
+  uint32_t at = hash & table->slot_mask;
+  while (table->slots[at].id) at = (at + 1) & table->slot_mask;
+  table->slots[at] = (KeySlot){hash, id};
+}
+
+// There have never been more keys than now, so every id so far is in use.
+static void use_more_slots(KeyTable *table) {
+  memset(table->slots, 0, ((size_t)table->slot_mask + 1) * sizeof(KeySlot));
+  table->slot_mask = (table->slot_mask * GROWTH + GROWTH - 1) & table->full_slot_mask;
+  for (KeyId id = 1; id <= table->count; id++) fill_slot(table, id, key_table_hash(table, key_table_key(table, id)));
+}
+
 KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash) {
   if (table->count == table->capacity) return 0;
+  if (table->count > table->slot_mask / GROWTH && table->slot_mask != table->full_slot_mask) use_more_slots(table);
   KeyId id = table->first_free;
   if (id) {
     table->first_free = table->links[id].newer;
@@ -47,9 +66,7 @@ KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash) {
   link_as_newest(table, id);
   words_copy(key_table_key(table, id), key, table->key_words);
   memset(key_table_payload(table, id), 0, (table->entry_words - table->key_words) * sizeof(Word));
-  uint32_t at = hash & table->slot_mask;
-  while (table->slots[at].id) at = (at + 1) & table->slot_mask;
-  table->slots[at] = (KeySlot){hash, id};
+  fill_slot(table, id, hash);
   return id;
 }
 
@@ -73,6 +90,7 @@ void key_table_remove(KeyTable *table, KeyId id) {
   table->links[id].newer = table->first_free;
   table->first_free = id;
   table->count--;
+  table->removals++;
 }
 
 void key_table_touch(KeyTable *table, KeyId id) {

@@ -1,4 +1,4 @@
-// A fixed hash table from keys of whole words to payloads. Every operation is O(1).
+// A fixed hash table from keys of whole words to payloads. Every operation is O(1), amortised.
 //
 // An entry keeps its id until it is removed. Entries also form a list, in the order in which they were added or last
 // touched; that list is the only way to walk them, so nothing depends on the random hash seed.
@@ -28,9 +28,11 @@ typedef struct KeyTable {
   Word *entries;    // by id: the key, then the payload
   KeyLinks *links;  // by id; a ring through id 0, whose `newer` is the oldest entry
   uint64_t seed;
-  uint32_t slot_mask;
+  uint32_t slot_mask;  // of the slots in use, which grow with the keys
+  uint32_t full_slot_mask;
   size_t key_words, entry_words;
   size_t count, capacity;
+  uint64_t removals;  // while this stays the same, so does the id of every key
   KeyId highest_used;
   KeyId first_free;  // chained through `newer`
 } KeyTable;
@@ -38,8 +40,14 @@ typedef struct KeyTable {
 // `capacity` is at most 2^30.
 void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity);
 
+// The two `_sized` functions are for a loop in which `key_words` is a constant.
+static inline __attribute__((always_inline)) uint32_t key_table_hash_sized(const KeyTable *table, const Word *key,
+                                                                           size_t key_words) {
+  return (uint32_t)XXH3_64bits_withSeed(key, key_words * sizeof(Word), table->seed);
+}
+
 static inline uint32_t key_table_hash(const KeyTable *table, const Word *key) {
-  return (uint32_t)XXH3_64bits_withSeed(key, table->key_words * sizeof(Word), table->seed);
+  return key_table_hash_sized(table, key, table->key_words);
 }
 
 static inline Word *key_table_key(const KeyTable *table, KeyId id) { return table->entries + id * table->entry_words; }
@@ -48,12 +56,16 @@ static inline void *key_table_payload(const KeyTable *table, KeyId id) {
   return key_table_key(table, id) + table->key_words;
 }
 
-static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint32_t hash) {
+static inline KeyId key_table_find_sized(const KeyTable *table, const Word *key, uint32_t hash, size_t key_words) {
   for (uint32_t at = hash & table->slot_mask;; at = (at + 1) & table->slot_mask) {
     KeySlot slot = table->slots[at];
     if (slot.id == 0) return 0;
-    if (slot.hash == hash && words_equal(key_table_key(table, slot.id), key, table->key_words)) return slot.id;
+    if (slot.hash == hash && words_equal(key_table_key(table, slot.id), key, key_words)) return slot.id;
   }
+}
+
+static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint32_t hash) {
+  return key_table_find_sized(table, key, hash, table->key_words);
 }
 
 // Adds a key that is not there, as the newest, with a zeroed payload. Returns 0 if the table is full.

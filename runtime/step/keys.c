@@ -17,35 +17,76 @@ static void init_fields(Keys *keys, Arena *arena, size_t *key_words) {
   }
 }
 
+static bool lies_in_row(const Keys *keys) {
+  for (size_t i = 0; i < keys->field_count; i++) {
+    if (keys->fields[i].type == TYPE_FLOAT) return false;
+  }
+  return keys->gather.count <= 1;
+}
+
 void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes) {
   *keys = (Keys){.step = step, .expire = plan_int(step->plan, "expire", TIME_MAX)};
   size_t key_words = 0, capacity = (size_t)plan_int(step->plan, "max_keys", 1);
   init_fields(keys, arena, &key_words);
   key_table_init(&keys->table, arena, key_words, payload_bytes, capacity);
-  keys->batch = arena_take(arena, step->batch_limit, key_words * sizeof(Word));
-  keys->hashes = ARENA_ARRAY(arena, uint32_t, step->batch_limit);
+  if (!lies_in_row(keys)) keys->gathered = arena_take(arena, step->batch_limit, key_words * sizeof(Word));
+  keys->batch = ARENA_ARRAY(arena, PreparedKey, step->batch_limit);
   step_gauge(step, "keys", &keys->table.count, capacity);
   if (plan_flag(step->plan, "evict")) keys->evicted = step_counter(step, "evicted");
   if (keys->evicted || keys->expire != TIME_MAX) keys->last_seen = ARENA_ARRAY(arena, int64_t, capacity + 1);
 }
 
-static void prefetch(const Keys *keys, size_t count) {
-  const KeyTable *table = &keys->table;
-  for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[keys->hashes[i] & table->slot_mask]);
+static void gather(Keys *keys, const Word *const *rows, size_t count) {
+  size_t words = keys->table.key_words;
   for (size_t i = 0; i < count; i++) {
-    __builtin_prefetch(key_table_key(table, table->slots[keys->hashes[i] & table->slot_mask].id));
+    projection_apply(&keys->gather, rows[i], keys->gathered + i * words);
+    keys->batch[i].key = keys->gathered + i * words;
+  }
+  for (const Field *field = keys->fields; field < keys->fields + keys->field_count; field++) {
+    // Adding zero turns -0.0 into 0.0, which is the same key.
+    for (size_t i = 0; field->type == TYPE_FLOAT && i < count; i++) keys->gathered[i * words + field->at].real += 0.0;
   }
 }
 
-void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
-  size_t words = keys->table.key_words;
-  for (size_t i = 0; i < count; i++) projection_apply(&keys->gather, rows[i], keys->batch + i * words);
-  for (const Field *field = keys->fields; field < keys->fields + keys->field_count; field++) {
-    // Adding zero turns -0.0 into 0.0, which is the same key.
-    for (size_t i = 0; field->type == TYPE_FLOAT && i < count; i++) keys->batch[i * words + field->at].real += 0.0;
+static void prefetch(const KeyTable *table, const PreparedKey *batch, size_t count) {
+  for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[batch[i].hash & table->slot_mask]);
+  for (size_t i = 0; i < count; i++) {
+    const Word *entry = key_table_key(table, table->slots[batch[i].hash & table->slot_mask].id);
+    __builtin_prefetch(entry);
+    __builtin_prefetch(entry + table->entry_words - 1);
   }
-  for (size_t i = 0; i < count; i++) keys->hashes[i] = key_table_hash(&keys->table, keys->batch + i * words);
-  if (keys->table.count > PREFETCH_KEYS) prefetch(keys, count);
+}
+
+// The table is copied so that the compiler can keep it in registers.
+static inline __attribute__((always_inline)) void look_up(Keys *keys, size_t count, size_t words) {
+  const KeyTable table = keys->table;
+  PreparedKey *batch = keys->batch;
+  for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key, words);
+  if (table.count > PREFETCH_KEYS) prefetch(&keys->table, batch, count);
+  for (size_t i = 0; i < count; i++) batch[i].id = key_table_find_sized(&table, batch[i].key, batch[i].hash, words);
+}
+
+// Flattened, so that the hash of each common size of key is worked out in line.
+__attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
+  if (keys->gathered) {
+    gather(keys, rows, count);
+  } else {
+    for (size_t i = 0, at = keys->gather.runs->from; i < count; i++) keys->batch[i].key = rows[i] + at;
+  }
+  keys->removals = keys->table.removals;
+  switch (keys->table.key_words) {
+    case 0:
+      look_up(keys, count, 0);
+      break;
+    case 1:
+      look_up(keys, count, 1);
+      break;
+    case 2:
+      look_up(keys, count, 2);
+      break;
+    default:
+      look_up(keys, count, keys->table.key_words);
+  }
 }
 
 void keys_drop(Keys *keys, KeyId id) {
@@ -69,7 +110,7 @@ KeyId keys_add(Keys *keys, size_t index, const Word *row) {
     keys_drop(keys, key_table_oldest(table));
     ++*keys->evicted;
   }
-  KeyId id = key_table_add(table, keys_prepared(keys, index), keys->hashes[index]);
+  KeyId id = key_table_add(table, keys->batch[index].key, keys->batch[index].hash);
   if (!id) keys_reject(keys, row);
   return id;
 }

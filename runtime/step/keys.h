@@ -9,14 +9,21 @@
 #include "row/projection.h"
 #include "step/step.h"
 
+typedef struct PreparedKey {
+  const Word *key;
+  uint32_t hash;
+  KeyId id;  // when the batch was prepared
+} PreparedKey;
+
 typedef struct Keys {
   KeyTable table;  // a key is the cells of the `by` fields, back to back
   Step *step;
   Field *fields;  // as they lie in a key
   size_t field_count;
-  Projection gather;   // from a row to its key
-  Word *batch;         // the prepared keys
-  uint32_t *hashes;    // and their hashes
+  Projection gather;  // from a row to its key
+  Word *gathered;     // the keys of a batch; NULL if a key lies in its row as it is
+  PreparedKey *batch;
+  uint64_t removals;   // of the table when the batch was prepared
   int64_t expire;      // TIME_MAX if keys never expire
   int64_t *last_seen;  // by id; NULL unless keys expire or are evicted
   uint64_t *evicted;   // NULL unless keys are evicted
@@ -27,15 +34,13 @@ typedef struct Keys {
 // Reads `by`, `max_keys`, `expire` and `evict` from the step's plan; the fields are those of its first input.
 void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes);
 
-// Gathers and hashes the keys of a batch, and starts fetching their entries.
+// Looks up the keys of a batch, in one tight loop.
 void keys_prepare(Keys *keys, const Word *const *rows, size_t count);
 
-static inline const Word *keys_prepared(const Keys *keys, size_t index) {
-  return keys->batch + index * keys->table.key_words;
-}
-
 static inline KeyId keys_find(const Keys *keys, size_t index) {
-  return key_table_find(&keys->table, keys_prepared(keys, index), keys->hashes[index]);
+  const PreparedKey *prepared = &keys->batch[index];
+  if (__builtin_expect(prepared->id && keys->removals == keys->table.removals, 1)) return prepared->id;
+  return key_table_find(&keys->table, prepared->key, prepared->hash);
 }
 
 // Adds a key that `keys_find` did not find, with a zeroed payload. Evicts for it if that is allowed; else, with no

@@ -22,7 +22,7 @@ static void open_slice(Hop *hop, KeyId id, Partition *partition) {
 }
 
 // Returns the row's key, or 0 if the row was rejected.
-static inline KeyId add_row(Hop *hop, Arrival arrival) {
+static inline __attribute__((always_inline)) KeyId add_row(Hop *hop, Arrival arrival) {
   Window *window = &hop->window;
   KeyId id = window_admit(window, arrival, !kept_is_full(&window->aggregates.kept));
   if (!id) return 0;

@@ -1,11 +1,13 @@
 // :over with `range`. All keys share one pool of rows, which are linked in time order and expire from its old end.
 //
-// Each key's rows are also chained into the two stacks that aggregate/ring.h describes: the front from its oldest row
-// on, the back from its newest. With `following`, a row's output waits until no row within its reach can still come.
+// Each key's rows are also the two stacks that aggregate/ring.h describes. All keys flip together, in one walk from the
+// newest row to the oldest: that reads memory in order, where a walk along one key's rows would wait for each.
+//
+// With `following`, a row's output waits until no row within its reach can still come.
 #include "step/window/window.h"
 
 typedef struct Held {
-  PoolId next;          // in its stack
+  PoolId next;          // of its key
   PoolId older, newer;  // a ring through item 0, whose `newer` is the oldest row
   KeyId key;
   int64_t time;
@@ -13,16 +15,16 @@ typedef struct Held {
 } Held;
 
 typedef struct Partition {
-  PoolId front, back;
-  uint32_t count;
-  uint32_t mark;  // while saving, its number among the keys; while loading, the rows in its front
+  PoolId oldest, newest;
+  uint32_t count, back_count;
   int64_t first_time, last_time;
 } Partition;
 
 typedef struct OverRange {
   Window window;
-  Pool held;
-  Word *backs;  // by partition, the total of the back
+  Pool held;              // item 0 has the summary of no rows
+  Word *backs;            // by partition, the total of the back
+  uint32_t *key_numbers;  // by id, while saving
   int64_t range, following;
   bool waits;
   PoolId oldest_waiting;
@@ -40,59 +42,54 @@ static inline Word *back_total(const OverRange *over, KeyId id) {
   return window_summary_at(&over->window, over->backs, partition_of(id));
 }
 
-// Adds a row as the newest of all, and to its key's back. Its summary is left to the caller.
+// Adds a row as the newest of all and of its key. Its summary is left to the caller.
 static inline Held *hold(OverRange *over, KeyId key, Partition *partition, int64_t time) {
   PoolId id = pool_take(&over->held);
   Held *held = held_at(over, id), *ends = held_at(over, 0);
-  *held = (Held){.next = partition->back, .older = ends->older, .key = key, .time = time};
+  *held = (Held){.older = ends->older, .key = key, .time = time};
   held_at(over, ends->older)->newer = id;
-  ends->older = partition->back = id;
-  partition->count++;
+  *(partition->count++ ? &held_at(over, partition->newest)->next : &partition->oldest) = id;
+  ends->older = partition->newest = id;
+  partition->last_time = time;
   return held;
 }
 
-// Returns the next row in its stack.
-static inline PoolId release(OverRange *over, PoolId id) {
-  Held held = *held_at(over, id);
+static inline void release_oldest(OverRange *over, Partition *partition) {
+  Held held = *held_at(over, partition->oldest);
   held_at(over, held.older)->newer = held.newer;
   held_at(over, held.newer)->older = held.older;
-  pool_give_back(&over->held, id);
-  return held.next;
+  pool_give_back(&over->held, partition->oldest);
+  partition->oldest = held.next;
+  partition->count--;
 }
 
-// Makes the back the front. Rows that are being loaded have their totals already, and the oldest needs none.
-static void flip(OverRange *over, Partition *partition, bool makes_totals) {
-  PoolId newer = 0;
-  for (PoolId id = partition->back, older = 0; id; newer = id, id = older) {
+// Every front is empty. Makes every back a front.
+static void flip(OverRange *over) {
+  for (PoolId id = held_at(over, 0)->older; id;) {
     Held *held = held_at(over, id);
-    older = held->next;
-    held->next = newer;
-    if (makes_totals && newer && older) {
-      summaries_merge(window_summaries(&over->window), held->summary, held->summary, held_at(over, newer)->summary);
-    }
+    id = held->older;
+    partition_at(over, held->key)->back_count = 0;
+    summaries_merge(window_summaries(&over->window), held->summary, held->summary, held_at(over, held->next)->summary);
   }
-  partition->front = newer;
-  partition->back = 0;
 }
 
 static inline void drop_rows_before(OverRange *over, int64_t time) {
   for (const Held *oldest = NULL; (oldest = held_at(over, held_at(over, 0)->newer))->time < time;) {
     KeyId id = oldest->key;
     Partition *partition = partition_at(over, id);
-    if (!partition->front) flip(over, partition, true);
-    partition->front = release(over, partition->front);
+    if (partition->count == partition->back_count) flip(over);
+    release_oldest(over, partition);
     window_drop_rows(&over->window, id, 1);
-    if (--partition->count == 0) key_table_remove(&over->window.keys.table, id);
+    if (!partition->count) key_table_remove(&over->window.keys.table, id);
   }
 }
 
 // None of the key's rows is waiting.
 static void drop_key(Step *step, KeyId id) {
   OverRange *over = (OverRange *)step;
-  const Partition *partition = partition_at(over, id);
-  for (PoolId held = partition->front; held;) held = release(over, held);
-  for (PoolId held = partition->back; held;) held = release(over, held);
+  Partition *partition = partition_at(over, id);
   window_drop_rows(&over->window, id, partition->count);
+  while (partition->count) release_oldest(over, partition);
 }
 
 static inline void emit(OverRange *over, KeyId id, const Partition *partition, const Word *row) {
@@ -101,9 +98,9 @@ static inline void emit(OverRange *over, KeyId id, const Partition *partition, c
   outcome->rows = partition->count;
   outcome->is_full = (uint64_t)row_time(row) - (uint64_t)partition->first_time >= (uint64_t)over->range;
   outcome->stop = partition->last_time;
-  summaries_merge(summaries, outcome->summary,
-                  partition->front ? held_at(over, partition->front)->summary : summaries->empty,
-                  partition->back ? back_total(over, id) : summaries->empty);
+  PoolId front = partition->oldest * (partition->count > partition->back_count);
+  summaries_merge(summaries, outcome->summary, held_at(over, front)->summary,
+                  partition->back_count ? back_total(over, id) : summaries->empty);
   window_emit(&over->window, id, NULL);
 }
 
@@ -142,14 +139,13 @@ static inline void take(Window *window, Arrival arrival) {
   keys_touch(&window->keys, id, time);
   Partition *partition = partition_at(over, id);
   if (!partition->count) partition->first_time = time;
-  partition->last_time = time;
-  summaries_extend(window_summaries(window), back_total(over, id), partition->back, arrival.summary);
+  summaries_extend(window_summaries(window), back_total(over, id), partition->back_count++, arrival.summary);
   Held *held = hold(over, id, partition, time);
   summaries_copy(window_summaries(window), held->summary, arrival.summary);
   window_keep_row(window, id, arrival.row);
   if (over->waits) {
     words_copy(held_row(over, held), arrival.row, window->step.inputs[0].schema->words);
-    if (!over->oldest_waiting) over->oldest_waiting = partition->back;
+    if (!over->oldest_waiting) over->oldest_waiting = partition->newest;
   } else {
     emit(over, id, partition, arrival.row);
   }
@@ -169,7 +165,9 @@ static void init(Step *step, const StepSetup *setup) {
   size_t words = window_summaries(window)->words + (over->waits ? step->inputs[0].schema->words : 0);
   pool_init(&over->held, setup->arena, max_rows, sizeof(Held) + words * sizeof(Word));
   held_at(over, 0)->time = TIME_MAX;  // stops every walk
+  words_copy(held_at(over, 0)->summary, window_summaries(window)->empty, window_summaries(window)->words);
   over->backs = summaries_take(window_summaries(window), setup->arena, window->keys.table.capacity);
+  over->key_numbers = ARENA_ARRAY(setup->arena, uint32_t, window->keys.table.capacity + 1);
   window_keep(window, setup->arena, max_rows);
   step_gauge(step, "rows", &over->held.count, max_rows);
 }
@@ -196,9 +194,7 @@ static void finish(Step *step, size_t port) {
 static void persist_key(Step *step, KeyId id, Archive *archive) {
   OverRange *over = (OverRange *)step;
   Partition *partition = partition_at(over, id);
-  size_t front_count = 0;
-  for (PoolId held = partition->front; held; held = held_at(over, held)->next) front_count++;
-  partition->mark = (uint32_t)archive_count(archive, front_count, over->held.capacity);
+  partition->back_count = (uint32_t)archive_count(archive, partition->back_count, over->held.capacity);
   archive_i64(archive, &partition->first_time);
   summaries_persist(window_summaries(&over->window), back_total(over, id), archive);
 }
@@ -211,12 +207,12 @@ static void persist_contents(OverRange *over, Held *held, bool is_waiting, Archi
 static void save_rows(OverRange *over, Archive *archive) {
   const KeyTable *table = &over->window.keys.table;
   uint32_t number = 0;
-  for (KeyId id = 0; (id = key_table_newer(table, id));) partition_at(over, id)->mark = ++number;
+  for (KeyId id = 0; (id = key_table_newer(table, id));) over->key_numbers[id] = ++number;
   bool is_waiting = false;
   for (PoolId id = 0; (id = held_at(over, id)->newer);) {
     Held *held = held_at(over, id);
     is_waiting |= id == over->oldest_waiting;
-    archive_count(archive, partition_at(over, held->key)->mark, number);
+    archive_count(archive, over->key_numbers[held->key], number);
     archive_i64(archive, &held->time);
     archive_bool(archive, &is_waiting);
     persist_contents(over, held, is_waiting, archive);
@@ -234,9 +230,7 @@ static void load_row(OverRange *over, Archive *archive) {
   if (!archive_require(archive, id && is_in_order && (is_waiting ? over->waits : !over->oldest_waiting))) return;
   Partition *partition = partition_at(over, id);
   persist_contents(over, hold(over, id, partition, time), is_waiting, archive);
-  partition->last_time = time;
-  if (is_waiting && !over->oldest_waiting) over->oldest_waiting = partition->back;
-  if (partition->count == partition->mark) flip(over, partition, false);
+  if (is_waiting && !over->oldest_waiting) over->oldest_waiting = partition->newest;
 }
 
 static void persist(Step *step, Archive *archive) {
@@ -249,7 +243,7 @@ static void persist(Step *step, Archive *archive) {
   for (KeyId id = 0; (id = key_table_newer(&window->keys.table, id));) {
     const Partition *partition = partition_at(over, id);
     bool is_last_seen = !window->keys.last_seen || window->keys.last_seen[id] == partition->last_time;
-    archive_require(archive, partition->count && is_last_seen);
+    archive_require(archive, partition->count && partition->back_count <= partition->count && is_last_seen);
     kept_persist(&window->aggregates.kept, partition_of(id), partition->count, archive);
   }
 }
