@@ -14,6 +14,13 @@ typedef struct Merge {
   const Word *older, *newer;
 } Merge;
 
+// All that a row does to a sliding window, in one go:
+//   item = lift(row);  back = merge(back_before, item);  total = merge(front, back)
+typedef struct Slide {
+  const Word *row, *back_before, *front;
+  Word *item, *back, *total;
+} Slide;
+
 typedef struct Part {
   const struct PartKind *kind;
   Field field;
@@ -27,6 +34,7 @@ typedef struct PartKind {
   // Writes each row's state into one of `summaries`, which lie `stride` words apart.
   void (*lift)(const Part *part, const Word *const *rows, size_t count, Word *summaries, size_t stride);
   void (*merge)(const Part *part, const Merge *merges, size_t count);
+  void (*slide)(const Part *part, const Slide *slides, size_t count);
 } PartKind;
 
 static inline size_t part_cell_words(const Field *field) { return field->value_words + 1; }
@@ -36,11 +44,11 @@ static inline double field_real(const Field *field, Word value) {
   return field->type == TYPE_FLOAT ? value.real : (double)value.integer;
 }
 
-// Defines NAME_lift_all and NAME_merge_all around
+// Defines the loops of a PartKind around
 //   void lift(const Field *, Word *state, const Word *row)
 //   void merge(const Field *, Word *to, const Word *older, const Word *newer)
 // The part is copied so that the compiler can keep it in registers.
-#define PART_LOOPS(name, lift, merge)                                                                     \
+#define DEFINE_PART_LOOPS(name, lift, merge)                                                              \
   static void name##_lift_all(const Part *shared, const Word *const *rows, size_t count, Word *summaries, \
                               size_t stride) {                                                            \
     const Part part = *shared;                                                                            \
@@ -51,7 +59,18 @@ static inline double field_real(const Field *field, Word value) {
     for (const Merge *next = merges, *end = merges + count; next < end; next++) {                         \
       merge(&part.field, next->to + part.at, next->older + part.at, next->newer + part.at);               \
     }                                                                                                     \
+  }                                                                                                       \
+  static void name##_slide_all(const Part *shared, const Slide *slides, size_t count) {                   \
+    const Part part = *shared;                                                                            \
+    for (const Slide *next = slides, *end = slides + count; next < end; next++) {                         \
+      const Slide slide = *next;                                                                          \
+      lift(&part.field, slide.item + part.at, slide.row);                                                 \
+      merge(&part.field, slide.back + part.at, slide.back_before + part.at, slide.item + part.at);        \
+      merge(&part.field, slide.total + part.at, slide.front + part.at, slide.back + part.at);             \
+    }                                                                                                     \
   }
+
+#define PART_LOOPS(name) .lift = name##_lift_all, .merge = name##_merge_all, .slide = name##_slide_all
 
 // Defines the PartKind NAME_part, whose state is the struct `State`, from
 //   State lift_value(const Field *, Word value, int64_t time)    called for values that are present
@@ -75,10 +94,7 @@ static inline double field_real(const Field *field, Word value) {
   static inline void name##_merge_one(const Field *field, Word *to, const Word *older, const Word *newer) { \
     name##_store(to, merge_states(field, name##_load(older), name##_load(newer)));                          \
   }                                                                                                         \
-  PART_LOOPS(name, name##_lift_one, name##_merge_one)                                                       \
-  static const PartKind name##_part = {.words = sizeof(State) / sizeof(Word),                               \
-                                       .start = name##_start,                                               \
-                                       .lift = name##_lift_all,                                             \
-                                       .merge = name##_merge_all}
+  DEFINE_PART_LOOPS(name, name##_lift_one, name##_merge_one)                                                \
+  static const PartKind name##_part = {.words = sizeof(State) / sizeof(Word), .start = name##_start, PART_LOOPS(name)}
 
 #endif

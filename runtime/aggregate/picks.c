@@ -46,9 +46,9 @@ static inline void merge_max(const Field *field, Word *to, const Word *older, co
   copy_cell(field, to, keeps_older ? older : newer);
 }
 
-#define DEFINE_CELL_PART(name, merge_cells) \
-  PART_LOOPS(name, lift_cell, merge_cells)  \
-  static const PartKind name##_part = {.cells = 1, .lift = name##_lift_all, .merge = name##_merge_all}
+#define DEFINE_CELL_PART(name, merge_cells)       \
+  DEFINE_PART_LOOPS(name, lift_cell, merge_cells) \
+  static const PartKind name##_part = {.cells = 1, PART_LOOPS(name)}
 
 DEFINE_CELL_PART(first, merge_first);
 DEFINE_CELL_PART(last, merge_last);
@@ -73,8 +73,8 @@ static inline void merge_last_two(const Field *field, Word *to, const Word *olde
   to[2 * words].bits = rows < 2 ? rows : 2;
 }
 
-PART_LOOPS(last_two, lift_last_two, merge_last_two)
-static const PartKind last_two_part = {.cells = 2, .words = 1, .lift = last_two_lift_all, .merge = last_two_merge_all};
+DEFINE_PART_LOOPS(last_two, lift_last_two, merge_last_two)
+static const PartKind last_two_part = {.cells = 2, .words = 1, PART_LOOPS(last_two)};
 
 DEFINE_FINISH(finish_cell) {
   const Word *cell = aggregate_state(aggregate, outcome);

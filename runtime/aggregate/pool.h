@@ -1,6 +1,4 @@
 // A fixed number of items of one size, taken and given back in any order. Every operation is O(1).
-//
-// Items are reused in the order in which they came back, so a queue that lives in a pool walks its memory in order.
 #ifndef WEIR_AGGREGATE_POOL_H
 #define WEIR_AGGREGATE_POOL_H
 
@@ -14,7 +12,7 @@ typedef struct Pool {
   size_t item_bytes;
   size_t count, capacity;
   PoolId highest_used;
-  PoolId first_free, last_free;  // chained through the PoolId that every item starts with
+  PoolId first_free;  // chained through each item's first bytes
 } Pool;
 
 static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, size_t item_bytes) {
@@ -30,15 +28,17 @@ static inline bool pool_is_full(const Pool *pool) { return pool->count == pool->
 
 // The pool is not full. The item's contents mean nothing.
 static inline PoolId pool_take(Pool *pool) {
-  if (pool->count++ == pool->highest_used) return ++pool->highest_used;
   PoolId id = pool->first_free;
-  pool->first_free = *(PoolId *)pool_item(pool, id);
+  pool->count++;
+  if (!id) return ++pool->highest_used;
+  memcpy(&pool->first_free, pool_item(pool, id), sizeof id);
   return id;
 }
 
 static inline void pool_give_back(Pool *pool, PoolId id) {
-  *(pool->count-- == pool->highest_used ? &pool->first_free : (PoolId *)pool_item(pool, pool->last_free)) = id;
-  pool->last_free = id;
+  memcpy(pool_item(pool, id), &pool->first_free, sizeof id);
+  pool->first_free = id;
+  pool->count--;
 }
 
 #endif

@@ -22,6 +22,7 @@ void rings_init(Rings *rings, Summaries *summaries, Arena *arena, uint64_t ring_
 
 void ring_seal(const Rings *rings, size_t number, Ring *ring) {
   Ring *blocks = &rings->block_rings[number];
+  summaries_settle_slides(rings->summaries);
   if (!ring_has_blocks(ring)) *blocks = (Ring){0};
   ring_push(rings->blocks, number, blocks, ring_back(rings, number));
   ring_total(rings->blocks, number, blocks, ring_middle(rings, number));
@@ -29,6 +30,7 @@ void ring_seal(const Rings *rings, size_t number, Ring *ring) {
 }
 
 void ring_flip(const Rings *rings, size_t number, Ring *ring) {
+  summaries_settle_slides(rings->summaries);
   if (ring_has_blocks(ring)) {
     ring_pop(rings->blocks, number, &rings->block_rings[number]);
     ring_total(rings->blocks, number, &rings->block_rings[number], ring_middle(rings, number));

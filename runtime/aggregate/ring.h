@@ -57,7 +57,6 @@ void ring_seal(const Rings *rings, size_t number, Ring *ring);
 // There must be room.
 static inline void ring_push(const Rings *rings, size_t number, Ring *ring, const Word *summary) {
   Word *item = ring_item(rings, number, ring_place(rings, ring, ring->count));
-  __builtin_prefetch(item + rings->summaries->words);
   summaries_copy(rings->summaries, item, summary);
   summaries_extend(rings->summaries, ring_back(rings, number), ring->back_count, summary);
   ring->count++;
@@ -75,14 +74,28 @@ static inline void ring_pop(const Rings *rings, size_t number, Ring *ring) {
   ring->count--;
 }
 
+// The total of all but the back. If that takes a merge, it is put in `room`.
+static inline const Word *ring_before_back(const Rings *rings, size_t number, const Ring *ring, Word *room) {
+  const Word *front = ring->front_count ? ring_item(rings, number, ring->oldest) : rings->summaries->empty;
+  if (!ring_has_blocks(ring)) return front;
+  summaries_merge(rings->summaries, room, front, ring_middle(rings, number));
+  return room;
+}
+
 static inline void ring_total(const Rings *rings, size_t number, const Ring *ring, Word *total) {
-  const Word *empty = rings->summaries->empty;
-  const Word *older = ring->front_count ? ring_item(rings, number, ring->oldest) : empty;
-  if (ring_has_blocks(ring)) {
-    summaries_merge(rings->summaries, total, older, ring_middle(rings, number));
-    older = total;
-  }
-  summaries_merge(rings->summaries, total, older, ring->back_count ? ring_back(rings, number) : empty);
+  const Word *back = ring->back_count ? ring_back(rings, number) : rings->summaries->empty;
+  summaries_merge(rings->summaries, total, ring_before_back(rings, number, ring, total), back);
+}
+
+// Pushes a row and takes the total, as a slide. `ring_push` and `ring_total` may follow only once that is settled.
+static inline void ring_slide(const Rings *rings, size_t number, Ring *ring, const Word *row, Word *total) {
+  Word *item = ring_item(rings, number, ring_place(rings, ring, ring->count)), *back = ring_back(rings, number);
+  const Word *front = ring_before_back(rings, number, ring, total);
+  __builtin_prefetch(item + rings->summaries->words);
+  summaries_slide(rings->summaries,
+                  (Slide){row, ring->back_count ? back : rings->summaries->empty, front, item, back, total});
+  ring->count++;
+  if (++ring->back_count == rings->block_items) ring_seal(rings, number, ring);
 }
 
 void ring_persist(const Rings *rings, size_t number, Ring *ring, Archive *archive);

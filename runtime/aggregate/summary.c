@@ -1,5 +1,7 @@
 #include "aggregate/summary.h"
 
+#include "row/function.h"
+
 // Enough to spread the calls thin, and few enough that the list and what it names stay in the first-level cache.
 enum { MAX_MERGES = 256 };
 
@@ -7,6 +9,7 @@ void summaries_init(Summaries *summaries, Arena *arena, size_t max_parts) {
   *summaries = (Summaries){.parts = ARENA_ARRAY(arena, Part, max_parts)};
   summaries->merges = summaries->next_merge = ARENA_ARRAY(arena, Merge, MAX_MERGES);
   summaries->merges_end = summaries->merges + MAX_MERGES;
+  summaries->slides = summaries->next_slide = ARENA_ARRAY(arena, Slide, BATCH_ROWS);
 }
 
 size_t summaries_add_part(Summaries *summaries, const PartKind *kind, const Field *field) {
@@ -39,10 +42,13 @@ void summaries_lift(const Summaries *summaries, const Word *const *rows, size_t 
 }
 
 void summaries_settle(Summaries *summaries) {
-  size_t count = (size_t)(summaries->next_merge - summaries->merges);
+  size_t merges = (size_t)(summaries->next_merge - summaries->merges);
+  size_t slides = (size_t)(summaries->next_slide - summaries->slides);
   summaries->next_merge = summaries->merges;
-  for (const Part *part = summaries->parts; count && part < summaries->parts + summaries->part_count; part++) {
-    part->kind->merge(part, summaries->merges, count);
+  summaries->next_slide = summaries->slides;
+  for (const Part *part = summaries->parts; part < summaries->parts + summaries->part_count; part++) {
+    if (merges) part->kind->merge(part, summaries->merges, merges);
+    if (slides) part->kind->slide(part, summaries->slides, slides);
   }
 }
 

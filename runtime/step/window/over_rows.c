@@ -23,13 +23,13 @@ static Word *waiting_row(const OverRows *over, KeyId id, const Partition *partit
   return over->waiting_rows + place * over->window.step.inputs[0].schema->words;
 }
 
+// The summary of the next outcome has been seen to.
 static inline void emit(OverRows *over, KeyId id, const Partition *partition, const Word *row) {
   Outcome *outcome = window_open_row(&over->window, row);
   outcome->rows = partition->ring.count;
   outcome->is_full = partition->ring.count == over->rings.capacity;
   outcome->stop = partition->last_time;
   if (over->following) outcome->row[0].integer = 0;  // the output has no time order, and so no time
-  ring_total(&over->rings, partition_of(id), &partition->ring, outcome->summary);
   window_emit(&over->window, id, NULL);
 }
 
@@ -57,6 +57,8 @@ static void drop_key(Step *step, KeyId id) {
   while (partition->waiting_count) {
     uint32_t rows = over->rings.capacity - over->following + partition->waiting_count - 1;
     while (partition->ring.count > rows) drop_oldest_row(over, id, partition);
+    summaries_settle_slides(window_summaries(&over->window));
+    ring_total(&over->rings, partition_of(id), &partition->ring, over->window.next_outcome->summary);
     emit_oldest_waiting(over, id, partition);
   }
   window_drop_rows(&over->window, id, partition->ring.count);
@@ -68,7 +70,9 @@ static inline void take(Window *window, Arrival arrival) {
   if (!id) return;
   Partition *partition = keys_payload(&window->keys, id);
   if (partition->ring.count == over->rings.capacity) drop_oldest_row(over, id, partition);
-  ring_push(&over->rings, partition_of(id), &partition->ring, arrival.summary);
+  // A row that waits uses up no outcome, so its slide gets room of its own for a total that nobody reads.
+  Word *total = partition->waiting_count < over->following ? arrival.summary : window->next_outcome->summary;
+  ring_slide(&over->rings, partition_of(id), &partition->ring, arrival.row, total);
   window_keep_row(window, id, arrival.row);
   partition->last_time = row_time(arrival.row);
   if (over->following) {
@@ -93,7 +97,7 @@ static void init(Step *step, const StepSetup *setup) {
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take);
+  window_push((Window *)step, rows, count, false, take);
 }
 
 static void advance(Step *step, size_t port, int64_t watermark) {

@@ -23,7 +23,8 @@ typedef struct Window {
 
 // A row on its way into a window.
 typedef struct Arrival {
-  const Word *row, *summary;
+  const Word *row;
+  Word *summary;
   size_t index;  // for `keys_find`
 } Arrival;
 
@@ -48,13 +49,14 @@ static inline Word *window_summary_at(const Window *window, Word *summaries, siz
 // Finishes the outcomes so far and hands on their rows. Afterwards every summary is settled.
 void window_flush(Window *window);
 
-// Calls `take` with each row.
+// Calls `take` with each row. Unless it `lifts`, `Arrival.summary` is only room.
 static inline __attribute__((always_inline)) void window_push(Window *window, const Word *const *rows, size_t count,
+                                                              bool lifts,
                                                               void (*take)(Window *window, Arrival arrival)) {
   for (size_t length = 0; count; rows += length, count -= length) {
     length = min_size(count, window->batch_rows);
     keys_prepare(&window->keys, rows, length);
-    summaries_lift(window_summaries(window), rows, length, window->lifted);
+    if (lifts) summaries_lift(window_summaries(window), rows, length, window->lifted);
     for (size_t i = 0; i < length; i++) {
       window->position++;
       take(window, (Arrival){rows[i], window_summary_at(window, window->lifted, i), i});
