@@ -64,6 +64,8 @@ describe("a lifted function", function()
     ["a table's entry"] = { "local t = { a = { k = 1 } }", "r.x * t.a.k", "t.a.k = 10", "-1 -2 -30 -40 " },
     ["an entry set by rawset"] = { "local t = { k = 1 }", "r.x * t.k", 'rawset(t, "k", 10)', "-1 -2 -30 -40 " },
     ["an entry under a computed key"] = { "local t = { B = 1 }", "r.x * t.B", "t[r.s] = 10", "-1 -2 -30 -40 " },
+    ["an entry of a table that is put in another"] = { "local t, u = { k = 1 }, {}", "r.x * t.k",
+      'u.t = t; u.t[("K"):lower()] = 10', "-1 -2 -30 -40 " },
     ["a list"] = { "local t = { 1 }", "r.x * t[1]", "table.insert(t, 1, 10)", "-1 -2 -30 -40 " },
     ["a whole table"] = { "local t = { k = 1 }", "r.x * t.k", "t = { k = 10 }", "-1 -2 -30 -40 " },
     ["a new metatable"] = { "local t = {}", "t.k or 0", "setmetatable(t, { __index = { k = 7 } })", "0 0 7 7 " },

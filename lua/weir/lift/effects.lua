@@ -33,10 +33,26 @@ function Effects:reach(reached)
   end
 end
 
+---What a chain of constant keys such as `math.abs` gives. The tables on the way do not come into the code's hands.
+---@param prototype weir.Prototype
+---@param pc integer of a GETTABUP
+---@param held any its upvalue
+---@return any
+local function end_of_chain(prototype, pc, held)
+  local i = prototype.code[pc]
+  local register = i.a
+  repeat
+    if type(held) ~= "table" or debug.getmetatable(held) then break end
+    held, pc = held[prototype.constants[i.c]], pc + 1
+    i = prototype.code[pc]
+  until i.op ~= "GETFIELD" or i.a ~= register or i.b ~= register
+  return held
+end
+
 ---@param prototype weir.Prototype
 ---@param upvalues table<integer, { id: any, value: any }> from 0; those that are locals of a running call are left out
 function Effects:read_code(prototype, upvalues)
-  for _, i in ipairs(prototype.code) do
+  for pc, i in ipairs(prototype.code) do
     local upvalue = upvalues[i.b]
     if i.op == "SETTABLE" then
       self.has_any_key = true
@@ -44,9 +60,9 @@ function Effects:read_code(prototype, upvalues)
       self.assigned[prototype.constants[i.b]] = true
     elseif i.op == "SETUPVAL" and upvalue then
       self.assigned[upvalue.id] = true
-    elseif i.op == "GETTABUP" and upvalue and rawequal(upvalue.value, _G) then -- one global, not all of them
-      self:reach(rawget(_G, prototype.constants[i.c]))
-    elseif (i.op == "GETTABUP" or i.op == "GETUPVAL") and upvalue then
+    elseif i.op == "GETTABUP" and upvalue then
+      self:reach(end_of_chain(prototype, pc, upvalue.value))
+    elseif i.op == "GETUPVAL" and upvalue then
       self:reach(upvalue.value)
     end
     if i.op == "SETTABUP" and upvalues[i.a] then self:reach(debug.getmetatable(upvalues[i.a].value)) end
@@ -102,7 +118,6 @@ function effects.of(roots)
   local found = setmetatable({ seen = {}, pending = {}, assigned = {} }, Effects)
   found:reach(roots)
   found:reach(debug.getmetatable "")
-  found:reach(debug.getmetatable(_G))
   while #found.pending > 0 and not found.is_unknown do found:look_into(table.remove(found.pending)) end
   return found
 end
