@@ -1,6 +1,6 @@
 local support = require "spec.support"
 local peers = require "spec.connector.peers"
-local copy, numbers = peers.copy, peers.numbers
+local copy, lines, numbers = peers.copy, peers.lines, peers.numbers
 
 local JSON_STDIN =
   [[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int" } }):sink("out", {})]]
@@ -15,7 +15,7 @@ local function script(text) return 'local weir = require "weir"; ' .. text end
 describe("a file", function()
   it("is read and written, replacing what was there", function()
     local run = support.run(copy('weir.file "a.jsonl"', 'weir.file "b.jsonl"'),
-      { files = { ["a.jsonl"] = numbers(1, 20000), ["b.jsonl"] = ("old\n"):rep(99999) } })
+      { files = { ["a.jsonl"] = lines(1, 20000), ["b.jsonl"] = ("old\n"):rep(99999) } })
     assert.equal(0, run.status)
     assert.rows(numbers(1, 20000), run.folder:rows("b.jsonl"))
   end)
@@ -40,7 +40,7 @@ describe("a file", function()
       "$WEIR run s.lua --out out=a.jsonl < a.jsonl",
       "$WEIR run s.lua --in in=a.jsonl >> a.jsonl",
     } do
-      local run = shell(line, { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 3) }):wait()
+      local run = shell(line, { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = lines(1, 3) }):wait()
       assert.equal(1, run.status, line)
       assert.contains(run.stderr, "it is also an input of this run")
       assert.rows(numbers(1, 3), run.folder:rows("a.jsonl"))
@@ -66,34 +66,34 @@ end)
 describe("a pipe", function()
   it("gives rows as they come, and stdin stays blocking for other processes", function()
     local run = support.start(JSON_STDIN, { stdin = true })
-    run:write(numbers(1, 1)):wait_rows(1)
+    run:write(lines(1, 1)):wait_rows(1)
     local info <close> = assert(io.open(("/proc/%d/fdinfo/0"):format(run.pid)))
     assert.equal(0, tonumber(info:read("a"):match "flags:%s*(%d+)", 8) & tonumber("4000", 8))
-    assert.rows(numbers(1, 2), run:write(numbers(2, 2)):close_stdin():wait().rows)
+    assert.rows(numbers(1, 2), run:write(lines(2, 2)):close_stdin():wait().rows)
   end)
 
   it("with a name is read although its writer comes later", function()
     local run = shell("mkfifo p.jsonl; $WEIR check s.lua --in in=p.jsonl >&2; $WEIR run s.lua --in in=p.jsonl & " ..
-      "cat a.jsonl > p.jsonl; wait $!", { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 3) }):wait()
+      "cat a.jsonl > p.jsonl; wait $!", { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = lines(1, 3) }):wait()
     assert.rows(numbers(1, 3), run.rows)
   end)
 
   it("passes every byte to a reader that takes little at a time", function()
     local run = shell("$WEIR run s.lua < a.jsonl | dd bs=311 status=none",
-      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 30000) }):wait()
+      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = lines(1, 30000) }):wait()
     assert.rows(numbers(1, 30000), run.rows)
   end)
 
   it("that is closed fails the run", function()
     local run = shell("$WEIR run s.lua < a.jsonl | true; exit ${PIPESTATUS[0]}",
-      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 30000) }):wait()
+      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = lines(1, 30000) }):wait()
     assert.equal(1, run.status)
     assert.contains(run.stderr, "cannot write stdout: Broken pipe")
   end)
 
   it("that nobody reads does not keep a run from stopping", function()
     local run = shell("mkfifo p; exec $WEIR run s.lua < a.jsonl 1<> p",
-      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = numbers(1, 30000) })
+      { ["s.lua"] = script(JSON_STDIN), ["a.jsonl"] = lines(1, 30000) })
     assert.equal(1, run:wait_for("is waiting for stdout"):stop().status)
   end)
 end)

@@ -1,6 +1,6 @@
 local support = require "spec.support"
 local peers = require "spec.connector.peers"
-local numbers = peers.numbers
+local lines, numbers = peers.lines, peers.numbers
 
 local function reader(connector, options)
   return ([[weir.source("in", { from = %s, format = "json", fields = { n = "int" }, %s }):sink("out", {})]])
@@ -15,11 +15,7 @@ end
 
 -- Deals rows 0 to `last` out to the four partitions in turn.
 local function deal(cluster, topic, last)
-  for partition = 0, 3 do
-    local rows = {}
-    for n = partition, last, 4 do rows[#rows + 1] = { n = n } end
-    cluster:produce(topic, partition, rows)
-  end
+  for partition = 0, 3 do cluster:produce(topic, partition, lines(partition, last, 4)) end
 end
 
 describe("a Kafka source", function()
@@ -38,7 +34,7 @@ describe("a Kafka source", function()
     deal(cluster, "in", 3)
     local weir = support.start(reader(cluster:connector("in", "partitions = { 3, 1 }")))
     weir:wait_rows(2)
-    cluster:produce("in", 1, numbers(9, 9))
+    cluster:produce("in", 1, lines(9, 9))
     assert.rows({ { n = 1 }, { n = 3 }, { n = 9 } }, weir:wait_rows(3), { any_order = true })
     assert.equal(0, weir:stop().status)
   end)
@@ -88,7 +84,7 @@ describe("a Kafka sink", function()
     local cluster = peers.kafka("out")
     local connector = cluster:connector("out", 'properties = { ["queue.buffering.max.messages"] = 100 }')
     local weir = support.run(writer(connector, 'key = function(row) return "k" .. row.n % 10 end'),
-      { stdin = numbers(10, 2009) })
+      { stdin = lines(10, 2009) })
     assert.equal(0, weir.status)
     local messages, last = cluster:consume("out"), {}
     assert.equal(2000, #messages)
@@ -102,7 +98,7 @@ describe("a Kafka sink", function()
 
   it("says what was not delivered when it is stopped with no broker", function()
     local connector = ('weir.kafka { brokers = "127.0.0.1:%d", topic = "out" }'):format(support.port())
-    local weir = support.start(writer(connector), { stdin = numbers(1, 3) }):wait_for("is waiting for"):stop()
+    local weir = support.start(writer(connector), { stdin = lines(1, 3) }):wait_for("is waiting for"):stop()
     assert.same({ undelivered = 3 }, weir.rejected)
   end)
 
@@ -110,7 +106,7 @@ describe("a Kafka sink", function()
     local cluster = peers.kafka("out")
     local PRODUCE, TOPIC_AUTHORIZATION_FAILED = 0, 29
     cluster:order(("push_request_errors %d 1 %d"):format(PRODUCE, TOPIC_AUTHORIZATION_FAILED))
-    local weir = support.run(writer(cluster:connector("out")), { stdin = numbers(1, 1) })
+    local weir = support.run(writer(cluster:connector("out")), { stdin = lines(1, 1) })
     assert.equal(1, weir.status)
     assert.contains(weir.stderr, "cannot write to Kafka topic out: Broker: Topic authorization failed")
   end)
@@ -119,7 +115,7 @@ describe("a Kafka sink", function()
     local cluster = peers.kafka("out")
     local script = writer(cluster:connector("out"), 'key = "k", spool = { dir = "queue", size = "1M" }')
     for broker = 1, 2 do cluster:order("broker_set_down " .. broker) end
-    local first = support.run(script, { stdin = numbers(1, 100) })
+    local first = support.run(script, { stdin = lines(1, 100) })
     assert.equal(0, first.status)
     for broker = 1, 2 do cluster:order("broker_set_up " .. broker) end
     support.start(script, { stdin = true, folder = first.folder })

@@ -44,6 +44,13 @@ function peers.numbers(first, last)
   return rows
 end
 
+-- The same as JSON Lines, taking every `step`th.
+function peers.lines(first, last, step)
+  local lines = {}
+  for n = first, last, step or 1 do lines[#lines + 1] = ('{"n":%d}\n'):format(n) end
+  return table.concat(lines)
+end
+
 -- The first row for each value of `n`, for output that may repeat.
 function peers.without_repeats(rows)
   local seen, firsts = {}, {}

@@ -1,6 +1,6 @@
 local support = require "spec.support"
 local peers = require "spec.connector.peers"
-local numbers = peers.numbers
+local lines, numbers = peers.lines, peers.numbers
 
 local READ_ALL = "show_rows(socket(zmq.PULL, True))"
 
@@ -26,18 +26,18 @@ describe("a spool", function()
   end
 
   it("keeps rows through restarts, and sends them once and in order before new ones", function()
-    assert.contains(start(numbers(1, 20000)):wait().stderr, "for the next run to send")
+    assert.contains(start(lines(1, 20000)):wait().stderr, "for the next run to send")
     local reader = peers.zmq(endpoint, READ_ALL)
-    for _, rows in ipairs { numbers(20001, 20010), numbers(20011, 20020) } do
-      local weir = start(true):write(rows)
-      reader:wait_rows(rows[#rows].n)
+    for _, last in ipairs { 20010, 20020 } do
+      local weir = start(true):write(lines(last - 9, last))
+      reader:wait_for(('{"n": %d}'):format(last))
       assert.equal(0, weir:close_stdin():wait().status)
     end
     assert.rows(numbers(1, 20020), reader.rows)
   end)
 
   it("survives kill -9", function()
-    local weir = start(true):write(numbers(1, 50))
+    local weir = start(true):write(lines(1, 50))
     weir:wait_until(function() return (folder:read("queue/a/spool.db-wal") or ""):find "\x81\xa1n\x32" end)
     weir:stop("kill")
     start(true)
@@ -47,12 +47,12 @@ describe("a spool", function()
   it("holds a whole run of rows from the first, wherever a kill falls while it writes", function()
     local random, first = support.random(7), 1
     for _ = 1, 5 do
-      start(true):write(numbers(first, first + 9999)):wait_until(function(weir)
+      start(true):write(lines(first, first + 9999)):wait_until(function(weir)
         return #weir.stdout > random:int(0, 90000) and weir:stop("kill")
       end)
       first = first + 10000
     end
-    start(true):write(numbers(0, 0))
+    start(true):write(lines(0, 0))
     local reader = peers.zmq(endpoint, READ_ALL):wait_for('{"n": 0}')
     local rows = reader.rows
     for i = 1, #rows - 1 do assert(rows[i].n % 10000 == 1 or rows[i].n == rows[i - 1].n + 1, "a gap or a repeat") end
@@ -60,31 +60,31 @@ describe("a spool", function()
 
   it("writes nothing while its peer keeps up", function()
     local reader = peers.zmq(endpoint, READ_ALL)
-    local weir = start(true):write(numbers(0, 0))
+    local weir = start(true):write(lines(0, 0))
     reader:wait_rows(1)
-    weir:write(numbers(1, 500))
+    weir:write(lines(1, 500))
     reader:wait_rows(501)
     assert.not_contains(folder:read("queue/a/spool.db-wal"), "\x81\xa1n\xcd\x01\xf4")
   end)
 
   it("stays within its size, and then rejects or waits", function()
-    local weir = start(numbers(1, 30000), { size = "128K", when_full = "reject" }):wait()
+    local weir = start(lines(1, 30000), { size = "128K", when_full = "reject" }):wait()
     local kept = weir.stats.sinks.out.written
     assert.same({ undelivered = 30000 - kept }, weir.rejected)
     assert.is_true(kept > 5000)
-    weir = start(true, { size = "128K" }):write(numbers(kept + 1, 30000)):wait_for("is waiting for")
+    weir = start(true, { size = "128K" }):write(lines(kept + 1, 30000)):wait_for("is waiting for")
     assert.is_true(size_on_disk() <= 128 << 10)
     assert.rows(numbers(1, 30000), peers.zmq(endpoint, READ_ALL):wait_rows(30000))
     assert.equal(0, weir:close_stdin():wait().status)
   end)
 
   it("keeps what a PUB has no subscriber for, with its topics", function()
-    start(true, { to = "pub { bind = %q }", sink = 'topic = "t"' }):write(numbers(1, 3)):wait_rows(3)
+    start(true, { to = "pub { bind = %q }", sink = 'topic = "t"' }):write(lines(1, 3)):wait_rows(3)
     assert.rows(numbers(1, 3), peers.zmq(endpoint, 'show_rows(socket(zmq.SUB, subscribe=b"t"))'):wait_rows(3))
   end)
 
   it("is private to its owner and to one run", function()
-    start(true):write(numbers(1, 1)):wait_rows(1)
+    start(true):write(lines(1, 1)):wait_rows(1)
     assert.same({ "700", "600", "600" }, { peers.mode(folder:path("queue/a")),
       peers.mode(folder:path("queue/a/spool.db")), peers.mode(folder:path("queue/a/spool.db-wal")) })
     local second = start(""):wait()
@@ -93,13 +93,13 @@ describe("a spool", function()
   end)
 
   it("reports a full disk, and keeps what it had", function()
-    start(numbers(1, 10)):wait()
-    folder:write("in.jsonl", numbers(11, 90000))
+    start(lines(1, 10)):wait()
+    folder:write("in.jsonl", lines(11, 90000))
     local line = 'trap "" XFSZ; ulimit -f 300; "$0" run script.lua < in.jsonl > /dev/null'
     local weir = support.execute({ "bash", "-c", line, support.binary }, { folder = folder })
     assert.equal(1, weir.status)
     assert.contains(weir.stderr, "cannot use the spool in queue/a")
-    start(true):write(numbers(0, 0))
+    start(true):write(lines(0, 0))
     local rows = peers.zmq(endpoint, READ_ALL):wait_for('{"n": 0}').rows
     table.remove(rows)
     assert.rows(numbers(1, math.max(10, #rows)), rows)

@@ -1,6 +1,6 @@
 local support = require "spec.support"
 local peers = require "spec.connector.peers"
-local numbers = peers.numbers
+local lines, numbers = peers.lines, peers.numbers
 
 describe("a ZeroMQ sink", function()
   local endpoint
@@ -9,7 +9,7 @@ describe("a ZeroMQ sink", function()
   -- Sends rows 1 to `count` from a file. `connector` is such as 'push { bind = %q }'.
   local function start(count, connector, sink_options)
     return support.start(peers.copy('weir.file "in.jsonl"', "weir.zmq." .. connector:format(endpoint), sink_options),
-      { files = { ["in.jsonl"] = numbers(1, count) } })
+      { files = { ["in.jsonl"] = lines(1, count) } })
   end
 
   for _, binds in ipairs { true, false } do
