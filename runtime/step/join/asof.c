@@ -15,6 +15,7 @@ static void drain(Merge *merge) {
   for (size_t port = 0; (port = merge_next(merge)) != NEITHER;) {
     RowRing *ring = &merge->sides[port].ring;
     const Word *row = row_ring_oldest(ring)->row;
+    merge_look_ahead(&merge->sides[port], 0, port == LEFT ? &asof->left_key : &asof->latest.key, &asof->latest.table);
     if (port == LEFT) {
       KeyId id = join_key_find(&asof->left_key, &asof->latest.table, row);
       pairing_settle(&asof->pairing, row, latest_row(&asof->latest, id, row_time(row)));

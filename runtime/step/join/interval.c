@@ -32,6 +32,7 @@ static inline void note_oldest_deadline(IntervalJoin *join, size_t port) {
 static void free_oldest(IntervalJoin *join, size_t port) {
   MergeSide *side = &join->merge.sides[port];
   RingRow *oldest = row_ring_oldest(&side->ring);
+  merge_look_ahead(side, 0, &join->keys[port], &join->table);
   KeyId id = oldest->key;
   if (id) {
     RingChain *chains = chains_of(join, id);
@@ -109,6 +110,7 @@ static void take(IntervalJoin *join, size_t port) {
   RingId id = row_ring_id(&side->ring, side->held++);
   RingRow *taken = row_ring_get(&side->ring, id);
   if (side->held == 1) note_oldest_deadline(join, port);
+  merge_look_ahead(side, side->held, &join->keys[port], &join->table);
   KeyId key = key_of(join, port, taken);
   if (!join->pairing.emits_pairs && port == RIGHT) taken->is_marked = true;
   if (!key) return;

@@ -1,8 +1,5 @@
 #include "step/join/join_key.h"
 
-// Below this many keys a table stays in the cache, and fetching ahead only costs.
-enum { PREFETCH_KEYS = 8192 };
-
 void join_key_init(JoinKey *key, Arena *arena, const Plan *node, const Plan *names, const Schema *schema,
                    size_t batch_limit) {
   const Plan *layout = plan_get(node, "key");
@@ -16,8 +13,8 @@ void join_key_init(JoinKey *key, Arena *arena, const Plan *node, const Plan *nam
 }
 
 // A part at a time, and from copies, so that the loop over the rows has nothing to load or decide again.
-static void read_all(JoinKey key, const Word *const *rows, size_t count, bool *has_key) {
-  memset(has_key, true, count);
+static void read_all(JoinKey key, const Word *const *rows, size_t count, KeyId *has_key) {
+  for (size_t i = 0; i < count; i++) has_key[i] = 1;
   for (size_t number = 0; number < key.part_count; number++) {
     JoinKeyPart part = key.parts[number];
     for (size_t i = 0; i < count; i++) has_key[i] &= join_key_read_part(&part, rows[i], key.keys + i * key.words);
@@ -25,18 +22,34 @@ static void read_all(JoinKey key, const Word *const *rows, size_t count, bool *h
   }
 }
 
-void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count,
-                       KeyId *restrict ids) {
+// `ids` comes as 1 for each row that has a key.
+static void find_sized(const KeyTable *table, const Word *keys, size_t words, size_t count, KeyId *restrict ids) {
   uint32_t hashes[BATCH_ROWS];
-  bool has_key[BATCH_ROWS];
-  read_all(*key, rows, count, has_key);
-  for (size_t i = 0; i < count; i++) hashes[i] = key_table_hash(table, key->keys + i * key->words);
-  if (table->count > PREFETCH_KEYS) {
+  for (size_t i = 0; i < count; i++) hashes[i] = key_table_hash_sized(table, keys + i * words, words);
+  if (join_key_should_prefetch(table)) {
     for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
     for (size_t i = 0; i < count; i++) {
       __builtin_prefetch(key_table_key(table, table->slots[hashes[i] & table->slot_mask].id));
     }
   }
   for (size_t i = 0; i < count; i++)
-    ids[i] = has_key[i] ? key_table_find(table, key->keys + i * key->words, hashes[i]) : 0;
+    ids[i] = ids[i] ? key_table_find_sized(table, keys + i * words, hashes[i], words) : 0;
+}
+
+// Flattened, so that the hash is worked out in line.
+__attribute__((flatten)) void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows,
+                                                size_t count, KeyId *ids) {
+  read_all(*key, rows, count, ids);
+  // A number, or a string of up to 12 bytes, gets a loop compiled for its size.
+  if (key->words == 1) {
+    find_sized(table, key->keys, 1, count, ids);
+  } else if (key->words == 2) {
+    find_sized(table, key->keys, 2, count, ids);
+  } else {
+    find_sized(table, key->keys, key->words, count, ids);
+  }
+}
+
+void join_key_prefetch(const JoinKey *key, const KeyTable *table, const Word *row) {
+  if (join_key_read(key, row)) __builtin_prefetch(&table->slots[key_table_hash(table, key->keys) & table->slot_mask]);
 }

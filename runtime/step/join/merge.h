@@ -6,6 +6,7 @@
 #ifndef WEIR_STEP_JOIN_MERGE_H
 #define WEIR_STEP_JOIN_MERGE_H
 
+#include "step/join/join_key.h"
 #include "step/join/pairing.h"
 #include "step/row/ring.h"
 
@@ -69,6 +70,14 @@ static inline bool merge_has_ended(const Merge *merge) {
 // as it is chance how much sooner its end is known.
 static inline bool merge_side_is_over(const Merge *merge, size_t port, int64_t time) {
   return merge->step.inputs[port].ended && time > merge->sides[port].bound;
+}
+
+// With a large table, starts to fetch the key of the row that comes a little after the side's row at `index`.
+static inline void merge_look_ahead(const MergeSide *side, size_t index, const JoinKey *key, const KeyTable *table) {
+  enum { AHEAD = 8 };
+  if (join_key_should_prefetch(table) && index + AHEAD < side->ring.count) {
+    join_key_prefetch(key, table, row_ring_at(&side->ring, index + AHEAD)->row);
+  }
 }
 
 // These are the step's callbacks.

@@ -4,6 +4,9 @@ local functions = require "weir.functions"
 local mistake = require "weir.mistake"
 local stream = require "weir.stream"
 
+---@class weir.Clock
+---@field is_windowed boolean? the rows are those of a :tumble or :hop, so all of one window have the same time
+
 local NO_CLOCK = { kind = "none", why = "a :sort of the whole input has put the rows out of time order" }
 
 ---A checker for a field's name, with a `-` before it for descending order.
