@@ -49,7 +49,7 @@ struct Function {
                     Fault *fault);
   // One call. Text in `result` lasts until the next call of any function.
   bool (*call)(Function *self, const Argument *arguments, size_t count, Value *result, Fault *fault);
-  // One call whose result, any Lua value but nil, is appended to `packed` as msgpack.
+  // One call whose result is appended to `packed` as msgpack. Nil appends nothing.
   bool (*pack)(Function *self, const Argument *arguments, size_t count, Buffer *packed, Fault *fault);
 };
 

@@ -58,21 +58,26 @@ local function copy(map)
   return copied
 end
 
+---A register that only one side has set is not read again, so it is left out. The order is fixed, as it numbers terms.
+---@param condition weir.Condition
+---@param yes table<integer, weir.Value>
+---@param no table<integer, weir.Value>
+---@param last integer
+---@return table<integer, weir.Value>
+local function merge_values(condition, yes, no, last)
+  local merged = {}
+  for key = 0, last do merged[key] = yes[key] and no[key] and value.choose(condition, yes[key], no[key]) end
+  return merged
+end
+
 ---@param path weir.Path
----@param other weir.Path? gets the rows of `path` too
+---@param other weir.Path?
 ---@return weir.Path
 local function merge(path, other)
   if not other then return path end
-  for _, part in ipairs { "values", "state" } do
-    local merged = {} -- a register that only one path has set is not read again
-    for key = 0, part == "state" and #path.state or LAST_REGISTER do
-      local mine, theirs = path[part][key], other[part][key]
-      merged[key] = mine and theirs and value.choose(path.when, mine, theirs)
-    end
-    other[part] = merged
-  end
-  other.when = logic.either(path.when, other.when)
-  return other
+  return { values = merge_values(path.when, path.values, other.values, LAST_REGISTER),
+           state = merge_values(path.when, path.state, other.state, #path.state),
+           when = logic.either(path.when, other.when) }
 end
 
 ---@param register integer
