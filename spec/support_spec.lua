@@ -2,7 +2,7 @@ local support = require "spec.support"
 
 describe("the test harness", function()
   it("keeps every digit and the kind of a number through JSON", function()
-    local rows = { { big = math.maxinteger, whole = 3.0, sum = 0.1 + 0.2, int = 3 } }
+    local rows = { { big = math.maxinteger, whole = 3.0, sum = 0.1 + 0.2, int = 3 }, { n = 2 } }
     assert.rows(rows, support.execute({ "cat" }, { stdin = rows }).rows, { tolerance = 0 })
   end)
 

@@ -15,24 +15,25 @@ function json.decode_lines(text)
   return values
 end
 
--- dkjson alone would write 14 digits of a float.
-local exact_float = {
+-- dkjson alone would write 14 digits of a float, and take { n = 3 } for a list of three.
+local exact_number = {
   __tojson = function(box)
+    if math.type(box.value) == "integer" then return tostring(box.value) end
     local text = ("%.17g"):format(box.value)
     return text:find("^-?%d+$") and text .. ".0" or text
   end,
 }
 
-local function with_exact_floats(value)
-  if math.type(value) == "float" then return setmetatable({ value = value }, exact_float) end
+local function with_exact_numbers(value)
+  if math.type(value) then return setmetatable({ value = value }, exact_number) end
   if type(value) ~= "table" or value == json.null then return value end
   local copy = {}
-  for key, item in pairs(value) do copy[key] = with_exact_floats(item) end
+  for key, item in pairs(value) do copy[key] = with_exact_numbers(item) end
   return next(copy) and copy or setmetatable(copy, { __jsontype = "object" })
 end
 
 -- An empty table is an empty object.
-function json.encode(value) return dkjson.encode(with_exact_floats(value)) end
+function json.encode(value) return dkjson.encode(with_exact_numbers(value)) end
 
 function json.encode_lines(values)
   local lines = {}
