@@ -18,6 +18,7 @@ static int check(const Command *self, int argc, char **argv) {
 const Command check_command = {
     .name = "check",
     .summary = "show a script's plan and its memory",
+    .passes_arguments = true,
     .run = check,
     .help =
         "usage: weir check SCRIPT [OPTION...] [-- ARG...]\n"

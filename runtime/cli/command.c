@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +8,8 @@
 
 #include "base/clock.h"
 #include "base/console.h"
+#include "codec/read/nearest.h"
+#include "connector/support.h"
 
 int command_misuse(const Command *command, const char *format, ...) {
   char problem[512];
@@ -18,11 +21,57 @@ int command_misuse(const Command *command, const char *format, ...) {
   return WEIR_MISUSED;
 }
 
-int command_next_option(const Command *command, int argc, char **argv, const struct option *options) {
-  int option = getopt_long(argc, argv, "-:", options, NULL);
-  if (option != ':' && option != '?') return option;
-  command_misuse(command, option == ':' ? "%s needs a value" : "%s is no option", argv[optind - 1]);
-  return OPTION_WRONG;
+int command_fail(weir_status status, const Fault *fault) {
+  console_say(&(Console){0}, "%s", fault->detail);
+  return (int)status;
+}
+
+bool command_print(Bytes text, Fault *fault) {
+  return (fwrite(text.data, 1, text.size, stdout) == text.size && fflush(stdout) == 0) ||
+         fault_from_errno(fault, "write", "stdout");
+}
+
+const char *command_take_operand(void *context, int option) {
+  const char **operand = context;
+  if (*operand) return "there are too many arguments";
+  *operand = optarg;
+  return NULL;
+}
+
+static void refuse_option(const Command *command, const struct option *options, const char *given) {
+  const char *name = given + strspn(given, "-");
+  Nearest nearest = nearest_to((Bytes){name, strcspn(name, "=")});
+  for (; options->name; options++) nearest_offer(&nearest, bytes_of(options->name));
+  if (nearest.name.data && !bytes_equal(nearest.name, nearest.wanted)) {
+    console_say(&(Console){0}, "%s is no option of `weir %s`; did you mean --%s?", given, command->name,
+                nearest.name.data);
+  } else {
+    command_misuse(command, "%s is no option", given);
+  }
+}
+
+bool command_parse(const Command *command, int argc, char **argv, const struct option *options, OptionTaker *take,
+                   void *context) {
+  const char *problem = NULL;
+  for (int at = optind, option = 0; !problem && (option = getopt_long(argc, argv, "-:", options, NULL)) != -1;) {
+    if (option == ':') command_misuse(command, "%s needs a value", argv[at]);
+    if (option == '?') refuse_option(command, options, argv[at]);
+    if (option == ':' || option == '?') return false;
+    problem = take(context, option);
+    at = optind;
+  }
+  while (!problem && !command->passes_arguments && optind < argc) {
+    optarg = argv[optind++];
+    problem = take(context, OPTION_OPERAND);
+  }
+  if (problem) command_misuse(command, "%s", problem);
+  return !problem;
+}
+
+bool parse_number(const char *text, double *number) {
+  char *end = NULL;
+  *number = strtod(text, &end);
+  return !*end && *number > 0 && isfinite(*number);
 }
 
 typedef struct Unit {

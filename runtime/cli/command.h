@@ -4,31 +4,46 @@
 
 #include <getopt.h>
 
-#include "base/bytes.h"
+#include "base/fault.h"
 #include "weir.h"
 
 typedef struct Command {
   const char *name;
-  const char *summary;  // a few words, for `weir --help`
-  const char *help;     // usage, options and examples
+  const char *summary;    // a few words, for `weir --help`
+  const char *help;       // usage, options and examples
+  bool passes_arguments;  // what follows "--" is not its own
   // `argv[0]` is the subcommand's name. Returns the exit status.
   int (*run)(const struct Command *self, int argc, char **argv);
 } Command;
 
-extern const Command run_command, check_command;
+extern const Command run_command, check_command, peek_command, record_command, send_command, top_command,
+    keygen_command;
 
 // Says what is wrong with the call, and returns its exit status.
 int command_misuse(const Command *command, const char *format, ...) PRINTF_LIKE(2, 3);
 
-// What `command_next_option` gives besides the values in its table of options.
-enum { OPTION_END = -1, OPTION_OPERAND = 1, OPTION_WRONG = '?' };
+// Says why a command has failed, and returns `status`.
+int command_fail(weir_status status, const Fault *fault);
 
-// `getopt_long`, with operands in their place. It has said what is wrong when it gives OPTION_WRONG. After
-// OPTION_END, `optind` is the first argument that follows "--".
-int command_next_option(const Command *command, int argc, char **argv, const struct option *options);
+// Writes to stdout, all the way.
+bool command_print(Bytes text, Fault *fault);
+
+// Takes a value from the table of options, or OPTION_OPERAND, with its text in `optarg`. Returns what is wrong, or
+// NULL.
+typedef const char *OptionTaker(void *context, int option);
+enum { OPTION_OPERAND = 1 };
+
+// For a command with one operand, which goes to the `const char *` that `context` points to.
+OptionTaker command_take_operand;
+
+// False if the call is wrong, which has then been said. Afterwards `optind` is the first argument that follows "--";
+// those are operands too, unless the command `passes_arguments`.
+bool command_parse(const Command *command, int argc, char **argv, const struct option *options, OptionTaker *take,
+                   void *context);
 
 // Each is false unless all of the text is such a thing, and more than zero.
 bool parse_count(const char *text, uint64_t *count);
+bool parse_number(const char *text, double *number);
 bool parse_bytes(const char *text, uint64_t *bytes);          // "64M"
 bool parse_duration(const char *text, int64_t *nanoseconds);  // "10s"
 

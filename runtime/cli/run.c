@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "cli/progress.h"
 #include "cli/script_call.h"
 
 static int run(const Command *self, int argc, char **argv) {
@@ -9,13 +10,19 @@ static int run(const Command *self, int argc, char **argv) {
   weir *pipeline = NULL;
   weir_status status = weir_open(call.path, &call.options, &pipeline);
   if (status != WEIR_OK) return script_call_end(pipeline, status);
-  while ((status = weir_poll(pipeline, -1)) == WEIR_RUNNING) fflush(stdout);  // what handlers wrote with io.write
+  Progress progress = progress_begin();
+  while ((status = weir_poll(pipeline, -1)) == WEIR_RUNNING) {
+    fflush(stdout);  // what handlers wrote with io.write
+    if (progress_is_due(&progress)) progress_show(&progress, weir_progress(pipeline));
+  }
+  progress_end(&progress);
   return script_call_end(pipeline, status);
 }
 
 const Command run_command = {
     .name = "run",
     .summary = "run a script",
+    .passes_arguments = true,
     .run = run,
     .help =
         "usage: weir run SCRIPT [OPTION...] [-- ARG...]\n"
@@ -29,7 +36,8 @@ const Command run_command = {
         "  --count N           end after N messages, or N records of a file\n"
         "  --state DIR         save all state there, and resume from there\n"
         "  --save-every TIME   how often (default 10s)\n"
-        "  --metrics ADDR      serve Prometheus text at http://ADDR/metrics\n"
+        "  --metrics ADDR      serve Prometheus text at http://ADDR/metrics, for `weir top` too;\n"
+        "                      a port alone is on 127.0.0.1\n"
         "  --max-memory SIZE   refuse a script that needs more, also at a reload\n"
         "\n"
         "Exit status: 0 done, 1 a failure while running, 2 a bad script or call,\n"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/clock.h"
+#include "engine/metrics.h"
 
 enum { IN = 256, OUT, REJECTS, STATS, COUNT, STATE, SAVE_EVERY, METRICS, MAX_MEMORY, JSON };
 
@@ -33,8 +33,8 @@ static const char *set_save_every(weir_options *options) {
   return NULL;
 }
 
-// Returns what is wrong, or NULL.
-static const char *apply(ScriptCall *call, int option) {
+static const char *apply(void *context, int option) {
+  ScriptCall *call = context;
   weir_options *options = &call->options;
   switch (option) {
     case IN:
@@ -69,15 +69,22 @@ static const char *apply(ScriptCall *call, int option) {
   }
 }
 
+static bool is_address(const char *text, Fault *fault) {
+  struct addrinfo *address = metrics_resolve(text, fault);
+  if (!address) return fault_prefix(fault, "--metrics: ");
+  freeaddrinfo(address);
+  return true;
+}
+
 bool script_call_parse(ScriptCall *call, const Command *command, int argc, char **argv) {
   *call = (ScriptCall){.options = {.inputs = call->inputs, .outputs = call->outputs, .handle_signals = true}};
-  const char *problem = NULL;
-  for (int option = 0; !problem && (option = command_next_option(command, argc, argv, OPTIONS)) != OPTION_END;) {
-    if (option == OPTION_WRONG) return false;
-    problem = apply(call, option);
-  }
+  if (!command_parse(command, argc, argv, OPTIONS, apply, call)) return false;
   call->options.arguments = (const char *const *)argv + optind;
-  if (!problem && !call->path) problem = "no script was given";
+  Fault fault;
+  const char *problem = call->path ? NULL : "no script was given";
+  if (!problem && call->options.metrics_address && !is_address(call->options.metrics_address, &fault)) {
+    problem = fault.detail;
+  }
   if (!problem && call->options.save_every_ms && !call->options.state_directory) problem = "--save-every needs --state";
   if (problem) command_misuse(command, "%s", problem);
   return !problem;

@@ -1,0 +1,193 @@
+-- Records of any shape, as the columns of one table.
+local column = require "weir.tools.infer.column"
+local literal = require "weir.tools.literal"
+local records = require "weir.tools.infer.records"
+
+-- A map that is keyed by its data would give columns without end.
+local MOST_COLUMNS = 200
+-- A list up to this long, such as a point, is a column for each item.
+local LONGEST_TUPLE = 4
+
+---@class weir.Survey
+---@field columns weir.Column[]
+---@field unnest weir.Path?
+---@field notes string[]
+
+---All that was seen at one place.
+---@class weir.Place
+---@field values any[] the scalars
+---@field nests table[] the lists and maps
+---@field holders integer[] for each of those, the number of its row
+---@field empties integer
+---@field longest_blank integer blank text is missing, but a string needs room for it
+
+---@return weir.Place
+local function new_place() return { values = {}, nests = {}, holders = {}, empties = 0, longest_blank = 0 } end
+
+---@param place weir.Place
+---@param value any
+---@param row integer
+local function add(place, value, row)
+  if records.is_nested(value) then
+    place.nests[#place.nests + 1], place.holders[#place.holders + 1] = value, row
+  elseif value == records.OTHER then
+    place.empties = place.empties + 1
+  elseif type(value) == "string" and value:find "^%s*$" then
+    place.longest_blank = math.max(place.longest_blank, #value)
+  elseif value ~= records.NULL then
+    place.values[#place.values + 1] = value
+  end
+end
+
+---@param place weir.Place
+---@return table<string|integer, weir.Place>
+local function children_of(place)
+  local children = {}
+  for i, nest in ipairs(place.nests) do
+    for key, value in pairs(nest) do
+      children[key] = children[key] or new_place()
+      add(children[key], value, place.holders[i])
+    end
+  end
+  return children
+end
+
+---The items of all lists at a place, each as a row of its own, and the rows that they came from.
+---@param place weir.Place
+---@return weir.Place, integer[] holders, integer longest
+local function items_of(place)
+  local items, holders, longest = new_place(), {}, 0
+  for i, nest in ipairs(place.nests) do
+    longest = math.max(longest, #nest)
+    for _, item in ipairs(nest) do
+      holders[#holders + 1] = place.holders[i]
+      add(items, item, #holders)
+    end
+  end
+  return items, holders, longest
+end
+
+---@param path weir.Path
+---@param key string|integer
+---@return weir.Path
+local function extend(path, key)
+  local longer = { table.unpack(path) }
+  longer[#longer + 1] = key
+  return longer
+end
+
+---@param path weir.Path
+---@param first integer the step that the name starts with
+---@return string
+local function name_of(path, first)
+  local joined = table.concat(path, "_", first)
+  if joined:find "^[%a_][%w_]*$" then return joined end
+  local kept = literal.visible(joined) == joined and "[^%w\128-\255]+" or "%W+"
+  local name = joined:gsub(kept, "_"):match "^_?(.-)_?$"
+  return (name == "" or name:find "^%d") and "field_" .. name or name
+end
+
+---The rows that columns are being collected from: the records, or the items of the list that is unnested.
+---@class weir.Rows
+---@field count integer
+---@field depth integer of their path
+---@field arrivals integer[]?
+---@field columns weir.Column[]
+---@field lists { path: weir.Path, items: weir.Place, holders: integer[], can_unnest: boolean }[]
+
+---@param rows weir.Rows
+---@param place weir.Place
+---@param path weir.Path
+local function collect(rows, place, path)
+  local items, holders, longest = items_of(place)
+  if #path > rows.depth and (longest > LONGEST_TUPLE or #items.nests > 0) then
+    local is_in_all = #place.nests + place.empties == rows.count
+    for _, nest in ipairs(place.nests) do is_in_all = is_in_all and #nest > 0 end
+    local can_unnest = is_in_all and #items.nests > 0 and #items.nests[1] == 0
+    rows.lists[#rows.lists + 1] = { path = path, items = items, holders = holders, can_unnest = can_unnest }
+    return
+  end
+  local is_scalar = #place.nests + place.empties == 0
+  if #path > rows.depth and (is_scalar or #place.values > 0) then
+    rows.columns[#rows.columns + 1] = {
+      name = name_of(path, rows.depth + 1), path = path, values = is_scalar and place.values or { records.OTHER },
+      is_optional = #place.values < rows.count, arrivals = rows.arrivals, longest_blank = place.longest_blank,
+    }
+  end
+  local children = children_of(place)
+  for _, key in ipairs(literal.keys(children)) do collect(rows, children[key], extend(path, key)) end
+end
+
+---Of the lists of maps that every record has, the one with the most items.
+---@param rows weir.Rows
+---@return table?
+local function list_to_unnest(rows)
+  local best
+  for _, list in ipairs(rows.lists) do
+    if list.can_unnest and #list.holders > (best and #best.holders or 0) then best = list end
+  end
+  return best
+end
+
+---@param rows weir.Rows
+---@param list table
+local function unnest(rows, list)
+  local arrivals = rows.arrivals and {}
+  for i, holder in ipairs(arrivals and list.holders or {}) do arrivals[i] = rows.arrivals[holder] end
+  collect({ count = #list.holders, depth = #list.path, arrivals = arrivals, columns = rows.columns, lists = rows.lists },
+    list.items, list.path)
+end
+
+---@param survey weir.Survey
+local function drop_rarest(survey)
+  local columns, ranks = survey.columns, {}
+  if #columns <= MOST_COLUMNS then return end
+  for rank, each in ipairs(columns) do ranks[each] = rank end
+  table.sort(columns, function(a, b) return #a.values > #b.values or #a.values == #b.values and ranks[a] < ranks[b] end)
+  table.insert(survey.notes, ("Only the %d commonest of %d fields are listed."):format(MOST_COLUMNS, #columns))
+  survey.columns = table.move(columns, 1, MOST_COLUMNS, 1, {})
+end
+
+---A column that has its name from its key keeps it.
+---@param columns weir.Column[]
+local function make_names_unique(columns)
+  local owners = {}
+  for _, each in ipairs(columns) do
+    if each.path and #each.path == 1 and each.path[1] == each.name then owners[each.name] = each end
+  end
+  for _, each in ipairs(columns) do
+    local name, number = each.name, 1
+    while (owners[name] or each) ~= each do
+      number = number + 1
+      name = each.name .. "_" .. number
+    end
+    each.name, owners[name] = name, each
+  end
+end
+
+---@param sample weir.Sample
+---@param extras weir.Column[]? that come from the message rather than the record
+---@return weir.Survey
+return function(sample, extras)
+  local root = new_place()
+  for row, record in ipairs(sample.records) do add(root, record, row) end
+  local rows = { count = #sample.records, depth = 0, arrivals = sample.arrivals, columns = {}, lists = {} }
+  collect(rows, root, {})
+  local unnested = list_to_unnest(rows)
+  if unnested then unnest(rows, unnested) end
+  local survey = { columns = rows.columns, unnest = unnested and unnested.path, notes = {} }
+  for _, list in ipairs(rows.lists) do
+    local remark = "a list; `unnest` gives a row for each item"
+    if list ~= unnested then
+      table.insert(survey.columns, { name = name_of(list.path, 1), path = list.path, values = {}, remark = remark })
+    end
+  end
+  drop_rarest(survey)
+  table.move(extras or {}, 1, #(extras or {}), #survey.columns + 1, survey.columns)
+  make_names_unique(survey.columns)
+  for _, each in ipairs(survey.columns) do
+    each.width = sample.widths and sample.widths[each.path[1]]
+    if not each.remark then column.infer(each, sample.is_cut) end
+  end
+  return survey
+end

@@ -1,0 +1,125 @@
+-- Which field is the event time, and the options under which none of the sample's rows would be late or early.
+local amount = require "weir.tools.amount"
+local column = require "weir.tools.infer.column"
+local duration = require "weir.duration"
+local literal = require "weir.tools.literal"
+
+local timing = {}
+
+local SECOND = duration.UNITS.s
+local DEFAULT_BUFFER = 65536
+-- A feed's rows would wait this long before anybody saw them.
+local LONGEST_LIVE_LATENESS = 60 * SECOND
+local ROUND_DURATIONS = { "0s", "10ms", "100ms", "500ms", "1s", "2s", "5s", "10s", "30s", "1m", "2m", "5m", "10m",
+  "30m", "1h", "2h", "6h", "12h" }
+
+---@param length number in nanoseconds
+---@return string
+local function round_up(length)
+  for _, text in ipairs(ROUND_DURATIONS) do
+    if duration.parse(text, "") >= length then return text end
+  end
+  return ("%dd"):format(math.ceil(length / duration.UNITS.d))
+end
+
+---@class weir.Order
+---@field column weir.Column
+---@field behind integer rows that came after a newer one
+---@field disorder number the most that one of them was behind
+---@field span number
+
+---@param of weir.Column
+---@return weir.Order
+local function order_of(of)
+  local order, oldest, newest = { column = of, behind = 0, disorder = 0 }, of.times[1], of.times[1]
+  for _, time in ipairs(of.times) do
+    if time < newest then order.behind, order.disorder = order.behind + 1, math.max(order.disorder, newest + 0.0 - time) end
+    oldest, newest = math.min(oldest, time), math.max(newest, time)
+  end
+  order.span = newest + 0.0 - oldest
+  return order
+end
+
+---@param order weir.Order
+---@return number
+local function flaws(order)
+  local stands_still = order.span == 0 and #order.column.times > 1
+  return order.behind / #order.column.times + (stands_still and 0.2 or 0) +
+    (column.is_named_as_time(order.column.name) and 0 or 0.1)
+end
+
+---The time that every row has, and that is most nearly in order.
+---@param columns weir.Column[]
+---@return weir.Order?
+function timing.best(columns)
+  local best
+  for _, each in ipairs(columns) do
+    local order = each.times and not each.is_optional and order_of(each)
+    if order and (not best or flaws(order) < flaws(best)) then best = order end
+  end
+  return best
+end
+
+---@param times integer[]
+---@param lateness string
+---@return integer? buffer nil if the default will do
+local function buffer_for(times, lateness)
+  local length = duration.parse(lateness, "")
+  if length == 0 or #times <= DEFAULT_BUFFER // 2 then return nil end
+  local sorted, first, most = table.move(times, 1, #times, 1, {}), 1, 0
+  table.sort(sorted)
+  for last, time in ipairs(sorted) do
+    while time - sorted[first] > length do first = first + 1 end
+    most = math.max(most, last - first + 1)
+  end
+  return most > DEFAULT_BUFFER // 2 and amount.power_of_two(2 * most, DEFAULT_BUFFER) or nil
+end
+
+---@param order weir.Order
+---@return table options, string note
+local function untimed(order)
+  return {}, ('To window by %s, add time = %s, lateness = "%s": its rows are that far out of order.'):format(
+    order.column.name, literal.text(order.column.name), round_up(order.disorder))
+end
+
+---@param order weir.Order
+---@param is_cut boolean
+---@return table options, string? note
+local function of_file(order, is_cut)
+  local of = order.column
+  if order.behind > #of.times / 4 and order.disorder > order.span / 4 then return untimed(order) end
+  local lateness = round_up(order.disorder * (is_cut and 2 or 1))
+  return { time = of.name, lateness = lateness, buffer = buffer_for(of.times, lateness) }, order.behind > 0 and
+    ("%s came out of order, by up to %s."):format(amount.of(order.behind, "row"),
+      amount.duration(order.disorder / SECOND)) or nil
+end
+
+---@param order weir.Order
+---@return table options, string? note
+local function of_feed(order)
+  if order.disorder > LONGEST_LIVE_LATENESS then return untimed(order) end
+  local of, ahead, silence = order.column, 0, 0
+  local arrivals = assert(of.arrivals)
+  for i, arrival in ipairs(arrivals) do
+    ahead, silence = math.max(ahead, of.times[i] + 0.0 - arrival), math.max(silence, arrival - (arrivals[i - 1] or arrival))
+  end
+  local options = { time = of.name, lateness = round_up(math.max(2 * order.disorder, SECOND)) }
+  options.idle = round_up(math.max(2 * silence, 10 * SECOND))
+  options.buffer = buffer_for(of.times, options.lateness)
+  if ahead <= SECOND then return options end
+  options.max_ahead = false
+  return options, ("Its times run up to %s ahead of this machine's clock."):format(amount.duration(ahead / SECOND))
+end
+
+---@param columns weir.Column[]
+---@param sample weir.Sample
+---@return table options of the source
+---@return string? note
+function timing.options(columns, sample)
+  local order = timing.best(columns)
+  if not order then return {}, sample.arrivals and "Rows are timed by their arrival." or nil end
+  if sample.arrivals then return of_feed(order) end
+  return of_file(order, sample.is_cut)
+end
+
+return timing
