@@ -2,7 +2,6 @@
 #ifndef WEIR_ROW_NUMBER_TEXT_H
 #define WEIR_ROW_NUMBER_TEXT_H
 
-#include <endian.h>
 #include <float.h>
 
 #include "base/cxx.h"
@@ -23,14 +22,14 @@ const char *number_scan_long(const char *start, const char *at, const char *end,
 
 // How many of the 8 bytes at `at` are digits, before the first that is not.
 static inline size_t number_leading_digits(const char *at) {
-  uint64_t values = le64toh(load_word(at)) ^ EACH_BYTE('0');
+  uint64_t values = load_text_word(at) ^ EACH_BYTE('0');
   uint64_t others = (values | (values + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
-  return others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+  return others ? first_marked(others) : 8;
 }
 
 // Neighbours are joined into numbers of two digits, of four, and of eight.
 static inline uint64_t number_eight_digits(const char *at) {
-  uint64_t values = le64toh(load_word(at)) ^ EACH_BYTE('0');
+  uint64_t values = load_text_word(at) ^ EACH_BYTE('0');
   values = (values * 10 + (values >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
   values = (values * 100 + (values >> 16)) & UINT64_C(0x0000ffff0000ffff);
   return (values * 10000 + (values >> 32)) & UINT32_MAX;

@@ -2,7 +2,7 @@
 #ifndef WEIR_ROW_TEXT_CURSOR_H
 #define WEIR_ROW_TEXT_CURSOR_H
 
-#include <strings.h>
+#include <endian.h>
 
 #include "base/bytes.h"
 
@@ -11,6 +11,7 @@ typedef struct Cursor {
 } Cursor;
 
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline char lower_case(char c) { return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c); }
 static inline bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
 static inline Bytes text_between(const char *start, const char *end) { return (Bytes){start, (size_t)(end - start)}; }
@@ -23,7 +24,9 @@ static inline Bytes text_trim(Bytes text) {
 
 // Whether the two are equal but for the case of ASCII letters.
 static inline bool text_is_like(Bytes a, Bytes b) {
-  return a.size == b.size && (a.size == 0 || strncasecmp(a.data, b.data, a.size) == 0);
+  size_t same = 0;
+  while (a.size == b.size && same < a.size && lower_case(a.data[same]) == lower_case(b.data[same])) same++;
+  return a.size == b.size && same == a.size;
 }
 
 static inline size_t text_line_ends(Bytes text) {
@@ -32,6 +35,7 @@ static inline size_t text_line_ends(Bytes text) {
   return count;
 }
 
+// Eight bytes at a time. A byte is marked by its high bit.
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
 static inline uint64_t load_word(const char *at) {
@@ -39,6 +43,16 @@ static inline uint64_t load_word(const char *at) {
   memcpy(&word, at, sizeof word);
   return word;
 }
+
+// With the first byte lowest.
+static inline uint64_t load_text_word(const char *at) { return le64toh(load_word(at)); }
+
+// Marks the bytes under `limit`, which is at most 128. Only the first mark is sure.
+static inline uint64_t bytes_below(uint64_t word, unsigned limit) {
+  return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
+}
+
+static inline size_t first_marked(uint64_t marks) { return (size_t)__builtin_ctzll(marks) / 8; }
 
 // For "%.*s": the start of a user's text, short enough for a message.
 #define EXCERPT(bytes) (int)min_size((bytes).size, 60), (bytes).data
@@ -57,10 +71,12 @@ static inline bool cursor_take(Cursor *cursor, char c) {
 
 // In any letter case.
 static inline bool cursor_take_word(Cursor *cursor, const char *word) {
-  Bytes wanted = bytes_of(word);
-  bool is_next = text_is_like((Bytes){cursor->at, min_size(cursor_left(cursor), wanted.size)}, wanted);
-  if (is_next) cursor->at += wanted.size;
-  return is_next;
+  const char *at = cursor->at;
+  for (; *word; word++, at++) {
+    if (at == cursor->end || lower_case(*at) != lower_case(*word)) return false;
+  }
+  cursor->at = at;
+  return true;
 }
 
 // Reads up to `most` digits, at most 9. False if there are fewer than `least`.

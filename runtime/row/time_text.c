@@ -1,9 +1,5 @@
 #include "row/time_text.h"
 
-#include <limits.h>
-#include <stdio.h>
-#include <time.h>
-
 #include "base/clock.h"
 #include "row/text_cursor.h"
 
@@ -43,7 +39,9 @@ TimeText time_text(int64_t time) {
 // What the text says, not yet checked.
 typedef struct WrittenTime {
   Date date;
+  int day_of_year;  // from 1; 0 unless it is given
   int hour, minute, second;
+  char half_of_day;  // 'a', 'p' or 0
   uint32_t nanoseconds;
   bool has_offset;
   int offset_seconds;
@@ -80,13 +78,9 @@ static bool read_clock(Cursor *cursor, WrittenTime *time) {
 }
 
 static bool read_half_of_day(Cursor *cursor, WrittenTime *time) {
-  cursor_take(cursor, ' ');
-  bool is_afternoon = cursor_take_word(cursor, "pm");
-  if (!is_afternoon && !cursor_take_word(cursor, "am")) return true;
-  if (time->hour > 12) return false;
-  time->hour = time->hour % 12 + (is_afternoon ? 12 : 0);
-  cursor_take(cursor, ' ');
-  return true;
+  if (cursor_take_word(cursor, "am")) time->half_of_day = 'a';
+  if (!time->half_of_day && cursor_take_word(cursor, "pm")) time->half_of_day = 'p';
+  return time->half_of_day;
 }
 
 static bool read_offset(Cursor *cursor, WrittenTime *time) {
@@ -96,7 +90,8 @@ static bool read_offset(Cursor *cursor, WrittenTime *time) {
   if (!is_west && !cursor_take(cursor, '+')) return true;
   int hours = 0, minutes = 0;
   if (!cursor_take_digits(cursor, 2, 2, &hours)) return false;
-  if ((cursor_take(cursor, ':') || cursor_left(cursor)) && !cursor_take_digits(cursor, 2, 2, &minutes)) return false;
+  bool has_minutes = cursor_take(cursor, ':') || is_digit(cursor_peek(cursor));
+  if (has_minutes && !cursor_take_digits(cursor, 2, 2, &minutes)) return false;
   time->has_offset = true;
   time->offset_seconds = (is_west ? -1 : 1) * (hours * HOUR_SECONDS + minutes * MINUTE_SECONDS);
   return hours < 24 && minutes < 60;
@@ -107,44 +102,72 @@ static bool read_year_first(Bytes text, WrittenTime *time) {
   if (!read_date(&cursor, &time->date)) return false;
   if (cursor_take(&cursor, 'T') || cursor_take(&cursor, ' ') || cursor_take(&cursor, 't')) {
     if (!read_clock(&cursor, time)) return false;
-    if (cursor_left(&cursor) && !(read_half_of_day(&cursor, time) && read_offset(&cursor, time))) return false;
+    cursor_take(&cursor, ' ');
+    if (read_half_of_day(&cursor, time)) cursor_take(&cursor, ' ');
+    if (!read_offset(&cursor, time)) return false;
   }
   return cursor_left(&cursor) == 0;
 }
 
-enum { FORMATTED_BYTES = 128 };  // lua/weir/format.lua keeps a format shorter than this
-
-// strptime knows no fractions, so %f is cut from the format, and its digits from the text.
-static bool cut_fraction(char *text, char *format, uint32_t *nanoseconds) {
-  char *mark = strchr(format, '%');
-  while (mark && mark[1] && mark[1] != 'f') mark = strchr(mark + 2, '%');
-  if (!mark || !mark[1]) return true;
-  *mark = '\0';
-  char *digits = strptime(text, format, &(struct tm){0});
-  if (!digits) return false;
-  Cursor cursor = cursor_of(bytes_of(digits));
-  if (!read_fraction(&cursor, nanoseconds)) return false;
-  memmove(digits, cursor.at, cursor_left(&cursor) + 1);
-  memmove(mark, mark + 2, strlen(mark + 2) + 1);
+// As POSIX has it, from 1969 to 2068.
+static bool read_short_year(Cursor *cursor, int *year) {
+  if (!cursor_take_digits(cursor, 2, 2, year)) return false;
+  *year += *year < 69 ? 2000 : 1900;
   return true;
 }
 
+// English names, in full or by their first three letters. `number` counts from 1.
+static bool read_name(Cursor *cursor, const char *const *names, int count, int *number) {
+  for (*number = 1; *number <= count; ++*number) {
+    const char *name = names[*number - 1];
+    if (cursor_take_word(cursor, name) || cursor_take_word(cursor, (char[]){name[0], name[1], name[2], '\0'})) return true;
+  }
+  return false;
+}
+
+static bool read_directive(Cursor *cursor, char letter, WrittenTime *time) {
+  static const char *const months[] = {"January", "February", "March",     "April",   "May",      "June",
+                                       "July",    "August",   "September", "October", "November", "December"};
+  static const char *const weekdays[] = {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
+  switch (letter) {
+    case 'Y': return cursor_take_digits(cursor, 4, 4, &time->date.year);
+    case 'y': return read_short_year(cursor, &time->date.year);
+    case 'm': return cursor_take_digits(cursor, 1, 2, &time->date.month);
+    case 'b': return read_name(cursor, months, COUNT_OF(months), &time->date.month);
+    case 'd': return cursor_take_digits(cursor, 1, 2, &time->date.day);
+    case 'j': return cursor_take_digits(cursor, 1, 3, &time->day_of_year) && time->day_of_year;
+    case 'a': return read_name(cursor, weekdays, COUNT_OF(weekdays), &(int){0});
+    case 'H': return cursor_take_digits(cursor, 1, 2, &time->hour);
+    case 'p': return read_half_of_day(cursor, time);
+    case 'M': return cursor_take_digits(cursor, 1, 2, &time->minute);
+    case 'S': return cursor_take_digits(cursor, 1, 2, &time->second);
+    case 'f': return read_fraction(cursor, &time->nanoseconds);
+    case 'z': return read_offset(cursor, time) && time->has_offset;
+    default: return cursor_take(cursor, letter);
+  }
+}
+
+// Not strptime: that knows no fractions, follows the locale, and takes several times as long.
 static bool read_formatted(Bytes text, const char *format, WrittenTime *time) {
-  char copy[FORMATTED_BYTES] = "", pattern[FORMATTED_BYTES] = "";
-  if (text.size >= sizeof copy || memchr(text.data, '\0', text.size)) return false;
-  memcpy(copy, text.data, text.size);
-  memcpy(pattern, format, strnlen(format, sizeof pattern - 1));
-  if (!cut_fraction(copy, pattern, &time->nanoseconds)) return false;
-  struct tm parts = {.tm_year = 70, .tm_mday = 1, .tm_gmtoff = LONG_MIN};
-  const char *end = strptime(copy, pattern, &parts);
-  if (!end || *end) return false;
-  time->date = (Date){parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday};
-  time->hour = parts.tm_hour;
-  time->minute = parts.tm_min;
-  time->second = parts.tm_sec;
-  time->has_offset = parts.tm_gmtoff != LONG_MIN;
-  time->offset_seconds = time->has_offset ? (int)parts.tm_gmtoff : 0;
-  return true;
+  Cursor cursor = cursor_of(text);
+  time->date = (Date){1970, 1, 1};
+  for (; *format; format++) {
+    if (*format == ' ') {
+      while (cursor_take(&cursor, ' ')) continue;
+    } else if (!(*format == '%' && format[1] ? read_directive(&cursor, *++format, time) : cursor_take(&cursor, *format))) {
+      return false;
+    }
+  }
+  return cursor_left(&cursor) == 0;
+}
+
+// Works in what the text gave apart from its date and hour.
+static bool settle(WrittenTime *time) {
+  if (time->half_of_day && time->hour > 12) return false;
+  if (time->half_of_day) time->hour = time->hour % 12 + (time->half_of_day == 'p' ? 12 : 0);
+  int year = time->date.year;
+  if (time->day_of_year) time->date = calendar_date(calendar_days((Date){year, 1, 1}) + time->day_of_year - 1);
+  return time->date.year == year;
 }
 
 // A leap second and 24:00 are, and stand for the instant that follows.
@@ -161,7 +184,7 @@ bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *i
   text = text_trim(text);
   if (text.size == 0) return false;
   if (!(format ? read_formatted(text, format, &time) : read_year_first(text, &time))) return false;
-  if (!is_on_calendar(&time)) return false;
+  if (!settle(&time) || !is_on_calendar(&time)) return false;
   int second = time.hour * HOUR_SECONDS + time.minute * MINUTE_SECONDS + time.second - time.offset_seconds;
   *instant = (Instant){calendar_days(time.date) * DAY_SECONDS + second, time.nanoseconds};
   if (zone && !time.has_offset) instant->seconds = zone_seconds_to_utc(zone, instant->seconds);

@@ -84,6 +84,8 @@ describe("a field", function()
     assert.contains(details, '"31/02/2024", which is no time in its `format`, "%d/%m/%Y"')
     expect('{ "time(ms)", format = "%b %d %Y %I:%M:%S.%f %p %z" }',
       { '"Jan 31 2024 01:00:00.25 PM +0500"', 1706688000250 })
+    expect('{ "time(s)", format = "%A, %B %e %y %T" }', { '"THURSDAY, february  1 24 00:00:01"', 1706745601 })
+    expect('{ "time(s)", format = "%j/%Y" }', { '"032/2024"', 1706745600, '"366/2023"', TYPE })
     expect('{ "time(s)?", format = "%Y%m%d" }', { "20240201", 1706745600, '""', {} })
   end)
 

@@ -34,7 +34,8 @@ local SAMPLES = {
     "1\t2.5\ta\r2\t1,234\tb",
   },
   text = { "2024-01-31T08:00:00.123456789+01:00", "2024/10/27 2:30 am", "20240131T080000Z", "31/01/2024",
-           "01/31/24 08:00:00.5 PM", "31 Jan 2024 08:00:00 -0500", "-1.5e-300", "18446744073709551615", "Infinity" },
+           "01/31/24 08:00:00.5 PM", "Wed 31 Jan 2024 08:00:00 -0500", "2024366 %f",
+           "-1.5e-300", "18446744073709551615", "Infinity" },
 }
 
 -- What decoding.c reads from an input's first two bytes: the options, and the size of windows and batches.

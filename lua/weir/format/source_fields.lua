@@ -29,20 +29,20 @@ function source_fields.path(value, label)
   return path
 end
 
-local LONGEST_TIME_FORMAT = 100
+-- Directives that runtime/row/time_text.c does not need to know, as they are others in disguise.
+local SHORTHANDS = { F = "%Y-%m-%d", T = "%H:%M:%S", R = "%H:%M", D = "%m/%d/%y", e = " %d", B = "%b", A = "%a", I = "%H" }
+local DIRECTIVES = "%Y %y %m %b %B %d %e %j %a %A %H %I %p %M %S %f %z %F %T %R %D %%"
 
 ---@type weir.Checker
 local function time_format(value, label)
   if value == "days" then return value end
-  check.expect(#check.name(value, label) <= LONGEST_TIME_FORMAT and value:find "%%", label,
-    'a pattern such as "%d/%m/%Y %H:%M"', value)
-  for letter in value:gmatch "%%(.?)" do
-    if not letter:find "[YymdebBhaAjHIMSfpzFTRD%%]" then
-      mistake.raise("%s has `%%%s`; choose from %s", label, letter,
-        "%Y %y %m %d %e %b %B %a %A %j %H %I %M %S %f %p %z %F %T %R %D %%")
+  check.expect(check.name(value, label):find "%%", label, 'a pattern such as "%d/%m/%Y %H:%M", or "days"', value)
+  for directive in value:gmatch "%%.?" do
+    if #directive < 2 or not DIRECTIVES:find(directive, 1, true) or directive == "% " then
+      mistake.raise("%s has `%s`; choose from %s", label, directive, DIRECTIVES)
     end
   end
-  return value
+  return (value:gsub("%%(.)", SHORTHANDS))
 end
 
 local LONG_FORM = {

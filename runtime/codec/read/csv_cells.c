@@ -83,18 +83,25 @@ static inline void add_plain_cell(CsvCells *cells, const char *start, const char
   add_cell(cells, cell.size ? cell : (Bytes){0});
 }
 
+// The first byte that may be a delimiter, a quote or a line end: the delimiter, or anything up to a quote.
+static inline const char *find_special(const char *at, const char *end, char delimiter) {
+  for (; end - at >= 8; at += 8) {
+    uint64_t word = load_text_word(at);
+    uint64_t found = bytes_below(word, '"' + 1) | bytes_below(word ^ EACH_BYTE((unsigned char)delimiter), 1);
+    if (found) return at + first_marked(found);
+  }
+  while (at < end && *at != delimiter && (unsigned char)*at > '"') at++;
+  return at;
+}
+
 Cut csv_cut(CsvCells *cells, Cursor text, bool is_last, char delimiter) {
   cells->count = cells->lines = 0;
   const char *start = text.at, *at = start;
-  for (; at < text.end; at++) {
-    char c = *at;
-    if (c == delimiter) {
-      add_plain_cell(cells, start, at);
-      start = at + 1;
-    } else if (c <= '"') {
-      if (c == '"') return cut_quoted(cells, text, is_last, delimiter);
-      if (is_line_end(c)) break;
-    }
+  for (; (at = find_special(at, text.end, delimiter)) < text.end && !is_line_end(*at); at++) {
+    if (*at == '"') return cut_quoted(cells, text, is_last, delimiter);
+    if (*at != delimiter) continue;
+    add_plain_cell(cells, start, at);
+    start = at + 1;
   }
   add_plain_cell(cells, start, at);
   return end_line(cells, text, at, is_last) ? CUT_RECORD : CUT_SHORT;

@@ -1,12 +1,10 @@
 #include "codec/read/csv_header.h"
 
-#include <ctype.h>
-
 #include "base/cxx.h"
 #include "codec/read/nearest.h"
 #include "codec/read/reader.h"
 
-static int folded(char c) { return c == ' ' || c == '-' ? '_' : tolower((unsigned char)c); }
+static int folded(char c) { return c == ' ' || c == '-' ? '_' : lower_case(c); }
 
 static bool names_are_alike(Bytes a, Bytes b) {
   a = text_trim(a);

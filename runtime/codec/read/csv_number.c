@@ -33,13 +33,16 @@ static bool read_with_mark(Bytes text, char decimal, Value *number) {
   return number_scan(room, to, false, number) == to;
 }
 
-// For text such as 1,234: the file's decimal mark, or 0 if what is known of it leaves a doubt. A column of floats may
-// differ from the others in using points, and one of integers may be written 1.000.
+// For text such as 1,234: the file's decimal mark, or 0 if what is known of it leaves a doubt. Columns of floats may
+// differ in their marks, and integers may be written 1.000.
 static char settled_decimal(const NumberStyle *style, const Field *field, char mark) {
   bool is_int = field->type == TYPE_INT;
-  if (style->decimal == '.' || (style->decimal == ',' && (is_int || mark == ','))) return style->decimal;
-  if (style->decimal || (is_int && style->prefers_comma)) return 0;
-  return (char)(mark == '.' || style->prefers_comma ? mark : 0);
+  if (!style->decimal) {
+    bool is_decimal = style->prefers_comma ? !is_int : mark == '.';
+    return (char)(is_decimal ? mark : 0);
+  }
+  bool is_sure = style->decimal == mark || is_int || (mark == ',' && !style->prefers_comma);
+  return (char)(is_sure ? style->decimal : 0);
 }
 
 static bool read_unusual(NumberStyle *style, const Field *field, Value *cell, Fault *fault) {

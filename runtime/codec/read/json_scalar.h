@@ -2,8 +2,6 @@
 #ifndef WEIR_CODEC_READ_JSON_SCALAR_H
 #define WEIR_CODEC_READ_JSON_SCALAR_H
 
-#include <endian.h>
-
 #include "row/number_text.h"
 
 // Reads a number, true, false or null, or the NaN and Infinity that Python writes. An integer past 64 bits stays text,
@@ -16,18 +14,16 @@ Bytes json_next_scalar(Cursor *text);
 // Reads the string whose opening quote is at `at`, unless it has an escape or is bad. Returns the end, or NULL.
 // It may look 8 bytes past `end`.
 static inline const char *json_plain_string(const char *at, const char *end, Bytes *text) {
-  const uint64_t ones = EACH_BYTE(1), highs = EACH_BYTE(0x80);
   uint64_t seen = 0;
   for (const char *next = at + 1; next < end; next += sizeof(uint64_t)) {
-    // A byte's high bit is set if it is a quote, a backslash or a control character; the lowest such bit is exact.
-    uint64_t word = le64toh(load_word(next));
-    uint64_t stops =
-        (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * ' ')) & ~word & highs;
+    uint64_t word = load_text_word(next);
+    uint64_t stops = bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
     seen |= word;
     if (!stops) continue;
-    next += __builtin_ctzll(stops) / 8;
+    next += first_marked(stops);
     *text = text_between(at + 1, next);
-    return next < end && *next == '"' && (!(seen & highs) || cxx_is_utf8(text->data, text->size)) ? next + 1 : NULL;
+    if (next >= end || *next != '"') return NULL;
+    return !(seen & EACH_BYTE(0x80)) || cxx_is_utf8(text->data, text->size) ? next + 1 : NULL;
   }
   return NULL;
 }

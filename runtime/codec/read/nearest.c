@@ -1,7 +1,5 @@
 #include "codec/read/nearest.h"
 
-#include <ctype.h>
-
 #include "row/text_cursor.h"
 
 enum { LONGEST_NAME = 64, SHORTEST_PREFIX = 3 };
@@ -13,7 +11,7 @@ static size_t edits_between(Bytes a, Bytes b) {
   for (size_t i = 0; i < a.size; i++) {
     size_t diagonal = row[0]++;
     for (size_t j = 0; j < b.size; j++) {
-      size_t changed = diagonal + (tolower((unsigned char)a.data[i]) != tolower((unsigned char)b.data[j]));
+      size_t changed = diagonal + (lower_case(a.data[i]) != lower_case(b.data[j]));
       diagonal = row[j + 1];
       row[j + 1] = min_size(changed, min_size(row[j], row[j + 1]) + 1);
     }
