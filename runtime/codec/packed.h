@@ -27,7 +27,14 @@ static inline Token token_of_head(TokenKind kind, uint32_t count) {
 typedef enum Scan { SCAN_OK, SCAN_SHORT, SCAN_BAD, SCAN_DEEP } Scan;
 
 enum { PACKED_HEAD_BYTES = 5, PACKED_NUMBER_BYTES = 9 };
-enum { TAG_SHORT_MAP = 0x80, SHORT_MAP_SIZES = 16, TAG_SHORT_TEXT = 0xa0, SHORT_TEXT_SIZES = 32, TAG_DOUBLE = 0xcb };
+enum {
+  TAG_SHORT_MAP = 0x80,
+  SHORT_MAP_SIZES = 16,
+  TAG_SHORT_TEXT = 0xa0,
+  SHORT_TEXT_SIZES = 32,
+  TAG_DOUBLE = 0xcb,
+  TAG_MAP_16 = 0xde
+};
 
 // What a first byte says: the size of the whole scalar, or 0 if it takes more to know; and for an integer how to get
 // it from the eight bytes at `offset`. Widths that change then cost no wrong guess of a branch.
@@ -53,7 +60,7 @@ static inline double packed_double(const char *at) { return (Word){.bits = be64t
 Scan packed_parse(Cursor *cursor, Token *token);
 
 // The same, and quicker for the few kinds that make up most of a record.
-static inline Scan packed_next(Cursor *cursor, Token *token) {
+static inline __attribute__((always_inline)) Scan packed_next(Cursor *cursor, Token *token) {
   const char *at = cursor->at;
   size_t left = cursor_left(cursor);
   if (left == 0) return packed_parse(cursor, token);

@@ -44,6 +44,12 @@ static inline uint64_t load_word(const char *at) {
   return word;
 }
 
+// 16 bytes, of which the first `count` have all their bits set.
+static inline const char *first_bytes_mask(size_t count) {
+  static const char ones[32] = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
+  return ones + 16 - count;
+}
+
 // With the first byte lowest.
 static inline uint64_t load_text_word(const char *at) { return le64toh(load_word(at)); }
 

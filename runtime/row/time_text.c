@@ -120,7 +120,8 @@ static bool read_short_year(Cursor *cursor, int *year) {
 static bool read_name(Cursor *cursor, const char *const *names, int count, int *number) {
   for (*number = 1; *number <= count; ++*number) {
     const char *name = names[*number - 1];
-    if (cursor_take_word(cursor, name) || cursor_take_word(cursor, (char[]){name[0], name[1], name[2], '\0'})) return true;
+    if (cursor_take_word(cursor, name) || cursor_take_word(cursor, (char[]){name[0], name[1], name[2], '\0'}))
+      return true;
   }
   return false;
 }
@@ -130,20 +131,34 @@ static bool read_directive(Cursor *cursor, char letter, WrittenTime *time) {
                                        "July",    "August",   "September", "October", "November", "December"};
   static const char *const weekdays[] = {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
   switch (letter) {
-    case 'Y': return cursor_take_digits(cursor, 4, 4, &time->date.year);
-    case 'y': return read_short_year(cursor, &time->date.year);
-    case 'm': return cursor_take_digits(cursor, 1, 2, &time->date.month);
-    case 'b': return read_name(cursor, months, COUNT_OF(months), &time->date.month);
-    case 'd': return cursor_take_digits(cursor, 1, 2, &time->date.day);
-    case 'j': return cursor_take_digits(cursor, 1, 3, &time->day_of_year) && time->day_of_year;
-    case 'a': return read_name(cursor, weekdays, COUNT_OF(weekdays), &(int){0});
-    case 'H': return cursor_take_digits(cursor, 1, 2, &time->hour);
-    case 'p': return read_half_of_day(cursor, time);
-    case 'M': return cursor_take_digits(cursor, 1, 2, &time->minute);
-    case 'S': return cursor_take_digits(cursor, 1, 2, &time->second);
-    case 'f': return read_fraction(cursor, &time->nanoseconds);
-    case 'z': return read_offset(cursor, time) && time->has_offset;
-    default: return cursor_take(cursor, letter);
+    case 'Y':
+      return cursor_take_digits(cursor, 4, 4, &time->date.year);
+    case 'y':
+      return read_short_year(cursor, &time->date.year);
+    case 'm':
+      return cursor_take_digits(cursor, 1, 2, &time->date.month);
+    case 'b':
+      return read_name(cursor, months, COUNT_OF(months), &time->date.month);
+    case 'd':
+      return cursor_take_digits(cursor, 1, 2, &time->date.day);
+    case 'j':
+      return cursor_take_digits(cursor, 1, 3, &time->day_of_year) && time->day_of_year;
+    case 'a':
+      return read_name(cursor, weekdays, COUNT_OF(weekdays), &(int){0});
+    case 'H':
+      return cursor_take_digits(cursor, 1, 2, &time->hour);
+    case 'p':
+      return read_half_of_day(cursor, time);
+    case 'M':
+      return cursor_take_digits(cursor, 1, 2, &time->minute);
+    case 'S':
+      return cursor_take_digits(cursor, 1, 2, &time->second);
+    case 'f':
+      return read_fraction(cursor, &time->nanoseconds);
+    case 'z':
+      return read_offset(cursor, time) && time->has_offset;
+    default:
+      return cursor_take(cursor, letter);
   }
 }
 
@@ -154,7 +169,8 @@ static bool read_formatted(Bytes text, const char *format, WrittenTime *time) {
   for (; *format; format++) {
     if (*format == ' ') {
       while (cursor_take(&cursor, ' ')) continue;
-    } else if (!(*format == '%' && format[1] ? read_directive(&cursor, *++format, time) : cursor_take(&cursor, *format))) {
+    } else if (!(*format == '%' && format[1] ? read_directive(&cursor, *++format, time)
+                                             : cursor_take(&cursor, *format))) {
       return false;
     }
   }

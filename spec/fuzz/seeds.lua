@@ -11,12 +11,21 @@ local function tick(i, s)
     short "t", "\xd6\xff\x65\0\0\0", short "l", map(short "n", short "a longer string"))
 end
 
-local LINE = '{"i":12,"f":-1.5e2,"s":"ab","b":true,"t":"2024-01-31T08:00:00Z","x":[1,null],"l":{"n":"\u{e9}"}}\n'
+-- More layouts than the cache will learn.
+local function ever_new_keys()
+  local records = {}
+  for i = 1, 24 do records[i] = map(short("k" .. i), "\0", short "i", string.char(i), short "s", short "ab") end
+  return table.concat(records) .. tick("\1", "a"):rep(2)
+end
+
+local LINE = '{"i":12,"f":-1.5e2,"s":"ab","b":true,"t":"2024-01-31T08:00:00Z","x":[10.25,null,"\\/\\ud7ff"],'
+  .. '"l":{"n":"\u{e9}"}}\n'
 
 local SAMPLES = {
   msgpack = {
     tick("\1", "ab") .. tick("\xcd\1\2", "abcdefgh") .. tick("\xd3\xff\0\0\0\0\0\0\1", ""),
     list(tick("\xcc\xff", "a"), tick("\xff", "b")),
+    ever_new_keys(),
     list(list("\1", double(2), short "a"), list("\2", "\xc0", "\xc4\1a")),
     map(short "i", "\1", short "l", list(map(short "n", short "a"), map(short "n", "\7"), map())):rep(2),
     "\x78\x9c\x6b\x5c\x98\xc9\x08\x00\x04\xbe\x01\x8d",

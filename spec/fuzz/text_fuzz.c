@@ -45,7 +45,8 @@ static void check_number_text(Bytes text) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  static const char *const formats[] = {NULL, "%d/%m/%Y", "%m/%d/%y %H:%M:%S.%f %p", "%a %d %b %Y %H:%M:%S %z", "%Y%j %%f"};
+  static const char *const formats[] = {NULL, "%d/%m/%Y", "%m/%d/%y %H:%M:%S.%f %p", "%a %d %b %Y %H:%M:%S %z",
+                                        "%Y%j %%f"};
   static Arena arena;
   if (!berlin) arena_try(&arena, load_zone, &arena);
   require(berlin, "tzdata is installed");

@@ -44,6 +44,7 @@ static void restart_parser(CsvCells *cells, char delimiter, unsigned char option
   cells->parser.entry_buf = (unsigned char *)cells->entry.data;
   cells->parser.entry_size = cells->entry.capacity;
   cells->count = cells->unquoted.size = cells->lines = 0;
+  cells->has_quotes = true;
   cells->has_ended = false;
 }
 
@@ -96,6 +97,7 @@ static inline const char *find_special(const char *at, const char *end, char del
 
 Cut csv_cut(CsvCells *cells, Cursor text, bool is_last, char delimiter) {
   cells->count = cells->lines = 0;
+  cells->has_quotes = false;
   const char *start = text.at, *at = start;
   for (; (at = find_special(at, text.end, delimiter)) < text.end && !is_line_end(*at); at++) {
     if (*at == '"') return cut_quoted(cells, text, is_last, delimiter);

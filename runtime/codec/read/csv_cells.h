@@ -27,7 +27,7 @@ typedef struct CsvCells {
   // For records with quotes.
   struct csv_parser parser;
   Buffer entry, unquoted;
-  bool has_ended;
+  bool has_quotes, has_ended;
 } CsvCells;
 
 void csv_cells_init(CsvCells *cells, Arena *arena, size_t record_limit);

@@ -4,7 +4,9 @@
 #include "base/utf8.h"
 #include "codec/read/csv_header.h"
 #include "codec/read/csv_number.h"
+#include "codec/read/quick_store.h"
 #include "codec/read/reader.h"
+#include "row/number_text.h"
 
 enum { MOST_TITLE_ROWS = 64 };
 
@@ -163,11 +165,11 @@ static bool is_missing(const CsvReader *self, const Field *field, Bytes cell) {
   return is_marked || !cell.data || (cell.size == 0 && field->optional);
 }
 
-static bool read_cell(CsvReader *self, const Binding *binding, Bytes cell, Fault *fault) {
+static bool read_cell(CsvReader *self, Binding *binding, Bytes cell, Fault *fault) {
   const Field *field = &binding->field;
-  Value *value = &binding->node->token.value;
+  Value *value = &binding->found.value;
   *value = (Value){is_missing(self, field, cell) ? VALUE_MISSING : VALUE_TEXT, .text = cell};
-  if (value->kind == VALUE_MISSING || binding->is_sharing_path) return true;
+  if (value->kind == VALUE_MISSING) return true;
   if (field->type == TYPE_STRING) {
     return utf8_is_valid(cell) || fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
   }
@@ -179,12 +181,34 @@ static bool read_cell(CsvReader *self, const Binding *binding, Bytes cell, Fault
 }
 
 // A short record lacks its last cells, as some exporters leave empty ones off.
-static bool read_cells(CsvReader *self, Fault *fault) {
+static inline Bytes cell_of(const CsvReader *self, size_t binding) {
+  size_t column = self->header.columns[binding];
+  return column < self->cells.count ? self->cells.items[column] : (Bytes){0};
+}
+
+// The usual cell, which needs no second look. A file's window is padded; libcsv's cells and messages are not.
+static inline bool store_plain_cell(const CsvReader *self, const Binding *binding, Bytes cell, bool is_padded,
+                                    Word *row) {
+  const Field *field = &binding->field;
+  if (cell.size == 0 || field->type == TYPE_BOOL || binding->time_format || binding->counts_days) return false;
+  if (field->type == TYPE_STRING) return is_padded && utf8_is_valid(cell) && quick_store_string(field, cell, row);
+  Value number;
+  const char *end = number_scan(cell.data, cell.data + cell.size, false, &number);
+  return end && end == cell.data + cell.size && (number.kind == VALUE_INTEGER || self->numbers.decimal == '.') &&
+         quick_store_number(field, field->type == TYPE_FLOAT, &number, row);
+}
+
+static bool store_cells(CsvReader *self, const Input *input, Word *row, Fault *fault) {
   const Paths *paths = &self->reader.paths;
+  bool may_be_plain = self->missing->count == 0 && !self->reader.setup.forgoes_layouts;
+  bool is_padded = self->reader.setup.is_file && !self->cells.has_quotes;
   for (size_t i = 0; i < paths->count; i++) {
-    size_t column = self->header.columns[i];
-    Bytes cell = column < self->cells.count ? self->cells.items[column] : (Bytes){0};
-    if (paths->bindings[i].node && !read_cell(self, &paths->bindings[i], cell, fault)) return false;
+    Binding *binding = &paths->bindings[i];
+    Bytes cell = cell_of(self, i);
+    if (may_be_plain && store_plain_cell(self, binding, cell, is_padded, row)) continue;
+    if (!binding->node) binding->found.value = reader_meta(&self->reader, binding->meta, input);
+    if (binding->node && !read_cell(self, binding, cell, fault)) return false;
+    if (!binding_store(binding, row, &binding->found.value, fault)) return false;
   }
   return true;
 }
@@ -202,8 +226,9 @@ static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fau
   if (result == CUT_RECORD && is_blank(self)) return pass_record(self, input);
   reader->raw = self->cells.record;
   if (csv_cells_fit(&self->cells, result, self->header.width, self->header.delimiter, fault) &&
-      read_cells(self, fault)) {
-    reader_emit(reader, input, out);
+      store_cells(self, input, reader_next_row(reader, out), fault)) {
+    reader_accept_row(reader, out);
+    reader_count(reader, 1);
   } else {
     reader_reject(reader, fault, out);
   }

@@ -8,6 +8,9 @@
 // so that a string field gets its digits. Returns the end, or NULL.
 const char *json_atom(const char *at, const char *end, Value *value);
 
+// Passes the string whose opening quote is at `at`. Returns the end, or NULL if it is bad or has a surrogate's escape.
+const char *json_skip_string(const char *at, const char *end);
+
 // The next key or scalar of sound JSON, as it is written.
 Bytes json_next_scalar(Cursor *text);
 
@@ -17,7 +20,8 @@ static inline const char *json_plain_string(const char *at, const char *end, Byt
   uint64_t seen = 0;
   for (const char *next = at + 1; next < end; next += sizeof(uint64_t)) {
     uint64_t word = load_text_word(next);
-    uint64_t stops = bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
+    uint64_t stops =
+        bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
     seen |= word;
     if (!stops) continue;
     next += first_marked(stops);

@@ -19,11 +19,25 @@ static bool can_learn(const Reader *reader) {
   return !paths->unnested && !reader->setup.forgoes_layouts;
 }
 
+static Action action_for(const Binding *binding) {
+  static const Action actions[] = {[TYPE_INT] = ACTION_INTEGER,
+                                   [TYPE_FLOAT] = ACTION_REAL,
+                                   [TYPE_BOOL] = ACTION_CONVERT,
+                                   [TYPE_STRING] = ACTION_STRING,
+                                   [TYPE_TIME] = ACTION_INTEGER};
+  return binding->time_format || binding->counts_days ? ACTION_CONVERT : actions[binding->field.type];
+}
+
 Layouts *layouts_create(Reader *reader, bool is_json) {
   Layouts *layouts = ARENA_NEW(reader->setup.arena, Layouts);
   *layouts = (Layouts){.reader = reader, .is_json = is_json, .first = &layouts->give_up};
   layouts->capacity = can_learn(reader) ? MAX_STEPS : 0;
   layouts->steps = ARENA_ARRAY(reader->setup.arena, LayoutStep, layouts->capacity);
+  layouts->by_field = ARENA_ARRAY(reader->setup.arena, LayoutStep, reader->paths.count);
+  for (size_t i = 0; i < reader->paths.count; i++) {
+    const Binding *binding = &reader->paths.bindings[i];
+    layouts->by_field[i] = (LayoutStep){.action = action_for(binding), .binding = binding};
+  }
   return layouts;
 }
 
@@ -66,18 +80,10 @@ static void add_step(Lesson *lesson, Bytes value, LayoutStep step) {
   lesson->constant = value.data + value.size;
 }
 
-static LayoutStep step_for_scalar(const Paths *paths, const char *packed_at) {
-  static const Action actions[] = {[TYPE_INT] = ACTION_INTEGER,
-                                   [TYPE_FLOAT] = ACTION_REAL,
-                                   [TYPE_BOOL] = ACTION_CONVERT,
-                                   [TYPE_STRING] = ACTION_STRING,
-                                   [TYPE_TIME] = ACTION_INTEGER};
-  for (const Binding *binding = paths->bindings; binding < paths->bindings + paths->count; binding++) {
-    if (!binding->node || binding->node->at != packed_at) continue;
-    return (LayoutStep){
-        .action = binding->time_format || binding->counts_days ? ACTION_CONVERT : actions[binding->field.type],
-        .binding = binding,
-        .amount = binding->field.type == TYPE_TIME ? binding->field.unit : 1};
+static LayoutStep step_for_scalar(const Layouts *layouts, const char *packed_at) {
+  for (size_t i = 0; i < layouts->reader->paths.count; i++) {
+    const PathNode *node = layouts->by_field[i].binding->node;
+    if (node && node->at == packed_at) return layouts->by_field[i];
   }
   return (LayoutStep){.action = ACTION_SKIP};
 }
@@ -89,7 +95,7 @@ static void learn_value(Lesson *lesson) {
   packed_next(&lesson->packed, &token);
   if (token.kind == TOKEN_SCALAR) {
     Bytes value = is_json ? json_next_scalar(&lesson->text) : text_between(start, lesson->packed.at);
-    add_step(lesson, value, step_for_scalar(&lesson->layouts->reader->paths, start));
+    add_step(lesson, value, step_for_scalar(lesson->layouts, start));
     return;
   }
   for (uint32_t i = 0; i < token.count && lesson->link; i++) {
@@ -110,8 +116,8 @@ static bool learn_record(Layouts *layouts) {
     if (binding->node && binding->node->at) continue;
     add_step(&lesson, end, (LayoutStep){.action = ACTION_SUPPLY, .binding = binding});
   }
-  int64_t lines = layouts->is_json ? (int64_t)text_line_ends(reader->raw) : 0;
-  add_step(&lesson, end, (LayoutStep){.action = ACTION_FINISH, .amount = lines});
+  size_t lines = layouts->is_json ? text_line_ends(reader->raw) : 0;
+  add_step(&lesson, end, (LayoutStep){.action = ACTION_FINISH, .lines = lines});
   return lesson.link;
 }
 
@@ -129,7 +135,7 @@ static bool is_record_anywhere(const Reader *reader) {
 // fit, since trying then costs more than it saves.
 static void review(Layouts *layouts) {
   uint64_t records = layouts->reader->decoder.records;
-  bool is_futile = records - layouts->records_at_review < REVIEW_OFFERS + REVIEW_OFFERS / 3;
+  bool is_futile = records - layouts->records_at_review < layouts->offers + layouts->offers / 3;
   if (is_futile || layouts->has_lacked_room) {
     layouts->first = &layouts->give_up;
     layouts->count = layouts->pause = 0;
@@ -141,12 +147,13 @@ static void review(Layouts *layouts) {
 }
 
 void layouts_learn(Layouts *layouts) {
-  if (layouts->count && ++layouts->offers == REVIEW_OFFERS) review(layouts);
+  if (layouts->offers >= REVIEW_OFFERS) review(layouts);
   if (layouts->pause_left) {
-    layouts->pause_left--;
+    layouts_let_pass(layouts);
     return;
   }
   if (layouts->capacity == 0 || !is_record_anywhere(layouts->reader)) return;
+  layouts->offers++;
   size_t known = layouts->count;
   bool has_fitted = learn_record(layouts);
   layouts->has_lacked_room |= !has_fitted;

@@ -1,49 +1,14 @@
 // Reading records by their layouts. Each value starts at most STEP_BYTES past the input's end, and loads reach at most
 // 16 bytes further, which is within the padding.
-#include <math.h>
-
 #include "codec/read/json_scalar.h"
 #include "codec/read/layout_step.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include "codec/read/quick_store.h"
 
 // Each `take` returns the end of the value at `at`, or NULL to leave the record to another step or to the parser.
 
 static const char *store_converted(const LayoutStep *step, const Value *value, const char *after, Word *row) {
   Fault unused;
   return binding_store(step->binding, row, value, &unused) ? after : NULL;
-}
-
-ALWAYS_INLINE bool store_integer(const LayoutStep *step, int64_t integer, Word *row) {
-  const Field *field = &step->binding->field;
-  field_set_present(field, row);
-  return !__builtin_mul_overflow(integer, step->amount, &row[field->at].integer);
-}
-
-ALWAYS_INLINE bool store_real(const LayoutStep *step, double real, Word *row) {
-  const Field *field = &step->binding->field;
-  field_set_present(field, row);
-  row[field->at].real = real;
-  return isfinite(real);
-}
-
-// Short text is cut from two loads, with no call and no branch on its length.
-ALWAYS_INLINE bool store_string(const LayoutStep *step, Bytes text, Word *row) {
-  static const unsigned char ones[32] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                         255, 255, 255, 255, 255, 255, 255, 255};
-  const Field *field = &step->binding->field;
-  if (text.size > field->max_bytes) return false;
-  if (field->value_words > 2) {
-    field_set_text(field, row, text);
-    return true;
-  }
-  const char *mask = (const char *)ones + 16 - text.size;
-  Word *cell = row + field->at;
-  cell[field->value_words - 1].bits = load_word(text.data + 8) & load_word(mask + 8);
-  cell[0].bits = load_word(text.data) & load_word(mask);
-  cell[field->value_words - 1].bits |= (uint64_t)text.size << 32;
-  field_set_present(field, row);
-  return true;
 }
 
 // msgpack ------------------------------------------------------------------------------------------------------------
@@ -64,12 +29,14 @@ ALWAYS_INLINE const char *msgpack_take(const LayoutStep *step, Action action, co
     if (first == TAG_DOUBLE) return at + PACKED_NUMBER_BYTES;
     if (tag->size) return at + tag->size;
   } else if (action == ACTION_INTEGER) {
-    if (packed_integer(at, &integer) && store_integer(step, integer, row)) return at + tag->size;
+    if (packed_integer(at, &integer) && quick_store_integer(&step->binding->field, integer, row)) return at + tag->size;
   } else if (action == ACTION_REAL) {
-    if (first == TAG_DOUBLE && store_real(step, packed_double(at), row)) return at + PACKED_NUMBER_BYTES;
+    if (first == TAG_DOUBLE && quick_store_real(&step->binding->field, packed_double(at), row))
+      return at + PACKED_NUMBER_BYTES;
   } else if (action == ACTION_STRING) {
     Bytes text = {at + 1, (size_t)first - TAG_SHORT_TEXT};
-    if (text.size < SHORT_TEXT_SIZES && store_string(step, text, row)) return text.data + text.size;
+    if (text.size < SHORT_TEXT_SIZES && quick_store_string(&step->binding->field, text, row))
+      return text.data + text.size;
   }
   return msgpack_take_any(step, at, end, row);
 }
@@ -77,6 +44,7 @@ ALWAYS_INLINE const char *msgpack_take(const LayoutStep *step, Action action, co
 // JSON ---------------------------------------------------------------------------------------------------------------
 
 static const char *json_take_any(const LayoutStep *step, const char *at, const char *end, Word *row) {
+  if (*at == '"' && !step->binding) return json_skip_string(at, end);
   Value value = {.kind = VALUE_TEXT};
   const char *after = *at == '"' ? json_plain_string(at, end, &value.text) : json_atom(at, end, &value);
   return after && step->binding ? store_converted(step, &value, after, row) : after;
@@ -90,15 +58,10 @@ ALWAYS_INLINE const char *json_take(const LayoutStep *step, Action action, const
     if (after) return after;
   } else if (action == ACTION_INTEGER || action == ACTION_REAL) {
     const char *after = number_scan(at, end, true, &value);
-    if (after && value.kind == VALUE_INTEGER) {
-      bool is_stored = action == ACTION_REAL ? store_real(step, (double)value.integer, row)
-                                             : store_integer(step, value.integer, row);
-      if (is_stored) return after;
-    }
-    if (after && value.kind == VALUE_REAL && action == ACTION_REAL && store_real(step, value.real, row)) return after;
+    if (after && quick_store_number(&step->binding->field, action == ACTION_REAL, &value, row)) return after;
   } else if (action == ACTION_STRING && *at == '"') {
     const char *after = json_plain_string(at, end, &value.text);
-    return after && store_string(step, value.text, row) ? after : NULL;
+    return after && quick_store_string(&step->binding->field, value.text, row) ? after : NULL;
   }
   return json_take_any(step, at, end, row);
 }
@@ -149,7 +112,7 @@ ALWAYS_INLINE const char *read_record(const Layouts *layouts, bool is_json, Curs
         break;
       case ACTION_FINISH:
         if (at > record.end) return NULL;
-        if (is_json) layouts->reader->line += (uint64_t)step->amount;
+        if (is_json) layouts->reader->line += step->lines;
         return at;
       default:
         return NULL;
@@ -163,8 +126,25 @@ ALWAYS_INLINE const char *read_record(const Layouts *layouts, bool is_json, Curs
   }
 }
 
-ALWAYS_INLINE size_t read_records(const Layouts *layouts, bool is_json, Cursor *records, size_t most,
-                                  const Input *input, Decoded *out) {
+// Most of the gain without a layout: the keys are looked up, and the values still go straight to the row.
+static const char *read_by_keys(const Layouts *layouts, Cursor record, const Input *input, Word *row) {
+  Reader *reader = layouts->reader;
+  uint8_t first = (uint8_t)*record.at;
+  if (first != TAG_MAP_16 && (first < TAG_SHORT_MAP || first >= TAG_SHORT_MAP + SHORT_MAP_SIZES)) return NULL;
+  Cursor padded = {record.at, record.end + INPUT_PADDING};
+  if (paths_locate(&reader->paths, &padded, reader->setup.depth_limit) != SCAN_OK) return NULL;
+  if (padded.at > record.end) return NULL;
+  for (const LayoutStep *step = layouts->by_field; step < layouts->by_field + reader->paths.count; step++) {
+    const char *at = step->binding->node ? step->binding->node->at : NULL;
+    if (!(at ? msgpack_take(step, step->action, at, record.end, row) : supply(reader, step, input, record.at, row))) {
+      return NULL;
+    }
+  }
+  return padded.at;
+}
+
+ALWAYS_INLINE size_t read_records(Layouts *layouts, bool is_json, Cursor *records, size_t most, const Input *input,
+                                  Decoded *out) {
   Reader *reader = layouts->reader;
   size_t words = reader->setup.schema->words, limit = reader->setup.message_limit, count = 0;
   Word *row = out->rows + out->count * words;
@@ -172,6 +152,10 @@ ALWAYS_INLINE size_t read_records(const Layouts *layouts, bool is_json, Cursor *
   for (most = min_size(most, out->capacity - out->count); count < most && rest.at < rest.end; count++, row += words) {
     Cursor record = {rest.at, rest.at + min_size(cursor_left(&rest), limit)};
     const char *after = read_record(layouts, is_json, record, input, row);
+    if (!after && !is_json && layouts->pause_left) {
+      after = read_by_keys(layouts, record, input, row);
+      if (after) layouts_let_pass(layouts);
+    }
     if (!after) break;
     rest.at = after;
     if (is_json) json_skip_between(&rest, &reader->line);
@@ -182,10 +166,10 @@ ALWAYS_INLINE size_t read_records(const Layouts *layouts, bool is_json, Cursor *
   return count;
 }
 
-size_t layouts_read_msgpack(const Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out) {
+size_t layouts_read_msgpack(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out) {
   return read_records(layouts, false, records, most, input, out);
 }
 
-size_t layouts_read_json(const Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out) {
+size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out) {
   return read_records(layouts, true, records, most, input, out);
 }

@@ -25,7 +25,7 @@ typedef struct LayoutStep {
   uint32_t size;
   Action action;
   const Binding *binding;
-  int64_t amount;  // for ACTION_INTEGER what to multiply by; for ACTION_FINISH the line ends in the record
+  size_t lines;  // for ACTION_FINISH: the line ends in the record
 } LayoutStep;
 
 struct Layouts {
@@ -35,11 +35,18 @@ struct Layouts {
   LayoutStep give_up;
   LayoutStep *steps;
   size_t count, capacity;
+  LayoutStep *by_field;      // for records that have no layout; their constant bytes are unused
   size_t pause, pause_left;  // offers that are let pass after one that taught nothing
   // Since the last review.
   size_t offers;
   uint64_t records_at_review;
   bool has_lacked_room;
 };
+
+// Counts a record that fitted no layout, during a pause in learning.
+static inline void layouts_let_pass(Layouts *layouts) {
+  layouts->pause_left--;
+  layouts->offers += layouts->count > 0;
+}
 
 #endif

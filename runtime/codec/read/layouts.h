@@ -13,8 +13,8 @@ Layouts *layouts_create(Reader *reader, bool is_json);
 
 // Both read up to `most` records, or until one has no known layout, and return how many. INPUT_PADDING bytes follow
 // the cursor's end. The second also passes the space between records, and counts lines.
-size_t layouts_read_msgpack(const Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
-size_t layouts_read_json(const Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
+size_t layouts_read_msgpack(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
+size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
 
 // Offers the reader's record at hand, which has just given a row.
 void layouts_learn(Layouts *layouts);

@@ -9,42 +9,6 @@
 
 // Building -----------------------------------------------------------------------------------------------------------
 
-static inline bool node_has_key(const PathNode *node, const Value *key) {
-  if (key->kind == VALUE_TEXT) {
-    Bytes own = node->key;
-    if (own.size != key->text.size || !own.data) return false;
-    size_t same = 0;  // keys are short, and most differ at once, so a call would cost more than this
-    while (same < own.size && own.data[same] == key->text.data[same]) same++;
-    return same == own.size;
-  }
-  return key->kind == VALUE_INTEGER && node->position && node->position == key->integer;
-}
-
-static inline PathNode *child_with_key(const PathNode *node, const Value *key) {
-  PathNode *child = node->child;
-  while (child && !node_has_key(child, key)) child = child->sibling;
-  return child;
-}
-
-// A step of a path has a `key`, a `position` or both.
-static PathNode *add_path(Arena *arena, PathNode *node, const Plan *steps) {
-  for (size_t i = 0; i < steps->count; i++) {
-    PathNode step = {.key = plan_get(&steps->items[i], "key")->text,
-                     .position = plan_int(&steps->items[i], "position", 0),
-                     .parent = node,
-                     .sibling = node->child};
-    Value key =
-        step.key.data ? (Value){VALUE_TEXT, .text = step.key} : (Value){VALUE_INTEGER, .integer = step.position};
-    PathNode *child = child_with_key(node, &key);
-    if (!child) {
-      child = node->child = ARENA_NEW(arena, PathNode);
-      *child = step;
-    }
-    node = child;
-  }
-  return node;
-}
-
 static Meta meta_of(const Plan *field) {
   static const char *const names[] = {"", "topic", "arrival", "index", "payload"};
   size_t meta = COUNT_OF(names) - 1;
@@ -52,36 +16,38 @@ static Meta meta_of(const Plan *field) {
   return (Meta)meta;
 }
 
+static bool binding_init(Binding *binding, Paths *paths, const Field *field, const DecoderSetup *setup, Fault *fault) {
+  const Plan *plan = plan_get(plan_get(setup->plan, "fields"), field->name);
+  *binding = (Binding){.field = *field,
+                       .meta = meta_of(plan),
+                       .path = plan_text(plan, "path_text"),
+                       .counts_days = plan_flag(plan, "counts_days"),
+                       .time_format = plan_text(plan, "format")};
+  if (binding->meta == META_NONE) binding->node = path_node_add(&paths->root, setup->arena, plan_get(plan, "path"));
+  for (Binding *other = paths->bindings; binding->node && other < binding; other++) {
+    if (other->node == binding->node) other->is_sharing_path = binding->is_sharing_path = true;
+  }
+  if (!plan_has(plan, "zone")) return true;
+  binding->zone = zone_load(setup->arena, plan_text(plan, "zone"), fault);
+  return binding->zone;
+}
+
 bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
-  Arena *arena = setup->arena;
-  *paths = (Paths){.root.token.kind = TOKEN_MAP,
-                   .bindings = ARENA_ARRAY(arena, Binding, setup->schema->count),
-                   .count = setup->schema->count};
-  if (plan_has(setup->plan, "unnest")) {
-    paths->unnested = add_path(arena, &paths->root, plan_get(setup->plan, "unnest"));
-    paths->unnested->is_unnested = true;
-  }
+  *paths = (Paths){.record_kind = TOKEN_MAP,
+                   .bindings = ARENA_ARRAY(setup->arena, Binding, setup->schema->count),
+                   .count = setup->schema->count,
+                   .has_positions = setup->leaves};
   for (size_t i = 0; i < paths->count; i++) {
-    const Plan *plan = plan_get(plan_get(setup->plan, "fields"), setup->schema->fields[i].name);
-    Binding *binding = &paths->bindings[i];
-    *binding = (Binding){.field = setup->schema->fields[i],
-                         .meta = meta_of(plan),
-                         .path = plan_text(plan, "path_text"),
-                         .counts_days = plan_flag(plan, "counts_days"),
-                         .time_format = plan_text(plan, "format")};
-    if (binding->meta == META_NONE) binding->node = add_path(arena, &paths->root, plan_get(plan, "path"));
-    for (Binding *other = paths->bindings; binding->node && other < binding; other++) {
-      if (other->node == binding->node) other->is_sharing_path = binding->is_sharing_path = true;
-    }
-    if (plan_has(plan, "zone")) {
-      binding->zone = zone_load(arena, plan_text(plan, "zone"), fault);
-      if (!binding->zone) return false;
-    }
+    if (!binding_init(&paths->bindings[i], paths, &setup->schema->fields[i], setup, fault)) return false;
   }
-  paths->has_positions = setup->leaves;
+  if (plan_has(setup->plan, "unnest")) {
+    paths->unnested = path_node_add(&paths->root, setup->arena, plan_get(setup->plan, "unnest"));
+    paths->unnested->is_entered = false;
+  }
   for (const PathNode *child = paths->root.child; child; child = child->sibling) {
     paths->has_positions |= child->position != 0;
   }
+  path_node_index(&paths->root, setup->arena);
   return true;
 }
 
@@ -90,53 +56,93 @@ bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
 static void forget_below(PathNode *node) {
   for (PathNode *child = node->child; child; child = child->sibling) {
     child->at = NULL;
-    child->token.value.kind = VALUE_MISSING;
     if (child->child) forget_below(child);
   }
 }
 
-static inline Scan read_key(Cursor *cursor, size_t depth_left, Token *key) {
-  const char *start = cursor->at;
-  Scan scan = packed_next(cursor, key);
-  if (scan != SCAN_OK || key->kind == TOKEN_SCALAR) return scan;
-  cursor->at = start;
+static PathNode *child_by_key(const PathNode *node, Bytes key) { return path_node_by_print(node, key, key_print(key)); }
+
+static Scan read_key(const PathNode *node, Cursor *cursor, size_t depth_left, PathNode **child) {
+  Cursor start = *cursor;
+  Token key;
+  Scan scan = packed_next(cursor, &key);
+  if (scan != SCAN_OK) return scan;
+  *child = key.value.kind == VALUE_TEXT      ? child_by_key(node, key.value.text)
+           : key.value.kind == VALUE_INTEGER ? path_node_by_position(node, key.value.integer)
+                                             : node->stranger;
+  if (key.kind == TOKEN_SCALAR) return SCAN_OK;
+  *cursor = start;
   return packed_skip_any(cursor, depth_left);
 }
 
-static Scan visit_items(PathNode *node, Cursor *cursor, size_t depth_left);
-
-static inline Scan visit(PathNode *node, Cursor *cursor, size_t depth_left) {
-  node->at = cursor->at;
-  if (node->child) forget_below(node);
-  Scan scan = packed_next(cursor, &node->token);
-  if (scan != SCAN_OK || node->token.kind == TOKEN_SCALAR) return scan;
-  return depth_left ? visit_items(node, cursor, depth_left - 1) : SCAN_DEEP;
+// Takes a map's pairs while they are a short key and a small scalar, well before the end. Returns how many are left.
+static inline uint32_t pass_plain_pairs(const PathNode *node, Cursor *cursor, uint32_t left) {
+  enum { LONGEST_PAIR = 1 + PRINTED_BYTES + SHORT_TEXT_SIZES };
+  const char *at = cursor->at, *end = cursor->end;
+  for (; left && end - at >= LONGEST_PAIR; left--) {
+    Bytes key = {at + 1, (size_t)(uint8_t)*at - TAG_SHORT_TEXT};
+    if (key.size > PRINTED_BYTES) break;
+    const char *value = key.data + key.size;
+    size_t size = packed_tags[(uint8_t)*value].size;
+    PathNode *child = path_node_by_print(node, key, key_print_padded(key));
+    if (size == 0 || child->is_entered) break;
+    child->at = value;
+    at = value + size;
+  }
+  cursor->at = at;
+  return left;
 }
 
-// Where a key comes twice, the last one counts.
-static Scan visit_items(PathNode *node, Cursor *cursor, size_t depth_left) {
-  Scan scan = SCAN_OK;
-  for (uint32_t i = 0; i < node->token.count && scan == SCAN_OK; i++) {
-    Token key;
-    if (node->token.kind == TOKEN_LIST) {
-      key.value = (Value){VALUE_INTEGER, .integer = (int64_t)i + 1};
-    } else if ((scan = read_key(cursor, depth_left, &key)) != SCAN_OK) {
-      break;
+// Moves past a value, noting where the node's children start in it. Where a key comes twice, the last one counts.
+static Scan enter(PathNode *node, Cursor *cursor, size_t depth_left, TokenKind *kind) {
+  Token head;
+  node->at = cursor->at;
+  forget_below(node);
+  Scan scan = packed_next(cursor, &head);
+  if (scan != SCAN_OK) return scan;
+  *kind = head.kind;
+  if (head.kind == TOKEN_SCALAR) return SCAN_OK;
+  if (depth_left-- == 0) return SCAN_DEEP;
+  for (uint32_t left = head.count; left && scan == SCAN_OK; left--) {
+    PathNode *child = NULL;
+    if (head.kind == TOKEN_LIST) {
+      child = path_node_by_position(node, (int64_t)head.count - left + 1);
+    } else {
+      left = pass_plain_pairs(node, cursor, left);
+      if (left == 0 || (scan = read_key(node, cursor, depth_left, &child)) != SCAN_OK) break;
     }
-    PathNode *child = child_with_key(node, &key.value);
-    if (child) child->at = cursor->at;
-    scan = child && !child->is_unnested ? visit(child, cursor, depth_left) : packed_skip(cursor, depth_left);
+    child->at = cursor->at;
+    scan = child->is_entered ? enter(child, cursor, depth_left, &(TokenKind){0}) : packed_skip(cursor, depth_left);
   }
   return scan;
 }
 
-Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit) { return visit(&paths->root, record, depth_limit); }
+Scan paths_locate(Paths *paths, Cursor *record, size_t depth_limit) {
+  return enter(&paths->root, record, depth_limit, &paths->record_kind);
+}
 
-void paths_find_element(Paths *paths, Cursor *element) { visit(paths->unnested, element, SIZE_MAX); }
+// Values are read in the order of the fields, in which their kinds are easy to foresee.
+static inline void load_values(Paths *paths, const char *end) {
+  for (Binding *binding = paths->bindings; binding < paths->bindings + paths->count; binding++) {
+    Cursor value = {binding->node ? binding->node->at : NULL, end};
+    if (!value.at || packed_next(&value, &binding->found) != SCAN_OK) binding->found.value.kind = VALUE_MISSING;
+  }
+}
+
+Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit) {
+  Scan scan = paths_locate(paths, record, depth_limit);
+  if (scan == SCAN_OK) load_values(paths, record->end);
+  return scan;
+}
+
+void paths_find_element(Paths *paths, Cursor *element) {
+  enter(paths->unnested, element, SIZE_MAX, &(TokenKind){0});
+  load_values(paths, element->end);
+}
 
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar) {
-  const PathNode *first = child_with_key(&paths->root, &(Value){VALUE_INTEGER, .integer = 1});
-  return paths->has_positions && (starts_with_scalar || (first && (first->child || first->is_unnested)));
+  const PathNode *first = path_node_by_position(&paths->root, 1);
+  return paths->has_positions && (starts_with_scalar || first->child || first == paths->unnested);
 }
 
 Bytes paths_near_key(const PathNode *node, const char *record_end) {
@@ -147,9 +153,9 @@ Bytes paths_near_key(const PathNode *node, const char *record_end) {
   Token map;
   if (packed_next(&cursor, &map) != SCAN_OK || map.kind != TOKEN_MAP) return nearest.name;
   for (uint32_t i = 0; i < map.count; i++) {
-    Token key = packed_take(&cursor);
-    if (key.value.kind == VALUE_TEXT && !child_with_key(node->parent, &key.value)) {
-      nearest_offer(&nearest, key.value.text);
+    Value key = packed_take(&cursor).value;
+    if (key.kind == VALUE_TEXT && child_by_key(node->parent, key.text) == node->parent->stranger) {
+      nearest_offer(&nearest, key.text);
     }
     packed_take(&cursor);
   }

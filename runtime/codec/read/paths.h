@@ -3,24 +3,15 @@
 #define WEIR_CODEC_READ_PATHS_H
 
 #include "codec/codec.h"
-#include "codec/packed.h"
+#include "codec/read/path_node.h"
 #include "row/zone.h"
-
-typedef struct PathNode {
-  Bytes key;         // no data if it has none
-  int64_t position;  // from 1, in a list or as a map's integer key; 0 if it has none. A column has both.
-  struct PathNode *parent, *child, *sibling;
-  bool is_unnested;
-  // What the latest record has here, and where that starts: NULL if it is absent.
-  Token token;
-  const char *at;
-} PathNode;
 
 typedef enum Meta { META_NONE, META_TOPIC, META_ARRIVAL, META_INDEX, META_PAYLOAD } Meta;
 
 // A field, and how it gets its value.
 typedef struct Binding {
   Field field;
+  Token found;  // in the latest record
   Meta meta;
   PathNode *node;        // NULL with `meta`
   const char *path;      // as text; the name of its column in CSV
@@ -32,6 +23,7 @@ typedef struct Binding {
 
 typedef struct Paths {
   PathNode root;
+  TokenKind record_kind;
   PathNode *unnested;  // NULL without `unnest`
   Binding *bindings;   // in the schema's order
   size_t count;
@@ -40,7 +32,10 @@ typedef struct Paths {
 
 bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault);
 
-// Moves past one record, noting what it has at each path. Of the unnested list it notes only the start.
+// Moves past one record, noting where it has each path. It does not go into the unnested list.
+Scan paths_locate(Paths *paths, Cursor *record, size_t depth_limit);
+
+// The same, and gives each binding its value.
 Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit);
 
 // The same for one element of the unnested list of a sound record.
@@ -48,7 +43,7 @@ void paths_find_element(Paths *paths, Cursor *element);
 
 // Whether what was found can be a record at all.
 static inline bool paths_fit_record(const Paths *paths) {
-  return paths->root.token.kind == TOKEN_MAP || (paths->root.token.kind == TOKEN_LIST && paths->has_positions);
+  return paths->record_kind == TOKEN_MAP || (paths->record_kind == TOKEN_LIST && paths->has_positions);
 }
 
 // Whether a list at the top of the input, with this first item, is one record rather than a list of them.

@@ -146,21 +146,23 @@ Value reader_meta(const Reader *reader, Meta meta, const Input *input) {
   }
 }
 
+void reader_accept_row(Reader *reader, Decoded *out) {
+  if (!reader->has_given_row) note_doubts(reader, reader_next_row(reader, out));
+  out->count++;
+}
+
 static void emit_row(Reader *reader, const Input *input, Decoded *out) {
-  Word *row = out->rows + out->count * reader->setup.schema->words;
+  Word *row = reader_next_row(reader, out);
   Fault fault;
-  for (const Binding *binding = reader->paths.bindings, *end = binding + reader->paths.count; binding < end;
-       binding++) {
-    Value meta;
-    if (!binding->node) meta = reader_meta(reader, binding->meta, input);
-    if (binding_store(binding, row, binding->node ? &binding->node->token.value : &meta, &fault)) continue;
+  for (Binding *binding = reader->paths.bindings, *end = binding + reader->paths.count; binding < end; binding++) {
+    if (!binding->node) binding->found.value = reader_meta(reader, binding->meta, input);
+    if (binding_store(binding, row, &binding->found.value, &fault)) continue;
     suggest_key(reader, binding->node, &fault);
     if (reader->paths.unnested) fault_prefix(&fault, "element %" PRIu64 ": ", reader->elements_done + 1);
     report(reader, &fault, out);
     return;
   }
-  if (!reader->has_given_row) note_doubts(reader, row);
-  out->count++;
+  reader_accept_row(reader, out);
 }
 
 // Finds the unnested list, and in it the first element that is not done. Lua cannot tell an empty map from a list.

@@ -50,6 +50,13 @@ static inline bool reader_is_midway(Reader *reader, const char *at) {
   return reader->elements.at;
 }
 
+static inline Word *reader_next_row(const Reader *reader, const Decoded *out) {
+  return out->rows + out->count * reader->setup.schema->words;
+}
+
+// Adds that row to `out`, once its cells are stored.
+void reader_accept_row(Reader *reader, Decoded *out);
+
 // Rejects the record at hand, and counts it.
 void reader_reject(Reader *reader, Fault *fault, Decoded *out);
 
