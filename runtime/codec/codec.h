@@ -18,8 +18,8 @@ typedef struct Input {
   const char *data;
   size_t size, at;
   bool is_last;         // nothing follows these bytes; always true of a message
-  Bytes topic;          // this and the rest are a message's
-  const Bytes *frames;  // all of them
+  Bytes topic;          // of a message
+  const Bytes *frames;  // all of a message's
   size_t frame_count;
   int64_t arrival;
   const struct Input *origin;  // NULL, except where one decoder feeds another what a function made of this message

@@ -16,7 +16,7 @@ static void reject_on_line(void *context, const Fault *cause, Bytes record) {
   self->out->reject(self->out->context, &fault, record);
 }
 
-static DecodeResult pass_line(LineSplitter *self, Bytes line, Decoded *out, Fault *fault) {
+static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, Decoded *out, Fault *fault) {
   if (self->lines_done == 0 && bytes_start_with(line, bytes_of(BYTE_ORDER_MARK))) {
     line = text_between(line.data + strlen(BYTE_ORDER_MARK), line.data + line.size);
   }
@@ -24,7 +24,7 @@ static DecodeResult pass_line(LineSplitter *self, Bytes line, Decoded *out, Faul
   if (line.size == 0) return DECODE_DONE;
   if (out->count == out->capacity) return DECODE_FULL;
   self->relay.input =
-      (Input){line.data, line.size, .is_last = true, .topic = bytes_of(""), .frames = &line, .frame_count = 1};
+      (Input){line.data, line.size, .is_last = true, .topic = bytes_of(""), .frames = &line, .frame_count = 1, .arrival = arrival};
   Decoded numbered = {out->rows, out->count, out->capacity, reject_on_line, self};
   self->out = out;
   DecodeResult result = relay_pass(&self->relay, &numbered, fault);
@@ -41,7 +41,7 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
     Bytes line = text_between(rest.at, end ? end : rest.end);
     if (!self->is_skipping_line) {
       if (!end && !input->is_last && line.size <= self->relay.setup.message_limit + strlen(BYTE_ORDER_MARK "\r")) break;
-      if (pass_line(self, line, out, fault) == DECODE_FULL) return DECODE_FULL;
+      if (pass_line(self, line, input->arrival, out, fault) == DECODE_FULL) return DECODE_FULL;
     }
     self->is_skipping_line = !end;
     self->lines_done += end != NULL;

@@ -134,8 +134,7 @@ Value reader_meta(const Reader *reader, Meta meta, const Input *input) {
     case META_TOPIC:
       return is_message ? (Value){VALUE_TEXT, .text = input->topic} : (Value){.kind = VALUE_MISSING};
     case META_ARRIVAL:
-      return is_message ? (Value){VALUE_INSTANT, .instant = instant_of_time(input->arrival)}
-                        : (Value){.kind = VALUE_MISSING};
+      return (Value){VALUE_INSTANT, .instant = instant_of_time(input->arrival)};
     case META_INDEX:
       return (Value){VALUE_INTEGER,
                      .integer = (int64_t)((reader->paths.unnested ? reader->elements_done : reader->record) + 1)};

@@ -55,6 +55,7 @@ static DecodeResult decode_file(Decoder *decoder, Input *input, Decoded *out, Fa
   while (result == DECODE_STARVED && (relay->is_midway || refill(relay, input))) {
     relay->input.data = relay->made.data;
     relay->input.size = relay->made.size;
+    relay->input.arrival = input->arrival;
     relay->input.is_last = input->is_last && input->at == input->size;
     result = relay_pass(relay, out, fault);
     relay->is_midway = result == DECODE_FULL;
