@@ -10,7 +10,7 @@ local MAX_PARTITIONS = 4096
 -- librdkafka's properties, where its own defaults are unbounded or would lose messages.
 local COMMON_DEFAULTS = { ["client.id"] = "weir", ["socket.keepalive.enable"] = true }
 local CONSUMER_DEFAULTS = {
-  ["queued.min.messages"] = 20000, ["queued.max.messages.kbytes"] = 4096, ["fetch.wait.max.ms"] = 100,
+  ["queued.min.messages"] = 10000, ["queued.max.messages.kbytes"] = 4096, ["fetch.wait.max.ms"] = 100,
   ["auto.offset.reset"] = "earliest",
 }
 local PRODUCER_DEFAULTS = {

@@ -80,6 +80,7 @@ static void *serve(void *context) {
     for (; wait_ms > 0 && !atomic_load(&client->is_stopping);
          wait_ms = (int)((deadline - clock_steady()) / MILLISECOND)) {
       client->kafka.poll(client->handle, wait_ms);
+      if (client->on_wake) client->on_wake(client);
     }
   }
   return NULL;
@@ -124,6 +125,7 @@ bool kafka_client_open(KafkaClient *client, Fault *fault) {
     kafka->conf_destroy(settings);
     return false;
   }
+  client->events = kafka->queue_get_main(client->handle);
   kafka->set_log_queue(client->handle, NULL);
   client->topic = kafka->topic_new(client->handle, client->topic_name, NULL);
   if (!client->topic) {
@@ -135,12 +137,12 @@ bool kafka_client_open(KafkaClient *client, Fault *fault) {
   return client->is_running || fault_from_errno(fault, "use Kafka topic", client->topic_name);
 }
 
+void kafka_client_wake(KafkaClient *client) { client->kafka.queue_yield(client->events); }
+
 static void stop(KafkaClient *client) {
   atomic_store(&client->is_stopping, true);
-  rd_kafka_queue_t *events = client->kafka.queue_get_main(client->handle);
-  client->kafka.queue_yield(events);
+  kafka_client_wake(client);
   pthread_join(client->thread, NULL);
-  client->kafka.queue_destroy(events);
   if (!client->on_delivery) return;
   client->kafka.purge(client->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
   client->kafka.poll(client->handle, 0);
@@ -149,6 +151,7 @@ static void stop(KafkaClient *client) {
 void kafka_client_close(KafkaClient *client) {
   if (client->is_running) stop(client);
   if (client->topic) client->kafka.topic_destroy(client->topic);
+  if (client->handle) client->kafka.queue_destroy(client->events);
   if (client->handle) client->kafka.destroy(client->handle);
   inbox_close(&client->inbox);
   client->is_running = false;

@@ -8,15 +8,22 @@
 #include "connector/kafka/client.h"
 #include "connector/support.h"
 
-// Each call into the library takes a lock, and looks at the clock.
-enum { BATCH_MESSAGES = 64 };
+enum {
+  BATCH_MESSAGES = 64,  // each call into the library takes a lock, and looks at the clock
+  // A lane that has given less than this without a pause cannot have had a full queue, under any sensible bound.
+  FULL_QUEUE_MESSAGES = 100,
+  FULL_QUEUE_BYTES = 64 * 1024,
+  PROD_MS = 50,
+};
 
 typedef struct Lane {
   int32_t partition;
   int64_t offset;  // of the next message, or where to start if none has been seen
   bool is_caught_up;
-  bool is_wanted;           // it has given nothing since the loop last slept
-  rd_kafka_queue_t *queue;  // NULL until it starts
+  bool is_wanted;                    // it has given nothing since the loop last slept
+  rd_kafka_queue_t *queue;           // NULL until it starts
+  uint64_t run_messages, run_bytes;  // given since it last gave nothing
+  atomic_bool needs_prod;
   size_t at, count;
   rd_kafka_message_t *batch[BATCH_MESSAGES];  // those before `at` have been given
 } Lane;
@@ -43,6 +50,29 @@ static void note_partitions(KafkaClient *client, size_t count) {
   } else if (atomic_exchange(&self->partition_count, count) != count) {
     inbox_post(&client->inbox, NEWS_ANY);
   }
+}
+
+// Once a queue has been full, librdkafka before 2.2 looks at it again only a second later, or when something else is
+// to be sent to that broker. So something is: a question whose answer does not matter.
+static void prod_brokers(KafkaClient *client) {
+  KafkaInlet *self = client->owner;
+  rd_kafka_topic_partition_list_t *partitions = client->kafka.topic_partition_list_new(1);
+  for (Lane *lane = self->lanes; lane < self->lanes + self->inlet.max_lanes; lane++) {
+    if (!atomic_exchange(&lane->needs_prod, false)) continue;
+    client->kafka.topic_partition_list_add(partitions, client->topic_name, lane->partition)->offset =
+        RD_KAFKA_OFFSET_END;
+  }
+  if (partitions->cnt > 0) client->kafka.offsets_for_times(client->handle, partitions, PROD_MS);
+  client->kafka.topic_partition_list_destroy(partitions);
+}
+
+static Receipt run_dry(KafkaInlet *self, Lane *lane) {
+  if (!lane->is_caught_up && (lane->run_messages >= FULL_QUEUE_MESSAGES || lane->run_bytes >= FULL_QUEUE_BYTES)) {
+    atomic_store(&lane->needs_prod, true);
+    kafka_client_wake(&self->client);
+  }
+  lane->run_messages = lane->run_bytes = 0;
+  return RECEIPT_NOTHING;
 }
 
 static bool open_client(Inlet *inlet, Fault *fault) {
@@ -104,12 +134,14 @@ static Receipt receive(Inlet *inlet, size_t lane_index, Message *message, Fault 
   do {
     if (lane->at == lane->count && !next_batch(self, lane, fault)) return RECEIPT_FAILED;
     lane->is_wanted = lane->count == 0;
-    if (lane->is_wanted) return RECEIPT_NOTHING;
+    if (lane->is_wanted) return run_dry(self, lane);
     next = lane->batch[lane->at++];
     if (next->err && !take_event(self, lane, next, fault)) return RECEIPT_FAILED;
   } while (next->err);
   lane->offset = next->offset + 1;
   lane->is_caught_up = false;
+  lane->run_messages++;
+  lane->run_bytes += next->len;
   self->frames[1] = next->payload ? (Bytes){next->payload, next->len} : bytes_of("");
   *message = (Message){.frames = self->frames, .frame_count = COUNT_OF(self->frames)};
   size_t limit = self->client.setup.message_limit;
@@ -184,6 +216,7 @@ Inlet *kafka_inlet_create(const ConnectorSetup *setup) {
   self->client.setup = setup_keep(setup);
   self->client.owner = self;
   self->client.on_partitions = note_partitions;
+  self->client.on_wake = prod_brokers;
   self->frames[0] = plan_get(self->client.setup.plan, "topic")->text;
   self->lanes = ARENA_ARRAY(setup->arena, Lane, self->inlet.max_lanes);
   for (size_t i = 0; i < self->inlet.max_lanes; i++) {

@@ -64,6 +64,7 @@ static int dial(MqttClient *client, bool is_first) {
 static int serve(MqttClient *client, int status, const bool *until) {
   while (status == MOSQ_ERR_SUCCESS && !*until && !atomic_load(&client->is_stopping)) {
     status = client->mosquitto.loop(client->handle, LOOP_MS, 1);
+    if (client->on_served) status = client->on_served(client, status);
   }
   if (status != MOSQ_ERR_SUCCESS && !client->cause[0]) {
     snprintf(client->cause, sizeof client->cause, "%s", explain(client, status));

@@ -13,7 +13,7 @@
   F(lib_init) F(new) F(destroy) F(strerror) F(connack_string) F(threaded_set) F(int_option) F(username_pw_set) \
   F(tls_set) F(connect) F(reconnect) F(disconnect) F(loop) F(loop_write) F(subscribe_multiple) F(publish) \
   F(connect_with_flags_callback_set) F(log_callback_set) F(message_callback_set) F(publish_callback_set) \
-  F(subscribe_callback_set)
+  F(subscribe_callback_set) F(loop_read)
 // clang-format on
 
 #define MOSQUITTO_POINTER(function) __typeof__(mosquitto_##function) *function;  // NOLINT(bugprone-macro-parentheses)
@@ -30,6 +30,8 @@ struct MqttClient {
   void *owner;
   // Called on the client's thread when the broker has accepted it, and when that connection has ended.
   void (*on_change)(MqttClient *client, bool is_connected);
+  // Called there each time that the connection has been served. Returns the library's status. May be NULL.
+  int (*on_served)(MqttClient *client, int status);
   const char *url;
   Mosquitto mosquitto;
   struct mosquitto *handle;

@@ -10,6 +10,7 @@
 enum {
   ENTRY_BYTES = 3 * sizeof(uint32_t),
   SUBACK_REFUSED = 0x80,
+  BURST_MESSAGES = 256,
 };
 
 typedef struct MqttInlet {
@@ -17,6 +18,7 @@ typedef struct MqttInlet {
   MqttClient client;
   char **filters;
   size_t filter_count;
+  bool has_news;         // the thread's own: its last read gave a message
   pthread_mutex_t lock;  // guards the next two
   Buffer filling;
   bool is_closing;
@@ -32,6 +34,7 @@ static void queue_message(struct mosquitto *handle, void *context, const struct 
   if (payload.size > self->client.setup.message_limit) payload.size = 0;
   pthread_mutex_lock(&self->lock);
   while (ENTRY_BYTES + topic.size + payload.size > self->filling.capacity - self->filling.size && !self->is_closing) {
+    inbox_nudge(&self->client.inbox);
     pthread_cond_wait(&self->has_room, &self->lock);
   }
   if (!self->is_closing) {
@@ -40,7 +43,20 @@ static void queue_message(struct mosquitto *handle, void *context, const struct 
     buffer_append_part(&self->filling, payload);
   }
   pthread_mutex_unlock(&self->lock);
-  inbox_nudge(&self->client.inbox);
+  self->has_news = true;
+}
+
+// The library reads one message for each wait, and waking the loop costs more than a message. So what has already
+// arrived is read first.
+static int read_burst(MqttClient *client, int status) {
+  MqttInlet *self = client->owner;
+  if (!self->has_news) return status;
+  for (int reads = 0; reads < BURST_MESSAGES && self->has_news && status == MOSQ_ERR_SUCCESS; reads++) {
+    self->has_news = false;
+    status = client->mosquitto.loop_read(client->handle, 1);
+  }
+  inbox_nudge(&client->inbox);
+  return status;
 }
 
 static void check_grants(struct mosquitto *handle, void *context, int id, int count, const int *grants) {
@@ -134,6 +150,7 @@ Inlet *mqtt_inlet_create(const ConnectorSetup *setup) {
   self->client.setup = setup_keep(setup);
   self->client.owner = self;
   self->client.on_change = subscribe;
+  self->client.on_served = read_burst;
   const Plan *topics = plan_get(self->client.setup.plan, "topics");
   self->filter_count = topics->count;
   self->filters = ARENA_ARRAY(setup->arena, char *, topics->count);
