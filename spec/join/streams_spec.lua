@@ -88,6 +88,41 @@ describe("a join of two streams", function()
     assert.same({}, joined.rejected)
   end)
 
+  it("keeps to its interval at both ends of time", function()
+    local least, most = math.mininteger, math.maxinteger
+    local rows = { { t = least, k = 1 }, { t = least + 1, k = 1 }, { t = most - 1, k = 1 }, { t = most, k = 1 } }
+    local joined = run(rows, rows, 'left:join(right, { on = "k", within = { 1, 1 }, max_rows = 4 })')
+    assert.rows({ { t = least, k = 1, t_right = least + 1 }, { t = most - 1, k = 1, t_right = most } }, joined.rows)
+  end)
+
+  it("pauses a side that is full, names the silent one, and loses nothing", function()
+    local endpoint = support.endpoint()
+    local process = support.start(
+      ([[
+      local right = weir.source("right", { from = weir.zmq.pull { bind = "%s" }, fields = { t = "int", k = "int" },
+                                           format = "json", time = "t", lateness = 0, idle = false })
+      %s:join(right, { on = "k", within = 0, how = "left", max_rows = 5 }):sink "out"]]):format(
+        endpoint,
+        script.source("left", 'k = "int"')
+      ),
+      { files = { ["left.jsonl"] = span(1, 2000) } }
+    )
+    process:wait_for "left is paused"
+    process:wait_for "waits for right"
+    support.python(
+      [[
+import sys, zmq
+context = zmq.Context()
+socket = context.socket(zmq.PUSH)
+socket.connect(sys.argv[1])
+socket.send(b'{"t":7,"k":7} {"t":2001,"k":0}')
+context.destroy(linger=-1)]],
+      { args = { endpoint } }
+    )
+    assert.rows({ { t = 7, k = 7, t_right = 7 } }, { process:wait_rows(2000)[7] })
+    assert.same({}, process:stop().rejected)
+  end)
+
   it("joins a stream with its own windows", function()
     local joined = run(span(0, 999), "", [[
       left:join(left:tumble { size = 100, agg = { weir.sum "k" } }, { within = { 0, 99 }, max_rows = 101 })
@@ -191,6 +226,7 @@ describe(":union", function()
   end)
 
   it("names its mistakes", function()
+    assert.contains(mistake "left:union(right, right)", "takes one stream")
     assert.contains(mistake 'left:union(right:number "n")', "only the right has `n`")
     assert.contains(mistake 'left:union(right:derive("k", "float", print))', "`k` is int and float")
     assert.contains(mistake 'left:union(right:sort { by = "k", limit = 1 })', "needs time on its right side")

@@ -102,6 +102,13 @@ describe(":interpolate", function()
     assert.rows({ { at = 2000, x = 2000 }, { at = 2500, x = 0 } }, rows)
   end)
 
+  it("finds the multiples at both ends of time", function()
+    local least, most = math.mininteger, math.maxinteger
+    local rows = { { t = least }, { t = least + 9 }, { t = most - 9 }, { t = most } }
+    local got = script.rows(rows, "", ":interpolate { every = 5, gap = 20, only = true }")
+    assert.same({ least + 3, least + 8, most - 7, most - 2 }, script.column(got, "t"))
+  end)
+
   it("stays finite between the largest floats", function()
     local rows = script.rows(
       { { t = 0, x = -1.5e308 }, { t = 2, x = 1.5e308 } },

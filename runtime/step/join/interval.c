@@ -94,9 +94,11 @@ static void rule_out(IntervalJoin *join, size_t port, RingRow *taken, RingChain 
   }
 }
 
-// The id of a row's key, which is added if it is new; 0 if it has none. There is room for a key for every row.
+// The id of a row's key, which is added if it is new; 0 if it can match nothing. There is room for a key for every row.
 static KeyId key_of(IntervalJoin *join, size_t port, const RingRow *held) {
   const JoinKey *key = &join->keys[port];
+  // A deadline before the earliest time that there is would be taken for that time.
+  if (join->reach[port] < 0 && row_time(held->row) < TIME_MIN - join->reach[port]) return 0;
   return join_key_read(key, held->row) ? join_key_admit(key, &join->table) : 0;
 }
 

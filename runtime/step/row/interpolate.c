@@ -25,7 +25,7 @@ typedef struct Interpolate {
   KeyId *queue;
   size_t queue_head, queue_count;
   int64_t every, offset;
-  int64_t multiple;  // the last answer of `multiple_from`
+  int64_t multiple;  // the first that is not before the last real row emitted
   bool only_multiples;
   int64_t now;      // the input's watermark, or its last row's time
   Projection real;  // from an input row to an output row
@@ -96,13 +96,13 @@ static KeyId dequeue(Interpolate *self) {
 
 // Output -------------------------------------------------------------------------------------------------------------
 
-// The first multiple that is not before `time`. Times only rise, so most rows need no division.
-static int64_t multiple_from(Interpolate *self, int64_t time) {
-  if (time >= self->multiple) {
-    int64_t before = time_floor(time, self->every, self->offset);
-    self->multiple = before == time ? time : time_add(before, self->every);
-  }
-  return self->multiple;
+// From `time` to the first multiple that is not before it. Times only rise, so most rows need no division.
+static int64_t distance_to_multiple(Interpolate *self, int64_t time) {
+  if (time < self->multiple) return self->multiple - time;
+  int64_t reduced = time % self->every;  // near zero, where no floor is out of range
+  int64_t past = reduced - time_floor(reduced, self->every, self->offset), distance = past ? self->every - past : 0;
+  self->multiple = time_add(time, distance);
+  return distance;
 }
 
 static void emit_real_row(Interpolate *self) {
@@ -113,12 +113,12 @@ static void emit_real_row(Interpolate *self) {
   row_ring_unlink(&track_of(turn)->waiting, oldest);
   filler_remember(&self->filler, track_of(turn), oldest->row);
   turn->follows_previous = oldest->is_marked;
-  int64_t multiple = multiple_from(self, time);
-  if (!oldest->is_marked && (!self->only_multiples || multiple == time)) {
+  int64_t distance = distance_to_multiple(self, time);
+  if (!oldest->is_marked && (!self->only_multiples || distance == 0)) {
     projection_apply(&self->real, oldest->row, step_row(&self->step));
     step_emit(&self->step);
   }
-  if (!turn->is_queued) enqueue(self, id, multiple == time ? time_add(time, self->every) : multiple);
+  if (!turn->is_queued) enqueue(self, id, time_add(time, distance ? distance : self->every));
   row_ring_drop_oldest(&self->ring);
 }
 

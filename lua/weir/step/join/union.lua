@@ -3,6 +3,7 @@ local fields = require "weir.fields"
 local merge = require "weir.step.join.merge"
 local mistake = require "weir.mistake"
 local pairing = require "weir.step.join.pairing"
+local stream = require "weir.stream"
 
 ---@param list weir.Field[]
 ---@param others weir.Field[]
@@ -40,6 +41,7 @@ end
 ---@return weir.Stream
 return function(left, right, given)
   merge.require_stream(":union", right)
+  if stream.is(given) then mistake.raise ":union takes one stream; write a:union(b):union(c)" end
   if left.clock.kind ~= "none" or right.clock.kind ~= "none" then merge.require_one_time(":union", left, right) end
   local node = check.options(":union", given or {}, { max_rows = merge.max_rows })
   node.kind, node.fields = "union", common_fields(left.fields, right.fields)

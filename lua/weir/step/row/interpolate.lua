@@ -35,7 +35,7 @@ end
 local function fills_of(input, given, methods)
   local fills = {}
   for name in pairs(given) do
-    check.expect(type(name) == "string", "`fill` of :interpolate", 'a table such as { x = "linear" }', given)
+    if type(name) ~= "string" then mistake.raise '`fill` of :interpolate needs methods, as in { x = "linear" }' end
   end
   for i, name in ipairs(mistake.names(given)) do
     if methods[name] then mistake.raise("`%s` needs no fill: an added row has its %s", name, methods[name]) end
