@@ -99,6 +99,9 @@ bool leaves_list(const LeafSample *sample, const LeafVisitor *visitor, Fault *fa
 }
 
 bool records_read(const RecordReader *reader, Fault *fault) {
-  LeafVisitor visitor = {.reject = reader->reject, .context = reader->context, .whole = reader->record};
+  LeafVisitor visitor = {.reject = reader->reject,
+                         .context = reader->context,
+                         .whole = reader->record,
+                         .text_columns = reader->text_columns};
   return perform(&(Listing){{.format = reader->format}, reader, &visitor, reader->message_limit, .fault = fault});
 }

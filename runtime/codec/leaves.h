@@ -20,6 +20,7 @@ typedef struct LeafVisitor {
   void (*reject)(void *context, const Fault *fault, Bytes record);  // as for `Decoded`
   void *context;
   void (*whole)(void *context, Bytes packed);  // if set, takes each record as msgpack, in place of `record` and `leaf`
+  const Plan *text_columns;                    // as for RecordReader
 } LeafVisitor;
 
 typedef struct LeafSample {
@@ -39,6 +40,7 @@ typedef struct RecordReader {
   void (*record)(void *context, Bytes packed);  // as msgpack; a CSV row is a map of its leaves
   void (*reject)(void *context, const Fault *fault, Bytes record);
   void *context;
+  const Plan *text_columns;  // for CSV, or NULL: a list of flags, set for each column whose cells stay text
 } RecordReader;
 
 // Reads a file of any size in fixed memory. Fails if the file as a whole cannot be read.

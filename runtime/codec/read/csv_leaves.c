@@ -61,8 +61,10 @@ static Leaf leaf_at(CsvLeaves *self, size_t column, Value *key) {
   *key = name.size ? (Value){VALUE_TEXT, .text = name} : (Value){VALUE_INTEGER, .integer = (int64_t)column + 1};
   Leaf leaf = {key, 1, {text.size ? VALUE_TEXT : VALUE_MISSING, .text = text}, text};
   bool is_code = text.size > 1 && text.data[0] == '0' && is_digit(text.data[1]);  // such as a postcode
+  const Plan *flags = self->reader.setup.leaves->text_columns;
+  bool stays_text = is_code || (flags && column < flags->count && flags->items[column].integer);
   Fault unused;
-  if (text.size && !is_code) csv_number_read(&self->numbers, &(Field){"", .type = TYPE_FLOAT}, &leaf.value, &unused);
+  if (text.size && !stays_text) csv_number_read(&self->numbers, &(Field){"", .type = TYPE_FLOAT}, &leaf.value, &unused);
   return leaf;
 }
 

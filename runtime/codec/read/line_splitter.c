@@ -23,8 +23,8 @@ static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, D
   if (line.size && line.data[line.size - 1] == '\r') line.size--;
   if (line.size == 0) return DECODE_DONE;
   if (out->count == out->capacity) return DECODE_FULL;
-  self->relay.input =
-      (Input){line.data, line.size, .is_last = true, .topic = bytes_of(""), .frames = &line, .frame_count = 1, .arrival = arrival};
+  self->relay.input = (Input){line.data,       line.size,        .is_last = true,   .topic = bytes_of(""),
+                              .frames = &line, .frame_count = 1, .arrival = arrival};
   Decoded numbered = {out->rows, out->count, out->capacity, reject_on_line, self};
   self->out = out;
   DecodeResult result = relay_pass(&self->relay, &numbered, fault);
