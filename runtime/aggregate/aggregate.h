@@ -120,13 +120,19 @@ static inline void aggregate_put_real_if(const Aggregate *aggregate, Outcome *ou
 }
 
 // Starts the definition of NAME, an AggregateKind's `finish`. The body that follows finishes one `outcome` of
-// `aggregate`.
-#define DEFINE_FINISH(name)                                                    \
-  static inline void name##_one(const Aggregate *aggregate, Outcome *outcome); \
-  static void name(const Aggregate *shared, Outcome *outcomes, size_t count) { \
-    const Aggregate aggregate = *shared;                                       \
-    for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);   \
-  }                                                                            \
+// `aggregate`. The loop is written three times, so that those for required floats and ints test nothing that is known.
+#define DEFINE_FINISH(name)                                                                                   \
+  static inline void name##_one(const Aggregate *aggregate, Outcome *outcome);                                \
+  static void name(const Aggregate *shared, Outcome *outcomes, size_t count) {                                \
+    const Aggregate aggregate = *shared;                                                                      \
+    if (!aggregate.input.optional && !aggregate.output.optional && aggregate.input.type == TYPE_FLOAT) {      \
+      for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);                                \
+    } else if (!aggregate.input.optional && !aggregate.output.optional && aggregate.input.type == TYPE_INT) { \
+      for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);                                \
+    } else {                                                                                                  \
+      for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);                                \
+    }                                                                                                         \
+  }                                                                                                           \
   static inline __attribute__((always_inline)) void name##_one(const Aggregate *aggregate, Outcome *outcome)
 
 #endif

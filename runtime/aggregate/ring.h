@@ -91,7 +91,9 @@ static inline void ring_total(const Rings *rings, size_t number, const Ring *rin
 static inline void ring_slide(const Rings *rings, size_t number, Ring *ring, const Word *row, Word *total) {
   Word *item = ring_item(rings, number, ring_place(rings, ring, ring->count)), *back = ring_back(rings, number);
   const Word *front = ring_before_back(rings, number, ring, total);
-  __builtin_prefetch(item + rings->summaries->words);
+  __builtin_prefetch(item + 2 * rings->summaries->words -
+                     1);  // the end of the front's oldest item, if the ring is full
+  __builtin_prefetch(back);
   summaries_slide(rings->summaries,
                   (Slide){row, ring->back_count ? back : rings->summaries->empty, front, item, back, total});
   ring->count++;

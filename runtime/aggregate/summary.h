@@ -48,6 +48,7 @@ static inline void summaries_copy(Summaries *summaries, Word *to, const Word *fr
 
 // Adds `newer` to a running total. `has_rows` is false where the total's contents mean nothing yet.
 static inline void summaries_extend(Summaries *summaries, Word *total, bool has_rows, const Word *newer) {
+  __builtin_prefetch(total);
   summaries_merge(summaries, total, has_rows ? total : summaries->empty, newer);
 }
 

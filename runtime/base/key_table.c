@@ -11,6 +11,9 @@ enum { SPARSE_SLOTS = 16384, SPARSE_FACTOR = 8, DENSE_FACTOR = 2 };
 // with SPARSE_SLOTS in use, and uses this many times more whenever the keys fill this share of them.
 enum { GROWTH = 4 };
 
+// Wiping this many slots takes about as long as removing one key.
+enum { SLOTS_WIPED_PER_REMOVAL = 64 };
+
 void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity) {
   uint64_t slots = 2, keys = capacity;
   while (slots < keys * DENSE_FACTOR || (slots < keys * SPARSE_FACTOR && slots < SPARSE_SLOTS)) slots *= 2;
@@ -29,7 +32,8 @@ void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payl
 
 static void link_as_newest(KeyTable *table, KeyId id) {
   KeyId newest = table->links[0].older;
-  table->links[id] = (KeyLinks){.older = newest, .newer = 0};
+  table->links[id].older = newest;
+  table->links[id].newer = 0;
   table->links[newest].newer = id;
   table->links[0].older = id;
 }
@@ -40,17 +44,19 @@ static void unlink_entry(KeyTable *table, KeyId id) {
   table->links[links.newer].older = links.older;
 }
 
+static void wipe_slots(KeyTable *table) { memset(table->slots, 0, ((size_t)table->slot_mask + 1) * sizeof(KeySlot)); }
+
 static void fill_slot(KeyTable *table, KeyId id, uint32_t hash) {
   uint32_t at = hash & table->slot_mask;
   while (table->slots[at].id) at = (at + 1) & table->slot_mask;
   table->slots[at] = (KeySlot){hash, id};
 }
 
-// There have never been more keys than now, so every id so far is in use.
+// The keys have just reached a new peak, so every id up to their count is in use.
 static void use_more_slots(KeyTable *table) {
-  memset(table->slots, 0, ((size_t)table->slot_mask + 1) * sizeof(KeySlot));
+  wipe_slots(table);
   table->slot_mask = (table->slot_mask * GROWTH + GROWTH - 1) & table->full_slot_mask;
-  for (KeyId id = 1; id <= table->count; id++) fill_slot(table, id, key_table_hash(table, key_table_key(table, id)));
+  for (KeyId id = 1; id <= table->count; id++) fill_slot(table, id, table->links[id].hash);
 }
 
 KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash) {
@@ -66,6 +72,7 @@ KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash) {
   link_as_newest(table, id);
   words_copy(key_table_key(table, id), key, table->key_words);
   memset(key_table_payload(table, id), 0, (table->entry_words - table->key_words) * sizeof(Word));
+  table->links[id].hash = hash;
   fill_slot(table, id, hash);
   return id;
 }
@@ -83,13 +90,24 @@ static void close_hole(KeyTable *table, uint32_t hole) {
 }
 
 void key_table_remove(KeyTable *table, KeyId id) {
-  uint32_t at = key_table_hash(table, key_table_key(table, id)) & table->slot_mask;
+  uint32_t at = table->links[id].hash & table->slot_mask;
   while (table->slots[at].id != id) at = (at + 1) & table->slot_mask;
   close_hole(table, at);
   unlink_entry(table, id);
   table->links[id].newer = table->first_free;
   table->first_free = id;
   table->count--;
+  table->removals++;
+}
+
+void key_table_clear(KeyTable *table) {
+  if (table->count < table->slot_mask / SLOTS_WIPED_PER_REMOVAL) {
+    while (table->count) key_table_remove(table, key_table_oldest(table));
+  } else {
+    wipe_slots(table);
+  }
+  table->links[0] = (KeyLinks){0};
+  table->count = table->highest_used = table->first_free = 0;
   table->removals++;
 }
 

@@ -21,6 +21,7 @@ typedef struct KeySlot {
 
 typedef struct KeyLinks {
   KeyId older, newer;
+  uint32_t hash;  // leads back to its slot
 } KeyLinks;
 
 typedef struct KeyTable {
@@ -72,6 +73,19 @@ static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint3
 KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash);
 
 void key_table_remove(KeyTable *table, KeyId id);
+
+// For a caller that knows which keys it will remove. First, well ahead, fetches the entry; then its slot.
+static inline void key_table_prefetch_entry(const KeyTable *table, KeyId id) {
+  __builtin_prefetch(&table->links[id]);
+  __builtin_prefetch(key_table_payload(table, id));
+}
+
+static inline void key_table_prefetch_slot(const KeyTable *table, KeyId id) {
+  __builtin_prefetch(&table->slots[table->links[id].hash & table->slot_mask]);
+}
+
+// Removes every key, at a cost that goes by their number.
+void key_table_clear(KeyTable *table);
 
 // Makes an entry the newest.
 void key_table_touch(KeyTable *table, KeyId id);

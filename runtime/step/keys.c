@@ -24,12 +24,19 @@ static bool lies_in_row(const Keys *keys) {
   return keys->gather.count <= 1;
 }
 
+static void init_gathered(Keys *keys, Arena *arena) {
+  size_t count = keys->step->batch_limit, words = keys->table.key_words;
+  Word *room = arena_take(arena, count, words * sizeof(Word));
+  keys->gathered = ARENA_ARRAY(arena, Word *, count);
+  for (size_t i = 0; i < count; i++) keys->gathered[i] = room + i * words;
+}
+
 void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes) {
   *keys = (Keys){.step = step, .expire = plan_int(step->plan, "expire", TIME_MAX)};
   size_t key_words = 0, capacity = (size_t)plan_int(step->plan, "max_keys", 1);
   init_fields(keys, arena, &key_words);
   key_table_init(&keys->table, arena, key_words, payload_bytes, capacity);
-  if (!lies_in_row(keys)) keys->gathered = arena_take(arena, step->batch_limit, key_words * sizeof(Word));
+  if (!lies_in_row(keys)) init_gathered(keys, arena);
   keys->batch = ARENA_ARRAY(arena, PreparedKey, step->batch_limit);
   step_gauge(step, "keys", &keys->table.count, capacity);
   if (plan_flag(step->plan, "evict")) keys->evicted = step_counter(step, "evicted");
@@ -37,55 +44,54 @@ void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes) {
 }
 
 static void gather(Keys *keys, const Word *const *rows, size_t count) {
-  size_t words = keys->table.key_words;
-  for (size_t i = 0; i < count; i++) {
-    projection_apply(&keys->gather, rows[i], keys->gathered + i * words);
-    keys->batch[i].key = keys->gathered + i * words;
-  }
+  for (size_t i = 0; i < count; i++) projection_apply(&keys->gather, rows[i], keys->gathered[i]);
   for (const Field *field = keys->fields; field < keys->fields + keys->field_count; field++) {
     // Adding zero turns -0.0 into 0.0, which is the same key.
-    for (size_t i = 0; field->type == TYPE_FLOAT && i < count; i++) keys->gathered[i * words + field->at].real += 0.0;
+    for (size_t i = 0; field->type == TYPE_FLOAT && i < count; i++) keys->gathered[i][field->at].real += 0.0;
   }
 }
 
-static void prefetch(const KeyTable *table, const PreparedKey *batch, size_t count) {
+// Finds keys in a table that is too large for the cache, so that all their misses overlap.
+static void find_ahead(const KeyTable *table, PreparedKey *batch, size_t count) {
   for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[batch[i].hash & table->slot_mask]);
   for (size_t i = 0; i < count; i++) {
     const Word *entry = key_table_key(table, table->slots[batch[i].hash & table->slot_mask].id);
     __builtin_prefetch(entry);
     __builtin_prefetch(entry + table->entry_words - 1);
   }
+  for (size_t i = 0; i < count; i++) batch[i].id = key_table_find(table, batch[i].key, batch[i].hash);
 }
 
-// The table is copied so that the compiler can keep it in registers.
-static inline __attribute__((always_inline)) void look_up(Keys *keys, size_t count, size_t words) {
+// Each key lies at word `at` of a row. The table is copied so that the compiler can keep it in registers.
+static inline void look_up(Keys *keys, const Word *const *rows, size_t count, size_t at, size_t words) {
   const KeyTable table = keys->table;
   PreparedKey *batch = keys->batch;
-  for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key, words);
-  if (table.count > PREFETCH_KEYS) prefetch(&keys->table, batch, count);
-  for (size_t i = 0; i < count; i++) batch[i].id = key_table_find_sized(&table, batch[i].key, batch[i].hash, words);
+  bool is_cached = table.count <= PREFETCH_KEYS;
+  for (size_t i = 0; i < count; i++) {
+    const Word *key = rows[i] + at;
+    uint32_t hash = key_table_hash_sized(&table, key, words);
+    batch[i] = (PreparedKey){key, hash, is_cached ? key_table_find_sized(&table, key, hash, words) : 0};
+  }
+  if (!is_cached) find_ahead(&keys->table, batch, count);
 }
 
-// Flattened, so that the hash of each common size of key is worked out in line.
+// Flattened, so that the common sizes of key get loops of their own, with the hash worked out in line.
 __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
+  size_t at = keys->gather.runs->from, words = keys->table.key_words;
   if (keys->gathered) {
     gather(keys, rows, count);
-  } else {
-    for (size_t i = 0, at = keys->gather.runs->from; i < count; i++) keys->batch[i].key = rows[i] + at;
+    rows = (const Word *const *)keys->gathered;
+    at = 0;
   }
   keys->removals = keys->table.removals;
-  switch (keys->table.key_words) {
-    case 0:
-      look_up(keys, count, 0);
-      break;
-    case 1:
-      look_up(keys, count, 1);
-      break;
-    case 2:
-      look_up(keys, count, 2);
-      break;
-    default:
-      look_up(keys, count, keys->table.key_words);
+  if (words == 0) {
+    look_up(keys, rows, count, at, 0);
+  } else if (words == 1) {
+    look_up(keys, rows, count, at, 1);
+  } else if (words == 2) {
+    look_up(keys, rows, count, at, 2);
+  } else {
+    look_up(keys, rows, count, at, words);
   }
 }
 

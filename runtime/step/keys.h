@@ -21,7 +21,7 @@ typedef struct Keys {
   Field *fields;  // as they lie in a key
   size_t field_count;
   Projection gather;  // from a row to its key
-  Word *gathered;     // the keys of a batch; NULL if a key lies in its row as it is
+  Word **gathered;    // the keys of a batch; NULL if a key lies in its row as it is
   PreparedKey *batch;
   uint64_t removals;   // of the table when the batch was prepared
   int64_t expire;      // TIME_MAX if keys never expire
@@ -34,7 +34,7 @@ typedef struct Keys {
 // Reads `by`, `max_keys`, `expire` and `evict` from the step's plan; the fields are those of its first input.
 void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes);
 
-// Looks up the keys of a batch, in one tight loop.
+// Looks up the keys of a batch, in one tight loop. The rows must stay as they are while it is in use.
 void keys_prepare(Keys *keys, const Word *const *rows, size_t count);
 
 static inline KeyId keys_find(const Keys *keys, size_t index) {

@@ -65,10 +65,14 @@ static inline Sample *slice_samples(const Hop *hop, size_t place) {
   return hop->slice_samples + place * sample_count(hop);
 }
 
+static inline void hop_drop_if_unused(Hop *hop, KeyId id) {
+  if (!partition_at(hop, id)->rows && !hop->holds_dormant) key_table_remove(&hop->window.keys.table, id);
+}
+
 // Whether the key's oldest slice is no part of the next window.
 bool hop_has_spent_slice(const Hop *hop, KeyId id, const Partition *partition);
 
-// Emits the key's current window, if it has one, and lets go of what no later window needs, which may be the key.
+// Emits the key's current window, if it has one, and lets go of the slices that no later window needs.
 void hop_close_for_key(Hop *hop, KeyId id, const Word *edge, int64_t newest);
 
 // Makes a window the current one, and drops the dormant keys that have expired by its start.

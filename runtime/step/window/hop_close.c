@@ -53,7 +53,6 @@ void hop_close_for_key(Hop *hop, KeyId id, const Word *edge, int64_t newest) {
   Partition *partition = partition_at(hop, id);
   if (partition->rows || (may_emit_empty(hop, newest) && !has_expired(hop, id))) emit(hop, id, partition, edge, newest);
   while (hop_has_spent_slice(hop, id, partition)) retire_slice(hop, id, partition);
-  if (!partition->rows && !hop->holds_dormant) key_table_remove(&hop->window.keys.table, id);
 }
 
 static KeyId oldest_active_key(const Hop *hop) {
@@ -65,17 +64,17 @@ static KeyId oldest_active_key(const Hop *hop) {
 }
 
 static void close_window(Hop *hop, int64_t newest) {
-  const KeyTable *table = &hop->window.keys.table;
-  bool takes_all = hop->emits_empty || hop->active_count == table->count;
-  for (KeyId id = takes_all ? key_table_oldest(table) : oldest_active_key(hop), newer = 0; id; id = newer) {
+  KeyTable *table = &hop->window.keys.table;
+  bool visits_all = hop->emits_empty || hop->active_count == table->count;
+  bool drops_all = !hop->holds_dormant && !hop->rings.capacity && !hop->window.aggregates.is_inclusive;
+  for (KeyId id = visits_all ? key_table_oldest(table) : oldest_active_key(hop), newer = 0; id; id = newer) {
     newer = key_table_newer(table, id);
     Partition *partition = partition_at(hop, id);
-    if (partition->is_ahead) {
-      partition->is_ahead = false;
-    } else {
-      hop_close_for_key(hop, id, NULL, newest);
-    }
+    if (!partition->is_ahead) hop_close_for_key(hop, id, NULL, newest);
+    partition->is_ahead = false;
+    if (!drops_all) hop_drop_if_unused(hop, id);
   }
+  if (drops_all) key_table_clear(table);
 }
 
 void hop_open_window(Hop *hop, Period period) {

@@ -3,6 +3,8 @@
 // With one spare place for this many rows, closing the holes costs a row at most as many moves.
 enum { ROWS_PER_SPARE_PLACE = 4 };
 
+enum { ROWS_FETCHED_AHEAD = 8 };
+
 // Every front is empty. Makes every back a front.
 static void flip(OverRange *over) {
   Summaries *summaries = window_summaries(&over->window);
@@ -16,6 +18,16 @@ static void flip(OverRange *over) {
   }
 }
 
+// Where one key goes with its row, the next are likely to, and each removal would wait for memory twice.
+static void remove_key(OverRange *over, KeyId id) {
+  KeyTable *table = &over->window.keys.table;
+  if (over->oldest + 2 * ROWS_FETCHED_AHEAD <= over->last_place) {
+    key_table_prefetch_entry(table, held_at(over, over->oldest + 2 * ROWS_FETCHED_AHEAD)->key);
+    key_table_prefetch_slot(table, held_at(over, over->oldest + ROWS_FETCHED_AHEAD)->key);
+  }
+  key_table_remove(table, id);
+}
+
 static inline __attribute__((always_inline)) void drop_rows_before(OverRange *over, int64_t time) {
   for (; over->oldest != over->end; over->oldest = place_after(over, over->oldest)) {
     const Held *held = held_at(over, over->oldest);
@@ -27,7 +39,7 @@ static inline __attribute__((always_inline)) void drop_rows_before(OverRange *ov
     partition->oldest = held->next;
     over->count--;
     window_drop_rows(&over->window, id, 1);
-    if (!--partition->count) key_table_remove(&over->window.keys.table, id);
+    if (!--partition->count) remove_key(over, id);
   }
 }
 

@@ -54,17 +54,13 @@ static void reject_out_of_range(Window *window, Outcome *outcome) {
 
 // Hands on the first `count` outcomes, which are finished.
 static void hand_on(Window *window, size_t count) {
-  const Word *rows[BATCH_ROWS];
-  size_t good = 0;
-  window->next_outcome = window->outcomes;
-  for (Outcome *outcome = window->outcomes; outcome < window->outcomes + count; outcome++) {
-    if (outcome->out_of_range) {
-      reject_out_of_range(window, outcome);
-    } else {
-      rows[good++] = outcome->row;
-    }
+  const Word *const *rows = (const Word *const *)window->step.made;
+  Outcome *outcomes = window->next_outcome = window->outcomes;
+  for (size_t start = 0, end = 0; start < count; start = ++end) {
+    while (end < count && !outcomes[end].out_of_range) end++;
+    step_forward(&window->step, rows + start, end - start);
+    if (end < count) reject_out_of_range(window, &outcomes[end]);
   }
-  if (good) step_forward(&window->step, rows, good);
 }
 
 void window_flush(Window *window) {
