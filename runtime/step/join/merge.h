@@ -29,7 +29,7 @@ typedef struct Merge {
   void (*drain)(struct Merge *merge);
 } Merge;
 
-// With `waits_for_ties` in the plan, the order at equal times is fixed; without, a row goes on as early as it can.
+// With `pacing.waits_for_ties`, the order at equal times is fixed; without, a row goes on as early as it can.
 void merge_init(Merge *merge, const StepSetup *setup, size_t first, void (*drain)(Merge *merge));
 
 static inline bool merge_has_waiting(const MergeSide *side) { return side->ring.count > side->held; }
