@@ -49,11 +49,12 @@ describe("weir keygen", function()
 end)
 
 describe("the progress bar", function()
-  -- It dawdles until the file `go` is there.
-  local files = { ["a.csv"] = "v\n" .. ("1\n"):rep(200000), ["a.lua"] = [[
-    local weir, has_seen = require "weir", false
+  -- It dawdles over every thousandth row until the file `go` is there.
+  local files = { ["a.csv"] = "v\n" .. ("1\n"):rep(500000), ["a.lua"] = [[
+    local weir, count = require "weir", 0
     weir.source("s", { from = weir.file "a.csv", fields = { v = "int" } }):each(function()
-      has_seen = has_seen or io.open "go" or not os.execute "sleep 0.001"
+      count = count + 1
+      if count % 1000 == 0 and not io.open "go" then os.execute "sleep 0.05" end
     end)]] }
 
   it("keeps the last line of a terminal for itself, and gives it back", function()

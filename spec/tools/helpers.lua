@@ -2,7 +2,9 @@ local support = require "spec.support"
 
 local helpers = {}
 
-function helpers.start(arguments, options) return support.spawn({ support.binary, table.unpack(arguments) }, options) end
+function helpers.start(arguments, options)
+  return support.spawn({ support.binary, table.unpack(arguments) }, options)
+end
 
 function helpers.expect(status, process)
   assert(process:wait().status == status, ("expected status %d of %s"):format(status, process:describe()))

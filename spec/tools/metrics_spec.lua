@@ -9,7 +9,7 @@ local SCRIPT = [[
 local ROWS = { { ts = 10, k = 1 }, { ts = 20, k = 2 }, { ts = 5, k = 3 } }
 
 local function fetch(address, path)
-  return support.execute({ "curl", "-sg", "--noproxy", "*", "-m", "60", "http://" .. address .. (path or "/metrics") }).stdout
+  return support.execute({ "curl", "-s", "--noproxy", "*", "http://" .. address .. (path or "/metrics") }).stdout
 end
 
 local function await_page(run, address, part)
@@ -35,7 +35,8 @@ end
 describe("--metrics", function()
   it("shows current figures once the pipeline has gone quiet", function()
     local page = fetch((select(2, start_with_rows())))
-    for _, line in ipairs { 'weir_step_events_total{step="s",event="received"} 3', 'weir_step_rows_out_total{step="s"} 2',
+    for _, line in ipairs { 'weir_step_events_total{step="s",event="received"} 3',
+      'weir_step_rows_out_total{step="s"} 2',
       'weir_step_rejected_total{step="s"} 1', 'weir_step_rows_in_total{step="out"} 2', 'resource="keys"} 2',
       'resource="keys"} 4', 'weir_step_watermark_seconds{step="s"} 20.000', "# TYPE weir_rejects_total counter" } do
       assert.contains(page, line .. "\n")
@@ -86,7 +87,8 @@ sys.stdin.read()]], tostring(port)):wait_for "stuck"
   it("answers while a sink is blocked", function()
     local address = "127.0.0.1:" .. support.port()
     local run = support.start(([[weir.source("s", { from = weir.rows { { v = 1 } }, fields = { v = "int" } })
-      :sink("out", { to = weir.zmq.push { bind = %q } })]]):format(support.endpoint()), { args = { "--metrics", address } })
+      :sink("out", { to = weir.zmq.push { bind = %q } })]]):format(support.endpoint()),
+      { args = { "--metrics", address } })
     assert.contains(await_page(run, address, "\nweir_waiting 1"), 'weir_step_rows_in_total{step="out"} 1')
   end)
 

@@ -85,7 +85,8 @@ def frames(i): return [b"home/hall/temp", b"%d.5" % i] if i % 2 else [b"home/hal
   end)
 
   it("keeps the options that it was given", function()
-    local _, script = peek_and_run('def frames(i): return [b"a.b", b"{\\"v\\": 1}"]', "--topic", "a.b", "--with", "hwm = 5")
+    local _, script = peek_and_run('def frames(i): return [b"a.b", b"{\\"v\\": 1}"]',
+      "--topic", "a.b", "--with", "hwm = 5")
     assert.contains(script, 'hwm = 5, topic = "a.b" }')
   end)
 

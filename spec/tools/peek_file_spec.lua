@@ -66,7 +66,8 @@ describe("weir peek on a file", function()
     local expected = { { Wind_Speed = 1.5, Ort = "Köln €" }, { Ort = "Bonn" } }
     local text = "Export;;\r\n\r\nOrt;Wind Speed\r\nKöln €;1,5\r\nBonn;NA\r\n"
     local utf16 = text:gsub(utf8.charpattern, function(character) return ("<I2"):pack(utf8.codepoint(character)) end)
-    for _, content in ipairs { "\xef\xbb\xbf" .. text, "\xff\xfe" .. utf16, (text:gsub("ö", "\xf6"):gsub("€", "\x80")) } do
+    local windows = text:gsub("ö", "\xf6"):gsub("€", "\x80")
+    for _, content in ipairs { "\xef\xbb\xbf" .. text, "\xff\xfe" .. utf16, windows } do
       assert.rows(expected, (peek_and_run("a.txt", content)))
     end
   end)
@@ -109,13 +110,15 @@ describe("weir peek on a file", function()
   end)
 
   it("says when it saw only the start, and leaves room in strings", function()
-    local _, script, report = peek_and_run("a.csv", "s\n" .. ("abcdefgh\n"):rep(200) .. "abcdefghijkl\n", "--sample", "1K")
+    local content = "s\n" .. ("abcdefgh\n"):rep(200) .. "abcdefghijkl\n"
+    local _, script, report = peek_and_run("a.csv", content, "--sample", "1K")
     assert.contains(script, "-- From the start of the input only")
     assert.contains(report, "in its first 1.0 KiB")
   end)
 
   it("prints names and values only as text", function()
-    local names = { '"] = os.exit(9), ["', "a\nos.exit(9)", "\27[2J", "end", "]]", "\u{202e}x", "\u{9b}", "", "a b", "a_b" }
+    local names = { '"] = os.exit(9), ["', "a\nos.exit(9)", "\27[2J", "end", "]]", "\u{202e}x", "\u{9b}", "",
+      "a b", "a_b" }
     local record = {}
     for i, name in ipairs(names) do record[name] = "\27]0;\n" .. i end
     local rows, script, report = peek_and_run('"\n\27.json', { record })

@@ -1,5 +1,6 @@
 local helpers = require "spec.tools.helpers"
 local support = require "spec.support"
+local utils = require "pl.utils"
 local uv = require "luv"
 
 local FRAMES = 'def frames(i): return [b"t%d" % i, b"", bytes([i, 255])][:1 + i % 3]'
@@ -160,9 +161,10 @@ describe("weir send", function()
   it("is no faster than its rate, or than its own pace times a factor", function()
     assert(seconds_to_send("a.csv", "v\n1\n2\n3\n4\n5\n6\n", 6, "0", "--rate", "5") >= 1)
     assert(seconds_to_send("a.csv", "at,v\n13/01/2024 08:00,1\n13/01/2024 09:00,2\n", 2, "0", "--speed", "3600") >= 1)
-    assert(seconds_to_send("a.json", '{"s": {"e": 0}} {"s": {"e": 0.5}}', 2, "0", "--speed", "0.5", "--time", "s.e") >= 1)
+    assert(seconds_to_send("a.json", '{"s":{"e":0}} {"s":{"e":0.5}}', 2, "0", "--speed", "0.5", "--time", "s.e") >= 1)
     local slow = recording_of('def frames(i):\n    time.sleep(0.2)\n    return [b"x"]', 2)
-    local span = string.unpack("<i8", io.open(slow):read("a"), -13) - string.unpack("<i8", io.open(slow):read("a"), -38)
+    local bytes = utils.readfile(slow, true) -- two entries of 25 bytes, with the arrival at the 13th
+    local span = ("<i8"):unpack(bytes, -13) - ("<i8"):unpack(bytes, -38)
     assert(seconds_to_send(slow, nil, 2, "0", "--speed", tostring(span / 1e9)) >= 1)
   end)
 

@@ -8,7 +8,8 @@ function amount.count(number)
   if number < 999.5 then return (number < 9.95 and number % 1 ~= 0 and "%.1f" or "%.0f"):format(number) end
   for suffix in ("kMGTPE"):gmatch "." do
     number = number / 1000
-    if number < 999.5 then return ((number < 9.995 and "%.2f" or number < 99.95 and "%.1f" or "%.0f") .. "%s"):format(number, suffix) end
+    local format = number < 9.995 and "%.2f" or number < 99.95 and "%.1f" or "%.0f"
+    if number < 999.5 then return format:format(number) .. suffix end
   end
   return "many"
 end

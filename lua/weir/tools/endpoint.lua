@@ -29,7 +29,7 @@ local function options_in(text)
   local chunk = load("return {" .. (text or "") .. "\n}", "=--with", "t", {})
   local is_read, options = pcall(chunk or error)
   if not is_read then error([[--with takes options as a script writes them, such as 'qos = 0, client_id = "a"']], 0) end
-  return options
+  return options --[[@as table]]
 end
 
 ---@param request weir.EndpointRequest

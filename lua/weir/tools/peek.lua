@@ -130,8 +130,8 @@ function Peek:of_file(start)
   end
   local draft = draft_of(name_of(self.endpoint), sample)
   if start.is_cut then table.insert(draft.notes, 1, "From the start of the input only; --sample looks at more.") end
-  return { report = report_of(lines),
-    script = script.write(connector_source(self.endpoint), { draft }, limits_for(largest_record(sample, #start.bytes))) }
+  local wider = limits_for(largest_record(sample, #start.bytes))
+  return { report = report_of(lines), script = script.write(connector_source(self.endpoint), { draft }, wider) }
 end
 
 ---@param messages weir.Framed[]
@@ -145,7 +145,8 @@ local function measure(messages)
   local seconds, size = (messages[#messages].arrival - messages[1].arrival) / 1e9, bytes // #messages
   local text = ("%s of %s on average"):format(amount.of(#messages, "message"), native.size_text(size))
   if seconds <= 0 then return text, largest end
-  return ("%s in %s, %s a second"):format(text, amount.duration(seconds), amount.count((#messages - 1) / seconds)), largest
+  local rate = amount.count((#messages - 1) / seconds)
+  return ("%s, in %s: %s a second"):format(text, amount.duration(seconds), rate), largest
 end
 
 ---@param group weir.Group

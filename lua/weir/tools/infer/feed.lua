@@ -96,7 +96,8 @@ end
 ---@return weir.Column[] extras those that come from the message itself
 function feed.sample(group, is_cut, shows_topic)
   local model, extras, topics = group.model, {}, {}
-  local sample = { records = {}, rejects = {}, arrivals = {}, is_cut = is_cut, options = { separator = model.separator } }
+  local sample = { records = {}, rejects = {}, arrivals = {}, is_cut = is_cut }
+  sample.options = { separator = model.separator }
   for _, message in ipairs(group.messages) do
     topics[#topics + 1] = message.topic
     if #message.frames ~= model.frame then sample.options.frame = model.frame end
@@ -110,7 +111,8 @@ end
 ---@param message weir.Framed
 ---@return string
 function feed.describe(message)
-  local body = (message.compression and "zlib, holding " or "") .. (message.format == "raw" and "raw bytes" or message.format)
+  local body = message.format == "raw" and "raw bytes" or message.format
+  if message.compression then body = "zlib, holding " .. body end
   if message.separator then return ("1 frame: topic, %s, %s"):format(literal.text(message.separator), body) end
   local parts = {}
   for i, frame in ipairs(message.frames) do

@@ -74,7 +74,9 @@ end
 function records.weight(value)
   if not records.is_nested(value) then return type(value) == "string" and #value + 3 or 12 end
   local weight = 2
-  for key, item in pairs(value) do weight = weight + (type(key) == "string" and #key + 3 or 0) + records.weight(item) end
+  for key, item in pairs(value) do
+    weight = weight + (type(key) == "string" and #key + 3 or 0) + records.weight(item)
+  end
   return weight
 end
 

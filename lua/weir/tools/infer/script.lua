@@ -34,7 +34,8 @@ end
 local function declaration(of)
   local long = { (of.type or "string") .. (of.is_optional and "?" or ""), format = of.format, meta = of.meta }
   if of.path and (#of.path > 1 or of.path[1] ~= of.name) then long.path = script.path(of.path) end
-  return ("%s = %s,"):format(literal.key(of.name), literal.of((long.path or long.format or long.meta) and long or long[1]))
+  local has_options = long.path or long.format or long.meta
+  return ("%s = %s,"):format(literal.key(of.name), literal.of(has_options and long or long[1]))
 end
 
 ---@param columns weir.Column[]

@@ -134,8 +134,10 @@ end
 local function unnest(rows, list)
   local arrivals = rows.arrivals and {}
   for i, holder in ipairs(arrivals and list.holders or {}) do arrivals[i] = rows.arrivals[holder] end
-  collect({ count = #list.holders, depth = #list.path, arrivals = arrivals, columns = rows.columns, lists = rows.lists },
-    list.items, list.path)
+  local item_rows = {
+    count = #list.holders, depth = #list.path, arrivals = arrivals, columns = rows.columns, lists = rows.lists,
+  }
+  collect(item_rows, list.items, list.path)
 end
 
 ---@param survey weir.Survey

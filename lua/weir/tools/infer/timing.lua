@@ -7,6 +7,7 @@ local literal = require "weir.tools.literal"
 local timing = {}
 
 local SECOND = duration.UNITS.s
+local LONGEST_DURATION = 100000 * duration.UNITS.d
 local DEFAULT_BUFFER = 65536
 -- A feed's rows would wait this long before anybody saw them.
 local LONGEST_LIVE_LATENESS = 60 * SECOND
@@ -19,7 +20,16 @@ local function round_up(length)
   for _, text in ipairs(ROUND_DURATIONS) do
     if duration.parse(text, "") >= length then return text end
   end
-  return ("%dd"):format(math.ceil(length / duration.UNITS.d))
+  return ("%dd"):format(-(-length // duration.UNITS.d))
+end
+
+---Exact, up to the longest duration that a script can state.
+---@param later integer
+---@param earlier integer
+---@return number
+local function difference(later, earlier)
+  local rough = later + 0.0 - earlier
+  return math.abs(rough) < LONGEST_DURATION and later - earlier or math.min(rough, LONGEST_DURATION)
 end
 
 ---@class weir.Order
@@ -33,10 +43,11 @@ end
 local function order_of(of)
   local order, oldest, newest = { column = of, behind = 0, disorder = 0 }, of.times[1], of.times[1]
   for _, time in ipairs(of.times) do
-    if time < newest then order.behind, order.disorder = order.behind + 1, math.max(order.disorder, newest + 0.0 - time) end
+    if time < newest then order.behind = order.behind + 1 end
+    order.disorder = math.max(order.disorder, difference(newest, time))
     oldest, newest = math.min(oldest, time), math.max(newest, time)
   end
-  order.span = newest + 0.0 - oldest
+  order.span = difference(newest, oldest)
   return order
 end
 
@@ -69,7 +80,7 @@ local function buffer_for(times, lateness)
   local sorted, first, most = table.move(times, 1, #times, 1, {}), 1, 0
   table.sort(sorted)
   for last, time in ipairs(sorted) do
-    while time - sorted[first] > length do first = first + 1 end
+    while difference(time, sorted[first]) > length do first = first + 1 end
     most = math.max(most, last - first + 1)
   end
   return most > DEFAULT_BUFFER // 2 and amount.power_of_two(2 * most, DEFAULT_BUFFER) or nil
@@ -88,7 +99,7 @@ end
 local function of_file(order, is_cut)
   local of = order.column
   if order.behind > #of.times / 4 and order.disorder > order.span / 4 then return untimed(order) end
-  local lateness = round_up(order.disorder * (is_cut and 2 or 1))
+  local lateness = round_up(math.min(order.disorder * (is_cut and 2.0 or 1), LONGEST_DURATION))
   return { time = of.name, lateness = lateness, buffer = buffer_for(of.times, lateness) }, order.behind > 0 and
     ("%s came out of order, by up to %s."):format(amount.of(order.behind, "row"),
       amount.duration(order.disorder / SECOND)) or nil
@@ -101,7 +112,8 @@ local function of_feed(order)
   local of, ahead, silence = order.column, 0, 0
   local arrivals = assert(of.arrivals)
   for i, arrival in ipairs(arrivals) do
-    ahead, silence = math.max(ahead, of.times[i] + 0.0 - arrival), math.max(silence, arrival - (arrivals[i - 1] or arrival))
+    ahead = math.max(ahead, difference(of.times[i], arrival))
+    silence = math.max(silence, arrival - (arrivals[i - 1] or arrival))
   end
   local options = { time = of.name, lateness = round_up(math.max(2 * order.disorder, SECOND)) }
   options.idle = round_up(math.max(2 * silence, 10 * SECOND))

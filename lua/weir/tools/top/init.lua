@@ -103,7 +103,8 @@ function Top:scrolled(lines, room, scroll)
   local count, shown = #lines - 1, math.max(room - 2, 1)
   self.first_row = math.max(1, math.min(self.first_row + scroll, count - shown + 1))
   local kept = table.move(lines, self.first_row + 1, self.first_row + shown, 2, { lines[1] })
-  kept[#kept + 1] = { { ("%d-%d of %d; j and k scroll"):format(self.first_row, self.first_row + shown - 1, count), "dim" } }
+  local place = ("%d-%d of %d; j and k scroll"):format(self.first_row, self.first_row + shown - 1, count)
+  kept[#kept + 1] = { { place, "dim" } }
   return kept
 end
 

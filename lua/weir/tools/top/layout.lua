@@ -61,10 +61,11 @@ function layout.wrap(cells, width)
   local lines, used = { { cells[1] } }, width_of(cells[1][1])
   for i = 2, #cells do
     local line, needed = lines[#lines], GAP + width_of(cells[i][1])
-    if used + needed > width then line, used = {}, 0 end
-    if #line == 0 then lines[#lines + 1] = line end
-    line[#line + 1], line[#line + 2] = { (" "):rep(GAP) }, cells[i]
-    used = used + needed
+    if used + needed > width then
+      lines[#lines + 1], used = { cells[i] }, needed - GAP
+    else
+      line[#line + 1], line[#line + 2], used = { (" "):rep(GAP) }, cells[i], used + needed
+    end
   end
   return lines
 end

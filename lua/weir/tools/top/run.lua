@@ -20,15 +20,15 @@ local run = {}
 ---@field rejects table<string, number>
 ---@field figures table<string, number> the rest, by name without its prefix
 
-local UNESCAPED = { n = "\n" }
-
 ---Returns the labels, and the rest of the line.
 ---@param text string what follows a metric's name
 ---@return table<string, string>, string
 local function read_labels(text)
   local labels = {}
   -- With each escaped character as its number, a quote always ends a value.
-  local numbered = text:gsub("\\(.)", function(escaped) return ("\\%03d"):format((UNESCAPED[escaped] or escaped):byte()) end)
+  local numbered = text:gsub("\\(.)", function(escaped)
+    return ("\\%03d"):format((escaped == "n" and "\n" or escaped):byte())
+  end)
   for name, value in numbered:gmatch '([%w_]+)="([^"]*)"' do
     labels[name] = value:gsub("\\(%d%d%d)", function(code) return string.char(tonumber(code) --[[@as integer]]) end)
   end
@@ -41,7 +41,11 @@ end
 ---@param value number
 local function set_figure(step, figure, labels, value)
   local key = labels.event or labels.resource
-  if key and type(step[figure]) == "table" then step[figure][key] = value elseif not step[figure] then step[figure] = value end
+  if key and type(step[figure]) == "table" then
+    step[figure][key] = value
+  elseif not step[figure] then
+    step[figure] = value
+  end
 end
 
 ---Nil unless the page is weir's.

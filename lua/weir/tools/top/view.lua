@@ -6,7 +6,11 @@ local native = require "weir.native"
 
 local view = {}
 
-local LEVELS = { [true] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }, [false] = { "_", ".", "-", "=", "+", "*", "#", "@" } }
+-- By whether the terminal has UTF-8.
+local LEVELS = {
+  [true] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
+  [false] = { "_", ".", "-", "=", "+", "*", "#", "@" },
+}
 local GAUGE = { [true] = { "█", "░" }, [false] = { "#", "." } }
 local GAUGE_WIDTH = 8
 -- These have columns of their own.
@@ -122,9 +126,9 @@ end
 ---@return weir.Line[]
 function view.heading(top, width)
   local cells, figures = { { "weir " .. literal.visible(top.address), "bold" } }, top.run and top.run.figures
-  local function size(name) return native.size_text(math.tointeger(figures[name]) or 0) end
   if top.problem then cells[#cells + 1] = { top.problem .. "; trying again", "bad" } end
   if not figures then return layout.wrap(cells, width) end
+  local function size(name) return native.size_text(math.tointeger(figures[name]) or 0) end
   cells[#cells + 1] = { "up " .. amount.duration(math.max(top.seen_at - (figures.start_time_seconds or 0), 0)) }
   cells[#cells + 1] = { "memory " .. size "memory_bytes" }
   cells[#cells + 1] = { ("Lua %s of %s"):format(size "lua_heap_bytes", size "lua_heap_limit_bytes") }
