@@ -51,7 +51,7 @@ static int call_method(lua_State *lua) {
   lua_getfield(lua, LUA_REGISTRYINDEX, OBJECT_KEY);
   lua_getfield(lua, -1, request->name);
   lua_insert(lua, -2);
-  push_plan(lua, request->argument ? request->argument : &(Plan){PLAN_NIL});
+  push_plan(lua, request->argument ? request->argument : &(Plan){.kind = PLAN_NIL});
   lua_call(lua, 2, 1);
   return 1;
 }

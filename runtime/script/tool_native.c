@@ -54,9 +54,14 @@ static void visit_record(void *lua) {
   lua_call(lua, 0, 0);
 }
 
+// A msgpack map may have keys that no `path` can name.
+static bool is_path_step(const Value *key) {
+  return key->kind == VALUE_TEXT || (key->kind == VALUE_INTEGER && key->integer >= 1 && key->integer <= INT32_MAX);
+}
+
 static void visit_leaf(void *lua, const Leaf *leaf) {
   for (size_t i = 0; i < leaf->depth; i++) {
-    if (leaf->path[i].kind != VALUE_TEXT && leaf->path[i].kind != VALUE_INTEGER) return;  // no `path` reaches it
+    if (!is_path_step(&leaf->path[i])) return;
   }
   lua_pushvalue(lua, ON_LEAF);
   push_value(lua, &leaf->value);

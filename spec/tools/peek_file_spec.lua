@@ -99,7 +99,7 @@ describe("weir peek on a file", function()
   end)
 
   it("reads msgpack, with its timestamps, and leaves out what JSON cannot show", function()
-    local rows, script = peek_and_run("a.bin", "\x83\xa1t\xd6\xff\x65\x53\xf1\x00\xa1b\xc4\x01\xff\xa1m\x81\x01\x02")
+    local rows, script = peek_and_run("a.bin", "\x83\xa1t\xd6\xff\x65\x53\xf1\x00\xa1b\xc4\x01\xff\xa1m\x82\1\2\0\3")
     assert.rows({ { t = "2023-11-14T22:13:20Z", m_1 = 2 } }, rows)
     assert.contains(script, '-- "b" is left out: binary')
   end)

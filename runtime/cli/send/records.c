@@ -98,6 +98,7 @@ static void play_as_planned(Playing *playing, const Plan *reading) {
   RecordReader reader = {.format = plan_text(reading, "format"),
                          .message_limit = station->context.message_limit,
 
+                         .text_columns = plan_get(reading, "text_columns"),
                          .read = read_on,
                          .record = play_record,
                          .reject = refuse_record,
