@@ -22,6 +22,7 @@ struct Transports {
   UsedFile files[TRANSPORTS_MAX_FILES];
   size_t next_file;
   void *zeromq;  // its context, or NULL
+  uint64_t sockets_made;
   Gate gate;
 };
 

@@ -41,6 +41,17 @@ describe("an MQTT source", function()
     assert.rows(numbers(2001, 2002), support.start(script):wait_rows(2))
   end)
 
+  it("leaves with the broker what it has not taken when it stops", function()
+    local broker = peers.mosquitto():start()
+    local script = reader(broker, 'topic = "t", client_id = "gateway"')
+    local first = support.start(script, { args = { "--count", 30 } })
+    broker:wait_subscribed()
+    broker:publish("t", lines(1, 500))
+    local rows = first:wait().rows
+    for _, row in ipairs(support.start(script):wait_for('{"n":500}\n').rows) do rows[#rows + 1] = row end
+    assert.rows(numbers(1, 500), peers.without_repeats(rows))
+  end)
+
   it("counts a message over the limit, and holds the broker back when it is full", function()
     local broker = peers.mosquitto():start()
     local weir = support.start('weir.limits { message = "1K" }\n' .. reader(broker))

@@ -82,6 +82,38 @@ out.send(pack({"n": 2}))]])
     assert.contains(weir.stderr, "larger than 33.0 MiB, and was connected anew")
   end)
 
+  it("counts such a frame when it binds, and the sender comes back", function()
+    local weir = support.start(copy(socket("pull", "bind = %q", endpoint)))
+    local sender = peers.zmq(endpoint, [[
+push = socket(zmq.PUSH)
+for message in pack({"n": 1}), bytes(40 << 20), pack({"n": 2}):
+    push.send(message)
+    sys.stdin.readline()]])
+    weir:wait_rows(1)
+    sender:write("\n")
+    weir:wait_for("ended with messages unread")
+    sender:write("\n")
+    assert.rows(numbers(1, 2), weir:wait_rows(2))
+    assert.same({ malformed = 1 }, weir:stop().rejected)
+  end)
+
+  it("reports the tail that libzmq drops on ipc:// when a sender closes on a full queue", function()
+    local feed = "ipc://" .. support.folder():path("feed")
+    local weir = support.start(copy(socket("pull", "bind = %q, hwm = 10", feed), socket("push", "bind = %q", endpoint)))
+    local sender = peers.zmq(feed, [[
+push = socket(zmq.PUSH)
+push.send(pack({"n": 0}))
+sys.stdin.readline()
+for n in range(60): push.send(pack({"n": n, "padding": "x" * 1000}))
+push.close(-1)
+context.term()
+print("closed")]])
+    weir:wait_for("is waiting for")
+    sender:write("\n"):wait_for("closed")
+    peers.zmq(endpoint, "show_rows(socket(zmq.PULL))")
+    weir:wait_for("its sender closed while the queue was full")
+  end)
+
   it("reads a refused multipart message to its end", function()
     peers.zmq(endpoint, [[
 push = socket(zmq.PUSH)

@@ -11,13 +11,11 @@
 #include "connector/secret.h"
 #include "connector/support.h"
 
-#define RETRY_PERIOD (500 * MILLISECOND)
 #define STOP_PATIENCE (300 * MILLISECOND)
 
 enum {
   KEEPALIVE_SECONDS = 30,
-  LOOP_MS = 1000,  // the library sends its pings only between waits
-  REST_MS = 100,
+  RETRY_MS = 500,
   CONNACK_UNAVAILABLE = 3,
   CONNACK_SESSION_PRESENT = 1,
 };
@@ -63,8 +61,8 @@ static int dial(MqttClient *client, bool is_first) {
 // Serves the connection until it ends, or `until` is set.
 static int serve(MqttClient *client, int status, const bool *until) {
   while (status == MOSQ_ERR_SUCCESS && !*until && !atomic_load(&client->is_stopping)) {
-    status = client->mosquitto.loop(client->handle, LOOP_MS, 1);
-    if (client->on_served) status = client->on_served(client, status);
+    bool is_own_way = client->is_accepted && client->serve_once;
+    status = is_own_way ? client->serve_once(client) : client->mosquitto.loop(client->handle, MQTT_WAIT_MS, 1);
   }
   if (status != MOSQ_ERR_SUCCESS && !client->cause[0]) {
     snprintf(client->cause, sizeof client->cause, "%s", explain(client, status));
@@ -83,10 +81,11 @@ static void serve_accepted(MqttClient *client, int status) {
 }
 
 // A refusal at the start is a mistake to show. Later it is an outage, which an unattended run must outlast.
-static void report_trouble(MqttClient *client, bool is_new) {
+static void report_trouble(MqttClient *client) {
   if (client->is_refused && !client->was_ever_accepted) {
     inbox_fail(&client->inbox, "cannot use %s: %s", client->url, client->cause);
-  } else if (is_new || client->is_accepted) {
+  } else if (client->is_accepted || strcmp(client->cause, client->reported) != 0) {
+    memcpy(client->reported, client->cause, sizeof client->reported);
     inbox_say(&client->inbox, "%s %s, and will keep trying: %s", client->is_accepted ? "lost" : "cannot reach",
               client->url, client->cause);
   }
@@ -99,9 +98,8 @@ static void *stay_connected(void *context) {
     int status = serve(client, dial(client, is_first), &client->is_accepted);
     if (client->is_accepted && !is_first) inbox_say(&client->inbox, "connected to %s", client->url);
     if (client->is_accepted) serve_accepted(client, status);
-    if (!atomic_load(&client->is_stopping)) report_trouble(client, is_first);
-    int64_t retry_at = clock_steady() + RETRY_PERIOD;
-    while (clock_steady() < retry_at && !atomic_load(&client->is_stopping)) poll(NULL, 0, REST_MS);
+    if (!atomic_load(&client->is_stopping)) report_trouble(client);
+    poll(&(struct pollfd){client->stop_signal.descriptor, POLLIN, 0}, 1, RETRY_MS);
   }
   return NULL;
 }
@@ -153,7 +151,9 @@ bool mqtt_client_create(MqttClient *client, bool keeps_session, Fault *fault) {
   if (!library_load(&LIBRARY, &client->mosquitto, fault)) return fault_prefix(fault, "cannot use MQTT: ");
   mosquitto->lib_init();
   client->handle = mosquitto->new (plan_text(plan, "client_id"), !keeps_session, client);
-  if (!client->handle || !inbox_open(&client->inbox)) return fault_from_errno(fault, "make a client for", client->url);
+  if (!client->handle || !inbox_open(&client->inbox) || !inbox_open(&client->stop_signal)) {
+    return fault_from_errno(fault, "make a client for", client->url);
+  }
   mosquitto->threaded_set(client->handle, true);
   mosquitto->int_option(client->handle, MOSQ_OPT_TCP_NODELAY, 1);
   mosquitto->connect_with_flags_callback_set(client->handle, note_answer);
@@ -166,10 +166,13 @@ bool mqtt_client_start(MqttClient *client, Fault *fault) {
   return client->is_running || fault_from_errno(fault, "start a thread for", client->url);
 }
 
-static void stop(MqttClient *client) {
+void mqtt_client_stop(MqttClient *client) {
+  if (!client->is_running) return;
+  client->is_running = false;
   atomic_store(&client->is_stopping, true);
-  // This only queues the goodbye, which also wakes the thread.
-  bool is_connected = client->mosquitto.disconnect(client->handle) == MOSQ_ERR_SUCCESS;
+  inbox_post(&client->stop_signal, NEWS_ANY);
+  // Only a packet to send wakes the library's own wait.
+  if (!client->serve_once) client->mosquitto.disconnect(client->handle);
   int64_t deadline = clock_steady() + STOP_PATIENCE;
   while (pthread_tryjoin_np(client->thread, NULL) != 0) {
     if (nap_before(deadline)) continue;
@@ -177,13 +180,16 @@ static void stop(MqttClient *client) {
     pthread_join(client->thread, NULL);
     return;
   }
-  if (is_connected) client->mosquitto.loop_write(client->handle, 1);
 }
 
-void mqtt_client_close(MqttClient *client) {
-  if (client->is_running) stop(client);
+void mqtt_client_close(MqttClient *client, bool takes_leave) {
+  mqtt_client_stop(client);
+  if (takes_leave && client->is_accepted && client->mosquitto.disconnect(client->handle) == MOSQ_ERR_SUCCESS) {
+    client->mosquitto.loop_write(client->handle, 1);
+  }
   if (client->handle) client->mosquitto.destroy(client->handle);
   inbox_close(&client->inbox);
+  inbox_close(&client->stop_signal);
   client->handle = NULL;
-  client->is_running = false;
+  client->is_accepted = false;
 }

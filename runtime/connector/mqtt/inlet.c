@@ -3,6 +3,9 @@
 // The client's thread fills one buffer while the loop reads the other. When both are full the thread waits, and so
 // holds the broker back. An entry is the payload's size, then a topic part and a payload part, which is empty if the
 // payload is over the limit.
+//
+// The library queues an acknowledgement as it reads a message, and sends it when it is told to write. Where the broker
+// keeps a session, that waits until the loop has taken the message, so a restart loses none.
 #include "connector/catalog.h"
 #include "connector/mqtt/client.h"
 #include "connector/support.h"
@@ -18,11 +21,14 @@ typedef struct MqttInlet {
   MqttClient client;
   char **filters;
   size_t filter_count;
+  bool is_redelivered;   // the broker sends again what was not acknowledged
   bool has_news;         // the thread's own: its last read gave a message
-  pthread_mutex_t lock;  // guards the next two
+  pthread_mutex_t lock;  // guards the next four
   Buffer filling;
+  bool is_all_taken;
   bool is_closing;
-  pthread_cond_t has_room;
+  size_t dropped;  // because of that
+  pthread_cond_t has_swapped;
   Buffer reading;
   Bytes unread;  // the rest of `reading`
   Bytes frames[2];
@@ -35,8 +41,10 @@ static void queue_message(struct mosquitto *handle, void *context, const struct 
   pthread_mutex_lock(&self->lock);
   while (ENTRY_BYTES + topic.size + payload.size > self->filling.capacity - self->filling.size && !self->is_closing) {
     inbox_nudge(&self->client.inbox);
-    pthread_cond_wait(&self->has_room, &self->lock);
+    pthread_cond_wait(&self->has_swapped, &self->lock);
   }
+  self->is_all_taken = false;
+  self->dropped += self->is_closing;
   if (!self->is_closing) {
     buffer_append_u32(&self->filling, (uint32_t)message->payloadlen);
     buffer_append_part(&self->filling, topic);
@@ -46,17 +54,39 @@ static void queue_message(struct mosquitto *handle, void *context, const struct 
   self->has_news = true;
 }
 
-// The library reads one message for each wait, and waking the loop costs more than a message. So what has already
-// arrived is read first.
-static int read_burst(MqttClient *client, int status) {
-  MqttInlet *self = client->owner;
-  if (!self->has_news) return status;
-  for (int reads = 0; reads < BURST_MESSAGES && self->has_news && status == MOSQ_ERR_SUCCESS; reads++) {
+// Waking the loop costs more than a message, so what has already arrived is read first.
+static int read_burst(MqttInlet *self) {
+  int status = MOSQ_ERR_SUCCESS, reads = 0;
+  do {
     self->has_news = false;
-    status = client->mosquitto.loop_read(client->handle, 1);
-  }
-  inbox_nudge(&client->inbox);
+    status = self->client.mosquitto.loop_read(self->client.handle, 1);
+  } while (self->has_news && status == MOSQ_ERR_SUCCESS && ++reads < BURST_MESSAGES);
+  inbox_nudge(&self->client.inbox);
   return status;
+}
+
+// Returns false if the inlet closes first.
+static bool await_taking(MqttInlet *self) {
+  pthread_mutex_lock(&self->lock);
+  while (!self->is_all_taken && !self->is_closing) pthread_cond_wait(&self->has_swapped, &self->lock);
+  bool is_all_taken = self->is_all_taken;
+  pthread_mutex_unlock(&self->lock);
+  return is_all_taken;
+}
+
+static int serve_once(MqttClient *client) {
+  MqttInlet *self = client->owner;
+  const Mosquitto *mosquitto = &client->mosquitto;
+  struct pollfd waits[] = {
+      {mosquitto->socket(client->handle), mosquitto->want_write(client->handle) ? POLLIN | POLLOUT : POLLIN, 0},
+      {client->stop_signal.descriptor, POLLIN, 0},
+  };
+  if (waits[0].fd < 0) return MOSQ_ERR_NO_CONN;
+  poll(waits, COUNT_OF(waits), MQTT_WAIT_MS);
+  int status = waits[0].revents & ~POLLOUT ? read_burst(self) : MOSQ_ERR_SUCCESS;
+  if (status != MOSQ_ERR_SUCCESS || (self->is_redelivered && !await_taking(self))) return status;
+  status = mosquitto->loop_write(client->handle, 1);
+  return status == MOSQ_ERR_SUCCESS ? mosquitto->loop_misc(client->handle) : status;
 }
 
 static void check_grants(struct mosquitto *handle, void *context, int id, int count, const int *grants) {
@@ -83,6 +113,7 @@ static bool open_client(Inlet *inlet, Fault *fault) {
   MqttInlet *self = (MqttInlet *)inlet;
   MqttClient *client = &self->client;
   self->is_closing = false;
+  self->is_all_taken = true;
   if (!mqtt_client_create(client, plan_has(client->setup.plan, "client_id"), fault)) return false;
   client->mosquitto.message_callback_set(client->handle, queue_message);
   client->mosquitto.subscribe_callback_set(client->handle, check_grants);
@@ -94,7 +125,8 @@ static void swap_buffers(MqttInlet *self) {
   Buffer filled = self->filling;
   self->filling = (Buffer){.data = self->reading.data, .capacity = self->reading.capacity};
   self->reading = filled;
-  pthread_cond_signal(&self->has_room);
+  self->is_all_taken = filled.size == 0;
+  pthread_cond_signal(&self->has_swapped);
   pthread_mutex_unlock(&self->lock);
   self->unread = buffer_bytes(&filled);
 }
@@ -133,15 +165,19 @@ static void close_client(Inlet *inlet) {
   MqttInlet *self = (MqttInlet *)inlet;
   pthread_mutex_lock(&self->lock);
   self->is_closing = true;
-  pthread_cond_signal(&self->has_room);
+  pthread_cond_signal(&self->has_swapped);
   pthread_mutex_unlock(&self->lock);
-  mqtt_client_close(&self->client);
-  size_t unread = 0;
+  mqtt_client_stop(&self->client);
+  size_t unread = self->dropped;
+  self->dropped = 0;
   for (int buffer = 0; buffer < 2; buffer++, swap_buffers(self)) {
     for (; self->unread.size > 0; unread++) take_entry(self);
   }
-  if (unread)
-    console_say(self->client.setup.console, "%zu messages from %s were left unread", unread, self->client.url);
+  mqtt_client_close(&self->client, unread == 0);
+  if (unread > 0 && !self->is_redelivered) {
+    console_say(self->client.setup.console, "%zu messages from %s were left unread; with `client_id` and QoS 1 %s",
+                unread, self->client.url, "the broker would keep them");
+  }
 }
 
 Inlet *mqtt_inlet_create(const ConnectorSetup *setup) {
@@ -150,13 +186,14 @@ Inlet *mqtt_inlet_create(const ConnectorSetup *setup) {
   self->client.setup = setup_keep(setup);
   self->client.owner = self;
   self->client.on_change = subscribe;
-  self->client.on_served = read_burst;
+  self->client.serve_once = serve_once;
+  self->is_redelivered = plan_has(setup->plan, "client_id") && plan_size(setup->plan, "qos") > 0;
   const Plan *topics = plan_get(self->client.setup.plan, "topics");
   self->filter_count = topics->count;
   self->filters = ARENA_ARRAY(setup->arena, char *, topics->count);
   for (size_t i = 0; i < topics->count; i++) self->filters[i] = (char *)topics->items[i].text.data;
   self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  self->has_room = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+  self->has_swapped = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
   self->filling = arena_buffer(setup->arena, (uint64_t)setup->message_limit + MQTT_MAX_TOPIC_BYTES + ENTRY_BYTES);
   self->reading = arena_buffer(setup->arena, self->filling.capacity);
   return &self->inlet;

@@ -124,7 +124,7 @@ static uint64_t drain_client(Outlet *outlet, int64_t deadline) {
   return backlog_drain(outlet, deadline);
 }
 
-static void close_client(Outlet *outlet) { mqtt_client_close(&((MqttOutlet *)outlet)->client); }
+static void close_client(Outlet *outlet) { mqtt_client_close(&((MqttOutlet *)outlet)->client, true); }
 
 Outlet *mqtt_outlet_create(const ConnectorSetup *setup) {
   MqttOutlet *self = ARENA_NEW(setup->arena, MqttOutlet);

@@ -203,15 +203,16 @@ static void say_what_waits(const Spool *self, const char *outcome) {
 static bool open_spool(Outlet *outlet, bool is_resuming, Fault *fault) {
   Spool *self = (Spool *)outlet;
   const Plan *plan = self->setup.plan;
-  if (!store_open(&self->store, plan_text(plan, "dir"), (uint64_t)plan_int(plan, "size", 0), &self->confirmed,
-                  &self->stored, fault)) {
+  uint64_t size = (uint64_t)plan_int(plan, "size", 0);
+  if (!store_open(&self->store, plan_text(plan, "dir"), size, &self->confirmed, &self->stored, fault) ||
+      !self->inner->open(self->inner, is_resuming, fault)) {
     store_close(&self->store);
     return false;
   }
   self->marked = self->sent = self->confirmed;
   self->waiting_since = clock_steady();
   say_what_waits(self, "which go out first");
-  return self->inner->open(self->inner, is_resuming, fault);
+  return true;
 }
 
 // It asks for more time only while the peer is taking messages. The rest can wait on disk.

@@ -3,6 +3,7 @@
 #include <zmq.h>
 
 #include "connector/catalog.h"
+#include "connector/zeromq/ipc.h"
 #include "connector/zeromq/link.h"
 
 enum {
@@ -100,10 +101,23 @@ static Receipt explain_silence(ZeromqInlet *self, Link *link, Fault *fault) {
     fault_from_errno(fault, "receive from", "ZeroMQ");
     return RECEIPT_FAILED;
   }
-  if (!(link_tend(link) & NEWS_BAD_FRAME)) return RECEIPT_NOTHING;
-  fault_set(fault, REASON_MALFORMED,
-            "%s sent a frame that is broken or larger than %s, and was connected anew; raise `message` in weir.limits",
-            link->endpoints[0].text.data, size_text((uint64_t)ceiling_of(self)).text);
+  unsigned news = link_tend(link);
+  const char *endpoint = link->endpoints[0].text.data;
+  if (!(news & (NEWS_BAD_FRAME | NEWS_CUT_SHORT))) return RECEIPT_NOTHING;
+  SizeText ceiling = size_text((uint64_t)ceiling_of(self));
+  if (news & NEWS_BAD_FRAME) {
+    fault_set(
+        fault, REASON_MALFORMED,
+        "%s sent a frame that is broken or larger than %s, and was connected anew; raise `message` in weir.limits",
+        endpoint, ceiling.text);
+  } else {
+    fault_set(fault, REASON_MALFORMED,
+              "a connection on %s ended with messages unread: its sender %s, or sent a frame that is broken or larger "
+              "than %s",
+              endpoint,
+              ipc_path_of(endpoint) ? "closed while the queue was full (use tcp://, or raise `hwm`)" : "broke off",
+              ceiling.text);
+  }
   return RECEIPT_REFUSED;
 }
 

@@ -39,7 +39,7 @@ bool link_create(Link *link, int type, Fault *fault) {
   link->socket = zmq_socket(context, type);
   link->monitor.is_connecting = !plan_flag(link->setup->plan, "binds");
   if (!link->socket || zmq_getsockopt(link->socket, ZMQ_FD, &link->descriptor, &(size_t){sizeof(int)}) != 0 ||
-      !monitor_start(&link->monitor, context, link->socket)) {
+      !monitor_start(&link->monitor, context, link->socket, link->setup->transports->sockets_made++)) {
     return fault_from_errno(fault, "open", "a ZeroMQ socket");
   }
   for (size_t i = 0; i < COUNT_OF(COMMON_OPTIONS); i++) {

@@ -1,8 +1,12 @@
 #include "connector/zeromq/monitor.h"
 
+#include <fcntl.h>
+#include <inttypes.h>
 #include <linux/sockios.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <zmq.h>
 
 #include "connector/support.h"
@@ -32,42 +36,63 @@ static Event read_event(void *events) {
   return event;
 }
 
-static void replace_peer(Monitor *monitor, int before, int after) {
+static void note_arrival(Monitor *monitor, int descriptor) {
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
-    int expected = before;
-    if (atomic_compare_exchange_strong(&monitor->peers[i], &expected, after)) return;
+    if (atomic_load(&monitor->peers[i]) >= 0) continue;
+    monitor->copies[i] = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    atomic_store(&monitor->peers[i], descriptor);
+    return;
   }
+}
+
+// Returns whether the peer had sent bytes that were never read.
+static bool forget_peer(Monitor *monitor, size_t place) {
+  int unread = 0, copy = monitor->copies[place];
+  struct stat file;
+  // A connection may be gone before it is copied, and its descriptor be another's by then.
+  if (copy >= 0 && fstat(copy, &file) == 0 && S_ISSOCK(file.st_mode)) ioctl(copy, SIOCINQ, &unread);
+  if (copy >= 0) close(copy);
+  atomic_store(&monitor->peers[place], -1);
+  return unread > 0;
 }
 
 static void note_departure(Monitor *monitor, int descriptor) {
   if (monitor->backlog && backlog_count(monitor->backlog) > 0) atomic_fetch_add(&monitor->backlog->losses, 1);
-  replace_peer(monitor, descriptor, -1);
+  bool is_cut_short = false;
+  for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
+    if (atomic_load(&monitor->peers[i]) == descriptor) is_cut_short = forget_peer(monitor, i);
+  }
   bool was_established = atomic_exchange(&monitor->is_established, false);
   zmq_pollitem_t next = {.socket = monitor->events, .events = ZMQ_POLLIN};
   if (monitor->is_connecting && zmq_poll(&next, 1, RETRY_PATIENCE_MS) == 0) {
     inbox_post(&monitor->inbox, NEWS_ABANDONED | (was_established ? NEWS_BAD_FRAME : 0));
+  } else if (is_cut_short && !monitor->has_just_refused) {
+    inbox_post(&monitor->inbox, NEWS_CUT_SHORT);
   }
 }
 
 static void *follow_events(void *context) {
   Monitor *monitor = context;
   for (Event event; (event = read_event(monitor->events)).kind != ZMQ_EVENT_MONITOR_STOPPED;) {
-    if (event.kind & (ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED)) replace_peer(monitor, -1, event.value);
+    if (event.kind & (ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED)) note_arrival(monitor, event.value);
     if (event.kind & HANDSHAKE_FAILURES) inbox_post(&monitor->inbox, NEWS_REFUSED);
     if (event.kind & ZMQ_EVENT_DISCONNECTED) note_departure(monitor, event.value);
     if (event.kind & ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
       atomic_store(&monitor->is_established, true);
       inbox_post(&monitor->inbox, NEWS_ANY);
     }
+    monitor->has_just_refused = event.kind & HANDSHAKE_FAILURES;
+  }
+  for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
+    if (atomic_load(&monitor->peers[i]) >= 0) forget_peer(monitor, i);
   }
   return NULL;
 }
 
-bool monitor_start(Monitor *monitor, void *context, void *socket) {
+bool monitor_start(Monitor *monitor, void *context, void *socket, uint64_t serial) {
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) atomic_init(&monitor->peers[i], -1);
-  // A closed socket gives up its address only later, so the monitor's own alone would not be unique.
   char address[64];
-  snprintf(address, sizeof address, "inproc://monitor-%p-%p", (void *)monitor, socket);
+  snprintf(address, sizeof address, "inproc://monitor-%" PRIu64, serial);
   monitor->events = zmq_socket(context, ZMQ_PAIR);
   monitor->is_running = monitor->events && inbox_open(&monitor->inbox) &&
                         zmq_setsockopt(monitor->events, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&

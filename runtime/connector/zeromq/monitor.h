@@ -7,13 +7,14 @@
 #include "connector/backlog.h"
 #include "connector/inbox.h"
 
-// Connections past this many work, but a stop does not wait for them to take their last bytes.
+// Connections past this many work, but their last bytes are neither waited for nor missed.
 enum { MONITOR_MAX_PEERS = 64 };
 
 typedef enum News {
-  NEWS_REFUSED = 2,    // a handshake failed
-  NEWS_ABANDONED = 4,  // libzmq dropped a connection that it had made, and will not try again
-  NEWS_BAD_FRAME = 8,  // the same, after the handshake: the cause was a frame that it would not take
+  NEWS_REFUSED = 2,     // a handshake failed
+  NEWS_ABANDONED = 4,   // libzmq dropped a connection that it had made, and will not try again
+  NEWS_BAD_FRAME = 8,   // the same, after the handshake: the cause was a frame that it would not take
+  NEWS_CUT_SHORT = 16,  // any other connection ended with bytes that libzmq had not read
 } News;
 
 typedef struct Monitor {
@@ -23,11 +24,13 @@ typedef struct Monitor {
   Inbox inbox;                          // also gets NEWS_ANY when a peer has come
   atomic_bool is_established;           // the last connection to come or go has shaken hands
   atomic_int peers[MONITOR_MAX_PEERS];  // each connection's descriptor, or -1
+  int copies[MONITOR_MAX_PEERS];        // of those, to look into a connection that libzmq has closed
+  bool has_just_refused;                // the last event was a failed handshake
   Backlog *backlog;                     // told of a loss when a connection ends while it is not empty; may be NULL
 } Monitor;
 
-// Call before the socket binds or connects. Sets errno if it fails.
-bool monitor_start(Monitor *monitor, void *context, void *socket);
+// Call before the socket binds or connects, with a `serial` that the context has not seen. Sets errno if it fails.
+bool monitor_start(Monitor *monitor, void *context, void *socket, uint64_t serial);
 
 // Call before the socket is closed. Safe if it never started.
 void monitor_stop(Monitor *monitor, void *socket);
