@@ -1,0 +1,88 @@
+local helpers = require "spec.window.helpers"
+local support = require "spec.support"
+
+describe("a window of thousands", function()
+  local ROWS, AGG = 9000, 'agg = { weir.sum "n", weir.first "t", weir.last "t" }'
+  local input, sums = {}, { [0] = 0 }
+  for t = 1, ROWS do
+    input[t] = { t = t, n = t * t % 1009 }
+    sums[t] = sums[t - 1] + input[t].n
+  end
+
+  -- `covered(row)` gives the times that an output row's window reaches from and to.
+  local function check(step, count, covered)
+    local script = ([[weir.source("s", { from = weir.file "in.jsonl", fields = { t = "int", n = "int" },
+      time = "t", lateness = 0 }):%s, %s }:sink "out"]]):format(step, AGG)
+    local rows = support.json.decode_lines(helpers.output_with_stops(script, input, { 2300, 2900 }))
+    assert.equal(count, #rows)
+    for i, row in ipairs(rows) do
+      local from, to = covered(row)
+      from, to = math.max(from, 1), math.min(to, ROWS)
+      assert(row.t_first == from and row.t_last == to and row.n_sum == sums[to] - sums[from - 1], "row " .. i)
+    end
+  end
+
+  for _, rows in ipairs { 1024, 1025, 3500 } do
+    it(("slides over %d rows"):format(rows), function()
+      check("over { rows = " .. rows, ROWS, function(row) return row.t - rows + 1, row.t end)
+    end)
+  end
+
+  it("slides over following rows", function()
+    check("over { rows = 1100, following = 2200", ROWS, function(row) return row.t - 1099, row.t + 2200 end)
+  end)
+
+  it("slides over a range", function()
+    check("over { range = 2500, max_rows = 2501", ROWS, function(row) return row.t - 2500, row.t end)
+  end)
+
+  it("hops over slices", function()
+    check("hop { size = 2500, slide = 1", ROWS + 2499, function(row) return row.window_start, row.window_end - 1 end)
+  end)
+
+  it("reaches over cells", function()
+    check('grid { dims = { { "t", 1, 9000, preceding = 2100, following = 1100 } }', ROWS,
+      function(row) return row.t - 2100, row.t + 1100 end)
+  end)
+end)
+
+describe("many keys", function()
+  it("are all found again as their table grows, and after it is cleared", function()
+    local lines = { "t,k" }
+    for t = 0, 159999 do lines[#lines + 1] = t .. "," .. t % 40000 end
+    local out = support.rows([[
+      weir.source("s", { from = weir.stdin(), format = "csv", fields = { t = "int", k = "int" },
+                         time = "t", lateness = 0 })
+        :tumble { size = 80000, by = "k", max_keys = 40000, agg = { n = weir.count() } }
+        :group { by = "n", max_keys = 9, agg = { weir.count() } }:sink "out"]], { stdin = table.concat(lines, "\n") })
+    assert.same({ { n = 2, count = 80000 } }, out)
+  end)
+end)
+
+describe("the memory of a window follows the manual's formula:", function()
+  local KEYS, MAX_ROWS, SLACK = 1 << 16, 1 << 20, 256 << 10
+  -- An `int` key in a table that is half full; `avg`; and `median`, of a row with three fields.
+  local K, S, V, R = 8 + 28, 16, 48, 32
+  local KEEPING = KEYS * 20
+
+  local function memory(steps)
+    local script = helpers.script("t = { 1 }", 't = "int", k = "int", x = "float"', steps)
+    return support.json.decode(support.check(script, { args = { "--json" } }).stdout).memory
+  end
+
+  for step, bytes in pairs {
+    ["over { rows = 10, following = 2"] = KEYS * (K + 32 + S + 12 * (S + V) + 2 * R) + KEEPING,
+    ["over { range = 10"] = KEYS * (K + 36 + S) + MAX_ROWS * (16 + S + V) + KEEPING,
+    ["tumble { size = 10"] = KEYS * (K + 48 + S) + MAX_ROWS * V + KEEPING,
+    ["hop { size = 10, slide = 3"] = KEYS * (K + 32 + S + 4 * (16 + S)) + MAX_ROWS * V + KEEPING,
+    ["session { gap = 10"] = KEYS * (K + 8 + 24 + S) + MAX_ROWS * V + KEEPING,
+    ["tumble { rows = 10"] = KEYS * (K + 24 + S + 10 * V) + KEEPING,
+    ['grid { dims = { { "t", 1, 10 } }'] = KEYS * (K + 40 + 10 * (8 + R + S)),
+  } do
+    it(step, function()
+      local options = ', by = "k", max_keys = %d, max_rows = %d, agg = { weir.avg "x", weir.median "x" } }'
+      local beyond = memory(":" .. step .. options:format(KEYS, MAX_ROWS)) - memory "" - bytes
+      assert(beyond >= 0 and beyond < SLACK, beyond .. " bytes beyond the formula")
+    end)
+  end
+end)
