@@ -11,7 +11,8 @@ local mistake = require "weir.mistake"
 ---@field is_end boolean? it ends its branch
 ---@field needs_timeline boolean? its result depends on how its two inputs interleave
 ---@field is_static boolean? it is filled anew from a static table on each start, so nothing of it is saved
----@field name string? made up from the kind if not given
+---@field method string? the method of a stream that declared it
+---@field name string? made up from the method, or else the kind, if not given
 ---@field id integer?
 ---@field inputs integer[]?
 ---@field where string?

@@ -7,8 +7,8 @@ local identity = {}
 
 -- Bounds may grow, functions may be edited, and the rest says nothing about state.
 local LEFT_OUT = {}
-for name in ([[max_keys max_rows buffer fn id inputs where summary name origins channel follows_rejects is_awaited waits
-               is_end needs_timeline]]):gmatch "%S+" do
+for name in ([[max_keys max_rows buffer fn id inputs where summary name method origins channel follows_rejects is_awaited waits
+               is_end needs_timeline pacing]]):gmatch "%S+" do
   LEFT_OUT[name] = true
 end
 

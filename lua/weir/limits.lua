@@ -2,6 +2,7 @@
 local check = require "weir.check"
 local duration = require "weir.duration"
 local graph = require "weir.graph"
+local native = require "weir.native"
 
 local limits = {}
 
@@ -33,6 +34,7 @@ function limits.current() return check.merge(DEFAULTS, graph.limits) end
 function limits.set(given)
   graph.require_open()
   graph.limits = check.merge(graph.limits, check.options("weir.limits", given, CHECKERS))
+  native.allow(limits.current().lua_memory, limits.current().call)
 end
 
 return limits

@@ -24,9 +24,10 @@ local function name_steps(nodes)
   local taken, counts = {}, {}
   for _, node in ipairs(nodes) do taken[node.name or ""] = true end
   for _, node in ipairs(nodes) do
+    local stem = node.method or node.kind
     while not node.name do
-      counts[node.kind] = (counts[node.kind] or 0) + 1
-      local name = counts[node.kind] == 1 and node.kind or ("%s#%d"):format(node.kind, counts[node.kind])
+      counts[stem] = (counts[stem] or 0) + 1
+      local name = counts[stem] == 1 and stem or ("%s#%d"):format(stem, counts[stem])
       if not taken[name] then node.name = name end
     end
   end

@@ -18,6 +18,7 @@ local static = {}
 local WHAT = "weir.table"
 local CHECKERS = check.merge(format.source_checkers, { from = attach.from, fields = check.table })
 local FIRST_WIDTH, WIDTH_FACTOR = 256, 16
+local SMALL_TABLE_ROWS = 10000
 
 ---@param list weir.Field[]
 ---@param size_of fun(position: integer): integer
@@ -59,12 +60,14 @@ local function measure(node, from)
   end
 end
 
----A size whose cell, with its four bytes of length, is a power of two. A longer name in the table then seldom changes
----the fields of the steps below its join, which would cost them their state.
+---A step loses its state when its input fields change, so a longer name in the table should seldom change a size.
+---Small tables get the usual size of a string, and others one whose cell, with its length, is a power of two.
 ---@param longest integer
+---@param rows integer
 ---@return integer
-local function rounded_up(longest)
-  local cell = 8
+local function size_for(longest, rows)
+  local usual, cell = fields.parse("text", "string").size, 8
+  if longest <= usual and rows <= SMALL_TABLE_ROWS then return usual end
   while cell < longest + 4 do cell = cell * 2 end
   return cell - 4
 end
@@ -93,7 +96,7 @@ function static.declare(name, given)
   local node, clock = source.node(name, attachment)
   node.is_static, attachment.connector = true, rereadable(attachment.connector)
   local rows, longest = measure(node, attachment.connector)
-  node.fields = resized(node.fields, function(i) return rounded_up(longest[i]) end)
+  node.fields = resized(node.fields, function(i) return size_for(longest[i], rows) end)
   graph.attachments[node] = attachment
   return static_table.declare(stream.add({}, node, clock), rows)
 end

@@ -21,7 +21,9 @@ function Stream.__index(_, name)
   local where = mistake.where()
   return function(self, ...)
     if not stream.is(self) then mistake.raise("write :%s with a colon, not a dot", name) end
-    return mistake.at(where, require(module), self, ...)
+    local result = mistake.at(where, require(module), self, ...)
+    graph.nodes[#graph.nodes].method = graph.nodes[#graph.nodes].method or name
+    return result
   end
 end
 

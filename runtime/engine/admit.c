@@ -65,7 +65,7 @@ static bool release_held(Source *source) {
   Reorder *reorder = &source->reorder;
   Watermark *watermark = &source->watermark;
   while (reorder->count && has_ready_room(source)) {
-    int64_t oldest = reorder_oldest_time(reorder);
+    int64_t oldest = reorder->oldest;
     if (oldest > watermark->value) {
       if (reorder->count <= reorder->capacity && source->phase != SOURCE_CLOSING) break;
       watermark->value = oldest;
@@ -93,9 +93,30 @@ static void accept(Source *source, Word *row, int64_t time, int64_t wall) {
   }
 }
 
+// With no lateness and nothing held, a row that is in order goes straight on. Such runs are taken in one sweep.
+static void pass_rows_in_order(Source *source) {
+  Watermark *watermark = &source->watermark;
+  size_t at = source->admitted, ready = source->ready_count, words = source->step.schema->words;
+  size_t end = min_size(source->staged.count, at + source->staged.capacity - ready), time_at = source->time_field->at;
+  Watermark moving = *watermark;
+  for (Word *row = source_staged_row(source, at); at < end; at++, row += words) {
+    int64_t time = row[time_at].integer;
+    if (time < moving.value || time > min_i64(moving.ceiling, watermark_plausible(&moving, row[0].integer))) break;
+    row[0].integer = moving.value = moving.newest = time;
+    source->ready[ready++] = row;
+  }
+  watermark->value = moving.value;
+  watermark->newest = moving.newest;
+  source->admitted = at;
+  source->ready_count = ready;
+}
+
 static void admit_by_event_time(Source *source) {
   Watermark *watermark = &source->watermark;
+  bool may_sweep = watermark->lateness == 0 && !source->is_recorded;
   while (release_held(source) && source_has_staged(source)) {
+    if (may_sweep && source->reorder.count == 0 && watermark->newest != TIME_MIN) pass_rows_in_order(source);
+    if (!source_has_staged(source) || !has_ready_room(source)) return;
     Word *row = source_staged_row(source, source->admitted);
     int64_t wall = row[0].integer, time = row[source->time_field->at].integer;
     if (source->is_recorded && !replay_silence(source, wall)) return;

@@ -82,16 +82,10 @@ static void mention_wait(Channel *channel, const char *sender, int64_t since) {
               channel_text(channel));
 }
 
-static void set_waiting(const Channel *channel, bool is_waiting) {
-  const Surroundings *around = channel->context->around;
-  if (around->on_wait) around->on_wait(around->owner, is_waiting);
-}
-
 static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, Bytes payload, Fault *fault) {
   Outlet *outlet = channel->outlet;
   int64_t since = clock_steady();
   Delivery delivery = DELIVERY_FULL;
-  set_waiting(channel, true);
   while (delivery == DELIVERY_FULL && !context_is_overdue(channel->context)) {
     Watch watch;
     watch.count = 0;
@@ -103,7 +97,6 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
     bool is_sound = !outlet->service || outlet->service(outlet, fault);
     delivery = is_sound ? outlet->send(outlet, topic, payload, fault) : DELIVERY_FAILED;
   }
-  set_waiting(channel, false);
   return delivery;
 }
 
@@ -113,8 +106,14 @@ Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes p
     if (around->on_output) around->on_output(around->owner, sender, topic, payload);
     return DELIVERY_SENT;
   }
+  around->on_send(around->owner, true);
   Delivery delivery = channel->outlet->send(channel->outlet, topic, payload, fault);
-  if (delivery == DELIVERY_FULL && may_wait) delivery = send_waiting(channel, sender, topic, payload, fault);
+  if (delivery == DELIVERY_FULL && may_wait) {
+    around->on_block(around->owner, true);
+    delivery = send_waiting(channel, sender, topic, payload, fault);
+    around->on_block(around->owner, false);
+  }
+  around->on_send(around->owner, false);
   if (delivery == DELIVERY_FAILED) context_fail(channel->context, sender, fault);
   if (delivery == DELIVERY_FULL) {
     fault_set(fault, REASON_UNDELIVERED, "%s %s", channel_text(channel),
@@ -123,15 +122,12 @@ Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes p
   return delivery;
 }
 
-// A write to a pipe may block for as long as its reader likes.
 static void write_through(Channel *channel, Bytes bytes) {
-  set_waiting(channel, true);
   Fault fault;
   if (channel_send(channel, "output", (Bytes){0}, bytes, true, &fault) == DELIVERY_FULL) {
     fault_set(&fault, REASON_ERROR, "its reader has stalled, and the last rows were not written");
     context_fail(channel->context, channel_text(channel), &fault);
   }
-  set_waiting(channel, false);
 }
 
 void channel_flush(Channel *channel) {

@@ -31,10 +31,11 @@ typedef struct Surroundings {
   atomic_bool stop_asked;
   int64_t stop_seen_at;  // on the steady clock; 0 until then
   int wake_descriptor;   // readable after `stop_asked` is set
-  void *owner;           // given to the callbacks, each of which may be NULL
+  void *owner;           // given to the callbacks; the first two may be NULL
   void (*on_output)(void *owner, const char *sink, Bytes topic, Bytes payload);
   void (*on_reject)(void *owner, const char *at, const Fault *fault, Bytes record);
-  void (*on_wait)(void *owner, bool is_waiting);  // a sink starts or stops waiting for its peer
+  void (*on_send)(void *owner, bool is_sending);  // around each send, any of which may take a moment
+  void (*on_block)(void *owner, bool is_blocked);  // around a wait for a slow peer
 } Surroundings;
 
 typedef struct Context {

@@ -126,7 +126,7 @@ static bool frame_input(Feed *feed, const Reader *reader) {
   // As in ZeroMQ itself, a frame with no topic of its own is matched by how it starts.
   if (!takes_topic(reader, cut ? topic : frames[0])) return false;
   feed->is_claimed = true;
-  if (reader->frame > count || (splits && !cut)) {
+  if (splits ? !cut : reader->frame > count) {
     Fault fault;
     fault_set(&fault, REASON_MALFORMED, splits ? "the message has no `separator`" : "the message has no such `frame`");
     source_refuse(reader->source, &fault);

@@ -1,108 +1,127 @@
 #include "engine/reorder.h"
 
-void reorder_init(Reorder *reorder, Arena *arena, const Schema *schema, size_t capacity) {
-  *reorder = (Reorder){.schema = schema, .capacity = capacity};
+enum { DIGIT_BITS = 4, DIGIT_VALUES = 1 << DIGIT_BITS };
+
+void reorder_init(Reorder *reorder, Arena *arena, const Schema *schema, const Field *time_field, size_t capacity) {
+  *reorder = (Reorder){.schema = schema, .capacity = capacity, .oldest = TIME_MAX, .base = TIME_MIN};
   if (capacity == 0) return;
-  reorder->slots = arena_take(arena, (uint64_t)capacity + BATCH_ROWS + 2, (schema->words + 1) * sizeof(Word));
-  reorder->stragglers.items = ARENA_ARRAY(arena, HeapItem, capacity + 1);
+  reorder->time_at = time_field->at;
+  reorder->slots = arena_take(arena, (uint64_t)capacity + BATCH_ROWS + 2, schema->words * sizeof(Word));
 }
 
-static uint64_t *next_of(const Reorder *reorder, size_t slot) {
-  return &reorder->slots[slot * (reorder->schema->words + 1)].bits;
+static Word *row_in(const Reorder *reorder, uint32_t slot) { return reorder->slots + slot * reorder->schema->words; }
+static int64_t time_in(const Reorder *reorder, uint32_t slot) { return row_in(reorder, slot)[reorder->time_at].integer; }
+static uint32_t next_of(const Reorder *reorder, uint32_t slot) { return (uint32_t)row_in(reorder, slot)->bits; }
+
+// An empty list's tail is slot 0, which no row owns, so linking to it does no harm.
+static void append(Reorder *reorder, ReorderList *list, uint32_t slot) {
+  row_in(reorder, slot)->bits = 0;
+  row_in(reorder, list->tail)->bits = slot;
+  list->head = list->head ? list->head : slot;
+  list->tail = slot;
 }
 
-static Word *row_in(const Reorder *reorder, size_t slot) { return (Word *)next_of(reorder, slot) + 1; }
-
-static size_t store(Reorder *reorder, const Word *row) {
-  size_t slot = reorder->first_free;
-  if (slot) {
-    reorder->first_free = (size_t)*next_of(reorder, slot);
-  } else {
-    slot = ++reorder->highest_used;
-  }
-  *next_of(reorder, slot) = 0;
-  words_copy(row_in(reorder, slot), row, reorder->schema->words);
-  reorder->count++;
+static uint32_t take_head(const Reorder *reorder, ReorderList *list) {
+  uint32_t slot = list->head;
+  list->head = next_of(reorder, slot);
+  list->tail = list->head ? list->tail : 0;
   return slot;
 }
 
-static void put_straggler(Reorder *reorder, size_t slot, uint64_t arrival) {
-  heap_push(&reorder->stragglers, (HeapItem){row_time(row_in(reorder, slot)), arrival, slot});
+static void put_in_bucket(Reorder *reorder, uint32_t slot) {
+  int64_t time = time_in(reorder, slot);
+  unsigned digit = (63 - (unsigned)__builtin_clzll(((uint64_t)time ^ (uint64_t)reorder->base) | 1)) / DIGIT_BITS;
+  uint64_t unsigned_order = (uint64_t)time ^ (uint64_t)TIME_MIN;
+  unsigned index = digit * DIGIT_VALUES + (unsigned)(unsigned_order >> (digit * DIGIT_BITS)) % DIGIT_VALUES;
+  ReorderList *bucket = &reorder->buckets[index];
+  bucket->oldest = min_i64(time, bucket->head ? bucket->oldest : TIME_MAX);
+  append(reorder, bucket, slot);
+  reorder->filled[index / 64] |= UINT64_C(1) << index % 64;
+}
+
+// There must be a straggler.
+static unsigned first_bucket(const Reorder *reorder) {
+  unsigned word = 0;
+  while (!reorder->filled[word]) word++;
+  return word * 64 + (unsigned)__builtin_ctzll(reorder->filled[word]);
+}
+
+static void mark_empty(Reorder *reorder, unsigned index) { reorder->filled[index / 64] &= ~(UINT64_C(1) << index % 64); }
+
+static void spread(Reorder *reorder, unsigned index) {
+  ReorderList rows = reorder->buckets[index];
+  reorder->buckets[index] = (ReorderList){0};
+  mark_empty(reorder, index);
+  reorder->base = rows.oldest;
+  while (rows.head) put_in_bucket(reorder, take_head(reorder, &rows));
+}
+
+// The rows in a bucket of the last digit all have one time.
+static uint32_t take_straggler(Reorder *reorder) {
+  unsigned index = first_bucket(reorder);
+  if (index >= DIGIT_VALUES && reorder->buckets[index].head != reorder->buckets[index].tail) {
+    spread(reorder, index);
+    index = first_bucket(reorder);
+  }
+  uint32_t slot = take_head(reorder, &reorder->buckets[index]);
+  if (!reorder->buckets[index].head) mark_empty(reorder, index);
+  reorder->straggler_count--;
+  return slot;
 }
 
 // A straggler is older than the queue's tail, so it leaves before the queue is empty, and no row of its time can
 // join the queue after it. At equal times the queue's row therefore came first.
 void reorder_put(Reorder *reorder, const Word *row) {
-  size_t slot = store(reorder, row);
-  if (!reorder->queue_head) {
-    reorder->queue_head = reorder->queue_tail = slot;
-  } else if (row_time(row) >= row_time(row_in(reorder, reorder->queue_tail))) {
-    *next_of(reorder, reorder->queue_tail) = slot;
-    reorder->queue_tail = slot;
+  uint32_t slot = reorder->first_free ? reorder->first_free : ++reorder->highest_used;
+  if (reorder->first_free) reorder->first_free = next_of(reorder, slot);
+  words_copy(row_in(reorder, slot), row, reorder->schema->words);
+  int64_t time = row[reorder->time_at].integer;
+  reorder->count++;
+  reorder->oldest = min_i64(reorder->oldest, time);
+  if (!reorder->queue.head || time >= time_in(reorder, reorder->queue.tail)) {
+    append(reorder, &reorder->queue, slot);
   } else {
-    put_straggler(reorder, slot, reorder->arrivals++);
+    reorder->straggler_count++;
+    put_in_bucket(reorder, slot);
   }
-}
-
-int64_t reorder_oldest_time(const Reorder *reorder) {
-  int64_t queued = reorder->queue_head ? row_time(row_in(reorder, reorder->queue_head)) : TIME_MAX;
-  return reorder->stragglers.count ? min_i64(queued, reorder->stragglers.items[0].time) : queued;
 }
 
 const Word *reorder_take(Reorder *reorder) {
-  size_t slot = reorder->queue_head;
-  if (reorder->stragglers.count && reorder->stragglers.items[0].time < row_time(row_in(reorder, slot))) {
-    slot = heap_pop(&reorder->stragglers).id;
-  } else {
-    reorder->queue_head = (size_t)*next_of(reorder, slot);
-  }
-  if (!reorder->first_taken) reorder->last_taken = slot;
-  *next_of(reorder, slot) = reorder->first_taken;
-  reorder->first_taken = slot;
-  reorder->count--;
+  int64_t time = reorder->oldest;
+  bool is_queued = time_in(reorder, reorder->queue.head) == time;
+  uint32_t slot = is_queued ? take_head(reorder, &reorder->queue) : take_straggler(reorder);
+  reorder->taken[reorder->taken_count++] = slot;
+  reorder->oldest = --reorder->count ? time_in(reorder, reorder->queue.head) : TIME_MAX;
+  if (reorder->straggler_count) reorder->oldest = min_i64(reorder->oldest, reorder->buckets[first_bucket(reorder)].oldest);
+  row_in(reorder, slot)->integer = time;
   return row_in(reorder, slot);
 }
 
 void reorder_recycle(Reorder *reorder) {
-  if (!reorder->first_taken) return;
-  *next_of(reorder, reorder->last_taken) = reorder->first_free;
-  reorder->first_free = reorder->first_taken;
-  reorder->first_taken = 0;
-}
-
-static void save(Reorder *reorder, Archive *archive) {
-  for (size_t slot = reorder->queue_head; slot; slot = (size_t)*next_of(reorder, slot)) {
-    row_persist(reorder->schema, row_in(reorder, slot), archive);
-  }
-  for (size_t i = 0; i < reorder->stragglers.count; i++) {
-    row_persist(reorder->schema, row_in(reorder, reorder->stragglers.items[i].id), archive);
-    archive_u64(archive, &reorder->stragglers.items[i].order);
+  while (reorder->taken_count) {
+    uint32_t slot = reorder->taken[--reorder->taken_count];
+    row_in(reorder, slot)->bits = reorder->first_free;
+    reorder->first_free = slot;
   }
 }
 
-static void load(Reorder *reorder, size_t queued, size_t stragglers, Word *row, Archive *archive) {
-  for (size_t i = 0; i < queued + stragglers && !archive->failed; i++) {
-    row_persist(reorder->schema, row, archive);
-    bool is_straggler = reorder->queue_head && row_time(row) < row_time(row_in(reorder, reorder->queue_tail));
-    if (!archive_require(archive, is_straggler == (i >= queued))) return;
-    uint64_t arrival = 0;
-    if (is_straggler) {
-      archive_u64(archive, &arrival);
-      put_straggler(reorder, store(reorder, row), arrival);
-    } else {
-      reorder_put(reorder, row);
-    }
+static void save_list(const Reorder *reorder, const ReorderList *list, Word *scratch, Archive *archive) {
+  for (uint32_t slot = list->head; slot; slot = next_of(reorder, slot)) {
+    words_copy(scratch, row_in(reorder, slot), reorder->schema->words);
+    scratch->integer = time_in(reorder, slot);
+    row_persist(reorder->schema, scratch, archive);
   }
 }
 
+// Rows are saved in an order of arrival that gives the same result: the queue, then the stragglers.
 void reorder_persist(Reorder *reorder, Word *scratch, Archive *archive) {
-  size_t limit = reorder->capacity ? reorder->capacity + 1 : 0;
-  size_t queued = archive_count(archive, reorder->count - reorder->stragglers.count, limit);
-  size_t stragglers = archive_count(archive, reorder->stragglers.count, limit - queued);
-  archive_u64(archive, &reorder->arrivals);
-  if (archive->loading) {
-    load(reorder, queued, stragglers, scratch, archive);
-  } else {
-    save(reorder, archive);
+  size_t count = archive_count(archive, reorder->count, reorder->capacity ? reorder->capacity + 1 : 0);
+  if (!archive->loading) {
+    save_list(reorder, &reorder->queue, scratch, archive);
+    for (size_t i = 0; i < REORDER_BUCKETS; i++) save_list(reorder, &reorder->buckets[i], scratch, archive);
+  }
+  for (size_t i = 0; archive->loading && i < count && !archive->failed; i++) {
+    row_persist(reorder->schema, scratch, archive);
+    reorder_put(reorder, scratch);
   }
 }

@@ -8,12 +8,17 @@ enum { STAGED_BYTES = 64 * 1024 };
 
 static void stamp(Source *source);
 
-static void reject_record(void *context, const Fault *fault, Bytes record) {
-  Source *source = context;
+static void refuse(Source *source, const Fault *fault, Bytes record) {
   stamp(source);
   ++*source->received;
   source->next_sequence = time_add(source->next_sequence, 1);  // it arrived, so its number is not lost
   rejects_add(context_of(&source->step)->rejects, &source->step, fault, record);
+}
+
+static void reject_record(void *context, const Fault *fault, Bytes record) {
+  Source *source = context;
+  if (source_room(source)) source->staged.capacity--;  // it counts toward the `max_records` of this call
+  refuse(source, fault, record);
 }
 
 static void init(Step *step, const StepSetup *setup) {
@@ -30,7 +35,7 @@ static void init(Step *step, const StepSetup *setup) {
   source->timing = plan_flag(plan, "has_arrival_time") ? TIMING_ARRIVAL : TIMING_NONE;
   if (source->time_field) source->timing = TIMING_EVENT;
   watermark_init(&source->watermark, plan, source->time_field);
-  reorder_init(&source->reorder, setup->arena, step->schema, plan_size(plan, "buffer"));
+  reorder_init(&source->reorder, setup->arena, step->schema, source->time_field, plan_size(plan, "buffer"));
   source->staged = (Decoded){.capacity = capacity, .reject = reject_record, .context = source};
   source->staged.rows = arena_take(setup->arena, capacity, row_bytes);
   source->restored = arena_take(setup->arena, capacity, row_bytes);
@@ -76,9 +81,9 @@ static void stamp(Source *source) {
   source->stamped += count;
 }
 
-DecodeResult source_decode(Source *source, Input *input, size_t max_rows, int64_t arrival, Fault *fault) {
+DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault) {
   size_t capacity = source->staged.capacity;
-  source->staged.capacity = source->staged.count + min_size(max_rows, source_room(source));
+  source->staged.capacity = source->staged.count + min_size(max_records, source_room(source));
   source->arrival = arrival;
   DecodeResult result = source->decoder->decode(source->decoder, input, &source->staged, fault);
   source->staged.capacity = capacity;
@@ -87,7 +92,7 @@ DecodeResult source_decode(Source *source, Input *input, size_t max_rows, int64_
   return result;
 }
 
-void source_refuse(Source *source, const Fault *fault) { reject_record(source, fault, bytes_of("null")); }
+void source_refuse(Source *source, const Fault *fault) { refuse(source, fault, bytes_of("null")); }
 
 static void drop_admitted(Source *source) {
   size_t left = source->staged.count - source->admitted;
@@ -122,7 +127,7 @@ void source_hear_nothing(Source *source, Moment now) {
 
 int64_t source_next_time(const Source *source) {
   if (source_has_ready(source)) return row_time(source->ready[source->ready_at]);
-  return min_i64(source->watermark.value, reorder_oldest_time(&source->reorder));
+  return min_i64(source->watermark.value, source->reorder.oldest);
 }
 
 void source_emit(Source *source, size_t count) {

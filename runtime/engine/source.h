@@ -67,8 +67,8 @@ bool source_connect(Source *source, const StepSetup *setup, bool is_file, Fault 
 
 static inline size_t source_room(const Source *source) { return source->staged.capacity - source->staged.count; }
 
-// Decodes at most `max_rows` into the staging area. `arrival` is the clock that the rows are judged by.
-DecodeResult source_decode(Source *source, Input *input, size_t max_rows, int64_t arrival, Fault *fault);
+// Decodes at most `max_records` into the staging area. `arrival` is the clock that the rows are judged by.
+DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault);
 
 // Counts a message that never reached the decoder.
 void source_refuse(Source *source, const Fault *fault);

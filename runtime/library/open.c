@@ -17,10 +17,13 @@ static void give_reject(void *owner, const char *at, const Fault *fault, Bytes r
                      &(weir_reject){at, reason_name(fault->reason), fault->detail, record.data, record.size});
 }
 
-static void set_waiting(void *owner, bool is_waiting) {
+static void set_sending(void *owner, bool is_sending) {
+  script_set_waiting(&((weir *)owner)->pipeline->script, is_sending);
+}
+
+static void set_blocked(void *owner, bool is_blocked) {
   weir *session = owner;
-  script_set_waiting(&session->pipeline->script, is_waiting);
-  session_publish(session, is_waiting);
+  metrics_publish(session->metrics, script_heap_bytes(&session->pipeline->script), is_blocked);
 }
 
 static void init_session(weir *session, const char *path, struct lua_State *adopted) {
@@ -43,7 +46,7 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
                                    .owner = session,
                                    .on_output = options->on_message ? give_message : NULL,
                                    .on_reject = options->on_reject ? give_reject : NULL,
-                                   .on_wait = set_waiting};
+                                   .on_send = set_sending, .on_block = set_blocked};
   session->saving = (Saving){.checkpoints.descriptor = -1, .due_at = TIME_MAX};
 }
 

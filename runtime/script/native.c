@@ -4,12 +4,19 @@
 
 #include "codec/write/json_text.h"
 #include "connector/recording.h"
+#include "script/host.h"
 #include "script/pack.h"
 #include "script/row_table.h"
 
 enum { FIRST_PACK_BYTES = 512, PACK_DEPTH = 200, ESCAPE_GROWTH = 4 };
 
 static const char ENGINE_KEY = 0;  // its address is a key in Lua's registry
+
+// Unlike luaL_error, it leaves the place to the caller's message handler, which names the script's line, not weir's.
+static int refuse(lua_State *lua, const char *format, const char *detail) {
+  lua_pushfstring(lua, format, detail);
+  return lua_error(lua);
+}
 
 static Bytes check_bytes(lua_State *lua, int index) {
   size_t size = 0;
@@ -33,7 +40,7 @@ static int pack(lua_State *lua) {
   Buffer packed = {.data = small, .capacity = sizeof small};
   Fault fault;
   while (!script_pack(lua, 1, &packed, PACK_DEPTH, &fault)) {
-    if (!packed.overflowed) return luaL_error(lua, "%s", fault.detail);
+    if (!packed.overflowed) return refuse(lua, "%s", fault.detail);
     lua_settop(lua, 1);
     packed = push_buffer(lua, packed.capacity * 2);
   }
@@ -63,6 +70,13 @@ static int escape(lua_State *lua) {
 static int show_size(lua_State *lua) {
   lua_pushstring(lua, size_text((uint64_t)luaL_checkinteger(lua, 1)).text);
   return 1;
+}
+
+// `native.allow(lua_memory, call)`: limits above those for loading a script hold while it loads, too.
+static int allow(lua_State *lua) {
+  LuaHost *host = lua_host_of(lua);
+  if (host) lua_host_allow(host, (uint64_t)luaL_checkinteger(lua, 1), luaL_checkinteger(lua, 2));
+  return 0;
 }
 
 static int is_recording(lua_State *lua) {
@@ -101,12 +115,12 @@ static int cell(lua_State *lua) {
 static int send(lua_State *lua) {
   lua_rawgetp(lua, LUA_REGISTRYINDEX, &ENGINE_KEY);
   Engine *engine = lua_touserdata(lua, -1);
-  if (!engine) return luaL_error(lua, ":send works only while the pipeline runs, as in :each or weir.every");
+  if (!engine) return refuse(lua, "%s works only while the pipeline runs, as in :each or weir.every", ":send");
   lua_Integer number = luaL_checkinteger(lua, 1);
   Step *step = number >= 1 && (uint64_t)number <= engine->step_count ? engine->steps[number - 1] : NULL;
   luaL_argcheck(lua, step && step->kind == &sink_step && step->input_count == 0, 1, "not an output");
-  if (!lua_isstring(lua, 2)) return luaL_error(lua, "`topic` must give text, not %s", luaL_typename(lua, 2));
-  if (!lua_isstring(lua, 3)) return luaL_error(lua, "`format` must give text, not %s", luaL_typename(lua, 3));
+  if (!lua_isstring(lua, 2)) return refuse(lua, "`topic` must give text, not %s", luaL_typename(lua, 2));
+  if (!lua_isstring(lua, 3)) return refuse(lua, "`format` must give text, not %s", luaL_typename(lua, 3));
   lua_pushboolean(lua, sink_send((Sink *)step, check_bytes(lua, 2), check_bytes(lua, 3)));
   return 1;
 }
@@ -119,7 +133,7 @@ void native_attach(lua_State *lua, Engine *engine) {
 int native_open(lua_State *lua) {
   static const luaL_Reg functions[] = {{"pack", pack},     {"unpack", unpack},          {"json", json},
                                        {"escape", escape}, {"size_text", show_size},    {"is_recording", is_recording},
-                                       {"cell", cell},     {"measure", native_measure}, {"send", send},
+                                       {"cell", cell},     {"measure", native_measure}, {"send", send}, {"allow", allow},
                                        {NULL, NULL}};
   native_attach(lua, NULL);
   luaL_newlib(lua, functions);

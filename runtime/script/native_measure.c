@@ -1,6 +1,7 @@
 #include <lauxlib.h>
 
 #include "engine/measure.h"
+#include "script/host.h"
 #include "script/native.h"
 #include "script/plan_reader.h"
 
@@ -42,10 +43,19 @@ static Trial *push_trial(lua_State *lua) {
   return trial;
 }
 
+// However large the table, reading it is not the script's doing, and must not count against its time to load.
+static bool read_table(Trial *trial) {
+  LuaHost *host = lua_host_of(trial->lua);
+  if (host) lua_host_pause(host);
+  bool is_read = engine_prepare(&trial->engine, &trial->fault);
+  if (host) lua_host_resume(host);
+  return is_read;
+}
+
 int native_measure(lua_State *lua) {
   Trial *trial = push_trial(lua);
   if (arena_try(&trial->arena, build, trial)) return luaL_error(lua, "not enough memory to read the table");
-  if (!trial->is_built || !engine_prepare(&trial->engine, &trial->fault)) {
+  if (!trial->is_built || !read_table(trial)) {
     lua_pushnil(lua);
     lua_pushstring(lua, trial->fault.detail);
     lua_pushstring(lua, reason_name(trial->fault.reason));
