@@ -1,0 +1,87 @@
+-- scripts/soak sets WEIR_SOAK, which runs these at full length.
+local interpose = require "spec.engine.interpose"
+local job = require "spec.engine.every_step_job"
+local scope = require "spec.support.scope"
+local support = require "spec.support"
+local uv = require "luv"
+
+local IS_SOAK = os.getenv "WEIR_SOAK" ~= nil
+local SAVING = { "--state", "state", "--save-every", "1ms" }
+
+local function within_scope(body)
+  local mark = scope.mark()
+  body()
+  scope.unwind(mark)
+end
+
+describe("a run with --state, from file to file", function()
+  it("writes the bytes of an undisturbed run however often it is killed", function()
+    local input, random = job.input(IS_SOAK and 20000 or 4000), support.random(1)
+    local started = uv.hrtime()
+    local expected = job.finish(job.folder(input))
+    local run_ms = (uv.hrtime() - started) // 1000000
+    local kills, resumed = 0, 0
+    while kills < (IS_SOAK and 1000 or 12) or resumed == 0 do
+      local folder, run = job.folder(input), nil
+      for _ = 1, 25 do
+        run = job.start(folder, SAVING)
+        uv.sleep(random:int(1, math.max(2, run_ms // 2)))
+        if run:stop("kill").status == 3 then break end
+        assert.equal(137, run.status, run.stderr)
+        kills, resumed = kills + 1, resumed + (run.stderr:find "resumes from" and 1 or 0)
+      end
+      job.assert_same(expected, job.finish(folder, SAVING), "after " .. kills .. " kills")
+      support.execute { "rm", "-rf", folder.root }
+    end
+  end)
+
+  it("goes on where SIGTERM stopped it", function()
+    local input = job.input(6000)
+    local expected, folder = job.finish(job.folder(input)), job.folder(input)
+    local run = job.start(folder, { "--state", "state" })
+    run:wait_until(function() return #(folder:read "rows.out.jsonl" or "") > 0 end, "some output")
+    run:stop()
+    job.assert_same(expected, job.finish(folder, { "--state", "state" }))
+  end)
+
+  it("is not disturbed by reloads", function()
+    local input = job.input(6000)
+    local expected, folder = job.finish(job.folder(input)), job.folder(input)
+    local run = job.start(folder)
+    run:wait_until(function() return #(folder:read "rows.out.jsonl" or "") > 0 end, "some output")
+    support.wait_until(function() return run:signal("hup").status end, "the end of the run")
+    assert.contains(run:wait().stderr, "reloaded")
+    assert.not_contains(run.stderr, "afresh")
+    job.assert_same(expected, job.output(folder))
+  end)
+
+  if support.is_sanitized then return end
+
+  -- Each trial resumes from the same checkpoint, meets one fault, and is then run again without it.
+  local function fail_in_turn(variable, which_count, quick_trials)
+    local preloaded, input = interpose.build(), job.input(600)
+    local expected, halfway = job.finish(job.folder(input)), job.folder(input)
+    job.start(halfway, { "--state", "state", "--count", "300" }):wait()
+    local function trial(env)
+      local folder = support.folder()
+      support.execute { "cp", "-a", halfway.root .. "/.", folder.root }
+      return job.start(folder, { "--state", "state" }, preloaded(env)):wait(), folder
+    end
+    local count = select(which_count, interpose.counts(select(2, trial { CALL_COUNTS = "counts" })))
+    local failures = 0
+    for number = 1, count, IS_SOAK and 1 or math.max(1, count // quick_trials) do
+      within_scope(function()
+        local run, folder = trial { [variable] = number, FAIL_LASTS = number % 2 == 0 and 1 or nil }
+        local context = ("after %s=%d: %s"):format(variable, number, run:describe())
+        assert(run.status ~= 139 and run.status ~= 135, context)
+        if run.status ~= 3 then failures = failures + 1 end
+        assert(run.status == 3 or run.stderr ~= "", context)
+        job.assert_same(expected, job.finish(folder, { "--state", "state" }), context)
+      end)
+    end
+    assert(failures > 0, "no fault had any effect")
+  end
+
+  it("loses nothing when any one write fails", function() fail_in_turn("FAIL_WRITE", 2, 25) end)
+  it("loses nothing when any one allocation fails", function() fail_in_turn("FAIL_ALLOCATION", 1, 40) end)
+end)

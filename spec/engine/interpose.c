@@ -1,0 +1,86 @@
+// Preloaded into weir by the specs, to fail its calls and to move its clock.
+//   FAIL_ALLOCATION=N  the Nth allocation fails, and with FAIL_LASTS all after it
+//   FAIL_WRITE=N       likewise for writing, flushing and renaming files
+//   CALL_COUNTS=FILE   gets "ALLOCATIONS WRITES" at exit
+//   CLOCK_SHIFT=FILE   holds the seconds to add to the wall clock
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NEXT(name) ((__typeof__(&(name)))dlsym(RTLD_NEXT, #name))
+
+// dlsym allocates, so glibc's own names stand in for the next allocator.
+void *next_malloc(size_t size) __asm__("__libc_malloc");
+void *next_calloc(size_t count, size_t size) __asm__("__libc_calloc");
+void *next_realloc(void *data, size_t size) __asm__("__libc_realloc");
+
+static atomic_long allocations, writes;
+
+static bool fails(atomic_long *calls, const char *variable, int error) {
+  const char *text = getenv(variable);
+  long number = ++*calls, chosen = text ? strtol(text, NULL, 10) : 0;
+  if (!chosen || number < chosen || (number > chosen && !getenv("FAIL_LASTS"))) return false;
+  errno = error;
+  return true;
+}
+
+static bool allocation_fails(void) { return fails(&allocations, "FAIL_ALLOCATION", ENOMEM); }
+
+static bool write_fails(int file) {
+  struct stat status;
+  bool is_stored = file > STDERR_FILENO && fstat(file, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+  return is_stored && fails(&writes, "FAIL_WRITE", ENOSPC);
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's parameter names are reserved ones
+void *malloc(size_t size) { return allocation_fails() ? NULL : next_malloc(size); }
+void *calloc(size_t count, size_t size) { return allocation_fails() ? NULL : next_calloc(count, size); }
+void *realloc(void *data, size_t size) { return allocation_fails() ? NULL : next_realloc(data, size); }
+
+void *mmap64(void *address, size_t size, int protection, int flags, int file, off64_t offset) {
+  return allocation_fails() ? MAP_FAILED : NEXT(mmap64)(address, size, protection, flags, file, offset);
+}
+
+// A disk that fills takes the first part of a write.
+ssize_t write(int file, const void *data, size_t size) {
+  if (!write_fails(file)) return NEXT(write)(file, data, size);
+  NEXT(write)(file, data, size / 2);
+  errno = ENOSPC;
+  return -1;
+}
+
+int fsync(int file) { return write_fails(file) ? -1 : NEXT(fsync)(file); }
+int fdatasync(int file) { return write_fails(file) ? -1 : NEXT(fdatasync)(file); }
+
+int renameat(int from_directory, const char *from, int to_directory, const char *to) {
+  return write_fails(to_directory) ? -1 : NEXT(renameat)(from_directory, from, to_directory, to);
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now) {
+  int result = NEXT(clock_gettime)(clock, now);
+  const char *path = clock == CLOCK_REALTIME ? getenv("CLOCK_SHIFT") : NULL;
+  int file = path ? open(path, O_RDONLY) : -1;
+  if (file < 0) return result;
+  char text[32] = "";
+  if (read(file, text, sizeof text - 1) > 0) now->tv_sec += strtol(text, NULL, 10);
+  close(file);
+  return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+__attribute__((destructor)) static void report(void) {
+  long allocated = allocations, written = writes;
+  const char *path = getenv("CALL_COUNTS");
+  FILE *file = path ? fopen(path, "w") : NULL;
+  if (!file) return;
+  fprintf(file, "%ld %ld\n", allocated, written);
+  fclose(file);
+}
