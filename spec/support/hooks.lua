@@ -15,5 +15,6 @@ busted.before_each(function() mark = scope.mark() end)
 busted.after_each(function() scope.unwind(mark) end)
 busted.subscribe({ "file", "end" }, function()
   scope.unwind(0)
+  uv.run "nowait" -- A handle that is still closing at exit would crash the interpreter.
   return nil, true
 end)
