@@ -88,7 +88,7 @@ end
 
 ---Whether a run that resumes reads again what came after the checkpoint.
 ---@return boolean
-local function is_replayed()
+function channels.are_replayed()
   for node, attachment in pairs(graph.attachments) do
     local from = attachment.connector
     local can_go_back = from.path or from.takes_key or (from.plan and from.plan.kind == "memory")
@@ -111,7 +111,7 @@ function channels.collect()
   local rejects_channel = add_report(list, graph.settings.rejects)
   for _, channel in ipairs(list.all) do
     if not channel.is_input then
-      channel.is_replayed = channel.is_file and channel.connector.path ~= nil and is_replayed()
+      channel.is_replayed = channel.is_file and channel.connector.path ~= nil and channels.are_replayed()
       channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
     end
   end

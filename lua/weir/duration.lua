@@ -21,7 +21,8 @@ function duration.parse(value, label)
   local number = tonumber(amount)
   check.expect(type(value) == "string" and number, label, 'a duration such as "10s"', value)
   local scale = duration.UNITS[unit]
-  if not scale then mistake.unknown("unit of time", unit, { "ns", "us", "ms", "s", "m", "h", "d" }) end
+  -- No nearest name here: that of "min" would be "ms".
+  if not scale then mistake.raise("`%s` is no unit of time; choose from ns, us, ms, s, m (minutes), h, d", unit) end
   check.expect(math.abs(number + 0.0) * scale < 2.0 ^ 63, label, "under 292 years", value)
   return math.type(number) == "integer" and number * scale or math.floor(number * scale + 0.5)
 end

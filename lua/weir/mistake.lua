@@ -66,6 +66,11 @@ local function distance(a, b)
   return above[#b]
 end
 
+-- What other systems call things, where the nearest spelling would mean something else.
+local SYNONYMS = { mean = "avg", average = "avg", std = "stddev", sd = "stddev", var = "variance", lag = "previous",
+                   percentile = "quantile", map = "derive", where = "filter", key = "by", double = "float",
+                   number = "float", integer = "int", text = "string", boolean = "bool" }
+
 ---The end of a message about a wrong name: the nearest right one or, if none is near, all of them.
 ---@param name any
 ---@param names string[]
@@ -76,6 +81,7 @@ function mistake.suggest(name, names)
   for _, candidate in ipairs(names) do
     local edits = distance(wanted, candidate:lower())
     if #wanted > 2 and candidate:lower():find(wanted, 1, true) then edits = math.min(edits, 2) end
+    if candidate == SYNONYMS[wanted] then edits = 0 end
     if edits < least and edits < math.max(#wanted, #candidate) then nearest, least = candidate, edits end
   end
   if nearest then return ("did you mean `%s`?"):format(nearest) end

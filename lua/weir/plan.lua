@@ -17,6 +17,7 @@ local plan = {}
 ---@field limits table
 ---@field lockstep string? why rows must move one at a time
 ---@field is_timeline boolean files are merged strictly by time, rather than each running ahead as far as is safe
+---@field is_replayed boolean every source can be read again from a checkpoint
 ---@field is_endless boolean it has no source, only timers
 
 ---@param nodes weir.Node[]
@@ -185,7 +186,7 @@ function plan.make()
   check_whole()
   identity.sign(nodes)
   local made = { steps = nodes, limits = limits.current(), functions = functions.plan(),
-                 is_endless = #graph.names "source" == 0 }
+                 is_endless = #graph.names "source" == 0, is_replayed = channels.are_replayed() }
   made.channels, made.rejects_channel, made.stats_channel = channels.collect()
   choose_pace(made)
   return made

@@ -156,11 +156,15 @@ uint64_t channel_drain(Channel *channel, bool may_wait) {
   if (!channel->is_open || !outlet || !outlet->drain) return 0;
   // A spool loses nothing, and gives up by itself once its peer stops taking messages.
   int64_t since = clock_steady(), patience = may_wait || outlet->is_durable ? TIME_MAX : since + DRAIN_PATIENCE;
-  for (;;) {
-    uint64_t left = outlet->drain(outlet, clock_steady() + DRAIN_SLICE);
-    bool is_over =
-        !channel_service(channel) || clock_steady() >= min_i64(patience, context_stop_deadline(channel->context));
-    if (left == 0 || is_over) return outlet->is_durable ? 0 : left;
+  uint64_t left = 0;
+  while ((left = outlet->drain(outlet, clock_steady() + DRAIN_SLICE)) && channel_service(channel) &&
+         clock_steady() < min_i64(patience, context_stop_deadline(channel->context))) {
     if (may_wait && !outlet->is_durable) mention_wait(channel, "the last output", since);
   }
+  channel_service(channel);  // a broker's refusal shows only there
+  if (outlet->is_durable || left <= channel->written_off) return 0;
+  channel->context->was_cut_short |= may_wait;
+  left -= channel->written_off;
+  channel->written_off += left;
+  return left;
 }

@@ -14,8 +14,9 @@ typedef struct Channel {
   Buffer bytes;     // of a file: those read ahead, or those not yet written
   size_t consumed;  // of those read ahead
   bool is_file, is_open;
-  bool is_inherited;    // from the pipeline before a reload
-  int64_t quiet_until;  // no further word on waiting before then
+  bool is_inherited;     // from the pipeline before a reload
+  uint64_t written_off;  // queued messages that `channel_drain` has reported
+  int64_t quiet_until;   // no further word on waiting before then
 } Channel;
 
 static inline const char *channel_text(const Channel *channel) { return plan_text(channel->plan, "text"); }
@@ -45,7 +46,7 @@ void channel_flush(Channel *channel);
 // Does the pending work of an outlet. A failure ends the run.
 bool channel_service(Channel *channel);
 
-// Waits for what was sent to leave, and returns how many messages did not.
+// Waits for what was sent to leave, and returns how many messages did not. None is reported twice.
 uint64_t channel_drain(Channel *channel, bool may_wait);
 
 #endif

@@ -33,6 +33,13 @@ int64_t context_stop_deadline(Context *context) {
   return around->stop_seen_at + STOP_GRACE;
 }
 
+bool context_is_overdue(Context *context) {
+  int64_t deadline = context_stop_deadline(context);
+  bool is_overdue = deadline != TIME_MAX && clock_steady() >= deadline;
+  context->was_cut_short |= is_overdue;
+  return is_overdue;
+}
+
 int watch_timeout(const Watch *watch) {
   if (watch->deadline == TIME_MAX) return -1;
   int64_t wait = max_i64(time_subtract(watch->deadline, clock_steady()), 0);

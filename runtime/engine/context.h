@@ -34,7 +34,7 @@ typedef struct Surroundings {
   void *owner;           // given to the callbacks; the first two may be NULL
   void (*on_output)(void *owner, const char *sink, Bytes topic, Bytes payload);
   void (*on_reject)(void *owner, const char *at, const Fault *fault, Bytes record);
-  void (*on_send)(void *owner, bool is_sending);  // around each send, any of which may take a moment
+  void (*on_send)(void *owner, bool is_sending);   // around each send, any of which may take a moment
   void (*on_block)(void *owner, bool is_blocked);  // around a wait for a slow peer
 } Surroundings;
 
@@ -43,6 +43,7 @@ typedef struct Context {
   Surroundings *around;
   struct Rejects *rejects;
   size_t message_limit, depth_limit;
+  bool was_cut_short;  // a stop has cost output
   bool has_failed;
   Fault failure;  // the first
 } Context;
@@ -57,10 +58,8 @@ Moment context_now(Context *context);
 // When the work that follows a stop has to be over, on the steady clock. TIME_MAX while no stop has been asked for.
 int64_t context_stop_deadline(Context *context);
 
-static inline bool context_is_overdue(Context *context) {
-  int64_t deadline = context_stop_deadline(context);
-  return deadline != TIME_MAX && clock_steady() >= deadline;
-}
+// Ask only when there is work left that a yes would cut short.
+bool context_is_overdue(Context *context);
 
 // The milliseconds that `poll` may sleep; -1 for no limit.
 int watch_timeout(const Watch *watch);

@@ -71,6 +71,7 @@ static bool add_step(Engine *engine, const StepSetup *setup, Fault *fault) {
                  .host = &engine->context.host,
                  .schema = schema_from_plan(engine->arena, plan_get(setup->plan, "fields")),
                  .watermark = TIME_MIN,
+                 .waits = plan_flag(setup->plan, "waits"),
                  .batch_limit = engine->is_lockstep ? 1 : BATCH_ROWS};
   engine->steps[engine->step_count] = step;
   wire(engine, step);

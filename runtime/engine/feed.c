@@ -257,17 +257,25 @@ void feed_tick(Feed *feed, Moment now) {
   for (size_t i = 0; i < feed->reader_count; i++) source_hear_nothing(feed->readers[i].source, now);
 }
 
-static int64_t next_tick(const Source *source, Moment now) {
-  if (!source->is_live || (!source->reorder.count && !plan_flag(source->step.plan, "is_awaited"))) return TIME_MAX;
-  int64_t moves_at = source->timing == TIMING_ARRIVAL ? 0 : watermark_moves_at(&source->watermark);
-  return max_i64(moves_at, now.steady + CLOCK_TICK);
+// When the clock may next let a held row go on, or close what waits below.
+static int64_t next_tick(const Source *source, Moment now, bool steps_wait) {
+  const Watermark *watermark = &source->watermark;
+  bool is_awaited = steps_wait && plan_flag(source->step.plan, "is_awaited");
+  if (!source->is_live || (!is_awaited && !source->reorder.count)) return TIME_MAX;
+  if (source->timing == TIMING_ARRIVAL) return now.steady + CLOCK_TICK;
+  int64_t tick = max_i64(watermark_moves_at(watermark), now.steady + CLOCK_TICK);
+  int64_t due = time_add(source->reorder.oldest, watermark->lateness);
+  if (due > watermark->newest || due <= now.wall || watermark->guard != GUARD_CLOCK) return tick;
+  // The oldest row only waits for the machine's clock, which may also step.
+  return min_i64(is_awaited ? tick : TIME_MAX, now.steady + min_i64(due - now.wall, SECOND));
 }
 
-void feed_watch(Feed *feed, Watch *watch, Moment now) {
+void feed_watch(Feed *feed, Watch *watch, Moment now, bool steps_wait) {
   if (!feed->is_empty || feed->has_ended) return;
   Inlet *inlet = feed->channel->inlet;
   if (inlet && inlet->watch) inlet->watch(inlet, watch);
-  for (size_t i = 0; i < feed->reader_count; i++) watch_until(watch, next_tick(feed->readers[i].source, now));
+  for (size_t i = 0; i < feed->reader_count; i++)
+    watch_until(watch, next_tick(feed->readers[i].source, now, steps_wait));
   if (feed->starved_since && source_has_staged(feed->readers[0].source)) {
     watch_until(watch, feed->starved_since + PIPE_PATIENCE);
   }

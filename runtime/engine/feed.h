@@ -53,7 +53,8 @@ void feed_end(Feed *feed);
 // Lets the clock act on a live feed's watermarks.
 void feed_tick(Feed *feed, Moment now);
 
-void feed_watch(Feed *feed, Watch *watch, Moment now);
+// `steps_wait` if any step holds something that a watermark would release.
+void feed_watch(Feed *feed, Watch *watch, Moment now, bool steps_wait);
 
 // The place in the input. `keeps_channel` if the channel is open at that place already.
 void feed_persist(Feed *feed, Archive *archive, bool keeps_channel);

@@ -10,7 +10,9 @@ void reorder_init(Reorder *reorder, Arena *arena, const Schema *schema, const Fi
 }
 
 static Word *row_in(const Reorder *reorder, uint32_t slot) { return reorder->slots + slot * reorder->schema->words; }
-static int64_t time_in(const Reorder *reorder, uint32_t slot) { return row_in(reorder, slot)[reorder->time_at].integer; }
+static int64_t time_in(const Reorder *reorder, uint32_t slot) {
+  return row_in(reorder, slot)[reorder->time_at].integer;
+}
 static uint32_t next_of(const Reorder *reorder, uint32_t slot) { return (uint32_t)row_in(reorder, slot)->bits; }
 
 // An empty list's tail is slot 0, which no row owns, so linking to it does no harm.
@@ -46,7 +48,9 @@ static unsigned first_bucket(const Reorder *reorder) {
   return word * 64 + (unsigned)__builtin_ctzll(reorder->filled[word]);
 }
 
-static void mark_empty(Reorder *reorder, unsigned index) { reorder->filled[index / 64] &= ~(UINT64_C(1) << index % 64); }
+static void mark_empty(Reorder *reorder, unsigned index) {
+  reorder->filled[index / 64] &= ~(UINT64_C(1) << index % 64);
+}
 
 static void spread(Reorder *reorder, unsigned index) {
   ReorderList rows = reorder->buckets[index];
@@ -92,7 +96,8 @@ const Word *reorder_take(Reorder *reorder) {
   uint32_t slot = is_queued ? take_head(reorder, &reorder->queue) : take_straggler(reorder);
   reorder->taken[reorder->taken_count++] = slot;
   reorder->oldest = --reorder->count ? time_in(reorder, reorder->queue.head) : TIME_MAX;
-  if (reorder->straggler_count) reorder->oldest = min_i64(reorder->oldest, reorder->buckets[first_bucket(reorder)].oldest);
+  if (reorder->straggler_count)
+    reorder->oldest = min_i64(reorder->oldest, reorder->buckets[first_bucket(reorder)].oldest);
   row_in(reorder, slot)->integer = time;
   return row_in(reorder, slot);
 }

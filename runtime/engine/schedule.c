@@ -117,11 +117,28 @@ Turn schedule_turn(Engine *engine) {
   return TURN_DONE;
 }
 
+static bool holds_anything(const Step *step) {
+  bool has_gauge = false;
+  for (const Meter *meter = step->meters; meter < step->meters + step->meter_count; meter++) {
+    if (meter->used && *meter->used) return true;
+    has_gauge |= meter->used != NULL;
+  }
+  return !has_gauge;
+}
+
+static bool steps_wait(const Engine *engine) {
+  for (size_t i = 0; i < engine->step_count; i++) {
+    if (engine->steps[i]->waits && holds_anything(engine->steps[i])) return true;
+  }
+  return false;
+}
+
 void schedule_watch(Engine *engine, Watch *watch) {
   watch->count = 0;
   watch->deadline = TIME_MAX;
   if (engine->context.has_failed) watch_until(watch, 0);
-  for (size_t i = 0; i < engine->feed_count; i++) feed_watch(&engine->feeds[i], watch, engine->now);
+  bool is_awaited = steps_wait(engine);
+  for (size_t i = 0; i < engine->feed_count; i++) feed_watch(&engine->feeds[i], watch, engine->now, is_awaited);
   for (size_t i = engine->feed_count; i < engine->channel_count; i++) {
     Outlet *outlet = engine->channels[i].outlet;
     if (outlet && outlet->watch) outlet->watch(outlet, watch, false);
@@ -129,7 +146,8 @@ void schedule_watch(Engine *engine, Watch *watch) {
   for (size_t i = 0; i < engine->sink_count; i++) watch_until(watch, engine->sinks[i]->due_at);
   for (size_t i = 0; i < engine->timer_count; i++) watch_until(watch, engine->timers[i]->due_at);
   const Step *stream = engine->rejects.stream;
-  if (stream && plan_flag(stream->plan, "is_awaited")) watch_until(watch, engine->now.steady + CLOCK_TICK);
+  if (stream && is_awaited && plan_flag(stream->plan, "is_awaited"))
+    watch_until(watch, engine->now.steady + CLOCK_TICK);
   pace_mention_stalls(engine, watch);
 }
 

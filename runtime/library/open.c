@@ -46,7 +46,8 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
                                    .owner = session,
                                    .on_output = options->on_message ? give_message : NULL,
                                    .on_reject = options->on_reject ? give_reject : NULL,
-                                   .on_send = set_sending, .on_block = set_blocked};
+                                   .on_send = set_sending,
+                                   .on_block = set_blocked};
   session->saving = (Saving){.checkpoints.descriptor = -1, .due_at = TIME_MAX};
 }
 

@@ -23,9 +23,16 @@ static void flush_and_drain(Engine *engine) {
 }
 
 static void save_or_fail(weir *session) {
-  Fault fault;
   Engine *engine = session_engine(session);
-  if (!engine->context.has_failed && !saving_now(session, &fault)) context_fail(&engine->context, "state", &fault);
+  if (!session->options.state_directory) return;
+  flush_and_drain(engine);
+  Fault fault;
+  if (engine->context.was_cut_short && plan_flag(engine->plan, "is_replayed")) {
+    console_say(&session->around.console,
+                "the state is not saved, so that the next run makes the missing output again");
+  } else if (!engine->context.has_failed && !saving_now(session, &fault)) {
+    context_fail(&engine->context, "state", &fault);
+  }
 }
 
 static void end_run(weir *session) {
@@ -66,7 +73,6 @@ static void stop(weir *session) {
     return;
   }
   schedule_settle(engine);
-  flush_and_drain(engine);
   save_or_fail(session);
   end_run(session);
 }

@@ -37,7 +37,8 @@ bool saving_resume(weir *session, Bytes state, Snapshot *snapshot, Fault *fault)
   if (!engine_open(engine, has_record, snapshot, fault)) return false;
   if (!session->options.state_directory) return true;
   if (state.data && !snapshot_load(snapshot, engine, fault)) {
-    return fault_prefix(fault, "cannot resume from %s/checkpoint: ", session->options.state_directory);
+    return fault_prefix(
+        fault, "cannot resume from %s/checkpoint (move it away to start afresh): ", session->options.state_directory);
   }
   if (state.data) snapshot_mention_fresh(snapshot, engine);
   if (saving->checkpoints.follows_crash) mention_crash(session);
@@ -110,7 +111,7 @@ static bool is_between_messages(const Engine *engine) {
 void saving_tick(weir *session) {
   Saving *saving = &session->saving;
   int64_t now = session_engine(session)->now.steady;
-  if (now < saving->due_at) return;
+  if (now < saving->due_at || atomic_load(&session->around.stop_asked)) return;
   saving->due_at = now + BUSY_RETRY;
   if (checkpoints_is_writing(&saving->checkpoints) || !is_between_messages(session_engine(session))) return;
   saving_settle(session);
@@ -121,7 +122,6 @@ void saving_tick(weir *session) {
 }
 
 bool saving_now(weir *session, Fault *fault) {
-  if (!session->options.state_directory) return true;
   saving_settle(session);
   return start_checkpoint(session, sync_what_can_be, fault) && checkpoints_wait(&session->saving.checkpoints, fault);
 }

@@ -131,9 +131,16 @@ void native_attach(lua_State *lua, Engine *engine) {
 }
 
 int native_open(lua_State *lua) {
-  static const luaL_Reg functions[] = {{"pack", pack},     {"unpack", unpack},          {"json", json},
-                                       {"escape", escape}, {"size_text", show_size},    {"is_recording", is_recording},
-                                       {"cell", cell},     {"measure", native_measure}, {"send", send}, {"allow", allow},
+  static const luaL_Reg functions[] = {{"pack", pack},
+                                       {"unpack", unpack},
+                                       {"json", json},
+                                       {"escape", escape},
+                                       {"size_text", show_size},
+                                       {"is_recording", is_recording},
+                                       {"cell", cell},
+                                       {"measure", native_measure},
+                                       {"send", send},
+                                       {"allow", allow},
                                        {NULL, NULL}};
   native_attach(lua, NULL);
   luaL_newlib(lua, functions);

@@ -80,6 +80,7 @@ struct Step {
   StepOutput *outputs;
   int64_t watermark;  // of its output
   bool ended;
+  bool waits;          // what its gauges count is held until a watermark releases it
   size_t batch_limit;  // 1 where a script could tell that rows move in batches
   Word **made;         // room for rows that the step makes
   size_t made_count, made_capacity;

@@ -36,7 +36,8 @@ static bool allocation_fails(void) { return fails(&allocations, "FAIL_ALLOCATION
 
 static bool write_fails(int file) {
   struct stat status;
-  bool is_stored = file > STDERR_FILENO && fstat(file, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+  bool is_stored =
+      file > STDERR_FILENO && fstat(file, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
   return is_stored && fails(&writes, "FAIL_WRITE", ENOSPC);
 }
 

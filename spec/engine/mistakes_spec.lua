@@ -9,6 +9,7 @@ local function source(options) return ('weir.source("s", { %s })'):format(option
 describe("a mistake in a script", function()
   for _, case in ipairs {
     { "weir.sorce()", "`sorce` is no part of weir; did you mean `source`?" },
+    { 'weir.mean "x"', "did you mean `avg`?" },
     { source(ROWS .. ', latenes = "1s"'), "`latenes` is no option of weir.source; did you mean `lateness`?" },
     { source 'fields = { x = "int" }', "weir.source needs `from`" },
     { source 'from = "a.csv", fields = { x = "int" }', "must be a connector that reads" },
@@ -16,6 +17,7 @@ describe("a mistake in a script", function()
     { source 'from = weir.stdin(), fields = { x = "flaot" }', "did you mean `float`?" },
     { source 'from = weir.stdin(), fields = { x = "time" }', "did you mean `time(s)`?" },
     { source(ROWS .. ', time = "t"'), "with `time` needs `lateness`" },
+    { 'weir.mean "x"', "did you mean `avg`?" },
     { source(ROWS .. ', lateness = "1s"'), "needs `time`" },
     { source(ROWS .. ', time = "tt", lateness = "0s"'), "`tt` is no field; did you mean `t`?" },
     { source(ROWS .. ', time = "x", lateness = "0s"'), "must be a time or an int" },

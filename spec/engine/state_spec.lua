@@ -114,6 +114,16 @@ describe("--state", function()
     end
   end)
 
+  it("sends again after a stop what a peer that was away did not get, if the input is a file", function()
+    local folder, endpoint = support.folder(), support.endpoint()
+    local script = peers.copy('weir.file "in.jsonl"', ("weir.zmq.push { connect = %q }"):format(endpoint))
+    local first = support.start(script, { folder = folder, args = STATE, files = { ["in.jsonl"] = peers.numbers(1, 50) } })
+    assert.contains(first:wait_for("is waiting for"):stop().stderr, "the state is not saved")
+    local reader = peers.zmq(endpoint, "show_rows(socket(zmq.PULL, bind=True))")
+    assert.equal(0, support.run(script, { folder = folder, args = STATE }).status)
+    assert.rows(peers.numbers(1, 50), reader:wait_rows(50))
+  end)
+
   it("is refused to a second run, and private to its owner", function()
     local folder = support.folder()
     local first = support.start(summing "weir.stdin()", { folder = folder, args = STATE, stdin = true })
