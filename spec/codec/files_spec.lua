@@ -144,10 +144,21 @@ describe("a CSV file", function()
       "line 7: the row has 3 cells, not 2", 'line 8: `a` is "six"', "line 9: the line is over 1", "line 11: a quote" })
   end)
 
+  it("takes a quote within a cell as text", function()
+    assert.rows({ { a = "x,y", b = '5" z' } },
+      helpers.rows("csv", 'a,b\n"x,y",5" z\n', 'fields = { a = "string", b = "string" }'))
+  end)
+
+  it("notes an optional field that has no column", function()
+    assert.contains(helpers.read("csv", "site_name,tmep\nx,1\n", FIELDS).stderr,
+      "`temp` is always missing, as the header has no `temp`, but has `tmep`")
+  end)
+
   it("without a header is read by `columns`", function()
     local options = A .. ', columns = { "b", "a" }'
     expect(helpers.read("csv", "x;1\ny;2\n", options), { 1, 2 }, {})
     expect(helpers.read("csv", "b,a\nx,1\n", options), { 1 }, {})
+    expect(helpers.read("csv", "Title\n0,5;1\n1,5;2\n", options), { 1, 2 }, { "line 1: `a` is missing" })
   end)
 
   for text, message in pairs {

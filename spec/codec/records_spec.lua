@@ -22,6 +22,13 @@ describe("finding fields", function()
     assert.same({ sensor = { Temp = 1, id = 2 } }, run.rejects[1].record)
   end)
 
+  it("says where the record has the key, if that is further in", function()
+    local function hint(text, options) return helpers.read("json", text, options .. 'fields = { v = "int" }').stderr end
+    assert.contains(hint('{"x":{"y":{"v":1}}}', ""), "(the record has `x.y.v`: is that the `path`?)")
+    assert.contains(hint('{"data":[{"v":1}]}', ""), '`data.v`: is that the `path`, with `unnest = "data"`?')
+    assert.contains(hint('{"data":[{"v":1}]}', 'unnest = "data", '), "`data.v`: is that the `path`?")
+  end)
+
   it("notes a near key once for an optional field", function()
     local run = helpers.read("jsonl", ('{"Humidity":1}\n'):rep(3), 'fields = { humidity = "int?" }')
     assert.equal(1, select(2, run.stderr:gsub("has no `humidity`, but has `Humidity`", "")))

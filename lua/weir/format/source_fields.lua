@@ -6,7 +6,7 @@ local zone = require "weir.format.zone"
 
 local source_fields = {}
 
----@alias weir.Path (string|integer)[]
+---@alias weir.FieldPath (string|integer)[]
 
 ---@type weir.Checker
 local function path_step(value, label)
@@ -30,7 +30,9 @@ function source_fields.path(value, label)
 end
 
 -- Directives that runtime/row/time_text.c does not need to know, as they are others in disguise.
-local SHORTHANDS = { F = "%Y-%m-%d", T = "%H:%M:%S", R = "%H:%M", D = "%m/%d/%y", e = " %d", B = "%b", A = "%a", I = "%H" }
+local SHORTHANDS = {
+  F = "%Y-%m-%d", T = "%H:%M:%S", R = "%H:%M", D = "%m/%d/%y", e = " %d", B = "%b", A = "%a", I = "%H",
+}
 local DIRECTIVES = "%Y %y %m %b %B %d %e %j %a %A %H %I %p %M %S %f %z %F %T %R %D %%"
 
 ---@type weir.Checker
@@ -72,7 +74,7 @@ local function check_long_form(field, options)
 end
 
 ---A path as the plan has it. With `columns`, its first step has both a key and a position.
----@param path weir.Path
+---@param path weir.FieldPath
 ---@param columns string[]?
 ---@return table[]
 local function steps_of(path, columns)
@@ -87,7 +89,7 @@ local function steps_of(path, columns)
   return steps
 end
 
----@param path weir.Path
+---@param path weir.FieldPath
 ---@return string
 local function text_of(path) return table.concat(path, ".") end
 

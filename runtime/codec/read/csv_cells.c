@@ -25,8 +25,7 @@ static inline bool end_line(CsvCells *cells, Cursor text, const char *at, bool i
   return true;
 }
 
-// Records with quotes, through libcsv
-// ----------------------------------------------------------------------------------
+// Records with quotes, through libcsv --------------------------------------------------------------------------------
 
 static void on_cell(void *data, size_t size, void *context) {
   CsvCells *cells = context;
@@ -68,16 +67,12 @@ static Cut cut_quoted(CsvCells *cells, Cursor text, bool is_last, char delimiter
   restart_parser(cells, delimiter, CSV_STRICT | CSV_STRICT_FINI);
   Cut cut = parse_lines(cells, text, is_last, UINT64_MAX);
   if (cut != CUT_BAD_QUOTE) return cut;
-  restart_parser(cells, delimiter, CSV_STRICT | CSV_STRICT_FINI);
-  const char *quote = memchr(text.at, '"', cursor_left(&text));
-  Bytes before = text_between(text.at, quote);
-  while (before.size && before.data[before.size - 1] == ' ') before.size--;
-  if (before.size && before.data[before.size - 1] != delimiter) restart_parser(cells, delimiter, 0);
+  bool is_stray = cells->lines == 1 && !cells->parser.quoted;
+  restart_parser(cells, delimiter, (is_stray ? 0 : CSV_STRICT) | CSV_STRICT_FINI);
   return parse_lines(cells, text, is_last, 1);
 }
 
-// Records without, which are cut where they lie
-// --------------------------------------------------------------------------
+// Records without, which are cut where they lie ----------------------------------------------------------------------
 
 static inline void add_plain_cell(CsvCells *cells, const char *start, const char *end) {
   Bytes cell = text_trim(text_between(start, end));
@@ -119,8 +114,8 @@ bool csv_cells_fit(const CsvCells *cells, Cut cut, size_t width, char delimiter,
   if (cut != CUT_RECORD) return fault_set(fault, REASON_MALFORMED, "a quote is not closed, or has text after it");
   for (size_t i = width; i < min_size(cells->count, MAX_CELLS); i++) {
     if (cells->items[i].size == 0) continue;
-    return fault_set(fault, REASON_MALFORMED, "the row has %zu cells, not %zu; a cell with `%c` in it needs quotes",
-                     cells->count, width, delimiter);
+    return fault_set(fault, REASON_MALFORMED, "the row has %zu cells, not %zu; a cell with `%c` in it needs quotes%s",
+                     cells->count, width, delimiter, width == 1 ? ", or say `delimiter = \";\"`" : "");
   }
   return true;
 }

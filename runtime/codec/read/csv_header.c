@@ -45,14 +45,14 @@ HeaderMatch csv_header_match(CsvHeader *header, const Paths *paths, const CsvCel
   return match;
 }
 
-Bytes csv_header_near_name(const Binding *binding, const CsvCells *cells) {
+static Bytes near_name(const Binding *binding, const CsvCells *cells) {
   Nearest nearest = nearest_to(bytes_of(binding->path));
   for (size_t i = 0; i < min_size(cells->count, MAX_CELLS); i++) nearest_offer(&nearest, cells->items[i]);
   return nearest.name;
 }
 
 void csv_header_explain(HeaderMatch match, const CsvCells *cells, Fault *fault) {
-  Bytes line = cells->record, near = match.lacking ? csv_header_near_name(match.lacking, cells) : (Bytes){0};
+  Bytes line = cells->record, near = match.lacking ? near_name(match.lacking, cells) : (Bytes){0};
   if (header_match_is_whole(match)) {
     fault_set(fault, REASON_MALFORMED, "the header has `%s` twice; `path = { N }` picks column N",
               match.repeated->path);

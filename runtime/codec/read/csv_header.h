@@ -29,7 +29,4 @@ static inline bool header_match_is_whole(HeaderMatch match) { return match.found
 // Says why these cells, which gave that match, are no header.
 void csv_header_explain(HeaderMatch match, const CsvCells *cells, Fault *fault);
 
-// The cell that is most like the field's name; no data if none is near.
-Bytes csv_header_near_name(const Binding *binding, const CsvCells *cells);
-
 #endif

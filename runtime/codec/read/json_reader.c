@@ -36,8 +36,7 @@ static DecodeResult done(JsonReader *self, Text *text) {
   return reader_done(&self->reader, text->input);
 }
 
-// Rejected records
-// -----------------------------------------------------------------------------------------------------
+// Rejected records ---------------------------------------------------------------------------------------------------
 
 static bool is_pretty(Cursor record) {
   bool is_opener = cursor_take(&record, '{') || cursor_take(&record, '[');
@@ -85,8 +84,7 @@ static bool skip_rejected(JsonReader *self, Text *text) {
   return !self->is_finding_end && !self->is_finding_record;
 }
 
-// Records
-// --------------------------------------------------------------------------------------------------------------
+// Records ------------------------------------------------------------------------------------------------------------
 
 static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
   size_t rows = out->count;
@@ -151,9 +149,9 @@ static bool list_is_record(const Reader *reader, Cursor list, char first) {
   if (first == ']') return false;
   if (paths_list_is_record(&reader->paths, first != '{' && first != '[')) return true;
   if (reader->setup.is_file) return false;
-  Bytes rest = text_trim(text_between(list.at, list.end));
-  if (rest.data[rest.size - 1] != ']' && json_find_end(&(ExtentSearch){0}, &list, SIZE_MAX) == EXTENT_OPEN) return true;
-  return !reader->paths.has_positions && !memchr(rest.data, '{', rest.size);
+  Bytes start = {list.at, min_size(cursor_left(&list), RECORD_SEARCH_BYTES)};
+  if (!reader->paths.has_positions && first != '{' && !memchr(start.data, '{', start.size)) return true;
+  return list.end[-1] != ']' && json_find_end(&(ExtentSearch){0}, &list, SIZE_MAX) == EXTENT_OPEN;
 }
 
 static DecodeResult read_list(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
@@ -230,8 +228,7 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
   return result;
 }
 
-// Life cycle
-// -----------------------------------------------------------------------------------------------------------
+// Life cycle ---------------------------------------------------------------------------------------------------------
 
 static bool open_parser(Decoder *decoder, Fault *fault) {
   return json_packer_open(&((JsonReader *)decoder)->packer, fault);

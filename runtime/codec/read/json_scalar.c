@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <math.h>
 
-static bool is_all_digits(Cursor text) {
-  cursor_take(&text, '-');
-  while (is_digit(cursor_peek(&text))) text.at++;
-  return text.at == text.end;
+// Past 2^53 a float no longer holds every integer.
+static bool may_lose_digits(const Value *number, Bytes text) {
+  return number->kind == VALUE_REAL && fabs(number->real) >= 0x1p53 && !memchr(text.data, 'e', text.size) &&
+         !memchr(text.data, 'E', text.size);
 }
 
 const char *json_atom(const char *at, const char *end, Value *value) {
@@ -20,7 +20,7 @@ const char *json_atom(const char *at, const char *end, Value *value) {
                {"Infinity", {VALUE_REAL, .real = INFINITY}},
                {"-Infinity", {VALUE_REAL, .real = -INFINITY}}};
   const char *after = number_scan(at, end, true, value);
-  if (after && value->kind == VALUE_REAL && fabs(value->real) >= 0x1p63 && is_all_digits((Cursor){at, after})) {
+  if (after && may_lose_digits(value, text_between(at, after))) {
     *value = (Value){VALUE_TEXT, .text = text_between(at, after)};
   }
   for (size_t i = 0; !after && at < end && i < COUNT_OF(words); i++) {

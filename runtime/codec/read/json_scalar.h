@@ -4,8 +4,8 @@
 
 #include "row/number_text.h"
 
-// Reads a number, true, false or null, or the NaN and Infinity that Python writes. An integer past 64 bits stays text,
-// so that a string field gets its digits. Returns the end, or NULL.
+// Reads a number, true, false or null, or the NaN and Infinity that Python writes. A number with more whole digits than
+// its kind holds stays text, so that an int or string field gets them all. Returns the end, or NULL.
 const char *json_atom(const char *at, const char *end, Value *value);
 
 // Passes the string whose opening quote is at `at`. Returns the end, or NULL if it is bad or has a surrogate's escape.

@@ -124,7 +124,7 @@ static bool learn_record(Layouts *layouts) {
 // A layout is tried at the top of the input too, so it must not fit what would there be a list of records.
 static bool is_record_anywhere(const Reader *reader) {
   Cursor packed = cursor_of(reader->packed);
-  Token head, first;
+  Token head = {0}, first;
   packed_next(&packed, &head);
   if (head.kind == TOKEN_MAP) return true;
   return head.count && packed_next(&packed, &first) == SCAN_OK &&

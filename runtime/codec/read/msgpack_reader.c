@@ -116,6 +116,7 @@ static DecodeResult read_record(MsgpackReader *self, Input *input, Decoded *out,
 
 static bool has_map(Cursor items) {
   Token token = {0};
+  items.end = items.at + min_size(cursor_left(&items), RECORD_SEARCH_BYTES);
   while (token.kind != TOKEN_MAP && packed_next(&items, &token) == SCAN_OK) continue;
   return token.kind == TOKEN_MAP;
 }

@@ -43,7 +43,7 @@ static inline PathNode **path_node_slot(const PathNode *node, KeyPrint print) {
   return &node->slots[(print.head + 3 * print.tail + print.size) * UINT64_C(0x9e3779b97f4a7c15) >> node->slot_shift];
 }
 
-// Both give `node->stranger` if there is no such child.
+// These give `node->stranger` if there is no such child.
 
 static inline __attribute__((always_inline)) PathNode *path_node_by_print(const PathNode *node, Bytes key,
                                                                           KeyPrint print) {
@@ -52,6 +52,10 @@ static inline __attribute__((always_inline)) PathNode *path_node_by_print(const 
     if (key.size <= PRINTED_BYTES || bytes_equal(child->key, key)) return child;
   }
   return node->stranger;
+}
+
+static inline PathNode *path_node_by_key(const PathNode *node, Bytes key) {
+  return path_node_by_print(node, key, key_print(key));
 }
 
 static inline PathNode *path_node_by_position(const PathNode *node, int64_t position) {

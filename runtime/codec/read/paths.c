@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "codec/read/nearest.h"
 #include "row/number_text.h"
 #include "row/time_text.h"
 
@@ -60,14 +59,12 @@ static void forget_below(PathNode *node) {
   }
 }
 
-static PathNode *child_by_key(const PathNode *node, Bytes key) { return path_node_by_print(node, key, key_print(key)); }
-
 static Scan read_key(const PathNode *node, Cursor *cursor, size_t depth_left, PathNode **child) {
   Cursor start = *cursor;
   Token key;
   Scan scan = packed_next(cursor, &key);
   if (scan != SCAN_OK) return scan;
-  *child = key.value.kind == VALUE_TEXT      ? child_by_key(node, key.value.text)
+  *child = key.value.kind == VALUE_TEXT      ? path_node_by_key(node, key.value.text)
            : key.value.kind == VALUE_INTEGER ? path_node_by_position(node, key.value.integer)
                                              : node->stranger;
   if (key.kind == TOKEN_SCALAR) return SCAN_OK;
@@ -143,23 +140,6 @@ void paths_find_element(Paths *paths, Cursor *element) {
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar) {
   const PathNode *first = path_node_by_position(&paths->root, 1);
   return paths->has_positions && (starts_with_scalar || first->child || first == paths->unnested);
-}
-
-Bytes paths_near_key(const PathNode *node, const char *record_end) {
-  while (node->parent && !node->parent->at) node = node->parent;
-  Nearest nearest = nearest_to(node->key);
-  if (node->at || !node->parent || !node->key.data) return nearest.name;
-  Cursor cursor = {node->parent->at, record_end};
-  Token map;
-  if (packed_next(&cursor, &map) != SCAN_OK || map.kind != TOKEN_MAP) return nearest.name;
-  for (uint32_t i = 0; i < map.count; i++) {
-    Value key = packed_take(&cursor).value;
-    if (key.kind == VALUE_TEXT && child_by_key(node->parent, key.text) == node->parent->stranger) {
-      nearest_offer(&nearest, key.text);
-    }
-    packed_take(&cursor);
-  }
-  return nearest.name;
 }
 
 // Storing ------------------------------------------------------------------------------------------------------------

@@ -49,9 +49,6 @@ static inline bool paths_fit_record(const Paths *paths) {
 // Whether a list at the top of the input, with this first item, is one record rather than a list of them.
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar);
 
-// The key that is most like the one at which the path to `node` breaks off in a sound record; no data if none is near.
-Bytes paths_near_key(const PathNode *node, const char *record_end);
-
 bool binding_store_time(const Binding *binding, Word *row, const Value *value, Fault *fault);
 
 // `field_store`, with the field's own way of writing times.

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "codec/leaves.h"
+#include "codec/read/key_hint.h"
 #include "codec/write/json_text.h"
 
 enum {
@@ -88,16 +89,11 @@ void reader_reject_message(Reader *reader, const Input *input, Decoded *out) {
   reader_reject_bytes(reader, (Bytes){input->data, input->size}, &fault, out);
 }
 
-static Bytes near_key(const Reader *reader, const PathNode *node) {
-  if (!node || !reader->packed.data) return (Bytes){0};
-  return paths_near_key(node, reader->packed.data + reader->packed.size);
-}
-
 static void suggest_key(const Reader *reader, const PathNode *node, Fault *fault) {
-  Bytes key = near_key(reader, node);
-  if (!key.data) return;
+  KeyHint hint = key_hint(&reader->paths, node, reader->packed);
+  if (!*hint.text) return;
   Fault cause = *fault;
-  fault_set(fault, cause.reason, "%s (the record has `%.*s`: is that the `path`?)", cause.detail, EXCERPT(key));
+  fault_set(fault, cause.reason, "%s (the record has %s)", cause.detail, hint.text);
 }
 
 // From 1982 to 2064, if these are days.
@@ -113,10 +109,10 @@ static void note_doubts(Reader *reader, const Word *row) {
   reader->has_given_row = true;
   for (const Binding *binding = reader->paths.bindings; binding < reader->paths.bindings + reader->paths.count;
        binding++) {
-    Bytes key = binding->field.optional ? near_key(reader, binding->node) : (Bytes){0};
-    if (key.data) {
-      console_say(setup->console, "%s: the first record has no `%s`, but has `%.*s`: is that the `path`?",
-                  setup->source_name, binding->path, EXCERPT(key));
+    KeyHint hint = key_hint(&reader->paths, binding->node, reader->packed);
+    if (*hint.text) {
+      console_say(setup->console, "%s: the first record has no `%s`, but has %s", setup->source_name, binding->path,
+                  hint.text);
     }
     if (!reader->packed.data && may_count_days(binding, row)) {
       console_say(setup->console, "%s: `%s` may be a spreadsheet's count of days; if so, give it `format = \"days\"`",

@@ -11,6 +11,9 @@
 #define NO_RECORD "a record must be a map, or a list whose items `columns` names"
 #define ENCODING_ADVICE "name its `encoding`, such as \"windows-1252\""
 
+// How far into a message's list to look for a map, before the list is taken to hold no records.
+enum { RECORD_SEARCH_BYTES = 256 };
+
 static inline Cursor input_rest(const Input *input) {
   return (Cursor){input->data + input->at, input->data + input->size};
 }
