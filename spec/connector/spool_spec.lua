@@ -78,6 +78,18 @@ describe("a spool", function()
     assert.equal(0, weir:close_stdin():wait().status)
   end)
 
+  it("sends again what a bound PUSH had queued for a peer that died", function()
+    local stalled = peers.zmq(endpoint, 'pull = socket(zmq.PULL, rcvhwm=1, rcvbuf=4096)\npull.poll()\nprint("fed")')
+    local weir = start(true, { to = "push { bind = %q }", size = "64M",
+      sink = 'format = function(row) return (" "):rep(200000) .. row.n end' }):write(lines(1, 1))
+    stalled:wait_for("fed")
+    weir:write(lines(2, 100)):wait_rows(100)
+    stalled:stop("kill")
+    local rows = peers.zmq(endpoint, 'pull = socket(zmq.PULL)\nwhile True: show({"n": int(pull.recv())})')
+      :wait_for('{"n": 100}').rows
+    assert.rows(numbers(rows[1].n, 100), rows)
+  end)
+
   it("keeps what a PUB has no subscriber for, with its topics", function()
     start(true, { to = "pub { bind = %q }", sink = 'topic = "t"' }):write(lines(1, 3)):wait_rows(3)
     assert.rows(numbers(1, 3), peers.zmq(endpoint, 'show_rows(socket(zmq.SUB, subscribe=b"t"))'):wait_rows(3))

@@ -148,6 +148,18 @@ print("sent")]])
     support.start(copy(socket("sub", "connect = %q", endpoint))):wait_for("a handshake failed on " .. endpoint)
   end)
 
+  it("counts no reject for peers that come and go, or that are of the wrong type", function()
+    local weir = support.start(copy(socket("pull", "bind = %q", endpoint)))
+    local wrong = peers.zmq(endpoint, "out = socket(zmq.PUB)")
+    weir:wait_for("a handshake failed")
+    wrong:stop()
+    peers.zmq(endpoint, [[
+for n in range(1, 101):
+    with zmq.Context() as context, socket(zmq.PUSH) as push: push.send(pack({"n": n}))]])
+    assert.rows(numbers(1, 100), weir:wait_rows(100), { any_order = true })
+    assert.same({}, weir:stop().rejected)
+  end)
+
   it("fails on a port that is taken", function()
     peers.zmq(endpoint, 'out = socket(zmq.PUSH, True)\nprint("bound")'):wait_for("bound")
     local weir = support.run(copy(socket("pull", "bind = %q", endpoint)))

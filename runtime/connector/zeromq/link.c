@@ -75,7 +75,7 @@ bool link_attach(Link *link, Fault *fault) {
 static void name_refusal(Link *link) {
   if (clock_steady() < link->quiet_until) return;
   link->quiet_until = clock_steady() + REFUSAL_NOTE_PERIOD;
-  console_say(link->setup->console, "a handshake failed on %s: the peer's socket type or `curve` keys do not fit",
+  console_say(link->setup->console, "a handshake failed on %s: the peer's socket type or `curve` keys may not fit",
               link->endpoints[0].text.data);
 }
 
@@ -89,7 +89,7 @@ static void connect_anew(Link *link) {
 
 unsigned link_tend(Link *link) {
   unsigned news = inbox_take(&link->monitor.inbox, link->setup->console);
-  if (news & (NEWS_REFUSED | NEWS_ABANDONED) && !(news & NEWS_BAD_FRAME)) name_refusal(link);
+  if (news & NEWS_REFUSED) name_refusal(link);
   if (news & NEWS_ABANDONED && link->endpoint_count == 1) connect_anew(link);
   return news;
 }

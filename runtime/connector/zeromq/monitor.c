@@ -1,21 +1,20 @@
 #include "connector/zeromq/monitor.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/sockios.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
 #include <unistd.h>
 #include <zmq.h>
 
 #include "connector/support.h"
 
 enum {
-  HANDSHAKE_FAILURES =
-      ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH,
   FOLLOWED_EVENTS = ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
-                    ZMQ_EVENT_HANDSHAKE_SUCCEEDED | HANDSHAKE_FAILURES | ZMQ_EVENT_MONITOR_STOPPED,
+                    ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_MONITOR_STOPPED,
   // libzmq announces a retry at once. The only sign that there will be none is that this long goes by without.
   RETRY_PATIENCE_MS = 500,
 };
@@ -37,23 +36,42 @@ static Event read_event(void *events) {
 }
 
 static void note_arrival(Monitor *monitor, int descriptor) {
+  monitor->strangers++;
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
     if (atomic_load(&monitor->peers[i]) >= 0) continue;
-    monitor->copies[i] = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    monitor->copies[i] = -1;
     atomic_store(&monitor->peers[i], descriptor);
     return;
   }
 }
 
-// Returns whether the peer had sent bytes that were never read.
+static bool await_event(const Monitor *monitor, int patience_ms) {
+  return zmq_poll(&(zmq_pollitem_t){.socket = monitor->events, .events = ZMQ_POLLIN}, 1, patience_ms) != 0;
+}
+
+// libzmq announces a connection's end before it closes it. So while no event waits, a descriptor is still that one's.
+static void copy_descriptors(Monitor *monitor) {
+  for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
+    int descriptor = atomic_load(&monitor->peers[i]);
+    if (descriptor < 0 || monitor->copies[i] >= 0 || await_event(monitor, 0)) continue;
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && await_event(monitor, 0)) {
+      close(copy);
+    } else {
+      monitor->copies[i] = copy;
+    }
+  }
+}
+
+// Returns whether the connection had not been read to its end.
 static bool forget_peer(Monitor *monitor, size_t place) {
-  int unread = 0, copy = monitor->copies[place];
-  struct stat file;
-  // A connection may be gone before it is copied, and its descriptor be another's by then.
-  if (copy >= 0 && fstat(copy, &file) == 0 && S_ISSOCK(file.st_mode)) ioctl(copy, SIOCINQ, &unread);
-  if (copy >= 0) close(copy);
+  int copy = monitor->copies[place];
   atomic_store(&monitor->peers[place], -1);
-  return unread > 0;
+  if (copy < 0) return false;
+  ssize_t unread = recv(copy, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT);
+  bool is_unfinished = unread > 0 || (unread < 0 && errno == EAGAIN);
+  close(copy);
+  return is_unfinished;
 }
 
 static void note_departure(Monitor *monitor, int descriptor) {
@@ -62,11 +80,13 @@ static void note_departure(Monitor *monitor, int descriptor) {
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
     if (atomic_load(&monitor->peers[i]) == descriptor) is_cut_short = forget_peer(monitor, i);
   }
+  bool is_stranger = monitor->strangers > 0;
+  monitor->strangers -= is_stranger;
   bool was_established = atomic_exchange(&monitor->is_established, false);
-  zmq_pollitem_t next = {.socket = monitor->events, .events = ZMQ_POLLIN};
-  if (monitor->is_connecting && zmq_poll(&next, 1, RETRY_PATIENCE_MS) == 0) {
+  if (is_stranger) inbox_post(&monitor->inbox, NEWS_REFUSED);
+  if (monitor->is_connecting && !await_event(monitor, RETRY_PATIENCE_MS)) {
     inbox_post(&monitor->inbox, NEWS_ABANDONED | (was_established ? NEWS_BAD_FRAME : 0));
-  } else if (is_cut_short && !monitor->has_just_refused) {
+  } else if (is_cut_short && !is_stranger) {
     inbox_post(&monitor->inbox, NEWS_CUT_SHORT);
   }
 }
@@ -75,13 +95,13 @@ static void *follow_events(void *context) {
   Monitor *monitor = context;
   for (Event event; (event = read_event(monitor->events)).kind != ZMQ_EVENT_MONITOR_STOPPED;) {
     if (event.kind & (ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED)) note_arrival(monitor, event.value);
-    if (event.kind & HANDSHAKE_FAILURES) inbox_post(&monitor->inbox, NEWS_REFUSED);
     if (event.kind & ZMQ_EVENT_DISCONNECTED) note_departure(monitor, event.value);
     if (event.kind & ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
+      monitor->strangers -= monitor->strangers > 0;
       atomic_store(&monitor->is_established, true);
       inbox_post(&monitor->inbox, NEWS_ANY);
     }
-    monitor->has_just_refused = event.kind & HANDSHAKE_FAILURES;
+    copy_descriptors(monitor);
   }
   for (size_t i = 0; i < MONITOR_MAX_PEERS; i++) {
     if (atomic_load(&monitor->peers[i]) >= 0) forget_peer(monitor, i);

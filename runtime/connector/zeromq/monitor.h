@@ -14,7 +14,7 @@ typedef enum News {
   NEWS_REFUSED = 2,     // a handshake failed
   NEWS_ABANDONED = 4,   // libzmq dropped a connection that it had made, and will not try again
   NEWS_BAD_FRAME = 8,   // the same, after the handshake: the cause was a frame that it would not take
-  NEWS_CUT_SHORT = 16,  // any other connection ended with bytes that libzmq had not read
+  NEWS_CUT_SHORT = 16,  // libzmq closed any other connection before it had read it to its end
 } News;
 
 typedef struct Monitor {
@@ -24,8 +24,8 @@ typedef struct Monitor {
   Inbox inbox;                          // also gets NEWS_ANY when a peer has come
   atomic_bool is_established;           // the last connection to come or go has shaken hands
   atomic_int peers[MONITOR_MAX_PEERS];  // each connection's descriptor, or -1
-  int copies[MONITOR_MAX_PEERS];        // of those, to look into a connection that libzmq has closed
-  bool has_just_refused;                // the last event was a failed handshake
+  int copies[MONITOR_MAX_PEERS];        // of those, to look into a connection that libzmq has closed; or -1
+  size_t strangers;                     // connections that have not shaken hands; events do not say which
   Backlog *backlog;                     // told of a loss when a connection ends while it is not empty; may be NULL
 } Monitor;
 
