@@ -1,6 +1,9 @@
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ PkgConfig::SQLITE ${CMAKE_DL_LIBS})
+target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ ${CMAKE_DL_LIBS})
+
+# SQLite is loaded when a run first opens a spool.
+pkg_check_modules(SQLITE REQUIRED sqlite3)
+target_include_directories(weir_core SYSTEM PRIVATE ${SQLITE_INCLUDE_DIRS})
 
 # A broker's library is loaded when a run first uses it, so building takes only its header. Each is built in if that
 # is installed; -DWEIR_MQTT=OFF or -DWEIR_KAFKA=OFF leaves it out.

@@ -29,7 +29,7 @@ end
 ---@return weir.Connector
 function file.named(path)
   check.expect(type(path) == "string" and path:find "^[^\0]+$", "the argument of weir.file", "a path", path)
-  if not (native.is_recording and native.is_recording(path)) then return plain(path) end
+  if not native.is_recording(path) then return plain(path) end
   return value.new {
     plan = { kind = "recording", path = path }, text = "the recording " .. path, path = path,
     can_read = true, is_recorded = true,

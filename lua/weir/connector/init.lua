@@ -5,13 +5,20 @@ local memory = require "weir.connector.memory"
 local mistake = require "weir.mistake"
 local value = require "weir.connector.value"
 
-local connector = { is = value.is, of_path = file.of_path, of_endpoint = require "weir.connector.endpoint" }
+---Stands for the function that a module returns, so that a script that never calls it does not pay to load it.
+---@param module string
+---@return function
+local function lazy(module)
+  return function(...) return require(module)(...) end
+end
+
+local connector = { is = value.is, of_path = file.of_path, of_endpoint = lazy "weir.connector.endpoint" }
 
 ---What joins the `weir` table.
 connector.api = {
   zmq = require "weir.connector.zeromq",
-  mqtt = require "weir.connector.mqtt",
-  kafka = require "weir.connector.kafka",
+  mqtt = lazy "weir.connector.mqtt",
+  kafka = lazy "weir.connector.kafka",
   file = file.named,
   stdin = file.stdin,
   stdout = file.stdout,

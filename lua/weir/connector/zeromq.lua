@@ -1,6 +1,5 @@
 -- ZeroMQ sockets: weir.zmq.sub, .pull, .pub and .push.
 local check = require "weir.check"
-local curve = require "weir.connector.curve"
 local mistake = require "weir.mistake"
 local value = require "weir.connector.value"
 
@@ -48,6 +47,9 @@ local function separator(text, label)
   check.expect(type(text) == "string" and text ~= "", label, "text of at least one byte", text)
   return text
 end
+
+---@type weir.Checker
+local function curve(given, label) return require "weir.connector.curve"(given, label) end
 
 local COMMON = {
   bind = endpoints(true), connect = endpoints(false), hwm = check.count, separator = separator, curve = curve,

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "connector/loader.h"
 #include "connector/support.h"
 
 #define FILE_NAME "spool.db"
@@ -39,6 +39,9 @@ static const char *const QUERIES[QUERY_COUNT] = {
     [QUERY_USED] = "SELECT page_count - freelist_count FROM pragma_page_count, pragma_freelist_count",
 };
 
+static const char *const FUNCTIONS[] = {SQLITE_FUNCTIONS(LIBRARY_NAME_OF)};
+static const Library LIBRARY = {"libsqlite3.so.0", "libsqlite3-0", "sqlite3_", FUNCTIONS, COUNT_OF(FUNCTIONS)};
+
 typedef struct Path {
   char text[PATH_MAX];
 } Path;
@@ -57,40 +60,40 @@ bool store_refuse_damaged(const Store *store, Fault *fault) {
 static bool succeeded(const Store *store, int status, Fault *fault) {
   if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE) return true;
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) return store_refuse_damaged(store, fault);
-  const char *cause = status == SQLITE_BUSY ? "another sink or run has it open" : sqlite3_errmsg(store->database);
+  const char *cause = status == SQLITE_BUSY ? "another sink or run has it open" : store->sqlite.errmsg(store->database);
   return fault_set(fault, REASON_ERROR, "cannot use the spool in %s: %s", store->folder, cause);
 }
 
 static bool run_script(Store *store, char *script, Fault *fault) {
-  int status = script ? sqlite3_exec(store->database, script, NULL, NULL, NULL) : SQLITE_NOMEM;
-  sqlite3_free(script);
+  int status = script ? store->sqlite.exec(store->database, script, NULL, NULL, NULL) : SQLITE_NOMEM;
+  store->sqlite.free(script);
   return succeeded(store, status, fault);
 }
 
 // The first value that a query gives; 0 if it gives none.
 static bool ask(Store *store, const char *text, int64_t *answer, Fault *fault) {
   sqlite3_stmt *query = NULL;
-  bool is_answered = succeeded(store, sqlite3_prepare_v2(store->database, text, -1, &query, NULL), fault) &&
-                     succeeded(store, sqlite3_step(query), fault);
-  *answer = is_answered ? sqlite3_column_int64(query, 0) : 0;
-  sqlite3_finalize(query);
+  bool is_answered = succeeded(store, store->sqlite.prepare_v2(store->database, text, -1, &query, NULL), fault) &&
+                     succeeded(store, store->sqlite.step(query), fault);
+  *answer = is_answered ? store->sqlite.column_int64(query, 0) : 0;
+  store->sqlite.finalize(query);
   return is_answered;
 }
 
 static bool measure_room(Store *store, Fault *fault) {
   sqlite3_stmt *query = store->queries[QUERY_USED];
-  bool is_measured = succeeded(store, sqlite3_step(query), fault);
-  uint64_t used = (uint64_t)sqlite3_column_int64(query, 0) * PAGE_BYTES;
-  sqlite3_reset(query);
+  bool is_measured = succeeded(store, store->sqlite.step(query), fault);
+  uint64_t used = (uint64_t)store->sqlite.column_int64(query, 0) * PAGE_BYTES;
+  store->sqlite.reset(query);
   store->room = used < store->budget ? store->budget - used : 0;
   return is_measured;
 }
 
 static bool change(Store *store, Query which, uint64_t position, Fault *fault) {
   sqlite3_stmt *query = store->queries[which];
-  sqlite3_bind_int64(query, 1, (int64_t)position);
-  bool is_changed = succeeded(store, sqlite3_step(query), fault);
-  sqlite3_reset(query);
+  store->sqlite.bind_int64(query, 1, (int64_t)position);
+  bool is_changed = succeeded(store, store->sqlite.step(query), fault);
+  store->sqlite.reset(query);
   return is_changed && measure_room(store, fault);
 }
 
@@ -111,7 +114,7 @@ static bool create_privately(const Store *store, Fault *fault) {
 static bool require_format(Store *store, Fault *fault) {
   int64_t tables = 0, application = 0, version = 0;
   if (!ask(store, "SELECT count(*) FROM sqlite_master", &tables, fault)) return false;
-  if (tables == 0) return run_script(store, sqlite3_mprintf(SCHEMA, APPLICATION_ID, VERSION), fault);
+  if (tables == 0) return run_script(store, store->sqlite.mprintf(SCHEMA, APPLICATION_ID, VERSION), fault);
   return ask(store, "PRAGMA application_id", &application, fault) &&
          ask(store, "PRAGMA user_version", &version, fault) &&
          ((application == APPLICATION_ID && version == VERSION) ||
@@ -120,11 +123,11 @@ static bool require_format(Store *store, Fault *fault) {
 
 static bool open_database(Store *store, int log_bytes, Fault *fault) {
   // Debian's SQLite would take a path that starts with "file:" for a URI.
-  char *path = sqlite3_mprintf("%s%s/" FILE_NAME, store->folder[0] == '/' ? "" : "./", store->folder);
-  int status = path ? sqlite3_open_v2(path, &store->database, SQLITE_OPEN_READWRITE, NULL) : SQLITE_NOMEM;
-  sqlite3_free(path);
+  char *path = store->sqlite.mprintf("%s%s/" FILE_NAME, store->folder[0] == '/' ? "" : "./", store->folder);
+  int status = path ? store->sqlite.open_v2(path, &store->database, SQLITE_OPEN_READWRITE, NULL) : SQLITE_NOMEM;
+  store->sqlite.free(path);
   return succeeded(store, status, fault) &&
-         run_script(store, sqlite3_mprintf(SETTINGS, PAGE_BYTES, log_bytes / PAGE_BYTES, log_bytes), fault) &&
+         run_script(store, store->sqlite.mprintf(SETTINGS, PAGE_BYTES, log_bytes / PAGE_BYTES, log_bytes), fault) &&
          require_format(store, fault);
 }
 
@@ -132,9 +135,10 @@ bool store_open(Store *store, const char *folder, uint64_t size, uint64_t *start
   // The log is folded in once it is past its bound, so twice that is kept free for it.
   int log_bytes = (int)min_i64((int64_t)size / 16, MAX_LOG_BYTES);
   *store = (Store){.folder = folder, .budget = size - 2 * (uint64_t)log_bytes};
+  if (!library_load(&LIBRARY, &store->sqlite, fault)) return fault_prefix(fault, "cannot use a spool: ");
   if (!create_privately(store, fault) || !open_database(store, log_bytes, fault)) return false;
   for (size_t i = 0; i < QUERY_COUNT; i++) {
-    if (!succeeded(store, sqlite3_prepare_v2(store->database, QUERIES[i], -1, &store->queries[i], NULL), fault)) {
+    if (!succeeded(store, store->sqlite.prepare_v2(store->database, QUERIES[i], -1, &store->queries[i], NULL), fault)) {
       return false;
     }
   }
@@ -149,13 +153,14 @@ bool store_open(Store *store, const char *folder, uint64_t size, uint64_t *start
 }
 
 bool store_append(Store *store, Bytes batch, uint64_t end, Fault *fault) {
-  sqlite3_bind_blob64(store->queries[QUERY_APPEND], 2, batch.data, batch.size, SQLITE_STATIC);
+  store->sqlite.bind_blob64(store->queries[QUERY_APPEND], 2, batch.data, batch.size, SQLITE_STATIC);
   return change(store, QUERY_APPEND, end, fault);
 }
 
 static bool copy_batch(const Store *store, sqlite3_stmt *row, uint64_t position, Buffer *into, Fault *fault) {
-  const char *batch = sqlite3_column_blob(row, 1);
-  uint64_t size = (uint64_t)sqlite3_column_bytes(row, 1), wanted = (uint64_t)sqlite3_column_int64(row, 0) - position;
+  const char *batch = store->sqlite.column_blob(row, 1);
+  uint64_t size = (uint64_t)store->sqlite.column_bytes(row, 1),
+           wanted = (uint64_t)store->sqlite.column_int64(row, 0) - position;
   if (!batch || wanted > size) return store_refuse_damaged(store, fault);
   buffer_truncate(into, 0);
   buffer_append(into, (Bytes){batch + (size - wanted), (size_t)wanted});
@@ -166,9 +171,9 @@ static bool copy_batch(const Store *store, sqlite3_stmt *row, uint64_t position,
 
 bool store_read(Store *store, uint64_t position, Buffer *into, Fault *fault) {
   sqlite3_stmt *query = store->queries[QUERY_READ];
-  sqlite3_bind_int64(query, 1, (int64_t)position);
-  bool is_read = succeeded(store, sqlite3_step(query), fault) && copy_batch(store, query, position, into, fault);
-  sqlite3_reset(query);
+  store->sqlite.bind_int64(query, 1, (int64_t)position);
+  bool is_read = succeeded(store, store->sqlite.step(query), fault) && copy_batch(store, query, position, into, fault);
+  store->sqlite.reset(query);
   return is_read;
 }
 
@@ -193,7 +198,8 @@ bool store_sync(const Store *store, Fault *fault) {
 }
 
 void store_close(Store *store) {
-  for (size_t i = 0; i < QUERY_COUNT; i++) sqlite3_finalize(store->queries[i]);
-  sqlite3_close(store->database);
+  if (!store->database) return;
+  for (size_t i = 0; i < QUERY_COUNT; i++) store->sqlite.finalize(store->queries[i]);
+  store->sqlite.close(store->database);
   *store = (Store){0};
 }

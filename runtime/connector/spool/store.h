@@ -6,14 +6,28 @@
 #ifndef WEIR_CONNECTOR_SPOOL_STORE_H
 #define WEIR_CONNECTOR_SPOOL_STORE_H
 
+#include <sqlite3.h>
+
 #include "base/fault.h"
+
+// clang-format off
+#define SQLITE_FUNCTIONS(F) \
+  F(bind_blob64) F(bind_int64) F(close) F(column_blob) F(column_bytes) F(column_int64) F(errmsg) F(exec) F(finalize) \
+  F(free) F(mprintf) F(open_v2) F(prepare_v2) F(reset) F(step)
+// clang-format on
+
+#define SQLITE_POINTER(function) __typeof__(sqlite3_##function) *function;  // NOLINT(bugprone-macro-parentheses)
+typedef struct Sqlite {
+  SQLITE_FUNCTIONS(SQLITE_POINTER)
+} Sqlite;
 
 typedef enum Query { QUERY_APPEND, QUERY_READ, QUERY_FORGET, QUERY_TRIM, QUERY_USED, QUERY_COUNT } Query;
 
 typedef struct Store {
   const char *folder;
-  struct sqlite3 *database;
-  struct sqlite3_stmt *queries[QUERY_COUNT];
+  Sqlite sqlite;
+  sqlite3 *database;
+  sqlite3_stmt *queries[QUERY_COUNT];
   uint64_t room;  // the bytes that batches may still take
   uint64_t budget;
 } Store;
