@@ -14,6 +14,13 @@ static void persist_contents(OverRange *over, Held *held, bool is_waiting, Archi
   if (is_waiting) row_persist(over->window.step.inputs[0].schema, held_row(over, held), archive);
 }
 
+// There are no holes among them.
+static size_t waiting_count(const OverRange *over) {
+  size_t count = 0;
+  for (Place place = over->oldest_waiting; place && place != over->end; place = place_after(over, place)) count++;
+  return count;
+}
+
 static void save_rows(OverRange *over, Archive *archive) {
   const KeyTable *table = &over->window.keys.table;
   uint32_t number = 0;
@@ -25,20 +32,17 @@ static void save_rows(OverRange *over, Archive *archive) {
     is_waiting |= place == over->oldest_waiting;
     archive_count(archive, over->key_numbers[held->key], number);
     archive_i64(archive, &held->time);
-    archive_bool(archive, &is_waiting);
     persist_contents(over, held, is_waiting, archive);
   }
 }
 
 // Keys that are loaded into an empty table have their numbers as their ids.
-static void load_row(OverRange *over, Archive *archive) {
+static void load_row(OverRange *over, bool is_waiting, Archive *archive) {
   KeyId id = (KeyId)archive_count(archive, 0, over->window.keys.table.count);
   int64_t time = 0;
-  bool is_waiting = false;
   archive_i64(archive, &time);
-  archive_bool(archive, &is_waiting);
   bool is_in_order = !over->count || time >= held_at(over, over->end - 1)->time;
-  if (!archive_require(archive, id && is_in_order && (is_waiting ? over->waits : !over->oldest_waiting))) return;
+  if (!archive_require(archive, id && is_in_order)) return;
   Partition *partition = partition_at(over, id);
   persist_contents(over, hold(over, id, partition, time), is_waiting, archive);
   if (is_waiting && !over->oldest_waiting) over->oldest_waiting = partition->newest;
@@ -49,8 +53,9 @@ void over_range_persist(Step *step, Archive *archive) {
   Window *window = &over->window;
   window_persist(window, archive, persist_key);
   size_t count = archive_count(archive, over->count, over->max_rows);
+  size_t waiting = archive_count(archive, waiting_count(over), over->waits ? count : 0);
   if (!archive->loading) save_rows(over, archive);
-  while (over->count < count && !archive->failed) load_row(over, archive);
+  while (over->count < count && !archive->failed) load_row(over, count - over->count <= waiting, archive);
   for (KeyId id = 0; (id = key_table_newer(&window->keys.table, id));) {
     const Partition *partition = partition_at(over, id);
     bool is_last_seen = !window->keys.last_seen || window->keys.last_seen[id] == partition->last_time;
