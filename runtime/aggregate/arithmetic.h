@@ -13,7 +13,7 @@ typedef struct RealSum {
 static inline RealSum real_sum_add(RealSum a, RealSum b) {
   double rounded = a.rounded + b.rounded, from_b = rounded - a.rounded;
   double error = (a.rounded - (rounded - from_b)) + (b.rounded - from_b);
-  return (RealSum){rounded, (a.error + b.error) + error};
+  return (RealSum){rounded, (a.error + error) + b.error};
 }
 
 static inline double real_sum_value(RealSum sum) { return sum.rounded + sum.error; }

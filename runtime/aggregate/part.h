@@ -35,6 +35,8 @@ typedef struct PartKind {
   void (*lift)(const Part *part, const Word *const *rows, size_t count, Word *summaries, size_t stride);
   void (*merge)(const Part *part, const Merge *merges, size_t count);
   void (*slide)(const Part *part, const Slide *slides, size_t count);
+  // Replaces each of `count` summaries by its merge with all those after it, and then with `newer`.
+  void (*accumulate)(const Part *part, Word *summaries, size_t count, size_t stride, const Word *newer);
 } PartKind;
 
 static inline size_t part_cell_words(const Field *field) { return field->value_words + 1; }
@@ -44,7 +46,7 @@ static inline double field_real(const Field *field, Word value) {
   return field->type == TYPE_FLOAT ? value.real : (double)value.integer;
 }
 
-// Defines the loops of a PartKind around
+// Defines the loops of a PartKind, but for NAME_accumulate, around
 //   void lift(const Field *, Word *state, const Word *row)
 //   void merge(const Field *, Word *to, const Word *older, const Word *newer)
 // The part is copied so that the compiler can keep it in registers.
@@ -70,31 +72,40 @@ static inline double field_real(const Field *field, Word value) {
     }                                                                                                     \
   }
 
-#define PART_LOOPS(name) .lift = name##_lift_all, .merge = name##_merge_all, .slide = name##_slide_all
+#define PART_LOOPS(name) \
+  .lift = name##_lift_all, .merge = name##_merge_all, .slide = name##_slide_all, .accumulate = name##_accumulate
 
 // Defines the PartKind NAME_part, whose state is the struct `State`, from
 //   State lift_value(const Field *, Word value, int64_t time)    called for values that are present
 //   State merge_states(const Field *, State older, State newer)
 // and the initializer of the state of no rows. Also defines `State NAME_load(const Word *state)`.
-#define DEFINE_PART(name, State, lift_value, merge_states, ...)                                             \
-  static inline State name##_load(const Word *words) {                                                      \
-    State state;                                                                                            \
-    memcpy(&state, words, sizeof state);                                                                    \
-    return state;                                                                                           \
-  }                                                                                                         \
-  static inline void name##_store(Word *words, State state) { memcpy(words, &state, sizeof state); }        \
-  static void name##_start(const Part *part, Word *words) { name##_store(words, (State)__VA_ARGS__); }      \
-  static inline void name##_lift_one(const Field *field, Word *words, const Word *row) {                    \
-    if (field_is_missing(field, row)) {                                                                     \
-      name##_store(words, (State)__VA_ARGS__);                                                              \
-    } else {                                                                                                \
-      name##_store(words, lift_value(field, row[field->at], row_time(row)));                                \
-    }                                                                                                       \
-  }                                                                                                         \
-  static inline void name##_merge_one(const Field *field, Word *to, const Word *older, const Word *newer) { \
-    name##_store(to, merge_states(field, name##_load(older), name##_load(newer)));                          \
-  }                                                                                                         \
-  DEFINE_PART_LOOPS(name, name##_lift_one, name##_merge_one)                                                \
+#define DEFINE_PART(name, State, lift_value, merge_states, ...)                                                        \
+  static inline State name##_load(const Word *words) {                                                                 \
+    State state;                                                                                                       \
+    memcpy(&state, words, sizeof state);                                                                               \
+    return state;                                                                                                      \
+  }                                                                                                                    \
+  static inline void name##_store(Word *words, State state) { memcpy(words, &state, sizeof state); }                   \
+  static void name##_start(const Part *part, Word *words) { name##_store(words, (State)__VA_ARGS__); }                 \
+  static inline void name##_lift_one(const Field *field, Word *words, const Word *row) {                               \
+    if (field_is_missing(field, row)) {                                                                                \
+      name##_store(words, (State)__VA_ARGS__);                                                                         \
+    } else {                                                                                                           \
+      name##_store(words, lift_value(field, row[field->at], row_time(row)));                                           \
+    }                                                                                                                  \
+  }                                                                                                                    \
+  static inline void name##_merge_one(const Field *field, Word *to, const Word *older, const Word *newer) {            \
+    name##_store(to, merge_states(field, name##_load(older), name##_load(newer)));                                     \
+  }                                                                                                                    \
+  static void name##_accumulate(const Part *shared, Word *summaries, size_t count, size_t stride, const Word *newer) { \
+    const Part part = *shared;                                                                                         \
+    for (State total = name##_load(newer + part.at); count--;) {                                                       \
+      Word *state = summaries + count * stride + part.at;                                                              \
+      total = merge_states(&part.field, name##_load(state), total);                                                    \
+      name##_store(state, total);                                                                                      \
+    }                                                                                                                  \
+  }                                                                                                                    \
+  DEFINE_PART_LOOPS(name, name##_lift_one, name##_merge_one)                                                           \
   static const PartKind name##_part = {.words = sizeof(State) / sizeof(Word), .start = name##_start, PART_LOOPS(name)}
 
 #endif

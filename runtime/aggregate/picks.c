@@ -46,14 +46,21 @@ static inline void merge_max(const Field *field, Word *to, const Word *older, co
   copy_cell(field, to, keeps_older ? older : newer);
 }
 
-#define DEFINE_CELL_PART(name, merge_cells)       \
-  DEFINE_PART_LOOPS(name, lift_cell, merge_cells) \
-  static const PartKind name##_part = {.cells = 1, PART_LOOPS(name)}
+// As DEFINE_PART, for a state whose size depends on the field. The last arguments give that size.
+#define DEFINE_CELL_PART(name, lift_row, merge_states, ...)                                                          \
+  static void name##_accumulate(const Part *part, Word *summaries, size_t count, size_t stride, const Word *newer) { \
+    for (Word *summary = NULL; count--; newer = summary) {                                                           \
+      summary = summaries + count * stride;                                                                          \
+      merge_states(&part->field, summary + part->at, summary + part->at, newer + part->at);                          \
+    }                                                                                                                \
+  }                                                                                                                  \
+  DEFINE_PART_LOOPS(name, lift_row, merge_states)                                                                    \
+  static const PartKind name##_part = {__VA_ARGS__, PART_LOOPS(name)}
 
-DEFINE_CELL_PART(first, merge_first);
-DEFINE_CELL_PART(last, merge_last);
-DEFINE_CELL_PART(min_string, merge_min);
-DEFINE_CELL_PART(max_string, merge_max);
+DEFINE_CELL_PART(first, lift_cell, merge_first, .cells = 1);
+DEFINE_CELL_PART(last, lift_cell, merge_last, .cells = 1);
+DEFINE_CELL_PART(min_string, lift_cell, merge_min, .cells = 1);
+DEFINE_CELL_PART(max_string, lift_cell, merge_max, .cells = 1);
 
 // The last two rows: the cell of the one before the last, that of the last, and how many of the two there are.
 
@@ -73,8 +80,7 @@ static inline void merge_last_two(const Field *field, Word *to, const Word *olde
   to[2 * words].bits = rows < 2 ? rows : 2;
 }
 
-DEFINE_PART_LOOPS(last_two, lift_last_two, merge_last_two)
-static const PartKind last_two_part = {.cells = 2, .words = 1, PART_LOOPS(last_two)};
+DEFINE_CELL_PART(last_two, lift_last_two, merge_last_two, .cells = 2, .words = 1);
 
 DEFINE_FINISH(finish_cell) {
   const Word *cell = aggregate_state(aggregate, outcome);

@@ -39,13 +39,15 @@ void ring_flip(const Rings *rings, size_t number, Ring *ring) {
     ring->front_count = ring->back_count;
     ring->back_count = 0;
   }
-  // The oldest item is left as it is: it is about to go.
-  const Word *newer = ring_item(rings, number, ring_place(rings, ring, ring->front_count - 1));
-  for (uint32_t age = ring->front_count - 1; age > 1; age--) {
-    Word *item = ring_item(rings, number, ring_place(rings, ring, age - 1));
-    summaries_merge(rings->summaries, item, item, newer);
-    newer = item;
+  // The front may wrap around the ring's end.
+  uint32_t unwrapped = (uint32_t)min_size(ring->front_count, rings->capacity - ring->oldest);
+  const Word *newer = rings->summaries->empty;
+  if (unwrapped < ring->front_count) {
+    summaries_accumulate(rings->summaries, ring_item(rings, number, 0), ring->front_count - unwrapped, newer);
+    newer = ring_item(rings, number, 0);
   }
+  // The oldest item is left as it is: it is about to go.
+  summaries_accumulate(rings->summaries, ring_item(rings, number, ring->oldest + 1), unwrapped - 1, newer);
 }
 
 static void persist_blocks(const Rings *rings, size_t number, const Ring *ring, Archive *archive) {

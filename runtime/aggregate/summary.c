@@ -5,6 +5,10 @@
 // Enough to spread the calls thin, and few enough that the list and what it names stay in the first-level cache.
 enum { MAX_MERGES = 256 };
 
+// In the list, each merge of a run waits for the one before to reach memory. From this length on it is quicker to
+// settle early, and keep the running total in registers.
+enum { LONG_RUN = 16 };
+
 void summaries_init(Summaries *summaries, Arena *arena, size_t max_parts) {
   *summaries = (Summaries){.parts = ARENA_ARRAY(arena, Part, max_parts)};
   summaries->merges = summaries->next_merge = ARENA_ARRAY(arena, Merge, MAX_MERGES);
@@ -49,6 +53,20 @@ void summaries_settle(Summaries *summaries) {
   for (const Part *part = summaries->parts; part < summaries->parts + summaries->part_count; part++) {
     if (merges) part->kind->merge(part, summaries->merges, merges);
     if (slides) part->kind->slide(part, summaries->slides, slides);
+  }
+}
+
+void summaries_accumulate(Summaries *summaries, Word *first, size_t count, const Word *newer) {
+  size_t words = summaries->words;
+  if (count < LONG_RUN) {
+    for (; count--; newer = first + count * words) {
+      summaries_merge(summaries, first + count * words, first + count * words, newer);
+    }
+    return;
+  }
+  summaries_settle(summaries);
+  for (const Part *part = summaries->parts; part < summaries->parts + summaries->part_count; part++) {
+    part->kind->accumulate(part, first, count, words, newer);
   }
 }
 

@@ -59,6 +59,9 @@ static inline void summaries_settle_slides(Summaries *summaries) {
   if (summaries->next_slide != summaries->slides) summaries_settle(summaries);
 }
 
+// Replaces each of `count` neighbouring summaries by its merge with all those after it, and then with `newer`.
+void summaries_accumulate(Summaries *summaries, Word *first, size_t count, const Word *newer);
+
 // Saves or loads one summary, which must be settled.
 void summaries_persist(const Summaries *summaries, Word *summary, Archive *archive);
 
