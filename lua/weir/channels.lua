@@ -31,7 +31,8 @@ local channels = {}
 local function intern(list, key, from, plan, is_input)
   if not list.by_key[key] then
     table.insert(list.all,
-      { connector = plan, text = from.text, queues = from.queues, is_input = is_input, is_file = from.is_file, steps = {} })
+      { connector = plan, text = from.text, queues = from.queues, is_input = is_input, is_file = from.is_file,
+        steps = {} })
     list.by_key[key] = #list.all
   end
   return list.by_key[key]
@@ -43,7 +44,9 @@ local function add_input(list, node)
   local from = graph.attachments[node].connector
   local is_stdin = from.is_file and from.plan.kind == "file" and not from.path
   local key = is_stdin and "stdin" or from.is_file and node or from
-  if is_stdin and list.by_key[key] then mistake.raise "standard input can feed only one source; use that stream twice" end
+  if is_stdin and list.by_key[key] then
+    mistake.raise "standard input can feed only one source; use that stream twice"
+  end
   node.channel = intern(list, key, from, from.plan and check.merge(from.plan), true)
   local channel = list.all[node.channel]
   table.insert(channel.steps, node.id)
@@ -61,7 +64,8 @@ end
 local function require_same_format(node, first, text)
   local own, other = node.encoder and node.encoder.format, first.encoder and first.encoder.format
   if own == "csv" or other == "csv" or (own == "msgpack") ~= (other == "msgpack") then
-    mistake.raise("`%s` and `%s` both write to %s, which CSV or a mix of formats cannot share", first.name, node.name, text)
+    mistake.raise("`%s` and `%s` both write to %s, which CSV or a mix of formats cannot share", first.name, node.name,
+      text)
   end
 end
 

@@ -34,7 +34,8 @@ local function summary_of(plan, node)
   local channel = plan.channels[node.channel]
   if node.kind == "source" then return ("from %s, as %s"):format(channel.text, node.decoder.format) end
   if node.kind ~= "sink" then return node.summary end
-  return channel and ("to %s, as %s"):format(channel.text, node.encoder and node.encoder.format or "function") or "discarded"
+  return channel and ("to %s, as %s"):format(channel.text, node.encoder and node.encoder.format or "function")
+    or "discarded"
 end
 
 ---@param list table

@@ -10,6 +10,7 @@ local fields = {}
 ---@field type "int"|"float"|"bool"|"string"|"time"
 ---@field optional boolean
 ---@field size integer? the most bytes of a string
+---@field is_unbounded boolean? a static table's string, whose size is that of its values
 ---@field unit integer? nanoseconds in a time's unit
 
 local DEFAULT_STRING_BYTES = 64
@@ -41,7 +42,7 @@ end
 ---@param field weir.Field
 ---@return string
 function fields.type_text(field)
-  local detail = field.size
+  local detail = field.size and tostring(field.size)
   for _, unit in ipairs(TIME_UNITS) do
     if field.unit == duration.UNITS[unit] then detail = unit end
   end

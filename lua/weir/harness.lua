@@ -11,7 +11,7 @@ local harness = {}
 ---with `advance`.
 ---@class weir.Pipeline
 ---@field private handle userdata
----@field private taken table<string, table[]> by sink
+---@field package taken table<string, table[]> by sink
 ---@field private rejected table[]
 local Pipeline = { __name = "weir.Pipeline" }
 Pipeline.__index = Pipeline
@@ -81,7 +81,7 @@ Pipeline.__close = Pipeline.close
 ---@param arguments string[]? the script's `arg`
 ---@return weir.Pipeline
 function harness.load(path, arguments)
-  if not native.open then mistake.raise "weir.load is for tests in a stock Lua interpreter, not for a running script" end
+  if not native.open then mistake.raise "weir.load is for a stock Lua interpreter, not for a running script" end
   local texts = check.list_of(tostring)(arguments or {}, "the second argument of weir.load")
   local handle = native.open(check.text(path, "the first argument of weir.load"), table.unpack(texts))
   local pipeline = setmetatable({ handle = handle, taken = {}, rejected = {} }, Pipeline)

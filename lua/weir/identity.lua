@@ -7,8 +7,8 @@ local identity = {}
 
 -- Bounds may grow, functions may be edited, and the rest says nothing about state.
 local LEFT_OUT = {}
-for name in ([[max_keys max_rows buffer fn id inputs where summary name method origins channel follows_rejects is_awaited waits
-               is_end needs_timeline pacing]]):gmatch "%S+" do
+for _, name in ipairs { "max_keys", "max_rows", "buffer", "id", "inputs", "where", "summary", "name", "method",
+  "origins", "channel", "follows_rejects", "is_awaited", "waits", "is_end", "needs_timeline", "pacing" } do
   LEFT_OUT[name] = true
 end
 
@@ -35,7 +35,9 @@ local function essence(node, nodes)
   end
   local kept = { input_fields = {} }
   for port, input in ipairs(node.inputs) do kept.input_fields[port] = nodes[input].fields end
-  if node.kind == "sink" then return { node.kind, node.name, kept.input_fields, node.encoder and node.encoder.format } end
+  if node.kind == "sink" then
+    return { node.kind, node.name, kept.input_fields, node.encoder and node.encoder.format }
+  end
   for key, value in pairs(node) do
     if not LEFT_OUT[key] then kept[key] = value end
   end

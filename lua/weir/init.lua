@@ -28,6 +28,8 @@ local weir = check.merge(require("weir.connector").api, require("weir.aggregate"
 return setmetatable(weir, {
   __index = function(_, name)
     -- Test frameworks probe the modules that they meet for such names.
-    if type(name) == "string" and name:sub(1, 1) ~= "_" then mistake.unknown("part of weir", name, mistake.names(weir)) end
+    if type(name) == "string" and name:sub(1, 1) ~= "_" then
+      mistake.unknown("part of weir", name, mistake.names(weir))
+    end
   end,
 })

@@ -48,7 +48,10 @@ local function trace_origins(nodes)
     for _, origin in ipairs(node.origins) do
       local start = nodes[origin]
       start.is_awaited = start.is_awaited or node.waits
-      if start.kind == "rejects" then node.follows_rejects, start.is_apart = true, start.is_apart ~= false and #node.origins == 1 end
+      if start.kind == "rejects" then
+        node.follows_rejects = true
+        start.is_apart = start.is_apart ~= false and #node.origins == 1
+      end
     end
   end
 end
@@ -133,9 +136,9 @@ local function require_idle(node)
   local attachment = graph.attachments[node]
   if not node.time or not attachment.declared.is_live or attachment.options.idle ~= nil then return end
   if node.lateness == 0 and not node.is_awaited then return end
-  mistake.raise('%s would wait on the source `%s` while it is silent; give it `idle = "10s"`, after which its time moves '
-    .. "on with the clock, or `idle = false`, to wait for its next message", node.is_awaited and "windows or joins" or "rows",
-    node.name)
+  mistake.raise('%s would wait on the source `%s` while it is silent; give it `idle = "10s"`, after which its time '
+    .. "moves on with the clock, or `idle = false`, to wait for its next message",
+    node.is_awaited and "windows or joins" or "rows", node.name)
 end
 
 ---@param node weir.Node

@@ -48,7 +48,9 @@ local function clock_of(name, attachment, list)
   local options, from = attachment.options, attachment.connector
   if options.time then return event_clock(list, options.time) end
   for _, option in ipairs { "lateness", "buffer", "max_ahead" } do
-    if options[option] then mistake.raise("`%s` of %s needs `time`, the field that holds each row's time", option, WHAT) end
+    if options[option] then
+      mistake.raise("`%s` of %s needs `time`, the field that holds each row's time", option, WHAT)
+    end
   end
   if from.is_live or from.is_recorded then return ARRIVAL end
   return { kind = "none", why = ("the source `%s` reads %s and names no `time` field"):format(name, from.text) }
@@ -160,7 +162,8 @@ function source.rejects()
   for _, node in ipairs(graph.nodes) do
     if node.kind == "rejects" then return stream.of(node, ARRIVAL) end
   end
-  local list = { fields.parse("at", "string"), fields.parse("detail", "string(500)"), fields.parse("reason", "string(12)") }
+  local list = { fields.parse("at", "string"), fields.parse("detail", "string(500)"),
+    fields.parse("reason", "string(12)") }
   return stream.add({}, { kind = "rejects", fields = list }, ARRIVAL)
 end
 

@@ -25,7 +25,9 @@ local SMALL_TABLE_ROWS = 10000
 ---@return weir.Field[]
 local function resized(list, size_of)
   local sized = {}
-  for i, field in ipairs(list) do sized[i] = field.is_unbounded and fields.like(field, { size = size_of(i) }) or field end
+  for i, field in ipairs(list) do
+    sized[i] = field.is_unbounded and fields.like(field, { size = size_of(i) }) or field
+  end
   return sized
 end
 
@@ -54,7 +56,7 @@ local function measure(node, from)
   local width, widest = FIRST_WIDTH, math.min(limits.current().message, fields.MAX_STRING_BYTES)
   while true do
     local rows, longest, reason = native.measure(trial(node, from, width))
-    if rows then return rows, longest end
+    if rows then return rows --[[@as integer]], longest end
     if reason ~= "range" or width >= widest then mistake.raise("cannot load the table %s", longest) end
     width = math.min(width * WIDTH_FACTOR, widest)
   end
@@ -66,7 +68,7 @@ end
 ---@param rows integer
 ---@return integer
 local function size_for(longest, rows)
-  local usual, cell = fields.parse("text", "string").size, 8
+  local usual, cell = fields.parse("text", "string").size --[[@as integer]], 8
   if longest <= usual and rows <= SMALL_TABLE_ROWS then return usual end
   while cell < longest + 4 do cell = cell * 2 end
   return cell - 4
@@ -91,7 +93,7 @@ function static.declare(name, given)
   options.unbounded_strings = true
   local attachment = attach.choose(name, "in", options.from, options, true)
   if not attachment.connector.is_file or type(options.format) == "function" then
-    mistake.raise("%s reads rows in the script, or a CSV, JSON or msgpack file; a feed becomes a table with :table", WHAT)
+    mistake.raise("%s reads rows in the script, or a CSV, JSON or msgpack file; for a feed, use :table", WHAT)
   end
   local node, clock = source.node(name, attachment)
   node.is_static, attachment.connector = true, rereadable(attachment.connector)

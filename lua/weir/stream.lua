@@ -17,11 +17,11 @@ local Stream = { __name = "weir.Stream" }
 
 -- Lua gives every call in a chain the chain's first line. Only the lookup of a method has the method's own.
 function Stream.__index(_, name)
-  local module = METHODS[name] or mistake.unknown("step", name, mistake.names(METHODS))
+  if not METHODS[name] then mistake.unknown("step", name, mistake.names(METHODS)) end
   local where = mistake.where()
   return function(self, ...)
     if not stream.is(self) then mistake.raise("write :%s with a colon, not a dot", name) end
-    local result = mistake.at(where, require(module), self, ...)
+    local result = mistake.at(where, require(METHODS[name]), self, ...)
     graph.nodes[#graph.nodes].method = graph.nodes[#graph.nodes].method or name
     return result
   end

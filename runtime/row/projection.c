@@ -5,8 +5,8 @@ void projection_init(Projection *projection, Arena *arena, size_t max_fields) {
 }
 
 static void add_run(Projection *projection, ProjectionRun run) {
-  ProjectionRun *last = projection->count ? &projection->runs[projection->count - 1] : NULL;
-  if (last && !last->zeros && last->from + last->words == run.from && last->to + last->words == run.to) {
+  ProjectionRun *last = &projection->runs[max_size(projection->count, 1) - 1];
+  if (projection->count && !last->zeros && last->from + last->words == run.from && last->to + last->words == run.to) {
     last->words += run.words;
     last->zeros = run.zeros;
   } else {

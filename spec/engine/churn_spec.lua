@@ -15,8 +15,10 @@ describe("a long run with key churn", function()
         :session { by = "k", max_keys = 500, gap = "200ms", agg = { n = weir.count() } }
         :tumble { rows = %d, agg = { weir.sum "n" } }
         :sink "out"]]):format(ROWS // 100))
-    local run = support.spawn({ support.binary, "run", "script.lua", "--stats", "stats.json", "--state", "state" }, { folder = folder })
-    local feeder = support.spawn({ "sh", "-c", 'exec >feed.msgpack; ./churn "$0"; echo fed >&2; cat >/dev/null', tostring(ROWS) },
+    local run = support.spawn({ support.binary, "run", "script.lua", "--stats", "stats.json", "--state", "state" },
+      { folder = folder })
+    local feeder = support.spawn({ "sh", "-c", 'exec >feed.msgpack; ./churn "$0"; echo fed >&2; cat >/dev/null',
+      tostring(ROWS) },
       { folder = folder, stdin = true })
     run:wait_rows(1)
     local early = run:rss()
@@ -28,7 +30,8 @@ describe("a long run with key churn", function()
 
     local stats, total = support.json.decode(folder:read "stats.json"), 0
     for _, row in ipairs(run.rows) do total = total + row.n_sum end
-    assert.same({ ROWS, ROWS // 1000, ROWS // 1000 }, { stats.sources.s.received, stats.rejected.late, stats.rejected.missing })
+    assert.same({ ROWS, ROWS // 1000, ROWS // 1000 },
+      { stats.sources.s.received, stats.rejected.late, stats.rejected.missing })
     assert.equal(ROWS - ROWS // 500, total)
   end)
 end)

@@ -5,12 +5,14 @@ local COPY = [[weir.source("s", { from = weir.zmq.sub { connect = "tcp://127.0.0
 
 describe("weir run", function()
   it("puts files in place of connectors, in the format of their names", function()
-    local run = support.run(COPY, { files = { ["a.csv"] = "n\n1\n2\n" }, args = { "--in", "s=a.csv", "--out=out=b.jsonl" } })
+    local run = support.run(COPY, { files = { ["a.csv"] = "n\n1\n2\n" },
+      args = { "--in", "s=a.csv", "--out=out=b.jsonl" } })
     assert.same({ 0, '{"n":1}\n{"n":2}\n', "" }, { run.status, run.folder:read "b.jsonl", run.stdout })
   end)
 
   it("ends with 3 after rejects, and keeps each with its record", function()
-    local run = support.run(COPY, { stdin = '{"n":1}\n{"n":"x"}\n{]\n{"n":4}\n', args = { "--in", "s=-", "--out", "out=-" } })
+    local run = support.run(COPY, { stdin = '{"n":1}\n{"n":"x"}\n{]\n{"n":4}\n',
+      args = { "--in", "s=-", "--out", "out=-" } })
     assert.equal(3, run.status)
     assert.rows({ { n = 1 }, { n = 4 } }, run.rows)
     assert.same({ "s", "type", { n = "x" } }, { run.rejects[1].at, run.rejects[1].reason, run.rejects[1].record })
@@ -19,14 +21,16 @@ describe("weir run", function()
   end)
 
   it("names only the first few rejects of a kind, and no control character", function()
-    local run = support.run(COPY, { stdin = ('{"n":"\\u001b[2J\194\155"}\n'):rep(5000), args = { "--in", "s=-", "--out", "out=-" } })
+    local run = support.run(COPY, { stdin = ('{"n":"\\u001b[2J\194\155"}\n')
+      :rep(5000), args = { "--in", "s=-", "--out", "out=-" } })
     assert.equal(5000, #run.rejects)
     assert.is_true(select(2, run.stderr:gsub("\n", "")) < 20)
     assert.is_nil(run.stderr:find "\27" or run.stderr:find "\194\155")
   end)
 
   it("ends after --count records, bad ones too, and closes the windows", function()
-    local script = [[weir.source("s", { from = weir.stdin(), fields = { n = "int" } }):group { agg = { weir.sum "n" } }:sink "out"]]
+    local script = [[weir.source("s", { from = weir.stdin(), fields = { n = "int" } }):group { agg = { weir.sum "n" } }
+      :sink "out"]]
     local run = support.run(script, { stdin = '{"n":1}\n{}\n{"n":2}\n{"n":4}\n{"n":8}\n', args = { "--count", 3 } })
     assert.rows({ { n_sum = 3 } }, run.rows)
     assert.equal(3, run.stats.sources.s.received)
@@ -34,7 +38,8 @@ describe("weir run", function()
 
   it("gives the script its arguments, and modules from its folder", function()
     local rows = support.rows([[
-      weir.source("s", { from = weir.rows { { a = arg[1] .. arg[2] .. require "suffix" } }, fields = { a = "string" } }):sink "o"]],
+      weir.source("s", { from = weir.rows { { a = arg[1] .. arg[2] .. require "suffix" } },
+        fields = { a = "string" } }):sink "o"]],
       { files = { ["suffix.lua"] = 'return "!"' }, args = { "--", "--in", "x" }, cwd = "/" })
     assert.rows({ { a = "--inx!" } }, rows)
   end)
@@ -77,8 +82,10 @@ end)
 
 describe("weir check", function()
   local SCRIPT = [[
-    local s = weir.source("ticks", { from = weir.zmq.pull { bind = "ipc://feed", hwm = 77 }, fields = { k = "int", x = "float" } })
-    s:over { by = "k", max_keys = tonumber(arg[1]), rows = 100, agg = { mean = weir.avg "x" } }:sink("out", { to = weir.file "out.csv" })
+    local s = weir.source("ticks", { from = weir.zmq.pull { bind = "ipc://feed", hwm = 77 },
+      fields = { k = "int", x = "float" } })
+    s:over { by = "k", max_keys = tonumber(arg[1]), rows = 100, agg = { mean = weir.avg "x" } }
+      :sink("out", { to = weir.file "out.csv" })
     s:sink("none", { to = weir.discard() })]]
 
   local function described(keys, ...)
@@ -87,16 +94,19 @@ describe("weir check", function()
 
   it("shows the tree, the fields, the total and the queues, and opens nothing", function()
     local run = support.check(SCRIPT, { args = { "--", 1000 } })
-    for _, part in ipairs { "source ticks", "k int, x float", "├─ over ", "+ mean float", "└─ sink none", "total memory", "77 messages" } do
+    for _, part in ipairs { "source ticks", "k int, x float", "├─ over ", "+ mean float", "└─ sink none",
+      "total memory", "77 messages" } do
       assert.contains(run.stdout, part)
     end
-    assert.same({ "script.lua" }, require("pl.tablex").imap(require("pl.path").basename, require("pl.dir").getallfiles(run.folder.root)))
+    assert.same({ "script.lua" }, require("pl.tablex").imap(require("pl.path").basename,
+      require("pl.dir").getallfiles(run.folder.root)))
   end)
 
   it("states the memory that a run reports, and more for more keys", function()
     local folder = support.folder()
     local args = { "--in", "ticks=-", "--stats", "stats.json", "--", 1000 }
-    local stated = support.json.decode(support.check(SCRIPT, { folder = folder, args = { "--json", table.unpack(args) } }).stdout)
+    local stated = support.json.decode(support.check(SCRIPT,
+      { folder = folder, args = { "--json", table.unpack(args) } }).stdout)
     support.weir({ "run", "script.lua", table.unpack(args) }, { folder = folder })
     assert.equal(stated.memory, support.json.decode(folder:read "stats.json").memory)
     assert.near(10, described(100000).steps[2].memory / described(10000).steps[2].memory, 0.5)

@@ -22,9 +22,9 @@ describe("a run with --state, from file to file", function()
     local run_ms = (uv.hrtime() - started) // 1000000
     local kills, resumed = 0, 0
     while kills < (IS_SOAK and 1000 or 12) or resumed == 0 do
-      local folder, run = job.folder(input), nil
+      local folder = job.folder(input)
       for _ = 1, 25 do
-        run = job.start(folder, SAVING)
+        local run = job.start(folder, SAVING)
         uv.sleep(random:int(1, math.max(2, run_ms // 2)))
         if run:stop("kill").status == 3 then break end
         assert.equal(137, run.status, run.stderr)

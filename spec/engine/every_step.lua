@@ -2,6 +2,8 @@
 -- by it, so a change to what it declares needs new ones beside the old.
 local weir = require "weir"
 
+weir.limits { message = "16K", lua_memory = "2M" }
+
 local left = weir.source("left", {
   from = weir.file "left.jsonl", time = "t", lateness = "50ms", buffer = 200, sequence = "n",
   fields = { t = "time(ms)", n = "int", k = "string(4)", x = "float?", cell = "int", frame = "int" },
@@ -14,7 +16,8 @@ local function save(name, stream) stream:sink(name, { to = weir.file(name .. ".o
 
 local function aggregates(has_time)
   return {
-    weir.count(), weir.count "x", weir.missing "x", weir.sum "x", weir.sum "n", weir.avg "x", weir.min "x", weir.max "k",
+    weir.count(), weir.count "x", weir.missing "x", weir.sum "x", weir.sum "n", weir.avg "x", weir.min "x",
+      weir.max "k",
     weir.first "x", weir.last "k", weir.previous "x", weir.stddev "x", weir.skew "x", weir.median "x", weir.mode "k",
     weir.count_distinct "x", weir.slope("x", "row"), weir.full(), size = weir.custom("int", function(w) return #w end),
     area = has_time and weir.integral "x" or nil, rate = has_time and weir.slope("x", "1s") or nil,
@@ -48,7 +51,8 @@ save("interval", left:join(right, { on = "k", within = { "-30ms", "80ms" }, how 
 save("asof", left:asof(right, { on = "k", max_keys = 40, within = "1s", how = "left", max_rows = 500 }))
 save("latest", left:join(right:table { by = "k", max_keys = 40, expire = "500ms" }, { on = "k" }))
 save("static", left:join(weir.table("names", {
-  from = weir.rows { { k = "k1", name = "first" }, { k = "k2", name = "second" } }, fields = { k = "string", name = "string" },
+  from = weir.rows { { k = "k1", name = "first" }, { k = "k2", name = "second" } },
+    fields = { k = "string", name = "string" },
 }), { on = "k" }))
 right:sink("csv", { to = weir.file "right.out.csv" })
 

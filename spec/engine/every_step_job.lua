@@ -27,7 +27,8 @@ function job.folder(files)
 end
 
 function job.start(folder, arguments, env)
-  local command = { support.binary, "run", support.root .. "/spec/engine/every_step.lua", "--rejects", "rejects.out.jsonl",
+  local command = { support.binary, "run", support.root .. "/spec/engine/every_step.lua", "--rejects",
+    "rejects.out.jsonl",
                     table.unpack(arguments or {}) }
   return support.spawn(command, { folder = folder, env = env })
 end
@@ -35,7 +36,9 @@ end
 -- File name to bytes.
 function job.output(folder)
   local files = {}
-  for _, file in ipairs(dir.getfiles(folder.root, "*.out.*")) do files[path.basename(file)] = folder:read(path.basename(file)) end
+  for _, file in ipairs(dir.getfiles(folder.root, "*.out.*")) do
+    files[path.basename(file)] = folder:read(path.basename(file))
+  end
   -- Rejects of different steps interleave as the batches fall, which a stop or a reload changes.
   local rejects = stringx.splitlines(files["rejects.out.jsonl"] or "")
   table.sort(rejects)

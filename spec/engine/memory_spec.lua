@@ -10,7 +10,8 @@ describe("memory", function()
   it("stays flat, and near what was stated, while a million keys pass", function()
     local endpoint = support.endpoint()
     local script = ([[
-      weir.source("s", { from = weir.zmq.pull { bind = %q, hwm = 10 }, fields = { t = "time(ms)", k = "int" }, time = "t", lateness = "0s" })
+      weir.source("s", { from = weir.zmq.pull { bind = %q, hwm = 10 }, fields = { t = "time(ms)", k = "int" },
+        time = "t", lateness = "0s" })
         :over { by = "k", max_keys = 1000, range = "10s", max_rows = 1000, agg = { weir.count(), weir.median "k" } }
         :over { by = "k", max_keys = 1000, expire = "10s", rows = 10, agg = { weir.sum "k" } }
         :filter(function(r) return r.k %% 100000 == 0 end):sink "out"]]):format(endpoint)
@@ -37,7 +38,8 @@ for first in range(1, 1000000, 1000):
   it("is under 12 MB for a small pipeline, which does not wake while it is idle", function()
     local sender = live.sender()
     local run = support.start(([[
-      weir.source("s", { from = %s, fields = { t = "time(ms)", k = "string(8)", x = "float" }, time = "t", lateness = "0s" })
+      weir.source("s", { from = %s, fields = { t = "time(ms)", k = "string(8)", x = "float" }, time = "t",
+        lateness = "0s" })
         :over { by = "k", max_keys = 100, rows = 100, agg = { weir.avg "x" } }:sink "out"]]):format(sender.from))
     sender:send { t = 1, k = "a", x = 1 }
     run:wait_rows(1)
@@ -59,14 +61,18 @@ for first in range(1, 1000000, 1000):
       local preloaded = interpose.build()
       local function allocations(count)
         local folder, input, output = support.folder(), "in." .. format, "out." .. format
-        support.rows([[weir.source("s", { from = weir.stdin(), fields = { t = "int", k = "string(8)" } }):sink "out"]], {
+        support.rows([[weir.source("s", { from = weir.stdin(), fields = { t = "int", k = "string(8)" } })
+          :sink "out"]], {
           folder = folder, args = { "--out", "out=" .. input },
-          stdin = require("pl.tablex").imap(function(r) return { t = r.n - r.n % 3 * 2, k = "k" .. r.n } end, peers.numbers(1, count)),
+          stdin = require("pl.tablex").imap(function(r) return { t = r.n - r.n % 3 * 2, k = "k" .. r.n } end,
+            peers.numbers(1, count)),
         })
-        support.rows([[weir.source("s", { from = weir.stdin(), fields = { t = "int", k = "string(8)" }, time = "t", lateness = 5 })
+        support.rows([[weir.source("s", { from = weir.stdin(), fields = { t = "int", k = "string(8)" }, time = "t",
+          lateness = 5 })
           :over { by = "k", max_keys = 50, evict = true, rows = 5, agg = { weir.median "t" } }
           :hop { size = 20, slide = 5, by = "k", max_keys = 99, agg = { weir.count() } }:sink "out"]],
-          { folder = folder, args = { "--in", "s=" .. input, "--out", "out=" .. output }, env = preloaded { CALL_COUNTS = "counts" } })
+          { folder = folder, args = { "--in", "s=" .. input, "--out", "out=" .. output },
+            env = preloaded { CALL_COUNTS = "counts" } })
         return (interpose.counts(folder))
       end
       -- Loading the script allocates a little differently each time, as Lua seeds its tables at random.

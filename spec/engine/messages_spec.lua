@@ -6,17 +6,22 @@ describe("messages", function()
   it("go to the sources whose topic they have, in order, and the rest are counted", function()
     local sender = live.sender()
     local run = support.start(([[local feed = %s
-      weir.source("a", { from = feed, topic = "a.", fields = { n = "int", topic = { "string", meta = "topic" } } }):sink "a"
-      weir.source("b", { from = feed, topic = { "b.", "a.b" }, fields = { m = "int" } }):sink "b"]]):format(sender.from),
+      weir.source("a", { from = feed, topic = "a.", fields = { n = "int", topic = { "string", meta = "topic" } } })
+        :sink "a"
+      weir.source("b", { from = feed, topic = { "b.", "a.b" }, fields = { m = "int" } }):sink "b"]])
+        :format(sender.from),
       { args = { "--count", 4 } })
-    sender:send("b.1", { m = 1 }):send("c", { n = 2 }):send("a.b", { n = 3, m = 4 }):send("a.c", { { n = 5 }, { n = 6 } })
-    assert.rows({ { m = 1 }, { n = 3, topic = "a.b" }, { m = 4 }, { n = 5, topic = "a.c" }, { n = 6, topic = "a.c" } }, run:wait().rows)
+    sender:send("b.1", { m = 1 }):send("c", { n = 2 }):send("a.b", { n = 3, m = 4 })
+      :send("a.c", { { n = 5 }, { n = 6 } })
+    assert.rows({ { m = 1 }, { n = 3, topic = "a.b" }, { m = 4 }, { n = 5, topic = "a.c" }, { n = 6, topic = "a.c" } },
+      run:wait().rows)
     assert.equal(1, run.stats.sources.a.unclaimed)
   end)
 
   it("are rejected if they lack the frame or the separator", function()
     local sender = live.sender()
-    local run = support.start(([[weir.source("s", { from = %s, format = "json", frame = 2, separator = " ", fields = { n = "int" } })
+    local run = support.start(([[weir.source("s",
+      { from = %s, format = "json", frame = 2, separator = " ", fields = { n = "int" } })
       :sink "out"]]):format(sender.from), { args = { "--count", 3 } })
     sender:send("t", '{"n":1}', "extra"):send('t {"n":2}'):send '{"n":3}'
     assert.rows({ { n = 1 }, { n = 2 } }, run:wait().rows)
@@ -31,8 +36,10 @@ describe("messages", function()
   end)
 
   it("have gaps in their `sequence` counted as lost, but not rejects or a restart", function()
-    local run = support.run([[weir.source("s", { from = weir.stdin(), sequence = "n", fields = { n = "int", x = "int" } }):sink "o"]],
-      { stdin = { { n = 7, x = 1 }, { n = 10, x = 1 }, { n = 11 }, { n = 12, x = 1 }, { n = 1, x = 1 }, { n = 3, x = 1 } } })
+    local run = support.run([[weir.source("s", { from = weir.stdin(), sequence = "n",
+      fields = { n = "int", x = "int" } }):sink "o"]],
+      { stdin = { { n = 7, x = 1 }, { n = 10, x = 1 }, { n = 11 }, { n = 12, x = 1 }, { n = 1, x = 1 },
+        { n = 3, x = 1 } } })
     assert.equal(3, run.stats.sources.s.lost)
   end)
 end)
@@ -60,7 +67,8 @@ while True:
     local endpoint = support.endpoint()
     local reader = receiver(endpoint)
     local run = support.run(([[
-      local alerts = weir.output("alerts", { to = weir.zmq.push { connect = %q }, topic = function(m) return m.level end })
+      local alerts = weir.output("alerts", { to = weir.zmq.push { connect = %q },
+        topic = function(m) return m.level end })
       weir.source("s", { from = weir.rows { { n = 1 } }, fields = { n = "int" } })
         :each(function(r) alerts:send { level = "high", rows = { r, r } } end)]]):format(endpoint))
     assert.same({ { topic = "high", body = { level = "high", rows = { { n = 1 }, { n = 1 } } } } }, reader:wait_rows(1))
@@ -94,14 +102,16 @@ describe("a script", function()
         :filter(function(r) latest = r.n; return true end)
       s:derive("seen", "int", function() return latest end):sink "a"
       s:select { m = "n" }:sink "b"]]
-    assert.rows({ { n = 1, seen = 1 }, { m = 1 }, { n = 2, seen = 2 }, { m = 2 }, { n = 3, seen = 3 }, { m = 3 } }, run.rows)
+    assert.rows({ { n = 1, seen = 1 }, { m = 1 }, { n = 2, seen = 2 }, { m = 2 }, { n = 3, seen = 3 }, { m = 3 } },
+      run.rows)
   end)
 
   it("reads a table with long strings from standard input", function()
     local long = ("x"):rep(70000)
     local rows = support.rows([[
       local names = weir.table("names", { from = weir.file "absent.csv", fields = { n = "int", name = "string" } })
-      weir.source("s", { from = weir.rows { { n = 2 } }, fields = { n = "int" } }):join(names, { on = "n" }):sink "out"]],
+      weir.source("s", { from = weir.rows { { n = 2 } }, fields = { n = "int" } }):join(names, { on = "n" })
+        :sink "out"]],
       { stdin = { { n = 1, name = "a" }, { n = 2, name = long } }, args = { "--in", "names=-" } })
     assert.rows({ { n = 2, name = long } }, rows)
   end)

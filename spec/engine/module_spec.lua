@@ -73,13 +73,15 @@ describe("weir.run", function()
     assert.equal("3\t2\n6\t2\n", lua [[
       local total = 0
       for _ = 1, 2 do
-        weir.source("s", { from = weir.columns { n = { 1, 2 } }, fields = { n = "int" } }):each(function(r) total = total + r.n end)
+        weir.source("s", { from = weir.columns { n = { 1, 2 } }, fields = { n = "int" } })
+          :each(function(r) total = total + r.n end)
         local stats = weir.run()
         print(total, stats.sources.s.received)
       end]])
   end)
 
   it("is implied under weir run", function()
-    assert.rows({ { n = 1 } }, support.rows [[weir.source("s", { from = weir.rows { { n = 1 } }, fields = { n = "int" } }):sink "o"; weir.run()]])
+    assert.rows({ { n = 1 } }, support.rows [[weir.source("s",
+      { from = weir.rows { { n = 1 } }, fields = { n = "int" } }):sink "o"; weir.run()]])
   end)
 end)

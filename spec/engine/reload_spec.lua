@@ -61,12 +61,14 @@ describe("SIGHUP", function()
       return ([[local seen = weir.state "seen"
         weir.source("s", { from = %s, fields = { n = "int" } })
           :join(weir.table("t", { from = weir.file "t.csv", fields = { n = "int", name = "string" } }), { on = "n" })
-          :derive("calls", "int", function() seen.calls = (seen.calls or 0) + 1; return seen.calls end):sink "out"]]):format(from)
+          :derive("calls", "int", function() seen.calls = (seen.calls or 0) + 1; return seen.calls end):sink "out"]])
+            :format(from)
     end, { files = { ["t.csv"] = "n,name\n1,old\n" } })
     run.folder:write("t.csv", "n,name\n1,a much longer name\n")
     live.reload(run)
     sender:send { n = 1 }
-    assert.rows({ { n = 1, name = "old", calls = 1 }, { n = 1, name = "a much longer name", calls = 2 } }, run:wait_rows(2))
+    assert.rows({ { n = 1, name = "old", calls = 1 }, { n = 1, name = "a much longer name", calls = 2 } },
+      run:wait_rows(2))
   end)
 
   it("sends on the rows that a changed source was holding", function()
@@ -113,8 +115,8 @@ for n in range(1, %d + 1):
 
   it("runs the newest script when it comes again during a reload", function()
     local run, sender = started(summing)
-    run.folder:write("script.lua", [[io.stderr:write "loading\n"; repeat until io.open "go"; local weir = require "weir"; ]]
-      .. summing(sender.from))
+    run.folder:write("script.lua", [[io.stderr:write "loading\n"; repeat until io.open "go"
+      local weir = require "weir"; ]] .. summing(sender.from))
     run:signal("hup"):wait_for "loading"
     run.folder:write("script.lua", 'local weir = require "weir"; ' .. summing(sender.from, ':number "newest"'))
     run:signal "hup"

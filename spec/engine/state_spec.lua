@@ -29,8 +29,10 @@ describe("--state", function()
     local folder = support.folder()
     local function run(times, args)
       local sender = live.sender()
-      local process = support.start(([[weir.source("s", { from = %s, fields = { t = "int" }, time = "t", lateness = 5, idle = false })
-        :tumble { size = 10, agg = { weir.count() } }:sink "out"]]):format(sender.from), { folder = folder, args = args })
+      local process = support.start(([[weir.source("s",
+        { from = %s, fields = { t = "int" }, time = "t", lateness = 5, idle = false })
+        :tumble { size = 10, agg = { weir.count() } }:sink "out"]])
+          :format(sender.from), { folder = folder, args = args })
       for _, t in ipairs(times) do sender:send { t = t } end
       return process
     end
@@ -95,7 +97,8 @@ describe("--state", function()
     local script = summing(sender.from):gsub(':sink "out"', ':sink("out", { to = weir.file "out.csv" })')
     for n = 1, 2 do
       local run = support.start(script, { folder = folder, args = STATE })
-      run:wait_until(function() return checkpoint_inode(folder) and (n == 1 or run.stderr:find "are lost") end, "the start")
+      run:wait_until(function() return checkpoint_inode(folder) and (n == 1 or run.stderr:find "are lost") end,
+        "the start")
       peers.zmq(sender.endpoint, ("socket(zmq.PUSH).send(pack({'n': %d}))"):format(n))
       run:wait_until(function() return folder:read("out.csv"):find(n .. "," .. n) end, "the row")
       run:stop "kill"
@@ -107,9 +110,11 @@ describe("--state", function()
     local folder, script = support.folder(), [[
       weir.source("s", { from = weir.file(arg[1]), fields = { t = "int" }, time = "t", lateness = 0 })
         :tumble { size = 10, agg = { weir.count() } }:sink("out", { to = weir.file "out.jsonl" })]]
-    for _, day in ipairs { { "a.csv", "t\n1\n2\n", { 2 } }, { "a.csv", "t\n1\n2\n", { 2 } }, { "a.csv", "t\n1\n2\n3\n11\n", { 3, 1 } },
+    for _, day in ipairs { { "a.csv", "t\n1\n2\n", { 2 } }, { "a.csv", "t\n1\n2\n", { 2 } },
+      { "a.csv", "t\n1\n2\n3\n11\n", { 3, 1 } },
                            { "b.csv", "t\n12\n", { 3, 2 } } } do
-      local run = support.run(script, { folder = folder, files = { [day[1]] = day[2] }, args = { "--state", "state", "--", day[1] } })
+      local run = support.run(script, { folder = folder, files = { [day[1]] = day[2] },
+        args = { "--state", "state", "--", day[1] } })
       assert.same({ 0, day[3] }, { run.status, live.column(folder:rows "out.jsonl", "count") }, run.stderr)
     end
   end)
@@ -117,7 +122,8 @@ describe("--state", function()
   it("sends again after a stop what a peer that was away did not get, if the input is a file", function()
     local folder, endpoint = support.folder(), support.endpoint()
     local script = peers.copy('weir.file "in.jsonl"', ("weir.zmq.push { connect = %q }"):format(endpoint))
-    local first = support.start(script, { folder = folder, args = STATE, files = { ["in.jsonl"] = peers.numbers(1, 50) } })
+    local first = support.start(script, { folder = folder, args = STATE,
+      files = { ["in.jsonl"] = peers.numbers(1, 50) } })
     assert.contains(first:wait_for("is waiting for"):stop().stderr, "the state is not saved")
     local reader = peers.zmq(endpoint, "show_rows(socket(zmq.PULL, bind=True))")
     assert.equal(0, support.run(script, { folder = folder, args = STATE }).status)
@@ -183,7 +189,8 @@ describe("--state", function()
   it("reports a disk that fills, runs on, and leaves the last good checkpoint", function()
     local folder, sender = support.folder(), live.sender()
     run_live(folder, summing, { 1 })
-    local run = support.start(summing(sender.from), { folder = folder, args = { "--state", "state", "--save-every", "1ms" },
+    local run = support.start(summing(sender.from),
+      { folder = folder, args = { "--state", "state", "--save-every", "1ms" },
       env = interpose.build() { FAIL_WRITE = 1, FAIL_LASTS = 1 } })
     sender:send { n = 2 }
     run:wait_for "a checkpoint failed, and the last good one stands"

@@ -29,7 +29,8 @@ end
 local function timed_file(times, options)
   local rows = {}
   for i, t in ipairs(times) do rows[i] = { t = t } end
-  return support.run(([[weir.source("s", { from = weir.stdin(), time = "t", %s }):sink "out"]]):format(options), { stdin = rows })
+  return support.run(([[weir.source("s", { from = weir.stdin(), time = "t", %s }):sink "out"]])
+    :format(options), { stdin = rows })
 end
 
 describe("time in a file", function()
@@ -65,7 +66,8 @@ describe("time in a file", function()
   end)
 
   it("notes seconds that were read as milliseconds, but not times that count from zero", function()
-    assert.contains(timed_file({ 1700000000 }, 'fields = { t = "time(ms)" }, lateness = "0s"').stderr, "the times are in 1970")
+    assert.contains(timed_file({ 1700000000 }, 'fields = { t = "time(ms)" }, lateness = "0s"').stderr,
+      "the times are in 1970")
     assert.equal("", timed_file({ 0, 60000 }, 'fields = { t = "time(ms)" }, lateness = "0s"').stderr)
   end)
 
@@ -102,7 +104,8 @@ describe("time on a live source", function()
   end
 
   it("with `idle` brings out a lone row and its window", function()
-    local run, sender = start('time = "t", lateness = "200ms", idle = "50ms"', ':tumble { size = "100ms", agg = { weir.count() } }')
+    local run, sender = start('time = "t", lateness = "200ms", idle = "50ms"',
+      ':tumble { size = "100ms", agg = { weir.count() } }')
     sender:send { t = 1000 }
     assert.rows({ { window_start = 1000, window_end = 1100, count = 1 } }, run:wait_rows(1))
   end)
@@ -156,7 +159,8 @@ describe("time on a live source", function()
     local payments, orders = live.sender(), live.sender()
     local run = support.start(([[
       local function feed(name, from)
-        return weir.source(name, { from = from, fields = { t = "time(ms)" }, time = "t", lateness = "0s", idle = "50ms" })
+        return weir.source(name, { from = from, fields = { t = "time(ms)" }, time = "t", lateness = "0s",
+          idle = "50ms" })
       end
       feed("payments", %s):join(feed("orders", %s), { within = "100ms", how = "anti", max_rows = 10 }):sink "out"]])
       :format(payments.from, orders.from))
