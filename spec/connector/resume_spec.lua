@@ -7,7 +7,9 @@ describe("under --state", function()
   local folder
   before_each(function() folder = support.folder() end)
 
-  local function run(script, ...) return support.run(script, { folder = folder, args = { "--state", "state", ... } }) end
+  local function run(script, ...)
+    return support.run(script, { folder = folder, args = { "--state", "state", ... } })
+  end
   local FILES = copy('weir.file "a.jsonl"', 'weir.file "b.jsonl"')
 
   it("a file that has grown is read on, and output past the checkpoint is cut off", function()
