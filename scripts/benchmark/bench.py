@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-PATIENCE_SECONDS = 600
+PATIENCE_SECONDS = 90
 
 # What one turn of a measure gives, by name. "cpu" and "wall" are nanoseconds a row; "results" must agree.
 Figures = dict[str, float]
@@ -67,9 +67,9 @@ class Process:
                 raise self.failure("never became ready")
             time.sleep(0.0005)
 
-    def finish(self) -> Process:
+    def finish(self, patience: float = PATIENCE_SECONDS) -> Process:
         """Waits for a good end, and sets `cpu` and `wall`, in seconds."""
-        watchdog = threading.Timer(PATIENCE_SECONDS, self.child.kill)
+        watchdog = threading.Timer(patience, self.child.kill)
         watchdog.daemon = True
         watchdog.start()
         _, status, usage = os.wait4(self.child.pid, 0)
@@ -84,9 +84,9 @@ class Process:
         return {"cpu": self.cpu * 1e9 / rows, "wall": self.wall * 1e9 / rows}
 
 
-def execute(*command: Any, **options: Any) -> Process:
+def execute(*command: Any, patience: float = PATIENCE_SECONDS, **options: Any) -> Process:
     with Process(*command, **options) as process:
-        return process.finish()
+        return process.finish(patience)
 
 
 @dataclass

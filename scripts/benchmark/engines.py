@@ -19,7 +19,8 @@ GOALS = {"file": {"polars": 2, "duckdb": 2, "flink": 2}, "memory": {"polars": 1.
 def with_peak(bench: Bench, *command: Any) -> tuple[Process, float]:
     """Runs a command, and also gives its most resident MB. Our own child's count would start from our own size."""
     record = bench.work / "peak"
-    return execute("time", "--format=%M", f"--output={record}", *command), int(record.read_text()) * 1024 / 1e6
+    process = execute("time", "--format=%M", f"--output={record}", *command, patience=3600)
+    return process, int(record.read_text()) * 1024 / 1e6
 
 
 def on_weir(job: Job) -> Take:

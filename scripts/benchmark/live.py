@@ -29,16 +29,16 @@ def weir(job: Job, connector: str, **source: str | None) -> Receiver:
     return lambda bench, address, count: job.reading(connector % address, **source).start(bench, "--count", count)
 
 
-def zmq(kind: str, side: str) -> str:
-    return f'weir.zmq.{kind} {{ {side} = "%s", hwm = 10000 }}'
+def zmq(kind: str, side: str, options: str = "") -> str:
+    return f'weir.zmq.{kind} {{ {side} = "%s", hwm = 10000, {options} }}'
 
 
 def bare_sender(role: str) -> Callable[[Bench, str], Process]:
     return lambda bench, address: Process(bench.baseline("wire"), role, address, bench.path(WIRE))
 
 
-def weir_sender(job: Job) -> Callable[[Bench, str], Process]:
-    return lambda bench, address: job.writing(zmq("push", "connect") % address).start(bench)
+def weir_sender(job: Job, options: str = "") -> Callable[[Bench, str], Process]:
+    return lambda bench, address: job.writing(zmq("push", "connect", options) % address).start(bench)
 
 
 def over_zmq(sender: Callable[[Bench, str], Process], receiver: Receiver, rows_a_message: int = 1,
@@ -51,8 +51,8 @@ def over_zmq(sender: Callable[[Bench, str], Process], receiver: Receiver, rows_a
             receiving.wait_until(lambda: is_listening(port))
             with sender(bench, endpoint(port)) as sending:
                 receiving.start = sending.start
-                sending.finish()
                 figures = receiving.finish().per_row(rows)
+                sending.finish()
         return {**figures, "cpu": sending.per_row(rows)["cpu"]} if of_sender else figures
     return take
 
@@ -103,10 +103,18 @@ def connectors() -> Section:
     ], TIMES)
 
 
+def from_recording(bench: Bench) -> Figures:
+    recording = bench.work / "ticks.rec"
+    if not recording.exists():
+        over_zmq(bare_sender("push"), lambda _, address, count: Process(
+            bench.build / "weir", "record", address, recording, "--bind", "--pull", "--count", count))(bench)
+    return READ.reading(f'weir.file "{recording}"')(bench)
+
+
 def framings() -> Section:
-    def between_weirs(sink: dict[str, str], rows_a_message: int = 1, connector: str = zmq("pull", "bind"),
-                      **source: str) -> Take:
-        return over_zmq(weir_sender(Job(sink=sink)), weir(READ, connector, **source), rows_a_message)
+    def between_weirs(sink: dict[str, str], rows_a_message: int = 1, both: str = "", **source: str) -> Take:
+        return over_zmq(weir_sender(Job(sink=sink), both), weir(READ, zmq("pull", "bind", both), **source),
+                        rows_a_message)
 
     batch, zlib = {"batch": '{ rows = 10, wait = "1h" }'}, {"compression": '"zlib"'}
     packed = 'function(r) return string.pack("<i8di8s1", r.ts, r.bid, r.qty, r.symbol) end'
@@ -115,9 +123,11 @@ def framings() -> Section:
     takes = {
         "json": between_weirs({"format": '"json"'}, format='"json"'),
         "a topic frame": between_weirs({"topic": '"ticks"'}),
+        "topic and body in one frame": between_weirs({"topic": '"ticks"'}, both='separator = " "'),
         "a Lua format": between_weirs({"format": packed}, format=unpacked),
         "batches of 10": between_weirs(batch, 10),
         "batches of 10, zlib": between_weirs(batch | zlib, 10, **zlib),
+        "a recording, from its file": from_recording,
     }
     return Section("framings", "Framings", "One weir sends to another over ZeroMQ. CPU time is the receiver's.", [
         Measure("msgpack", between_weirs({})), *(Measure(name, take, "msgpack") for name, take in takes.items()),
