@@ -60,8 +60,12 @@ static void create_transports(void *context) {
   station->around.transports = transports_create(&station->arena);
 }
 
+static void ignore_wait(void *owner, bool has_begun) {}
+
 void station_begin(Station *station, const EndpointCall *call) {
-  *station = (Station){.around.wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+  *station = (Station){.around = {.wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                  .on_send = ignore_wait,
+                                  .on_block = ignore_wait}};
   station->context = (Context){.host.console = &station->around.console,
                                .around = &station->around,
                                .message_limit = call->message_limit ? call->message_limit : DEFAULT_MESSAGE_LIMIT};

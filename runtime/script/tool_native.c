@@ -6,6 +6,7 @@
 
 #include "codec/leaves.h"
 #include "row/time_text.h"
+#include "script/row_table.h"
 
 // The arguments of `leaves`.
 enum { SAMPLE = 1, ON_RECORD, ON_LEAF, ON_REJECT };
@@ -23,28 +24,13 @@ static void push_instant(lua_State *lua, Instant instant) {
 // its digits, as a string field takes it.
 static void push_value(lua_State *lua, const Value *value) {
   char digits[24];
-  switch (value->kind) {
-    case VALUE_BOOL:
-      lua_pushboolean(lua, value->integer != 0);
-      break;
-    case VALUE_INTEGER:
-      lua_pushinteger(lua, value->integer);
-      break;
-    case VALUE_REAL:
-      lua_pushnumber(lua, value->real);
-      break;
-    case VALUE_TEXT:
-      lua_pushlstring(lua, value->text.data, value->text.size);
-      break;
-    case VALUE_UNSIGNED:
-      snprintf(digits, sizeof digits, "%" PRIu64, (uint64_t)value->integer);
-      lua_pushstring(lua, digits);
-      break;
-    case VALUE_INSTANT:
-      push_instant(lua, value->instant);
-      break;
-    default:
-      lua_pushnil(lua);
+  if (value->kind == VALUE_UNSIGNED) {
+    snprintf(digits, sizeof digits, "%" PRIu64, (uint64_t)value->integer);
+    lua_pushstring(lua, digits);
+  } else if (value->kind == VALUE_INSTANT) {
+    push_instant(lua, value->instant);
+  } else {
+    script_push_value(lua, value);
   }
   lua_pushstring(lua, value->kind == VALUE_INSTANT ? "instant" : value->kind == VALUE_OTHER ? "other" : "plain");
 }
@@ -66,10 +52,7 @@ static void visit_leaf(void *lua, const Leaf *leaf) {
   lua_pushvalue(lua, ON_LEAF);
   push_value(lua, &leaf->value);
   lua_pushinteger(lua, (lua_Integer)leaf->text.size);
-  for (size_t i = 0; i < leaf->depth; i++) {
-    push_value(lua, &leaf->path[i]);
-    lua_pop(lua, 1);
-  }
+  for (size_t i = 0; i < leaf->depth; i++) script_push_value(lua, &leaf->path[i]);
   lua_call(lua, 3 + (int)leaf->depth, 0);
 }
 
