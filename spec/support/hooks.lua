@@ -4,11 +4,8 @@ assert(_VERSION == "Lua 5.4", "the specs need Lua 5.4")
 local busted = require "busted"
 local uv = require "luv"
 local scope = require "spec.support.scope"
-local support = require "spec.support"
+require "spec.support"
 require "spec.support.assertions"
-
--- scripts/test sets this so that the interpreter can load a sanitized module. It is not for the programs that it starts.
-if support.is_sanitized then uv.os_unsetenv "LD_PRELOAD" end
 
 local mark = 0
 busted.before_each(function() mark = scope.mark() end)

@@ -34,8 +34,13 @@ local broken_pipes = uv.new_signal()
 broken_pipes:start("sigpipe", function() end)
 broken_pipes:unref()
 
-local function environment(changes)
+-- scripts/test preloads the sanitizer so that Lua can load a sanitized module. No other program must inherit that.
+local preload_for_lua = os.getenv "LD_PRELOAD"
+uv.os_unsetenv "LD_PRELOAD"
+
+local function environment(program, changes)
   local variables, list = uv.os_environ(), {}
+  variables.LD_PRELOAD = program == "lua5.4" and preload_for_lua or nil
   for name, value in pairs(changes or {}) do variables[name] = value or nil end
   for name, value in pairs(variables) do list[#list + 1] = name .. "=" .. value end
   return list
@@ -48,7 +53,7 @@ local function launch(self, options)
   self.handle, self.pid = assert(uv.spawn("setpriv", {
     args = { "--pdeathsig", "KILL", table.unpack(self.command) },
     cwd = options.cwd or self.folder.root,
-    env = environment(options.env),
+    env = environment(self.command[1], options.env),
     stdio = { self.input, stdout, stderr },
   }, function(code, signal)
     self.status = signal ~= 0 and 128 + signal or code
