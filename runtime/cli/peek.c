@@ -7,7 +7,10 @@
 #define PATIENCE (30 * SECOND)  // for the first message
 #define WATCH_FOR (3 * SECOND)  // after it
 
-enum { OPTION_SAMPLE = OPTION_OWN, DEFAULT_COUNT = 1000, DEFAULT_SAMPLE = 8 << 20, LARGEST_SAMPLE = 32 << 20 };
+enum { OPTION_SAMPLE = OPTION_OWN, DEFAULT_SAMPLE = 8 << 20, LARGEST_SAMPLE = 32 << 20 };
+
+// Without --count. The second is for recordings and --for, and takes about a second to work through.
+enum { FEED_MESSAGES = 1000, MOST_MESSAGES = 20000 };
 
 static const struct option OPTIONS[] = {
     ENDPOINT_OPTIONS("pull"), {"sample", required_argument, NULL, OPTION_SAMPLE}, {0}};
@@ -72,7 +75,7 @@ static uint64_t keep_message(Peek *peek, const Message *message) {
 
 static const Plan *sample_messages(Peek *peek) {
   Tap *tap = &peek->tap;
-  if (!peek->call.count && !peek->call.duration && !tap->channel->inlet->size) tap->limit = DEFAULT_COUNT;
+  if (!peek->call.count) tap->limit = is_timed_by_default(peek) ? FEED_MESSAGES : MOST_MESSAGES;
   Message message;
   uint64_t bytes = 0;
   for (bool has_one = await_first(peek, &message); has_one;) {
