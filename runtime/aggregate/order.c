@@ -12,9 +12,9 @@ static const ValueTree *tree_of(const Aggregate *aggregate, const Holding *holdi
 static double quantile_of(const Forest *forest, const ValueTree *tree, double fraction) {
   double rank = fraction * (value_tree_size(forest, tree) - 1);
   uint32_t whole = (uint32_t)rank;
-  double beyond = rank - whole, below = field_real(&forest->field, *value_tree_select(forest, tree, whole));
-  if (beyond == 0) return below;
-  double above = field_real(&forest->field, *value_tree_select(forest, tree, whole + 1));
+  Neighbours values = value_tree_select(forest, tree, whole);
+  double beyond = rank - whole;
+  double below = field_real(&forest->field, *values.value), above = field_real(&forest->field, *values.next);
   return isfinite(above - below) ? below + (above - below) * beyond : below * (1 - beyond) + above * beyond;
 }
 

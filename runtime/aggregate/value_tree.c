@@ -84,6 +84,9 @@ static inline __attribute__((always_inline)) PoolId *descend_as(Type type, const
   size_t length = 0;
   for (PoolId id = *link; id; id = *link) {
     Node *node = pool_item(&nodes, id);
+    // One child is the next step, and rebalancing reads the other.
+    __builtin_prefetch(pool_item(&nodes, node->child[SMALLER]));
+    __builtin_prefetch(pool_item(&nodes, node->child[LARGER]));
     int order = type == TYPE_STRING ? cell_compare(&forest->field, value, node->value) : 0;
     if (type == TYPE_STRING ? order == 0 : wanted.bits == node->value->bits) break;
     node->size += change;
@@ -177,12 +180,24 @@ const Word *value_tree_value(const Forest *forest, PoolId id) { return node_of(f
 
 uint32_t value_tree_size(const Forest *forest, const ValueTree *tree) { return node_of(forest, tree->root)->size; }
 
-const Word *value_tree_select(const Forest *forest, const ValueTree *tree, uint32_t rank) {
+// `above` is the last node from which the search turned to smaller values, or the node itself.
+static const Node *next_larger(const Forest *forest, const Node *node, const Node *above) {
+  for (PoolId id = node->child[LARGER]; id; id = above->child[SMALLER]) above = node_of(forest, id);
+  return above;
+}
+
+Neighbours value_tree_select(const Forest *forest, const ValueTree *tree, uint32_t rank) {
+  const Node *above = NULL;
   for (const Node *node = node_of(forest, tree->root);;) {
+    __builtin_prefetch(node_of(forest, node->child[LARGER]));
     uint32_t smaller = node_of(forest, node->child[SMALLER])->size;
-    if (rank - smaller < node->repeats) return node->value;
+    if (rank - smaller < node->repeats) {
+      bool is_repeated = rank - smaller + 1 < node->repeats;
+      return (Neighbours){node->value, (is_repeated ? node : next_larger(forest, node, above ? above : node))->value};
+    }
     bool is_larger = rank > smaller;
     rank -= is_larger ? smaller + node->repeats : 0;
+    above = is_larger ? above : node;
     node = node_of(forest, node->child[is_larger]);
   }
 }

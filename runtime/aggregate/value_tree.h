@@ -34,8 +34,12 @@ const Word *value_tree_value(const Forest *forest, PoolId id);
 // With repeats.
 uint32_t value_tree_size(const Forest *forest, const ValueTree *tree);
 
-// The value that has `rank` before it. `rank` is less than the size.
-const Word *value_tree_select(const Forest *forest, const ValueTree *tree, uint32_t rank);
+typedef struct Neighbours {
+  const Word *value, *next;  // the last value is its own next
+} Neighbours;
+
+// The value that has `rank` before it, and the one after that. `rank` is less than the size.
+Neighbours value_tree_select(const Forest *forest, const ValueTree *tree, uint32_t rank);
 
 // The smallest of the most frequent values. The tree is not empty.
 const Word *value_tree_mode(const Forest *forest, const ValueTree *tree);

@@ -13,6 +13,7 @@ typedef struct Segments {
   Word *totals;      // by partition
   uint64_t rows;     // of a complete run; 0 if runs are not counted
   int64_t now;       // the latest row's time and, once the input has ended, the time at which it did
+  int64_t newest;    // as last asked for; it only rises
   int64_t latest;    // a later row's session would end beyond 64 bits
   bool is_timeless;  // the output has no time
 } Segments;
@@ -42,7 +43,8 @@ static void close_run(Step *step, KeyId id) {
   outcome->is_full = run->rows >= segments->rows;
   if (window->stop) {
     window_set_bounds(window, outcome, run->first_time, expiry(segments, run));
-    outcome->is_full = window_newest(window) >= outcome->stop;
+    if (segments->newest < outcome->stop) segments->newest = window_newest(window);
+    outcome->is_full = segments->newest >= outcome->stop;
   }
   outcome->stop = run->last_time;  // where an integral ends
   summaries_copy(window_summaries(window), outcome->summary, total_of(segments, id));
@@ -77,7 +79,7 @@ static void init(Step *step, const StepSetup *setup) {
   window->keys.drop = close_run;
   segments->totals = summaries_take(window_summaries(window), setup->arena, window->keys.table.capacity);
   segments->rows = plan_size(setup->plan, "rows");
-  segments->now = TIME_MIN;
+  segments->now = segments->newest = TIME_MIN;
   segments->latest = window->stop ? TIME_MAX - window->keys.expire : TIME_MAX;
   segments->is_timeless = plan_flag(setup->plan, "is_timeless");
   if (segments->rows) {
