@@ -29,7 +29,8 @@ typedef struct Input {
 typedef struct Decoded {
   Word *rows;
   size_t count, capacity;
-  // Takes a record that gives no row. `record` is JSON: the record, or a string with the start of its bytes.
+  // Takes a record that gives no row, and may lower `capacity` as far as `count`.
+  // `record` is JSON: the record, or a string with the start of its bytes.
   void (*reject)(void *context, const Fault *fault, Bytes record);
   void *context;
 } Decoded;
@@ -59,7 +60,7 @@ typedef struct Decoder Decoder;
 struct Decoder {
   // Takes what a library allocates for itself, `library_bytes` in all. `weir check` does not call it. May be NULL.
   bool (*open)(Decoder *self, Fault *fault);
-  // A call after DECODE_DONE starts a new message.
+  // A call after DECODE_DONE starts a new message, or goes on with a file that has grown.
   DecodeResult (*decode)(Decoder *self, Input *input, Decoded *out, Fault *fault);
   // What it needs to go on from `at` in a later run, such as a CSV header. Called after `open`. May be NULL.
   void (*persist)(Decoder *self, Archive *archive);

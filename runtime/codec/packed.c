@@ -27,7 +27,7 @@ const PackedTag packed_tags[256] = {
 
 enum { PARSER_GOES_ON = 0, PARSER_IS_DONE = 1, PARSER_STOPS = -100 };
 
-typedef char Unused;
+typedef char Unused;  // the object that the parser wants built
 
 static int take_value(Token **token, Value value) {
   (*token)->kind = TOKEN_SCALAR;
@@ -56,10 +56,10 @@ static int take_extension(Token **token, const char *data, uint32_t size) {
 }
 
 #define SCALAR_CALLBACK(name, Type, result) \
-  static int on_##name(Token **token, Type read, Unused *unused) { return (result); }
+  static int on_##name(Token **token, Type read, Unused *unused) { return *unused = 0, (result); }
 #define BYTES_CALLBACK(name, result)                                                                      \
   static int on_##name(Token **token, const char *all, const char *data, uint32_t size, Unused *unused) { \
-    return (result);                                                                                      \
+    return *unused = 0, (result);                                                                         \
   }
 
 SCALAR_CALLBACK(uint8, uint8_t, take_unsigned(token, read))
@@ -78,9 +78,15 @@ BYTES_CALLBACK(str, take_value(token, (Value){VALUE_TEXT, .text = {size ? data :
 BYTES_CALLBACK(bin, on_str(token, all, data, size, unused))
 BYTES_CALLBACK(ext, take_extension(token, data, size))
 
-static int on_nil(Token **token, Unused *unused) { return take_value(token, (Value){.kind = VALUE_MISSING}); }
-static int on_true(Token **token, Unused *unused) { return take_value(token, (Value){VALUE_BOOL, .integer = 1}); }
-static int on_false(Token **token, Unused *unused) { return take_value(token, (Value){VALUE_BOOL, .integer = 0}); }
+static int on_nil(Token **token, Unused *unused) {
+  return *unused = 0, take_value(token, (Value){.kind = VALUE_MISSING});
+}
+static int on_true(Token **token, Unused *unused) {
+  return *unused = 0, take_value(token, (Value){VALUE_BOOL, .integer = 1});
+}
+static int on_false(Token **token, Unused *unused) {
+  return *unused = 0, take_value(token, (Value){VALUE_BOOL, .integer = 0});
+}
 static Unused on_root(Token **token) { return 0; }
 static int on_array_item(Token **token, const Unused *list, Unused item) { return PARSER_STOPS; }
 static int on_map_item(Token **token, const Unused *map, Unused key, Unused item) { return PARSER_STOPS; }

@@ -52,3 +52,24 @@ describe("a file that is taken up from a checkpoint", function()
     end]]))
   end)
 end)
+
+describe("a file that has grown since it was read to its end", function()
+  for name, case in pairs {
+    ["in.csv"] = { "b;a\nx;1\n", "x;bad\nx;2\n", place = "line 3: " },
+    ["in.jsonl"] = { '{"a":1}\n', '{}\n{"a":2}\n', place = "line 2: " },
+    ["in.msgpack"] = { "\x81\xa1a\1", "\x80\x81\xa1a\2", place = "record 2: " },
+    ["in.txt"] = { "1\n", "bad\n2\n", place = "line 2: ", format = "function(line) return { a = line } end" },
+  } do
+    it("is read on as " .. name, function()
+      local script = ("weir.source('s', { from = weir.file %q, format = %s, fields = { a = 'int' } }):sink 'out'")
+        :format(name, case.format)
+      local options = { folder = support.folder(), args = { "--state", "state" } }
+      options.folder:write(name, case[1])
+      assert.rows({ { a = 1 } }, support.rows(script, options))
+      options.folder:write(name, case[1] .. case[2])
+      local run = support.run(script, options)
+      assert.rows({ { a = 2 } }, run.rows)
+      assert.contains(run.rejects[1].detail, case.place)
+    end)
+  end
+end)

@@ -9,8 +9,8 @@ add_subdirectory(../.. weir EXCLUDE_FROM_ALL)
 
 # As an archive, so that a target takes only the parts that it calls.
 add_library(weir_parts STATIC support.c decoding.c)
-target_link_libraries(weir_parts PUBLIC weir_core)
-target_compile_definitions(weir_parts PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64)
+target_link_libraries(weir_parts PUBLIC weir_core lua5.4)
+target_compile_definitions(weir_parts PUBLIC _GNU_SOURCE _FILE_OFFSET_BITS=64 SPEC_FOLDER="${PROJECT_SOURCE_DIR}/..")
 
 file(GLOB sources CONFIGURE_DEPENDS *_fuzz.c)
 foreach(source IN LISTS sources)

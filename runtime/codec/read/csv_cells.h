@@ -42,4 +42,10 @@ bool csv_cells_fit(const CsvCells *cells, Cut cut, size_t width, char delimiter,
 // The cells that have something in them.
 size_t csv_cells_filled(const CsvCells *cells);
 
+// Whether the cells are no row at all. In a table of one column, "" is a row.
+static inline bool csv_cells_are_blank(const CsvCells *cells, size_t width) {
+  const Bytes *first = cells->items;
+  return !first->size && !csv_cells_filled(cells) && !(width == 1 && first->data);
+}
+
 #endif

@@ -103,7 +103,7 @@ static void read_records(CsvLeaves *self, Cursor *text, bool is_last, Decoded *o
     Fault fault;
     if (!csv_cells_fit(&self->cells, cut, self->header.count, self->delimiter, &fault)) {
       reader_reject_bytes(&self->reader, self->cells.record, &fault, out);
-    } else if (csv_cells_filled(&self->cells)) {
+    } else if (!csv_cells_are_blank(&self->cells, self->header.count)) {
       visit_record(self);
     }
     self->reader.line += self->cells.lines;

@@ -17,9 +17,12 @@ typedef struct CsvReader {
 } CsvReader;
 
 static DecodeResult done(CsvReader *self, Input *input) {
-  self->has_started = self->has_header = self->is_skipping_line = false;
-  self->title_rows = 0;
-  if (!self->table.numbers.is_named) self->table.numbers.decimal = 0;
+  self->is_skipping_line = false;
+  if (!self->table.reader.setup.is_file) {
+    self->has_started = self->has_header = false;
+    self->title_rows = 0;
+    if (!self->table.numbers.is_named) self->table.numbers.decimal = 0;
+  }
   return reader_done(&self->table.reader, input);
 }
 
@@ -66,17 +69,12 @@ static void skip_line(CsvReader *self, Input *input) {
 
 // Records ------------------------------------------------------------------------------------------------------------
 
-// In a table of one column, "" is a row.
-static bool is_blank(const CsvReader *self) {
-  const Bytes *first = self->table.cells.items;
-  return !first->size && !csv_cells_filled(&self->table.cells) && !(self->table.header.width == 1 && first->data);
-}
-
 static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
   Reader *reader = &self->table.reader;
   Cut result = cut(self, input, self->table.header.delimiter);
   if (result == CUT_SHORT) return cut_short(self, input, out, fault);
-  if (result == CUT_RECORD && is_blank(self)) return pass_record(self, input);
+  if (result == CUT_RECORD && csv_cells_are_blank(&self->table.cells, self->table.header.width))
+    return pass_record(self, input);
   reader->raw = self->table.cells.record;
   if (csv_cells_fit(&self->table.cells, result, self->table.header.width, self->table.header.delimiter, fault) &&
       csv_table_store(&self->table, input, reader_next_row(reader, out), fault)) {

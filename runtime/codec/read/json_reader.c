@@ -31,7 +31,8 @@ static void pass(JsonReader *self, Text *text, const char *to) {
 }
 
 static DecodeResult done(JsonReader *self, Text *text) {
-  self->has_started = self->is_finding_end = self->is_finding_record = self->has_lost_track = false;
+  self->has_started &= self->reader.setup.is_file;
+  self->is_finding_end = self->is_finding_record = self->has_lost_track = false;
   text->rest.at = text->rest.end;
   return reader_done(&self->reader, text->input);
 }

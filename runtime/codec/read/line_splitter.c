@@ -6,14 +6,14 @@ typedef struct LineSplitter {
   Relay relay;
   uint64_t lines_done;
   bool is_skipping_line;  // the rest of one that is too long
-  Decoded *out;
+  Decoded callers;        // whose `reject` is stood in for while a line is decoded
 } LineSplitter;
 
 static void reject_on_line(void *context, const Fault *cause, Bytes record) {
   const LineSplitter *self = context;
   Fault fault = *cause;
   fault_prefix(&fault, "line %" PRIu64 ": ", self->lines_done + 1);
-  self->out->reject(self->out->context, &fault, record);
+  self->callers.reject(self->callers.context, &fault, record);
 }
 
 static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, Decoded *out, Fault *fault) {
@@ -25,10 +25,12 @@ static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, D
   if (out->count == out->capacity) return DECODE_FULL;
   self->relay.input = (Input){line.data,       line.size,        .is_last = true,   .topic = bytes_of(""),
                               .frames = &line, .frame_count = 1, .arrival = arrival};
-  Decoded numbered = {out->rows, out->count, out->capacity, reject_on_line, self};
-  self->out = out;
-  DecodeResult result = relay_pass(&self->relay, &numbered, fault);
-  out->count = numbered.count;
+  self->callers = *out;
+  out->reject = reject_on_line;
+  out->context = self;
+  DecodeResult result = relay_pass(&self->relay, out, fault);
+  out->reject = self->callers.reject;
+  out->context = self->callers.context;
   return result;
 }
 
@@ -43,7 +45,7 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
       if (!end && !input->is_last && line.size <= self->relay.setup.message_limit + strlen(BYTE_ORDER_MARK "\r")) break;
       if (pass_line(self, line, input->arrival, out, fault) == DECODE_FULL) return DECODE_FULL;
     }
-    self->is_skipping_line = !end;
+    self->is_skipping_line = !end && !input->is_last;
     self->lines_done += end != NULL;
     input_move(input, end ? end + 1 : rest.end);
   }

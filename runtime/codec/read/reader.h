@@ -75,10 +75,10 @@ static inline bool reader_admits(Reader *reader, const Input *input, Decoded *ou
   return false;
 }
 
-// Ends a message or file.
+// Ends a message or file. A file keeps its place, since a later run goes on from there if it has grown.
 static inline DecodeResult reader_done(Reader *reader, Input *input) {
   input->at = input->size;
-  reader->record = 0;
+  if (!reader->setup.is_file) reader->record = 0;
   reader->is_in_list = false;
   return DECODE_DONE;
 }
