@@ -1,7 +1,7 @@
 """The three jobs on other engines. Each has a script under peers/, which runs on that engine's own Python."""
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from .bench import HERE, Bench, Data, Figures, Process, Take, execute
 from .job import RANGE, TUMBLE, WINDOW, Job
@@ -9,11 +9,25 @@ from .section import Measure, Section
 
 JOBS = {"rows": Job(WINDOW.steps + ":filter(function(r) return r.bid > r.mean * 1.02 end)"),
         "range": RANGE, "tumble": TUMBLE}
-JSON = Data(format="json")
+JSON, HALF = Data(format="json"), Data(format="json", share=0.5)
 
 NAMES = {"polars": "Polars", "duckdb": "DuckDB", "csp": "csp", "flink": "Flink"}
-# For each way to get their input, the engines that have it, with the least ratio to weir that is aimed for.
-GOALS = {"file": {"polars": 2, "duckdb": 2, "flink": 2}, "memory": {"polars": 1.5, "duckdb": None, "csp": 5}}
+
+
+class Contest(NamedTuple):
+    weir_input: str
+    weir_data: Data
+    peer_input: str
+    peer_data: Data
+    source: str  # as the peers' scripts call it
+    goals: dict[str, float | None]  # the engines that take part, with the least ratio to weir that is aimed for
+
+
+CONTESTS = [
+    Contest("JSON", JSON, "JSON", JSON, "file", {"polars": 2, "duckdb": 2}),
+    Contest("half the JSON", HALF, "half the JSON", HALF, "file", {"flink": 2}),
+    Contest("msgpack", Data(), "memory", JSON, "memory", {"polars": 1.5, "duckdb": None, "csp": 5}),
+]
 
 
 def with_peak(bench: Bench, *command: Any) -> tuple[Process, float]:
@@ -34,20 +48,20 @@ def section(interpreters: dict[str, str]) -> Section:
     peers = Section("peers", "Beside other engines", "", [], {"cpu": "CPU ns a row", "peak": "peak MB"})
     versions: dict[str, str] = {}
 
-    def on(engine: str, job: str, source: str) -> Take:
+    def on(engine: str, job: str, contest: Contest) -> Take:
         def take(bench: Bench) -> Figures:
-            script = HERE / f"peers/on_{engine}.py"
-            process, peak = with_peak(bench, interpreters[engine], script, job, bench.path(JSON), source)
+            script, data = HERE / f"peers/on_{engine}.py", contest.peer_data
+            process, peak = with_peak(bench, interpreters[engine], script, job, bench.path(data), contest.source)
             seconds, results, versions[NAMES[engine]] = process.printed.split()
             peers.note = "Versions: " + ", ".join(" ".join(entry) for entry in versions.items()) + "."
-            return {"cpu": float(seconds) * 1e9 / bench.count(JSON), "peak": peak, "results": int(results)}
+            return {"cpu": float(seconds) * 1e9 / bench.count(data), "peak": peak, "results": int(results)}
         return take
 
     for name, job in JOBS.items():
-        for source, data, ours, theirs in (("file", JSON, "JSON", "JSON"), ("memory", Data(), "msgpack", "memory")):
-            reference = f"{name}: weir from {ours}"
-            peers.measures.append(Measure(reference, on_weir(job.but(data=data))))
-            peers.measures += [Measure(f"{name}: {NAMES[engine]} from {theirs}", on(engine, name, source), reference,
-                                       at_least=goal, agrees=True, is_slow=engine == "flink")
-                               for engine, goal in GOALS[source].items() if engine in interpreters]
+        for contest in CONTESTS:
+            ours = Measure(f"{name}: weir from {contest.weir_input}", on_weir(job.but(data=contest.weir_data)))
+            theirs = [Measure(f"{name}: {NAMES[engine]} from {contest.peer_input}", on(engine, name, contest),
+                              ours.name, at_least=goal, agrees=True, is_slow=engine == "flink")
+                      for engine, goal in contest.goals.items() if engine in interpreters]
+            peers.measures += [ours, *theirs] if theirs else []
     return peers

@@ -10,6 +10,11 @@ from pathlib import Path
 from .section import Measure, Section
 
 RATIO_COLUMNS = ("cpu", "wall", "median", "p99")
+# What the chart calls a measure or an engine; "" leaves it out.
+CHART_NAMES = {
+    "weir": "weir from msgpack", "weir from half the JSON": "", "Flink from half the JSON": "Flink from JSON",
+    "rows from JSON: weir": "rows: weir from JSON", "rows from JSON: Lua with cjson": "rows: Lua with cjson",
+}
 
 
 def rounded(value: float | None) -> str:
@@ -48,13 +53,13 @@ def table(section: Section) -> str:
 
 
 def chart_groups(sections: list[Section]) -> dict[str, dict[str, float]]:
-    """CPU time by job and engine. Where there are peers, weir's bars are those measured beside them."""
+    """CPU time by job and engine. Where there are peers, weir's figures are those taken beside them."""
     groups: dict[str, dict[str, float]] = {"rows": {}, "range": {}, "tumble": {}}
-    for section in sections:
-        for measure in section.measures if section.key in ("headline", "peers") else ():
-            job, _, engine = measure.name.replace(" from JSON: ", ": from JSON ").partition(": ")
-            engine = re.sub(r"^from JSON (\w+).*", r"\1 from JSON", "weir from msgpack" if engine == "weir" else engine)
-            if job in groups and "layout" not in engine and (figure := section.figure(measure, "cpu")):
+    for section in (section for section in sections if section.key in ("headline", "peers")):
+        for measure in section.measures:
+            job, _, engine = CHART_NAMES.get(measure.name, measure.name).partition(": ")
+            engine = CHART_NAMES.get(engine, engine)
+            if job in groups and engine and (figure := section.figure(measure, "cpu")):
                 groups[job][engine] = figure
     return groups
 
