@@ -65,7 +65,7 @@ describe("weir record", function()
     assert.contains(record.stderr, "No space left on device")
   end)
 
-  -- The feed waits for the live run's results, so no pause has to be long enough by luck.
+  -- The feed waits for the live run's results and for the recorder, so no pause is long enough only by luck.
   local function live_and_replayed(script, batches)
     local endpoint = support.endpoint()
     local feed = helpers.python([[
@@ -76,12 +76,15 @@ feed.recv(), feed.recv()
 for line in sys.stdin: feed.send(msgpack.packb(json.loads(line)))
 ]], endpoint)
     local record = helpers.start { "record", endpoint, "a.rec", "--count", tostring(#batches) }
+    local function recorded() return #(record.folder:read("a.rec") or "") end
     script = script:format(endpoint)
     local live = support.start(script, { args = { "--count", #batches } })
     for _, batch in ipairs(batches) do
       live:wait_rows(batch.after_rows)
       uv.sleep(batch.pause_ms or 0)
+      local size = record:wait_until(function() return recorded() > 0 and recorded() end)
       feed:write(support.json.encode(batch[1]) .. "\n")
+      record:wait_until(function() return recorded() > size end)
     end
     return live:wait(), support.run(script, { args = { "--in", "s=" .. record:wait().folder:path("a.rec") } })
   end
