@@ -9,7 +9,7 @@ local column = {}
 
 ---@class weir.Column
 ---@field name string
----@field path weir.Path
+---@field path weir.FieldPath
 ---@field values any[] without the missing ones
 ---@field is_optional boolean
 ---@field width integer? of a CSV column, whose numbers are text as well

@@ -60,7 +60,7 @@ local function is_figure(value)
 end
 
 ---A first row is data if it has figures wherever the second does, unless they are years that name the columns.
----@param listing weir.Listing
+---@param listing weir.RecordListing
 ---@return boolean
 local function lacks_header(listing)
   local figures, years = 0, 0
@@ -86,7 +86,7 @@ local function keys_of(header)
 end
 
 ---Such as "NA", in a column that otherwise has figures.
----@param listing weir.Listing
+---@param listing weir.RecordListing
 ---@return table<string, boolean>
 local function missing_marks(listing)
   local marks = {}
@@ -106,7 +106,7 @@ local function missing_marks(listing)
   return marks
 end
 
----@param listing weir.Listing
+---@param listing weir.RecordListing
 ---@param keys (string|integer)[]
 ---@param sample weir.Sample
 local function add_rows(listing, keys, sample)

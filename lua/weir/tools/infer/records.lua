@@ -22,7 +22,7 @@ function records.instant(value) return getmetatable(value) == Instant and value.
 ---@return boolean
 function records.is_nested(value) return type(value) == "table" and not getmetatable(value) end
 
----@class weir.Listing
+---@class weir.RecordListing
 ---@field records table[]
 ---@field rejects string[] why each bad record is one
 ---@field header (string|integer)[] of CSV, whose records are lists
@@ -49,7 +49,7 @@ local function put(into, value, key, next_key, ...)
 end
 
 ---@param sample table a LeafSample; see runtime/codec/leaves.h
----@return weir.Listing
+---@return weir.RecordListing
 function records.list(sample)
   local listing, record = { records = {}, rejects = {}, header = {}, widths = {} }, {}
   local function on_record()

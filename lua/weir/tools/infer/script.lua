@@ -20,8 +20,8 @@ local WIDEST_ALIGNED = 60
 function script.code(source) return setmetatable({}, { __tostring = function() return source end }) end
 
 ---A path in its short form, where it has one.
----@param path weir.Path
----@return string|weir.Path
+---@param path weir.FieldPath
+---@return string|weir.FieldPath
 function script.path(path)
   for _, key in ipairs(path) do
     if type(key) ~= "string" or not key:find "^[^.]+$" then return path end

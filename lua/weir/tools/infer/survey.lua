@@ -10,7 +10,7 @@ local LONGEST_TUPLE = 4
 
 ---@class weir.Survey
 ---@field columns weir.Column[]
----@field unnest weir.Path?
+---@field unnest weir.FieldPath?
 ---@field notes string[]
 
 ---All that was seen at one place.
@@ -67,16 +67,16 @@ local function items_of(place)
   return items, holders, longest
 end
 
----@param path weir.Path
+---@param path weir.FieldPath
 ---@param key string|integer
----@return weir.Path
+---@return weir.FieldPath
 local function extend(path, key)
   local longer = { table.unpack(path) }
   longer[#longer + 1] = key
   return longer
 end
 
----@param path weir.Path
+---@param path weir.FieldPath
 ---@param first integer the step that the name starts with
 ---@return string
 local function name_of(path, first)
@@ -93,11 +93,11 @@ end
 ---@field depth integer of their path
 ---@field arrivals integer[]?
 ---@field columns weir.Column[]
----@field lists { path: weir.Path, items: weir.Place, holders: integer[], can_unnest: boolean }[]
+---@field lists { path: weir.FieldPath, items: weir.Place, holders: integer[], can_unnest: boolean }[]
 
 ---@param rows weir.Rows
 ---@param place weir.Place
----@param path weir.Path
+---@param path weir.FieldPath
 local function collect(rows, place, path)
   local items, holders, longest = items_of(place)
   if #path > rows.depth and (longest > LONGEST_TUPLE or #items.nests > 0) then
