@@ -46,7 +46,7 @@ static inline double field_real(const Field *field, Word value) {
   return field->type == TYPE_FLOAT ? value.real : (double)value.integer;
 }
 
-// Defines the loops of a PartKind, but for NAME_accumulate, around
+// Defines the loops of a PartKind, all but NAME_accumulate, around
 //   void lift(const Field *, Word *state, const Word *row)
 //   void merge(const Field *, Word *to, const Word *older, const Word *newer)
 // The part is copied so that the compiler can keep it in registers.

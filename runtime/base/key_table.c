@@ -30,13 +30,13 @@ void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payl
   (void)!getrandom(&table->seed, sizeof table->seed, GRND_NONBLOCK);
 }
 
-static void link_as_newest(KeyTable *table, KeyId id) {
-  KeyId newest = table->links[0].older;
-  table->links[id].older = newest;
-  table->links[id].newer = 0;
-  table->links[newest].newer = id;
-  table->links[0].older = id;
+static void link_between(KeyTable *table, KeyId older, KeyId id, KeyId newer) {
+  table->links[id].older = older;
+  table->links[id].newer = newer;
+  table->links[older].newer = table->links[newer].older = id;
 }
+
+static void link_as_newest(KeyTable *table, KeyId id) { link_between(table, table->links[0].older, id, 0); }
 
 static void unlink_entry(KeyTable *table, KeyId id) {
   KeyLinks links = table->links[id];
@@ -114,6 +114,11 @@ void key_table_clear(KeyTable *table) {
 void key_table_touch(KeyTable *table, KeyId id) {
   unlink_entry(table, id);
   link_as_newest(table, id);
+}
+
+void key_table_make_oldest(KeyTable *table, KeyId id) {
+  unlink_entry(table, id);
+  link_between(table, 0, id, key_table_oldest(table));
 }
 
 static KeyId load_key(KeyTable *table, Archive *archive) {

@@ -90,6 +90,8 @@ void key_table_clear(KeyTable *table);
 // Makes an entry the newest.
 void key_table_touch(KeyTable *table, KeyId id);
 
+void key_table_make_oldest(KeyTable *table, KeyId id);
+
 static inline KeyId key_table_oldest(const KeyTable *table) { return table->links[0].newer; }
 static inline KeyId key_table_older(const KeyTable *table, KeyId id) { return table->links[id].older; }
 static inline KeyId key_table_newer(const KeyTable *table, KeyId id) { return table->links[id].newer; }

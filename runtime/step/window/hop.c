@@ -59,7 +59,7 @@ static void take_at_end(Hop *hop, Arrival arrival) {
   if (id && !partition->is_ahead &&
       (!is_covered || !kept_is_full(&window->aggregates.kept) || hop_has_spent_slice(hop, id, partition))) {
     hop_close_for_key(hop, id, arrival.row, window_newest(window));
-    hop_drop_if_unused(hop, id);
+    hop_rest_if_unused(hop, id);
   }
   id = is_covered ? add_row(hop, arrival) : add_row_between(hop, arrival);
   if (id) partition_at(hop, id)->is_ahead = is_covered || hop->emits_empty;  // else no closing visits it

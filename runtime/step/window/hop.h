@@ -4,8 +4,8 @@
 // later row is added, so a closing window is all the slices that the key holds. The newest slice is open; those before
 // it wait in a ring, which tumbling windows do without.
 //
-// A key is active while it holds rows, and dormant while it is held only for empty windows or a carried value. It
-// becomes the table's newest when it becomes active, so closing a window need not walk the dormant keys.
+// A key is active while it holds rows, and dormant while it is held only for empty windows or a carried value. Active
+// keys stay at the table's new end, so closing a window need not walk the dormant ones.
 //
 // With an inclusive aggregate a window stays open at its very end. It closes for each key as that key's first row at
 // that time comes, and for the others once time has moved on.
@@ -65,9 +65,8 @@ static inline Sample *slice_samples(const Hop *hop, size_t place) {
   return hop->slice_samples + place * sample_count(hop);
 }
 
-static inline void hop_drop_if_unused(Hop *hop, KeyId id) {
-  if (!partition_at(hop, id)->rows && !hop->holds_dormant) key_table_remove(&hop->window.keys.table, id);
-}
+// If the key holds no rows, drops it or lets it lie dormant.
+void hop_rest_if_unused(Hop *hop, KeyId id);
 
 // Whether the key's oldest slice is no part of the next window.
 bool hop_has_spent_slice(const Hop *hop, KeyId id, const Partition *partition);

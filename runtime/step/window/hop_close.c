@@ -55,6 +55,16 @@ void hop_close_for_key(Hop *hop, KeyId id, const Word *edge, int64_t newest) {
   while (hop_has_spent_slice(hop, id, partition)) retire_slice(hop, id, partition);
 }
 
+void hop_rest_if_unused(Hop *hop, KeyId id) {
+  Keys *keys = &hop->window.keys;
+  if (partition_at(hop, id)->rows) return;
+  if (!hop->holds_dormant) {
+    key_table_remove(&keys->table, id);
+  } else if (!hop->emits_empty && !keys->last_seen) {
+    key_table_make_oldest(&keys->table, id);  // keys that expire are in the order of their last rows already
+  }
+}
+
 static KeyId oldest_active_key(const Hop *hop) {
   KeyId id = 0;
   for (size_t found = 0; found<hop->active_count; found += partition_at(hop, id)->rows> 0) {
@@ -72,7 +82,7 @@ static void close_window(Hop *hop, int64_t newest) {
     Partition *partition = partition_at(hop, id);
     if (!partition->is_ahead) hop_close_for_key(hop, id, NULL, newest);
     partition->is_ahead = false;
-    if (!drops_all) hop_drop_if_unused(hop, id);
+    if (!drops_all) hop_rest_if_unused(hop, id);
   }
   if (drops_all) key_table_clear(table);
 }
