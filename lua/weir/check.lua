@@ -106,6 +106,9 @@ function check.or_false(checker)
   return function(value, label) return value and checker(value, label) end
 end
 
+---@type weir.Checker
+local function unneeded(value, label) check.count(value, label) end
+
 ---Checks a table of options, and returns a new one with the checked values.
 ---@param what string such as ":over"
 ---@param given any
@@ -114,6 +117,8 @@ end
 ---@return table
 function check.options(what, given, checkers, required)
   check.expect(type(given) == "table", "the options of " .. what, "a table", given)
+  -- Any step may be given a bound that it turns out not to need.
+  if what:find "^:" then checkers = check.merge({ max_keys = unneeded, max_rows = unneeded }, checkers) end
   for name in pairs(given) do
     if not checkers[name] then mistake.unknown("option of " .. what, name, mistake.names(checkers)) end
   end

@@ -35,7 +35,6 @@ local function refuse_unfit(to, options)
   if options.key and not to.takes_key and not to.is_file and to.plan.kind ~= "discard" then
     mistake.raise("`key` is for Kafka; %s takes a `topic`", to.text)
   end
-  if options.batch and to.is_file then mistake.raise("`batch` is for messages, and %s has none", to.text) end
 end
 
 ---The node, not yet in the graph, and the topic or key of its messages.

@@ -44,6 +44,8 @@ function graph.reset()
   ---@type weir.Settings
   graph.settings = { inputs = {}, outputs = {} }
   graph.limits = {}
+  ---@type thread? the script, where weir itself has loaded it
+  graph.script = nil
   graph.is_sealed = false
 end
 

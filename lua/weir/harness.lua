@@ -90,10 +90,12 @@ function harness.load(path, arguments)
 end
 
 ---Runs what has been declared, until its input ends or a signal comes, and returns its statistics. Where the script
----was loaded by weir itself, that happens anyway once it ends, and this does nothing.
+---was loaded by weir itself, that happens at its end if it does not call this.
 ---@return table?
 function harness.run()
-  if not native.run then return end
+  if not native.run then
+    return coroutine.running() == graph.script and coroutine.isyieldable() and coroutine.yield() or nil
+  end
   local _ <close> = setmetatable({}, {
     __close = function()
       graph.reset()

@@ -1,6 +1,7 @@
 -- What the runtime calls to load a script, and to describe it.
 local graph = require "weir.graph"
 local mistake = require "weir.mistake"
+local native = require "weir.native"
 local plan = require "weir.plan"
 local state = require "weir.state"
 
@@ -23,6 +24,14 @@ local function by_name(flag, list)
   return paths
 end
 
+---The script is a coroutine, so that `weir.run()` can wait in it for the end of the run.
+local function resume_script(...)
+  local is_well, problem = coroutine.resume(graph.script, ...)
+  if is_well then return end
+  local message = tostring(problem)
+  error(message:find ":%d+: " and message or mistake.where(graph.script) .. ": " .. message, 0)
+end
+
 ---@param path string
 ---@param arguments string[]
 local function run_script(path, arguments)
@@ -33,7 +42,8 @@ local function run_script(path, arguments)
   require "weir"
   local chunk, problem = loadfile(path, "t")
   if not chunk then error(problem, 0) end
-  chunk(table.unpack(arguments))
+  graph.script = coroutine.create(chunk)
+  resume_script(table.unpack(arguments))
 end
 
 ---Runs the script, if there is one to run, and makes the plan.
@@ -62,6 +72,12 @@ end
 ---@param as_json boolean
 ---@return string
 function launch.describe(sizes, as_json) return require("weir.describe")[as_json and "json" or "text"](made, sizes) end
+
+---Runs what follows `weir.run()` in the script, if anything does.
+---@param stats string as msgpack
+function launch.finish(stats)
+  if graph.script and coroutine.status(graph.script) == "suspended" then resume_script(native.unpack(stats)) end
+end
 
 launch.restore, launch.tables = state.restore, state.tables
 

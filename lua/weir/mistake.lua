@@ -8,11 +8,12 @@ local OWN_SOURCE = debug.getinfo(1, "S").source:gsub("mistake%.lua$", "")
 local pinned
 
 ---The place in the user's script that is being declared, as "file:line".
+---@param thread thread? by default the running one
 ---@return string
-function mistake.where()
-  if pinned then return pinned end
-  for level = 2, math.maxinteger do
-    local frame = debug.getinfo(level, "Sl")
+function mistake.where(thread)
+  if pinned and not thread then return pinned end
+  for level = 0, math.maxinteger do
+    local frame = debug.getinfo(thread or coroutine.running(), level, "Sl")
     if not frame then break end
     if frame.currentline > 0 and frame.source:sub(1, #OWN_SOURCE) ~= OWN_SOURCE then
       return ("%s:%d"):format(frame.source:match "^@(.*)" or frame.short_src, frame.currentline)

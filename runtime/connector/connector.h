@@ -112,6 +112,8 @@ struct Outlet {
   bool (*service)(Outlet *self, Fault *fault);
   // Called before sleeping. `is_blocked` if a send waits for room. May be NULL.
   void (*watch)(Outlet *self, Watch *watch, bool is_blocked);
+  // Whether a file has nothing in it yet, or a pipe has been given nothing. NULL for messages.
+  bool (*is_blank)(Outlet *self);
   // Saves the length written. Loading cuts the file back to it. NULL if what is sent cannot be taken back.
   void (*persist)(Outlet *self, Archive *archive);
   // Makes all that was sent survive a power cut. The checkpoint thread calls it, while `send` goes on. May be NULL.

@@ -16,9 +16,10 @@ typedef struct FileOutlet {
   ConnectorSetup setup;
   const char *path;  // NULL for stdout
   int descriptor;
-  size_t taken;         // of the bytes for which a pipe had no room
-  struct stat file;     // as it was opened
-  bool is_claimed;      // it is a regular file that no other outlet may take
+  size_t taken;      // of the bytes for which a pipe had no room
+  struct stat file;  // as it was opened
+  bool is_claimed;   // it is a regular file that no other outlet may take
+  bool has_sent;
   bool is_name_synced;  // only the checkpoint thread uses this
 } FileOutlet;
 
@@ -101,10 +102,17 @@ static Delivery send_to_pipe(FileOutlet *self, Bytes bytes, Fault *fault) {
 
 static Delivery send_bytes(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
   FileOutlet *self = (FileOutlet *)outlet;
+  self->has_sent = true;
   if (S_ISFIFO(self->file.st_mode) || S_ISSOCK(self->file.st_mode)) return send_to_pipe(self, payload, fault);
   if (file_write_all(self->descriptor, payload)) return DELIVERY_SENT;
   fault_from_errno(fault, "write", name_of(self));
   return DELIVERY_FAILED;
+}
+
+static bool is_blank(Outlet *outlet) {
+  const FileOutlet *self = (const FileOutlet *)outlet;
+  struct stat file;
+  return S_ISREG(self->file.st_mode) && fstat(self->descriptor, &file) == 0 ? file.st_size == 0 : !self->has_sent;
 }
 
 static void watch_file(Outlet *outlet, Watch *watch, bool is_blocked) {
@@ -148,8 +156,12 @@ static void close_file(Outlet *outlet) {
 
 Outlet *file_outlet_create(const ConnectorSetup *setup) {
   FileOutlet *self = ARENA_NEW(setup->arena, FileOutlet);
-  self->outlet =
-      (Outlet){.open = open_file, .send = send_bytes, .watch = watch_file, .sync = sync_file, .close = close_file};
+  self->outlet = (Outlet){.open = open_file,
+                          .send = send_bytes,
+                          .watch = watch_file,
+                          .is_blank = is_blank,
+                          .sync = sync_file,
+                          .close = close_file};
   self->setup = setup_keep(setup);
   self->path = plan_text(self->setup.plan, "path");
   self->descriptor = -1;

@@ -217,6 +217,7 @@ void engine_close(Engine *engine) {
     Decoder *decoder = engine->sources[i]->decoder;
     if (decoder && decoder->close) decoder->close(decoder);
   }
+  for (size_t i = 0; i < engine->feed_count; i++) feed_close(&engine->feeds[i]);
   for (size_t i = 0; i < engine->channel_count; i++) channel_close(&engine->channels[i]);
   engine->source_count = engine->channel_count = 0;
 }

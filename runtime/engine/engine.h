@@ -25,6 +25,7 @@ typedef struct Engine {
 
   bool is_lockstep;  // rows move one at a time
   bool is_timeline;  // files are merged strictly by time
+  bool is_ending;    // each feed ends once it is done with its message
   bool has_told_exhaustion;
   Moment now;          // of the last turn
   int64_t flushed_at;  // on the steady clock

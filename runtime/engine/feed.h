@@ -27,6 +27,8 @@ typedef struct Feed {
   size_t next_reader;  // of that message; `reader_count` when it is done with
   bool is_decoding, is_claimed;
   Input input;
+  uint64_t received_before;    // by the reader that is decoding it
+  struct SavedMessage *saved;  // holds a half-taken message that came with saved state
 
   bool needs_bytes, is_at_end;  // of a file
   int64_t starved_since;        // on the steady clock; 0 while bytes come
@@ -56,7 +58,10 @@ void feed_tick(Feed *feed, Moment now);
 // `steps_wait` if any step holds something that a watermark would release.
 void feed_watch(Feed *feed, Watch *watch, Moment now, bool steps_wait);
 
-// The place in the input. `keeps_channel` if the channel is open at that place already.
+void feed_close(Feed *feed);
+
+// The place in the input, with any message that is only half taken. `keeps_channel` if the channel is open at that
+// place already.
 void feed_persist(Feed *feed, Archive *archive, bool keeps_channel);
 
 #endif

@@ -32,13 +32,12 @@ static bool can_move(const Engine *engine, const Source *source, size_t depth) {
   return room.rows > 0;
 }
 
-// A pause that could never end is not made: the row goes on to its reject. Nor may one hold up a stop or a reload
-// in the middle of a message, or a host program that is pushing one.
+// A pause that could never end is not made: the row goes on to its reject. Nor may one hold up a host program
+// that is pushing a message.
 static size_t allowed_rows(const Engine *engine, const Source *source) {
   size_t rows = room_for(source).rows;
   if (rows) return engine->is_lockstep ? 1 : rows;
   const Feed *feed = engine_feed_of(engine, source);
-  if (feed->is_halted && feed_is_midway(feed)) return 1;
   if (!feed->channel->inlet && (feed_is_midway(feed) || !source_room(source))) return 1;
   for (size_t i = 0; i < engine->source_count; i++) {
     const Source *other = engine->sources[i];
@@ -153,6 +152,7 @@ static void mention_silence(const Engine *engine, Source *source, Watch *watch) 
   const Watermark *watermark = &source->watermark;
   if (source->notices.silence || source->timing != TIMING_EVENT || !source->is_live || watermark->idle != TIME_MAX)
     return;
+  if (!engine_feed_of(engine, source)->is_empty || source_has_ready(source)) return;
   bool holds_windows = watermark->newest != TIME_MIN && plan_flag(source->step.plan, "is_awaited");
   bool holds_rows = source->reorder.count && watermark_moves_at(watermark) == TIME_MAX;
   if (!holds_rows && !holds_windows && !has_partner_ahead(engine, source)) return;

@@ -8,7 +8,8 @@
 enum {
   NAMED_AT_ONCE = 5,
   NAMED_RECORD_BYTES = 200,
-  NAME_BYTES = 256,  // the longest name of a step that is written
+  NAME_BYTES = 256,           // the longest name of a step that is written
+  VALUE_RECORD_BYTES = 4096,  // a larger value that a handler sent is rejected without its record
   STREAM_ROWS = 512,
 };
 
@@ -72,7 +73,7 @@ static void offer(Rejects *rejects, const Step *at, const Fault *fault) {
 }
 
 void rejects_init(Rejects *rejects, Arena *arena, size_t widest_row) {
-  rejects->record = arena_buffer(arena, widest_row);
+  rejects->record = arena_buffer(arena, max_size(widest_row, VALUE_RECORD_BYTES));
   rejects->line = arena_buffer(arena, (uint64_t)JSON_TEXT_GROWTH * (NAME_BYTES + sizeof(Fault)));
 }
 
@@ -123,6 +124,7 @@ void rejects_add(Rejects *rejects, Step *at, const Fault *fault, Bytes record) {
   const Surroundings *around = rejects->context->around;
   rejects->counts[fault->reason]++;
   at->rejected++;
+  if (plan_flag(at->plan, "follows_rejects") && plan_get(at->plan, "origins")->count == 1) return;
   name_on_console(rejects, at, fault, record);
   if (rejects->file) write_to_file(rejects, at, fault, record);
   if (around->on_reject) around->on_reject(around->owner, at->name, fault, record);
@@ -137,6 +139,13 @@ void rejects_add_row(Rejects *rejects, Step *at, const Fault *fault, const Schem
   rejects_add(rejects, at, fault, buffer_bytes(&rejects->record));
 }
 
+void rejects_add_value(Rejects *rejects, Step *at, const Fault *fault, Bytes packed) {
+  Buffer *record = &rejects->record;
+  buffer_truncate(record, 0);
+  if (packed.size) json_write_packed(record, &(Cursor){packed.data, packed.data + packed.size});
+  rejects_add(rejects, at, fault, record->size && !record->overflowed ? buffer_bytes(record) : bytes_of("null"));
+}
+
 uint64_t rejects_total(const Rejects *rejects) {
   uint64_t total = 0;
   for (Reason reason = 0; reason < REASON_COUNT; reason++) total += rejects->counts[reason];
@@ -144,7 +153,7 @@ uint64_t rejects_total(const Rejects *rejects) {
 }
 
 void rejects_summarize(const Rejects *rejects) {
-  char text[REASON_COUNT * 40] = "";
+  char text[(REASON_COUNT + 2) * 40] = "";
   Buffer list = {.data = text, .capacity = sizeof text};
   for (Reason reason = 0; reason < REASON_COUNT; reason++) {
     uint64_t count = rejects->counts[reason];
@@ -152,6 +161,7 @@ void rejects_summarize(const Rejects *rejects) {
   }
   uint64_t total = rejects_total(rejects);
   if (!total) return;
+  if (rejects->earlier) buffer_print(&list, "; %" PRIu64 " of them in earlier runs", rejects->earlier);
   console_say(rejects->context->host.console, "%" PRIu64 " %s rejected: %s%s", total,
               total == 1 ? "row was" : "rows were", text, rejects->file ? "" : " (--rejects FILE keeps them)");
 }

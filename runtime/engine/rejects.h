@@ -15,6 +15,7 @@ typedef struct Allowance {
 typedef struct Rejects {
   Context *context;
   uint64_t counts[REASON_COUNT];
+  uint64_t earlier;  // how many of them came with a checkpoint
   Allowance allowances[REASON_COUNT];
   Channel *file;  // NULL without --rejects
   Step *stream;   // NULL unless the script reads it
@@ -29,6 +30,9 @@ void rejects_init(Rejects *rejects, Arena *arena, size_t widest_row);
 // `record` is JSON.
 void rejects_add(Rejects *rejects, Step *at, const Fault *fault, Bytes record);
 void rejects_add_row(Rejects *rejects, Step *at, const Fault *fault, const Schema *schema, const Word *row);
+
+// `packed` is msgpack, or empty if the value is gone.
+void rejects_add_value(Rejects *rejects, Step *at, const Fault *fault, Bytes packed);
 
 // Hands on the rows that wait in the stream. Returns whether there were any.
 bool rejects_emit(Rejects *rejects);

@@ -35,7 +35,7 @@ static bool pump_feeds(Engine *engine) {
     if (!first || feed == first) has_moved |= feed_pump(feed, engine->now);
   }
   for (Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
-    if (engine->context.around->messages_left == 0 && !feed_is_midway(feed)) feed_end(feed);
+    if ((engine->is_ending || engine->context.around->messages_left == 0) && !feed_is_midway(feed)) feed_end(feed);
   }
   return has_moved;
 }
@@ -175,8 +175,9 @@ void schedule_resume(Engine *engine) {
 }
 
 void schedule_end_input(Engine *engine) {
-  for (size_t i = 0; i < engine->feed_count; i++) feed_end(&engine->feeds[i]);
-  if (!any_source_is(engine, SOURCE_EXHAUSTED)) engine->has_told_exhaustion = true;
+  halt_feeds(engine, true);
+  engine->is_ending = true;
+  if (plan_flag(engine->plan, "is_endless")) engine->has_told_exhaustion = true;
 }
 
 void schedule_empty_source(Engine *engine, Source *source) {

@@ -35,6 +35,9 @@ void sink_connect(Sink *sink, const StepSetup *setup, Channel *channel) {
   uint64_t others = (uint64_t)(sink->batch_rows - 1) * encoder->max_record_bytes;
   if (others > channel->context->message_limit) others = channel->context->message_limit;
   if (channel->is_file) others = FILE_RUN_BYTES;
+  const Schema *schema = sink->step.inputs[0].schema;
+  if (schema && sink->batch_rows > 1)
+    sink->pending = arena_take(setup->arena, sink->batch_rows, schema->words * sizeof(Word));
   sink->encoder = encoder;
   sink->encoded = arena_buffer(setup->arena, others + encoder->max_record_bytes + encoder->max_frame_bytes);
 }
@@ -50,8 +53,8 @@ static void write_encoded(Sink *sink) {
 }
 
 void sink_begin(Sink *sink) {
-  if (sink->has_begun || !sink->encoder || !sink->channel->is_file) return;
-  sink->has_begun = true;
+  if (!sink->encoder || !sink->channel->is_file) return;
+  if (sink->is_resumed && !sink->channel->outlet->is_blank(sink->channel->outlet)) return;
   sink->encoder->begin(sink->encoder, &sink->encoded);
   write_encoded(sink);
 }
@@ -69,28 +72,34 @@ static void write_rows(Sink *sink, const Word *const *rows, size_t count) {
   write_encoded(sink);
 }
 
-// `row` is the message's only row, or NULL.
-static bool send_message(Sink *sink, Bytes payload, size_t rows, const Word *row) {
+// `rows` are those in the message, back to back; NULL for the values of a `weir.output`.
+static bool send_message(Sink *sink, Bytes payload, const Word *rows, size_t count) {
   Bytes topic = sink->has_topic ? buffer_bytes(&sink->topic) : (Bytes){0};
   Fault fault;
   Delivery delivery = channel_send(sink->channel, sink->step.name, topic, payload, sink->may_wait, &fault);
-  if (delivery == DELIVERY_UNHEARD) *sink->unheard += rows;
+  if (delivery == DELIVERY_UNHEARD) *sink->unheard += count;
   if (delivery == DELIVERY_SENT || delivery == DELIVERY_UNHEARD) {
-    *sink->written += rows;
+    *sink->written += count;
     return true;
   }
   fault.reason = REASON_UNDELIVERED;
-  if (row) step_reject(&sink->step, 0, row, &fault);
-  for (size_t i = 0; !row && i < rows; i++)
-    rejects_add(sink->channel->context->rejects, &sink->step, &fault, bytes_of("null"));
+  for (size_t i = 0; i < count; i++) {
+    if (rows) {
+      step_reject(&sink->step, 0, rows + i * sink->step.inputs[0].schema->words, &fault);
+    } else {
+      rejects_add_value(sink->channel->context->rejects, &sink->step, &fault, count == 1 ? sink->value : (Bytes){0});
+    }
+  }
   return false;
 }
 
-static bool send_pending(Sink *sink, const Word *last_row) {
-  size_t rows = sink->pending_rows;
+// Without a batch, `row` is the message's only one.
+static bool send_pending(Sink *sink, const Word *row) {
+  size_t count = sink->pending_rows;
   sink->pending_rows = 0;
   sink->due_at = TIME_MAX;
-  return send_message(sink, sink->encoder->end(sink->encoder, &sink->encoded), rows, rows == 1 ? last_row : NULL);
+  Bytes payload = sink->encoder->end(sink->encoder, &sink->encoded);
+  return send_message(sink, payload, sink->pending ? sink->pending : row, count);
 }
 
 void sink_flush(Sink *sink) {
@@ -138,6 +147,8 @@ static bool send_row(Sink *sink, const Word *row, Fault *fault) {
   if (sink->topic_function && !choose_topic(sink, row, fault)) return false;
   open_message(sink);
   if (!sink->encoder->row(sink->encoder, row, &sink->encoded, fault)) return false;
+  size_t words = sink->step.inputs[0].schema->words;
+  if (sink->pending) words_copy(sink->pending + sink->pending_rows * words, row, words);
   count_record(sink, row);
   return true;
 }
@@ -167,18 +178,25 @@ static bool write_value(Sink *sink, Bytes value, Fault *fault) {
   return true;
 }
 
-bool sink_send(Sink *sink, Bytes topic, Bytes value) {
+static bool send_value(Sink *sink, Bytes topic, Bytes value) {
   Fault fault;
-  sink->step.rows_in++;
   if (!sink->channel || sink->channel->is_file) {
     if (write_value(sink, value, &fault)) return true;
   } else if (set_topic(sink, topic, &fault)) {
-    if (!sink->encoder) return send_message(sink, value, 1, NULL);
+    sink->value = sink->encoder ? value : (Bytes){0};
+    if (!sink->encoder) return send_message(sink, value, NULL, 1);
     open_message(sink);
     if (sink->encoder->value(sink->encoder, value, &sink->encoded, &fault)) return count_record(sink, NULL);
   }
-  rejects_add(context_of(&sink->step)->rejects, &sink->step, &fault, bytes_of("null"));
+  rejects_add_value(context_of(&sink->step)->rejects, &sink->step, &fault, sink->encoder ? value : (Bytes){0});
   return false;
+}
+
+bool sink_send(Sink *sink, Bytes topic, Bytes value) {
+  sink->step.rows_in++;
+  bool is_sent = send_value(sink, topic, value);
+  sink->value = (Bytes){0};
+  return is_sent;
 }
 
 void sink_count_undelivered(Sink *sink, uint64_t messages) {

@@ -13,8 +13,10 @@ typedef struct Sink {
   Function *topic_function;
   Buffer topic;
   bool has_topic, may_wait;
-  bool has_begun;  // the file's header is written
+  bool is_resumed;  // it wrote to this file before a reload or a restart
   size_t batch_rows, pending_rows;
+  Bytes value;                 // the one that `sink_send` is sending, for its reject
+  Word *pending;               // copies of the rows of a batch, for their rejects
   int64_t batch_wait, due_at;  // on the steady clock; TIME_MAX while no batch is open
   uint64_t *written, *unheard;
 } Sink;
@@ -24,7 +26,7 @@ extern const StepKind sink_step;
 // Follows the step's `init`.
 void sink_connect(Sink *sink, const StepSetup *setup, Channel *channel);
 
-// Writes the header of a new file.
+// Writes the header, unless the file has it.
 void sink_begin(Sink *sink);
 
 // For `weir.output`: writes a value that is given as msgpack. Returns false if it was rejected.

@@ -1,5 +1,6 @@
 #include "engine/snapshot.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/key_table.h"
@@ -27,6 +28,7 @@ static void persist_heading(SnapshotRecord *record, Archive *archive) {
   archive_bytes(archive, &record->name);
   for (size_t i = 0; i < SNAPSHOT_BOUNDS; i++) archive_u64(archive, &record->bounds[i]);
   archive_bool(archive, &record->has_state);
+  archive_u64(archive, &record->held);
 }
 
 static bool is_saved(const Plan *plan) { return plan_has(plan, "signature"); }
@@ -76,6 +78,8 @@ uint64_t snapshot_bound(const Engine *engine) {
     bytes += RECORD_BYTES + strlen(step->name) + (step_has_state(step) ? engine->step_bytes[i] : 0);
   }
   for (const Channel *channel = engine->channels; channel < engine->channels + engine->channel_count; channel++) {
+    bool has_messages = channel->inlet && !channel->is_file;  // one of which may be half taken
+    bytes += has_messages ? engine->context.message_limit + (size_t)2 * sizeof(Word) * MESSAGE_MAX_FRAMES : 0;
     bytes +=
         RECORD_BYTES + strlen(channel_text(channel)) + (channel->inlet ? channel->inlet->max_lanes * LANE_BYTES : 0);
   }
@@ -101,7 +105,9 @@ void snapshot_save(Engine *engine, Archive *archive) {
   for (size_t i = 0; i < engine->step_count; i++) {
     Step *step = engine->steps[i];
     if (!is_saved(step->plan)) continue;
-    size_t body_at = begin_record(heading_of(step->plan, step->name, step_has_state(step)), archive);
+    SnapshotRecord heading = heading_of(step->plan, step->name, step_has_state(step));
+    for (size_t m = 0; m < step->meter_count; m++) heading.held += step->meters[m].used ? *step->meters[m].used : 0;
+    size_t body_at = begin_record(heading, archive);
     persist_step(step, archive);
     archive_end_bytes(archive, body_at);
   }
@@ -201,7 +207,7 @@ static bool load_steps(const Snapshot *snapshot, Engine *engine, Fault *fault) {
     if (!archive_require(&archive, archive.at == archive.end)) {
       return fault_set(fault, REASON_ERROR, "the saved state of %s is damaged", step->name);
     }
-    if (step->kind == &sink_step) ((Sink *)step)->has_begun = true;
+    if (step->kind == &sink_step) ((Sink *)step)->is_resumed = true;
   }
   return true;
 }
@@ -272,7 +278,12 @@ bool snapshot_load(const Snapshot *snapshot, Engine *engine, Fault *fault) {
   return true;
 }
 
-void snapshot_mention_fresh(const Snapshot *snapshot, const Engine *engine) {
+void snapshot_mention_changes(const Snapshot *snapshot, const Engine *engine) {
+  for (const SnapshotRecord *record = snapshot->records; record < snapshot->records + snapshot->count; record++) {
+    if (record->heir || !record->held) continue;
+    console_say(engine->context.host.console, "the old %.*s leaves behind the %" PRIu64 " keys or rows that it held",
+                (int)record->name.size, record->name.data, record->held);
+  }
   for (size_t i = 0; i < engine->step_count; i++) {
     const Step *step = engine->steps[i];
     if (!is_saved(step->plan) || !step_has_state(step) || snapshot_record_of(snapshot, step->plan)) continue;

@@ -14,6 +14,7 @@ typedef struct SnapshotRecord {
   Bytes name;
   uint64_t bounds[SNAPSHOT_BOUNDS];
   bool has_state;  // it is more than counters, so dropping it loses something
+  uint64_t held;   // the keys and rows in that state
   Bytes body;
   const Plan *heir;  // the step or channel that takes it
 } SnapshotRecord;
@@ -48,8 +49,8 @@ bool snapshot_has_heir(const Snapshot *snapshot, const Plan *saved);
 // Loads the records into an engine that is open and has taken no row. After a failure it must not run.
 bool snapshot_load(const Snapshot *snapshot, Engine *engine, Fault *fault);
 
-// Says which steps start afresh.
-void snapshot_mention_fresh(const Snapshot *snapshot, const Engine *engine);
+// Says which steps start afresh, and what is left behind.
+void snapshot_mention_changes(const Snapshot *snapshot, const Engine *engine);
 
 // Changes whenever the state does, but for watermarks that only follow the clock.
 uint64_t snapshot_activity(const Engine *engine);

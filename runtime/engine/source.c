@@ -17,8 +17,14 @@ static void refuse(Source *source, const Fault *fault, Bytes record) {
 
 static void reject_record(void *context, const Fault *fault, Bytes record) {
   Source *source = context;
-  if (source_room(source)) source->staged.capacity--;  // it counts toward the `max_records` of this call
-  refuse(source, fault, record);
+  // Where records are being counted off, a bad one counts toward the `max_records` of this call.
+  bool is_counting = source->repeats || context_of(&source->step)->around->messages_left != UINT64_MAX;
+  if (is_counting && source_room(source)) source->staged.capacity--;
+  if (source->repeats) {
+    source->repeats--;
+  } else {
+    refuse(source, fault, record);
+  }
 }
 
 static void init(Step *step, const StepSetup *setup) {
@@ -28,6 +34,7 @@ static void init(Step *step, const StepSetup *setup) {
   size_t capacity = min_size(BATCH_ROWS, max_size(STAGED_BYTES / row_bytes, (size_t)2 * NEIGHBOURS));
   source->channel_index = plan_size(plan, "channel") - 1;
   source->time_field = schema_find(step->schema, plan_text(plan, "time"));
+  if (source->time_field) ((Field *)source->time_field)->is_event_time = true;
   source->sequence_field = schema_find(step->schema, plan_text(plan, "sequence"));
   source->is_live = plan_flag(plan, "is_live");
   source->is_recorded = plan_flag(plan, "is_recorded");
@@ -82,11 +89,18 @@ static void stamp(Source *source) {
 }
 
 DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault) {
-  size_t capacity = source->staged.capacity;
+  size_t capacity = source->staged.capacity, before = source->staged.count;
+  bool is_repeating = source->repeats;
+  if (is_repeating && source->repeats < max_records) max_records = (size_t)source->repeats;
   source->staged.capacity = source->staged.count + min_size(max_records, source_room(source));
   source->arrival = arrival;
   DecodeResult result = source->decoder->decode(source->decoder, input, &source->staged, fault);
   source->staged.capacity = capacity;
+  if (is_repeating) {
+    size_t repeated = source->staged.count - before;
+    source->repeats = result == DECODE_FULL && source->repeats > repeated ? source->repeats - repeated : 0;
+    source->staged.count = before;
+  }
   stamp(source);
   if (source->is_live) source->watermark.silent_since = TIME_MAX;
   return result;

@@ -48,6 +48,7 @@ typedef struct Source {
   size_t stamped;     // rows that have that word, and are counted
   size_t admitted;    // rows that have been judged
   int64_t arrival;    // of the input being decoded
+  uint64_t repeats;   // the records to come that were taken before the state was saved
   bool is_impatient;  // a pipe has been quiet: judge rows by the neighbours that there are
 
   const Word *ready[BATCH_ROWS];

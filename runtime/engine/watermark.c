@@ -45,12 +45,15 @@ static TimeText show_duration(const Watermark *watermark, int64_t length) {
 
 bool watermark_check_late(const Watermark *watermark, int64_t time, Fault *fault) {
   if (time >= watermark->value) return true;
+  TimeText own = show_time(watermark, time), mark = show_time(watermark, watermark->value);
+  if (watermark->value > time_subtract(watermark->newest, watermark->lateness)) {
+    return fault_set(fault, REASON_LATE, "its time %s is before the watermark %s, which %s moved on; raise that",
+                     own.text, mark.text,
+                     watermark->idle == TIME_MAX ? "a full `buffer`" : "`idle` or a full `buffer`");
+  }
   int64_t needed = time_add(watermark->lateness, time_subtract(watermark->value, time));
-  bool was_pushed = watermark->value > time_subtract(watermark->newest, watermark->lateness);
-  return fault_set(
-      fault, REASON_LATE, "its time %s is before the watermark %s%s; `lateness = %s` would have admitted it",
-      show_time(watermark, time).text, show_time(watermark, watermark->value).text,
-      was_pushed ? ", which `idle` or a full `buffer` moved on" : "", show_duration(watermark, needed).text);
+  return fault_set(fault, REASON_LATE, "its time %s is before the watermark %s; `lateness = %s` would have admitted it",
+                   own.text, mark.text, show_duration(watermark, needed).text);
 }
 
 bool watermark_check_clock(const Watermark *watermark, int64_t time, int64_t wall, bool is_buffer_full, Fault *fault) {

@@ -160,7 +160,8 @@ static void switch_to_fresh(Reload *job) {
                   channel_text(&old->channels[i]));
     }
   }
-  snapshot_mention_fresh(&job->snapshot, fresh);
+  snapshot_mention_changes(&job->snapshot, fresh);
+  fresh->rejects.earlier = old->rejects.earlier;
   session->pipeline = job->fresh;
   metrics_show(session->metrics, fresh, session_memory(session, job->fresh));
   session->pushed_feed = NULL;

@@ -43,6 +43,10 @@ static void end_run(weir *session) {
   write_stats(session);
   engine_flush(engine);
   checkpoints_close(&session->saving.checkpoints, !engine->context.has_failed);
+  Fault fault;
+  if (!engine->context.has_failed && !script_finish(&session->pipeline->script, session_stats(session), &fault)) {
+    context_fail(&engine->context, "after weir.run", &fault);
+  }
   bool has_rejects = rejects_total(&engine->rejects) && !atomic_load(&session->around.stop_asked);
   session->status = has_rejects ? WEIR_REJECTED : WEIR_OK;
   if (engine->context.has_failed) session->status = session_error(session, WEIR_FAILED, &engine->context.failure);

@@ -40,7 +40,8 @@ bool saving_resume(weir *session, Bytes state, Snapshot *snapshot, Fault *fault)
     return fault_prefix(
         fault, "cannot resume from %s/checkpoint (move it away to start afresh): ", session->options.state_directory);
   }
-  if (state.data) snapshot_mention_fresh(snapshot, engine);
+  if (state.data) snapshot_mention_changes(snapshot, engine);
+  engine->rejects.earlier = rejects_total(&engine->rejects);
   if (saving->checkpoints.follows_crash) mention_crash(session);
   saving->due_at = 0;
   saving->is_stale = !state.data || orphans;
@@ -100,20 +101,12 @@ void saving_settle(weir *session) {
   }
 }
 
-static bool is_between_messages(const Engine *engine) {
-  for (size_t i = 0; i < engine->feed_count; i++) {
-    const Feed *feed = &engine->feeds[i];
-    if (feed_is_midway(feed) && feed->channel->inlet && feed->channel->inlet->persist) return false;
-  }
-  return !engine->has_told_exhaustion;
-}
-
 void saving_tick(weir *session) {
   Saving *saving = &session->saving;
   int64_t now = session_engine(session)->now.steady;
   if (now < saving->due_at || atomic_load(&session->around.stop_asked)) return;
   saving->due_at = now + BUSY_RETRY;
-  if (checkpoints_is_writing(&saving->checkpoints) || !is_between_messages(session_engine(session))) return;
+  if (checkpoints_is_writing(&saving->checkpoints) || session_engine(session)->has_told_exhaustion) return;
   saving_settle(session);
   Fault fault;
   if (!start_checkpoint(session, sync_outputs, &fault)) mention_failure(session, &fault);

@@ -24,6 +24,7 @@ typedef struct Field {
   size_t value_words;  // without the missing flag
   size_t max_bytes;    // of a string
   int64_t unit;        // nanoseconds in a time's declared unit
+  bool is_event_time;  // of its source, so it cannot be made optional
 } Field;
 
 typedef struct Schema {

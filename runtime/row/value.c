@@ -147,6 +147,7 @@ static bool store_time(const Field *field, Word *cell, const Value *value, const
 }
 
 static bool store_missing(const Field *field, Word *row, const char *what, Fault *fault) {
+  if (field->is_event_time) return fault_set(fault, REASON_MISSING, "`%s`, the row's time, is %s", field->name, what);
   if (!field->optional) {
     return fault_set(fault, REASON_MISSING, "`%s` is %s; \"%s?\" would allow that", field->name, what,
                      type_phrase(field).text);

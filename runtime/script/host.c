@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/console.h"
 #include "script/host_private.h"
 #include "script/lifted.h"
 #include "script/standard.h"
@@ -96,7 +97,7 @@ static int prepare_state(lua_State *lua) {
   return 0;
 }
 
-LuaHost *lua_host_create(lua_State *adopted, const Console *console) {
+LuaHost *lua_host_create(lua_State *adopted) {
   LuaHost *host = calloc(1, sizeof *host);
   if (!host) return NULL;
   host->is_adopted = adopted != NULL;

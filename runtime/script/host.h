@@ -6,14 +6,13 @@
 
 #include <lua.h>
 
-#include "base/console.h"
 #include "row/function.h"
 
 typedef struct LuaHost LuaHost;
 
 // A new state with the standard libraries, or with `adopted` the caller's own, whose heap and libraries stay as they
 // are and which `destroy` leaves open. NULL if memory runs out.
-LuaHost *lua_host_create(lua_State *adopted, const Console *console);
+LuaHost *lua_host_create(lua_State *adopted);
 void lua_host_destroy(LuaHost *host);
 
 lua_State *lua_host_state(const LuaHost *host);

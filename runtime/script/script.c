@@ -100,7 +100,7 @@ static int run_launch(lua_State *lua) {
 }
 
 bool script_load(Script *script, const ScriptRequest *request, const Console *console, Fault *fault) {
-  *script = (Script){.host = lua_host_create(request->adopted, console),
+  *script = (Script){.host = lua_host_create(request->adopted),
                      .console = console,
                      .launch_reference = LUA_NOREF,
                      .tables_reference = LUA_NOREF,
@@ -202,16 +202,25 @@ void script_save_state(Script *script, Buffer *out) {
   packed_write_wide_head(head, TOKEN_MAP, count);
 }
 
-static int restore(lua_State *lua) {
-  const Bytes *packed = lua_touserdata(lua, 2);
-  push_from_launch(lua, "restore");
-  lua_pushlstring(lua, packed->data, packed->size);
+typedef struct PackedCall {
+  const char *name;
+  Bytes packed;
+} PackedCall;
+
+static int call_with_packed(lua_State *lua) {
+  const PackedCall *call = lua_touserdata(lua, 2);
+  push_from_launch(lua, call->name);
+  lua_pushlstring(lua, call->packed.data, call->packed.size);
   lua_call(lua, 1, 0);
   return 0;
 }
 
 bool script_restore_state(Script *script, Bytes packed, Fault *fault) {
-  return protect(script, restore, &packed, fault);
+  return protect(script, call_with_packed, &(PackedCall){"restore", packed}, fault);
+}
+
+bool script_finish(Script *script, Bytes stats, Fault *fault) {
+  return protect(script, call_with_packed, &(PackedCall){"finish", stats}, fault);
 }
 
 void script_close(Script *script) {

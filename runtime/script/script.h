@@ -47,6 +47,9 @@ const char *script_describe(Script *script, const Engine *engine, uint64_t total
 void script_save_state(Script *script, Buffer *out);
 bool script_restore_state(Script *script, Bytes packed, Fault *fault);
 
+// Runs what follows `weir.run()` in the script, which returns `stats`, given as msgpack.
+bool script_finish(Script *script, Bytes stats, Fault *fault);
+
 // Safe on a Script that is all zeros. It must come before the release of the arena.
 void script_close(Script *script);
 

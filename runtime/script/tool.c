@@ -64,8 +64,7 @@ static bool protect(Tool *tool, lua_CFunction body, Request *request, int result
 }
 
 bool tool_open(Tool *tool, const char *name, const Plan *options, Fault *fault) {
-  static const Console console = {0};
-  *tool = (Tool){.host = lua_host_create(NULL, &console)};
+  *tool = (Tool){.host = lua_host_create(NULL)};
   if (!tool->host) return fault_set(fault, REASON_ERROR, "not enough memory to start Lua");
   return protect(tool, construct, &(Request){name, options}, 0, fault);
 }

@@ -63,6 +63,17 @@ while True:
                   { topic = "1", body = peers.numbers(4, 4) } }, reader:wait_rows(3))
   end)
 
+  it("keeps the records of a batch, and the value of a handler, that it could not deliver", function()
+    local run = support.run(([[
+      local away = weir.zmq.push { bind = %q }
+      local out = weir.output("alerts", { to = away, when_full = "reject" })
+      local s = weir.source("s", { from = weir.columns { n = { 1, 2 } }, fields = { n = "int" } })
+      s:sink("rows", { to = away, when_full = "reject", batch = { rows = 2 } })
+      s:each(function(r) return r.n == 2 and out:send { alert = { r.n } } end)]]):format(support.endpoint()))
+    assert.same({ { n = 1 }, { n = 2 }, { alert = { 2 } } }, live.column(run.rejects, "record"))
+    assert.same({ undelivered = 3 }, run.rejected)
+  end)
+
   it("takes what a handler sends through weir.output", function()
     local endpoint = support.endpoint()
     local reader = receiver(endpoint)

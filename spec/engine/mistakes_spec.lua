@@ -36,7 +36,6 @@ describe("a mistake in a script", function()
     { source(ROWS) .. ".filter(print)", "write :filter with a colon" },
     { source(ROWS), "the rows go nowhere" },
     { source(ROWS) .. source(ROWS):gsub("^", ";"), "the name `s` is taken" },
-    { source(ROWS) .. ':sink("o", { batch = { rows = 5 } })', "`batch` is for messages" },
     { source(ROWS) .. ':sink("o", { when_full = "drop" })', "choose from wait, reject" },
     { "local s = " .. source(ROWS) .. '; s:each(print); s:sink("o", { ' .. PUB .. " })", "choose `when_full" },
     { "local s = " .. source(ROWS) .. '; s:sink("a", { format = "csv" }); s:sink "b"', "both write to stdout" },

@@ -80,6 +80,15 @@ describe("weir.run", function()
       end]])
   end)
 
+  it("returns after the run under weir run too", function()
+    assert.equal("3\t2\n", support.run([[
+      local total = 0
+      weir.source("s", { from = weir.columns { n = { 1, 2 } }, fields = { n = "int" } })
+        :each(function(r) total = total + r.n end)
+      local stats = weir.run()
+      print(total, stats.sources.s.received)]]).stdout)
+  end)
+
   it("is implied under weir run", function()
     assert.rows({ { n = 1 } }, support.rows [[weir.source("s",
       { from = weir.rows { { n = 1 } }, fields = { n = "int" } }):sink "o"; weir.run()]])

@@ -53,6 +53,7 @@ describe("SIGHUP", function()
     sender:send { n = 2 }
     assert.same({ 1, 2 }, live.column(run:wait_rows(2), "n_sum"))
     assert.contains(run.stderr, "over (script.lua:2) starts afresh")
+    assert.contains(run.stderr, "the old over leaves behind the 1 keys or rows that it held")
     assert.is_truthy(run.folder:read(run.stderr:match "set aside in (%S+)"))
   end)
 
@@ -85,6 +86,37 @@ describe("SIGHUP", function()
     run:wait_for "late"
     assert.rows({ { t = 3, count = 1 }, { t = 5, count = 2 }, { t = 6, count = 3 } }, run:stop().rows)
   end)
+
+  for _, interruption in ipairs { "reload", "restart", "stop" } do
+    it("keeps the rest of a long message whose source is paused, through a " .. interruption, function()
+      local left, right, folder = live.sender(), live.sender(), support.folder()
+      local script = ([[
+        local function feed(name, from)
+          return weir.source(name, { from = from, fields = { n = "int" }, time = "n", lateness = 0, idle = false })
+        end
+        feed("a", %s):union(feed("b", %s), { max_rows = 10 }):sink "out"]]):format(left.from, right.from)
+      local options = { folder = folder, args = interruption == "restart" and { "--state", "state" } or {} }
+      local run, records = support.start(script, options), peers.numbers(1, 900)
+      records[100], records[700] = { m = 1 }, { m = 2 }
+      left:send(records)
+      run:wait_for "a is paused"
+      if interruption == "reload" then
+        live.reload(run)
+        live.reload(run)
+      elseif interruption == "restart" then
+        run:stop()
+        run = support.start(script, options)
+      end
+      if interruption ~= "stop" then
+        right:send { n = 1000 }
+        run:wait_rows(898)
+      end
+      table.remove(records, 700)
+      table.remove(records, 100)
+      assert.rows(records, { table.unpack(run:stop().rows, 1, 898) })
+      assert.same({ { missing = 2 }, 900 }, { run.rejected, run.stats.sources.a.received })
+    end)
+  end
 
   it("takes over an address whose socket has other options now", function()
     local run, sender = started(summing)

@@ -130,6 +130,16 @@ describe("--state", function()
     assert.rows(peers.numbers(1, 50), reader:wait_rows(50))
   end)
 
+  it("gives a file that was rotated away a header again", function()
+    local folder = support.folder()
+    for n = 1, 2 do
+      support.run(peers.copy("weir.stdin()", 'weir.file "out.csv"'),
+        { folder = folder, args = STATE, stdin = { { n = n } } })
+      assert.equal(("n\n%d\n"):format(n), (folder:read("out.csv"):gsub("\r", "")))
+      os.remove(folder:path "out.csv")
+    end
+  end)
+
   it("is refused to a second run, and private to its owner", function()
     local folder = support.folder()
     local first = support.start(summing "weir.stdin()", { folder = folder, args = STATE, stdin = true })
