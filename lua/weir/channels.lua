@@ -11,6 +11,7 @@ local channels = {}
 ---@field connector table? its plan; nil where the host program stands in for it
 ---@field text string
 ---@field queues string?
+---@field claims table<string, true>
 ---@field is_input boolean
 ---@field is_file boolean?
 ---@field steps integer[] its sources or sinks
@@ -22,6 +23,19 @@ local channels = {}
 ---@field all weir.Channel[]
 ---@field by_key table<any, integer>
 
+---What a connector holds that no other can at the same time: the ports and paths that it binds, and its spool.
+---@param plan table?
+---@return table<string, true>
+local function claims_of(plan)
+  if not plan then return {} end
+  if plan.kind == "spool" then return check.merge(claims_of(plan.outlet), { [plan.dir] = true }) end
+  local claims = {}
+  for _, endpoint in ipairs(plan.binds and plan.endpoints or {}) do
+    claims[endpoint:match "^tcp://.*(:%d+)$" or endpoint] = true
+  end
+  return claims
+end
+
 ---@param list weir.ChannelList
 ---@param key any what makes it the same channel
 ---@param from weir.Connector
@@ -30,9 +44,8 @@ local channels = {}
 ---@return integer number
 local function intern(list, key, from, plan, is_input)
   if not list.by_key[key] then
-    table.insert(list.all,
-      { connector = plan, text = from.text, queues = from.queues, is_input = is_input, is_file = from.is_file,
-        steps = {} })
+    table.insert(list.all, { connector = plan, text = from.text, queues = from.queues, claims = claims_of(plan),
+                             is_input = is_input, is_file = from.is_file, steps = {} })
     list.by_key[key] = #list.all
   end
   return list.by_key[key]

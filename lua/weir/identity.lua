@@ -26,6 +26,14 @@ function identity.canonical(value)
   return "{" .. table.concat(entries, ",") .. "}"
 end
 
+---@param nodes weir.Node[]
+---@param id integer
+---@return string name
+local function first_source(nodes, id)
+  local origin = nodes[id].origins[1]
+  return origin and nodes[origin].name or ""
+end
+
 ---@param node weir.Node
 ---@param nodes weir.Node[]
 ---@return table
@@ -37,6 +45,10 @@ local function essence(node, nodes)
   for port, input in ipairs(node.inputs) do kept.input_fields[port] = nodes[input].fields end
   if node.kind == "sink" then
     return { node.kind, node.name, kept.input_fields, node.encoder and node.encoder.format }
+  end
+  -- Inputs with the same fields can change sides, and their held rows would not.
+  if #node.inputs == 2 then
+    kept.is_left_first = first_source(nodes, node.inputs[1]) < first_source(nodes, node.inputs[2])
   end
   for key, value in pairs(node) do
     if not LEFT_OUT[key] then kept[key] = value end

@@ -3,24 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/key_table.h"
-
 // Room for a record's heading and counters, and for a place in a file or in each lane.
 enum { RECORD_BYTES = 1024, LANE_BYTES = 64, RECORD_MIN_BYTES = 8 * sizeof(Word) };
-
-static uint64_t hash_of(const Plan *plan, const char *key) {
-  Bytes text = plan_get(plan, key)->text;
-  return XXH3_64bits(text.data, text.size);
-}
-
-static SnapshotRecord heading_of(const Plan *plan, const char *name, bool has_state) {
-  return (SnapshotRecord){
-      .signature = hash_of(plan, "signature"),
-      .place = hash_of(plan, "place"),
-      .name = bytes_of(name),
-      .bounds = {plan_size(plan, "max_keys"), plan_size(plan, "max_rows"), plan_size(plan, "buffer")},
-      .has_state = has_state};
-}
 
 static void persist_heading(SnapshotRecord *record, Archive *archive) {
   archive_u64(archive, &record->signature);
@@ -30,8 +14,6 @@ static void persist_heading(SnapshotRecord *record, Archive *archive) {
   archive_bool(archive, &record->has_state);
   archive_u64(archive, &record->held);
 }
-
-static bool is_saved(const Plan *plan) { return plan_has(plan, "signature"); }
 
 static bool step_has_state(const Step *step) { return step->kind->persist; }
 
@@ -74,7 +56,7 @@ uint64_t snapshot_bound(const Engine *engine) {
   uint64_t bytes = RECORD_BYTES;
   for (size_t i = 0; i < engine->step_count; i++) {
     const Step *step = engine->steps[i];
-    if (!is_saved(step->plan)) continue;
+    if (!snapshot_covers(step->plan)) continue;
     bytes += RECORD_BYTES + strlen(step->name) + (step_has_state(step) ? engine->step_bytes[i] : 0);
   }
   for (const Channel *channel = engine->channels; channel < engine->channels + engine->channel_count; channel++) {
@@ -93,8 +75,8 @@ static size_t begin_record(SnapshotRecord heading, Archive *archive) {
 
 static size_t count_records(const Engine *engine) {
   size_t count = 0;
-  for (size_t i = 0; i < engine->step_count; i++) count += is_saved(engine->steps[i]->plan);
-  for (size_t i = 0; i < engine->channel_count; i++) count += is_saved(engine->channels[i].plan);
+  for (size_t i = 0; i < engine->step_count; i++) count += snapshot_covers(engine->steps[i]->plan);
+  for (size_t i = 0; i < engine->channel_count; i++) count += snapshot_covers(engine->channels[i].plan);
   return count;
 }
 
@@ -104,8 +86,8 @@ void snapshot_save(Engine *engine, Archive *archive) {
   archive_count(archive, count_records(engine), 0);
   for (size_t i = 0; i < engine->step_count; i++) {
     Step *step = engine->steps[i];
-    if (!is_saved(step->plan)) continue;
-    SnapshotRecord heading = heading_of(step->plan, step->name, step_has_state(step));
+    if (!snapshot_covers(step->plan)) continue;
+    SnapshotRecord heading = snapshot_heading(step->plan, step->name, step_has_state(step));
     for (size_t m = 0; m < step->meter_count; m++) heading.held += step->meters[m].used ? *step->meters[m].used : 0;
     size_t body_at = begin_record(heading, archive);
     persist_step(step, archive);
@@ -113,8 +95,8 @@ void snapshot_save(Engine *engine, Archive *archive) {
   }
   for (size_t i = 0; i < engine->channel_count; i++) {
     const Channel *channel = &engine->channels[i];
-    if (!is_saved(channel->plan)) continue;
-    size_t body_at = begin_record(heading_of(channel->plan, channel_text(channel), false), archive);
+    if (!snapshot_covers(channel->plan)) continue;
+    size_t body_at = begin_record(snapshot_heading(channel->plan, channel_text(channel), false), archive);
     persist_channel(engine, i, archive);
     archive_end_bytes(archive, body_at);
   }
@@ -148,49 +130,6 @@ void snapshot_read(Snapshot *snapshot, Archive *archive) {
 void snapshot_free(Snapshot *snapshot) {
   free(snapshot->records);
   *snapshot = (Snapshot){0};
-}
-
-const SnapshotRecord *snapshot_record_of(const Snapshot *snapshot, const Plan *plan) {
-  for (size_t i = 0; i < snapshot->count; i++) {
-    if (snapshot->records[i].heir == plan) return &snapshot->records[i];
-  }
-  return NULL;
-}
-
-bool snapshot_has_heir(const Snapshot *snapshot, const Plan *saved) {
-  for (size_t i = 0; i < snapshot->count; i++) {
-    if (snapshot->records[i].heir && snapshot->records[i].signature == hash_of(saved, "signature")) return true;
-  }
-  return false;
-}
-
-static bool fits(const SnapshotRecord *record, const SnapshotRecord *wanted) {
-  for (size_t i = 0; i < SNAPSHOT_BOUNDS; i++) {
-    if (wanted->bounds[i] < record->bounds[i]) return false;
-  }
-  return !record->heir && record->signature == wanted->signature;
-}
-
-static void match_all(Snapshot *snapshot, const Plan *plans, bool by_place) {
-  for (const Plan *plan = plans->items; plan < plans->items + plans->count; plan++) {
-    if (!is_saved(plan) || snapshot_record_of(snapshot, plan)) continue;
-    SnapshotRecord wanted = heading_of(plan, "", false);
-    for (SnapshotRecord *record = snapshot->records; record < snapshot->records + snapshot->count; record++) {
-      if (!fits(record, &wanted) || (by_place && record->place != wanted.place)) continue;
-      record->heir = plan;
-      break;
-    }
-  }
-}
-
-size_t snapshot_match(Snapshot *snapshot, const Engine *engine) {
-  for (size_t i = 0; i < snapshot->count; i++) snapshot->records[i].heir = NULL;
-  match_all(snapshot, plan_get(engine->plan, "steps"), true);
-  match_all(snapshot, plan_get(engine->plan, "steps"), false);
-  match_all(snapshot, plan_get(engine->plan, "channels"), false);
-  size_t orphans = 0;
-  for (size_t i = 0; i < snapshot->count; i++) orphans += snapshot->records[i].has_state && !snapshot->records[i].heir;
-  return orphans;
 }
 
 static Archive body_of(const SnapshotRecord *record) {
@@ -286,7 +225,7 @@ void snapshot_mention_changes(const Snapshot *snapshot, const Engine *engine) {
   }
   for (size_t i = 0; i < engine->step_count; i++) {
     const Step *step = engine->steps[i];
-    if (!is_saved(step->plan) || !step_has_state(step) || snapshot_record_of(snapshot, step->plan)) continue;
+    if (!snapshot_covers(step->plan) || !step_has_state(step) || snapshot_record_of(snapshot, step->plan)) continue;
     console_say(engine->context.host.console, "%s (%s) starts afresh: it is new, has changed, or has smaller bounds",
                 step->name, plan_text(step->plan, "where"));
   }

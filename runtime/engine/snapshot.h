@@ -27,6 +27,10 @@ typedef struct Snapshot {
   uint64_t reject_counts[REASON_COUNT];
 } Snapshot;
 
+// Whether a step or channel has a record, and what stands before that record's body.
+static inline bool snapshot_covers(const Plan *plan) { return plan_has(plan, "signature"); }
+SnapshotRecord snapshot_heading(const Plan *plan, const char *name, bool has_state);
+
 // The most bytes that `snapshot_save` writes.
 uint64_t snapshot_bound(const Engine *engine);
 

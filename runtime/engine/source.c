@@ -1,10 +1,13 @@
 #include "engine/source.h"
 
+#include "codec/write/json_text.h"
 #include "engine/admit.h"
 #include "engine/rejects.h"
 
-// Wide rows are staged in shorter batches.
-enum { STAGED_BYTES = 64 * 1024 };
+enum {
+  STAGED_BYTES = 64 * 1024,  // wide rows are staged in shorter batches
+  REFUSED_BYTES = 256,       // what a reject shows of a message that could not be framed
+};
 
 static void stamp(Source *source);
 
@@ -106,7 +109,12 @@ DecodeResult source_decode(Source *source, Input *input, size_t max_records, int
   return result;
 }
 
-void source_refuse(Source *source, const Fault *fault) { refuse(source, fault, bytes_of("null")); }
+void source_refuse(Source *source, const Fault *fault, Bytes payload) {
+  char text[REFUSED_BYTES * JSON_TEXT_GROWTH + 8];
+  Buffer record = {.data = text, .capacity = sizeof text};
+  if (payload.data) json_write_text(&record, (Bytes){payload.data, min_size(payload.size, REFUSED_BYTES)});
+  refuse(source, fault, payload.data ? buffer_bytes(&record) : bytes_of("null"));
+}
 
 static void drop_admitted(Source *source) {
   size_t left = source->staged.count - source->admitted;

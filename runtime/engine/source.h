@@ -71,8 +71,8 @@ static inline size_t source_room(const Source *source) { return source->staged.c
 // Decodes at most `max_records` into the staging area. `arrival` is the clock that the rows are judged by.
 DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault);
 
-// Counts a message that never reached the decoder.
-void source_refuse(Source *source, const Fault *fault);
+// Counts a message that never reached the decoder. `payload.data` is NULL if its bytes are gone.
+void source_refuse(Source *source, const Fault *fault, Bytes payload);
 
 static inline Word *source_staged_row(const Source *source, size_t index) {
   return source->staged.rows + index * source->step.schema->words;

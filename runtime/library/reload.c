@@ -104,29 +104,50 @@ static bool empty_replaced_sources(Reload *job) {
   return has_emptied;
 }
 
-static bool always(const void *context, const Channel *channel) { return true; }
-
-// Closes the sockets that only the old script uses, which may hold an address that the new one wants.
-static bool vacate(Reload *job) {
-  Engine *old = &job->old->engine;
-  bool has_closed = false;
-  for (Channel *channel = old->channels; channel < old->channels + old->channel_count; channel++) {
-    if (!channel->is_open || channel->is_file || (channel->inlet && channel->inlet->persist)) continue;
-    engine_drain(old, channel, false);
-    Fault ignored;
-    has_closed |= channel_renew(channel, &ignored);
+static bool share_a_claim(const Channel *a, const Channel *b) {
+  const Plan *claims = plan_get(a->plan, "claims");
+  for (size_t i = 0; i < claims->count; i++) {
+    if (plan_has(plan_get(b->plan, "claims"), claims->items[i].key)) return true;
   }
-  return has_closed;
+  return false;
+}
+
+// An open channel of `engine` that holds a port or a directory that `channel` needs, or NULL.
+static Channel *rival_in(const Engine *engine, const Channel *channel) {
+  for (Channel *other = engine->channels; other < engine->channels + engine->channel_count; other++) {
+    if (other->is_open && share_a_claim(other, channel)) return other;
+  }
+  return NULL;
 }
 
 // Files are appended to: a reload never empties one.
-static bool open_patiently(Engine *engine, int attempts, Fault *fault) {
-  while (!engine_open(engine, always, NULL, fault)) {
-    for (Channel *channel = engine->channels; channel < engine->channels + engine->channel_count; channel++) {
-      if (!channel->is_open && !channel_renew(channel, fault)) return false;
-    }
-    if (--attempts == 0) return false;
+static bool open_patiently(Channel *channel, int attempts, Fault *fault) {
+  while (!channel_open(channel, true, fault)) {
+    if (--attempts == 0 || !channel_renew(channel, fault)) return false;
     poll(NULL, 0, OPEN_RETRY_MS);
+  }
+  return true;
+}
+
+static void mention_closing(const Channel *channel, uint64_t unsent) {
+  if (!unsent && (!channel->inlet || channel->is_file || channel->inlet->persist)) return;
+  console_say(channel->context->host.console, "%s is closed by the reload; messages that were on their way are lost",
+              channel_text(channel));
+}
+
+// Nothing of the old pipeline is closed until all that can be opened beside it has been.
+static bool open_fresh(Reload *job) {
+  Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
+  Channel *end = fresh->channels + fresh->channel_count;
+  for (Channel *channel = fresh->channels; channel < end; channel++) {
+    if (!rival_in(old, channel) && !open_patiently(channel, 1, &job->fault)) return false;
+  }
+  for (Channel *channel = fresh->channels; channel < end; channel++) {
+    for (Channel *rival = NULL; (rival = rival_in(old, channel));) {
+      mention_closing(rival, channel_drain(rival, false));
+      if (!channel_renew(rival, &job->fault)) return false;
+    }
+    if (!open_patiently(channel, OPEN_ATTEMPTS, &job->fault)) return false;
   }
   return true;
 }
@@ -144,9 +165,7 @@ static bool hand_over(Reload *job) {
   schedule_settle(&job->old->engine);
   if (!save_old(job) || (empty_replaced_sources(job) && !save_old(job))) return false;
   inherit_channels(job);
-  bool is_open =
-      open_patiently(fresh, 1, &job->fault) || (vacate(job) && open_patiently(fresh, OPEN_ATTEMPTS, &job->fault));
-  if (is_open && snapshot_load(&job->snapshot, fresh, &job->fault) && set_orphans_aside(job)) return true;
+  if (open_fresh(job) && snapshot_load(&job->snapshot, fresh, &job->fault) && set_orphans_aside(job)) return true;
   return_channels(job);
   return false;
 }
@@ -155,10 +174,7 @@ static void switch_to_fresh(Reload *job) {
   weir *session = job->session;
   Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
   for (size_t i = 0; i < old->channel_count; i++) {
-    if (old->channels[i].is_open && channel_drain(&old->channels[i], false)) {
-      console_say(&session->around.console, "messages that were still queued for %s are lost",
-                  channel_text(&old->channels[i]));
-    }
+    if (old->channels[i].is_open) mention_closing(&old->channels[i], channel_drain(&old->channels[i], false));
   }
   snapshot_mention_changes(&job->snapshot, fresh);
   fresh->rejects.earlier = old->rejects.earlier;
@@ -179,7 +195,10 @@ static void keep_old(Reload *job) {
               job->fault.detail);
   pipeline_destroy(job->fresh);
   schedule_resume(old);
-  if (!open_patiently(old, OPEN_ATTEMPTS, &job->fault)) context_fail(&old->context, "after the reload", &job->fault);
+  for (size_t i = 0; i < old->channel_count; i++) {
+    if (open_patiently(&old->channels[i], OPEN_ATTEMPTS, &job->fault)) continue;
+    context_fail(&old->context, "after the reload", &job->fault);
+  }
 }
 
 void reload(weir *session) {

@@ -26,6 +26,7 @@ describe("messages", function()
     sender:send("t", '{"n":1}', "extra"):send('t {"n":2}'):send '{"n":3}'
     assert.rows({ { n = 1 }, { n = 2 } }, run:wait().rows)
     assert.contains(run.rejects[1].detail, "no `separator`")
+    assert.equal('{"n":3}', run.rejects[1].record)
   end)
 
   it("may hold more records than a batch", function()

@@ -34,8 +34,11 @@ describe("SIGHUP", function()
 
   it("leaves the old script running if the new one is bad, too large, or cannot open", function()
     local run, sender = started(summing, { args = { "--max-memory", "20M" } })
+    local taken = support.endpoint()
+    peers.zmq(taken, 'held = socket(zmq.PULL, bind=True); print("bound")'):wait_for "bound"
     for n, case in ipairs {
       { "weir.sorce()", "did you mean `source`?" },
+      { summing(("weir.zmq.pull { bind = %q }"):format(taken)), "in use" },
       { summing(sender.from):gsub("rows = 100", "rows = 10000000"), "--max-memory" },
       { summing(sender.from):gsub(':sink "out"', ':sink("out", { to = weir.file "no/such.csv" })'), "no/such.csv" },
     } do
@@ -45,6 +48,7 @@ describe("SIGHUP", function()
       sender:send { n = 1 }
       assert.equal(n + 1, run:wait_rows(n + 1)[n + 1].n_sum)
     end
+    assert.not_contains(run.stderr, "is closed")
   end)
 
   it("says which steps start afresh, and sets their state aside", function()
@@ -121,7 +125,7 @@ describe("SIGHUP", function()
   it("takes over an address whose socket has other options now", function()
     local run, sender = started(summing)
     live.reload(run, summing((sender.from:gsub(" }", ", hwm = 5 }"))))
-    assert.contains(run.stderr, "reloaded")
+    assert.contains(run.stderr, "is closed by the reload")
     peers.zmq(sender.endpoint, "socket(zmq.PUSH).send(pack({'n': 2}))")
     assert.equal(3, run:wait_rows(2)[2].n_sum)
   end)

@@ -80,6 +80,28 @@ describe("--state", function()
     assert.same({ 1, 3 }, live.column(folder:rows "a.jsonl", "n_sum"))
   end)
 
+  it("does not guess between steps that are alike, nor keep the rows of a join whose sides have changed places",
+    function()
+    local folder = support.folder()
+    local function run(n, rest)
+      return support.run(([[
+        local function feed(name, sign)
+          return weir.source(name, { from = weir.rows { { t = %d, n = sign } }, fields = { t = "int", n = "int" },
+                                     time = "t", lateness = 0 })
+        end
+        local a, b = feed("a", 1), feed("b", -1)
+        local function total(stream, name)
+          stream:over { rows = 9, agg = { weir.sum "n" } }:sink(name, { to = weir.file(name .. ".jsonl") })
+        end
+        local PAIRS = { within = 10, max_rows = 9 }
+        ]]):format(n) .. rest, { folder = folder, args = STATE })
+    end
+    run(1, 'total(a, "x"); total(a:derive("n", "int", function() return 7 end), "y"); a:join(b, PAIRS):sink "out"')
+    local second = run(2, 'total(a:derive("n", "int", function() return 7 end), "z"); b:join(a, PAIRS):sink "out"')
+    assert.same({ 7 }, live.column(folder:rows "z.jsonl", "n_sum"))
+    assert.rows({ { t = 2, n = -1, t_right = 2, n_right = 1 } }, second.rows)
+  end)
+
   it("gives weir.state back before the script runs, and names a table that it cannot save", function()
     local folder = support.folder()
     local script = [[
