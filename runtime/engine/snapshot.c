@@ -89,6 +89,7 @@ void snapshot_save(Engine *engine, Archive *archive) {
     if (!snapshot_covers(step->plan)) continue;
     SnapshotRecord heading = snapshot_heading(step->plan, step->name, step_has_state(step));
     for (size_t m = 0; m < step->meter_count; m++) heading.held += step->meters[m].used ? *step->meters[m].used : 0;
+    if (step->kind == &source_step) heading.held += source_passing_rows((const Source *)step);
     size_t body_at = begin_record(heading, archive);
     persist_step(step, archive);
     archive_end_bytes(archive, body_at);
@@ -220,7 +221,8 @@ bool snapshot_load(const Snapshot *snapshot, Engine *engine, Fault *fault) {
 void snapshot_mention_changes(const Snapshot *snapshot, const Engine *engine) {
   for (const SnapshotRecord *record = snapshot->records; record < snapshot->records + snapshot->count; record++) {
     if (record->heir || !record->held) continue;
-    console_say(engine->context.host.console, "the old %.*s leaves behind the %" PRIu64 " keys or rows that it held",
+    console_say(engine->context.host.console,
+                "%.*s has changed or gone, so what it held is dropped (keys and rows: %" PRIu64 ")",
                 (int)record->name.size, record->name.data, record->held);
   }
   for (size_t i = 0; i < engine->step_count; i++) {

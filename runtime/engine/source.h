@@ -81,8 +81,13 @@ static inline Word *source_staged_row(const Source *source, size_t index) {
 static inline bool source_has_staged(const Source *source) { return source->admitted < source->staged.count; }
 static inline bool source_has_ready(const Source *source) { return source->ready_at < source->ready_count; }
 
+// The rows that it holds outside the reorder buffer.
+static inline size_t source_passing_rows(const Source *source) {
+  return source->staged.count - source->admitted + source->ready_count - source->ready_at;
+}
+
 static inline bool source_holds_rows(const Source *source) {
-  return source_has_staged(source) || source_has_ready(source) || source->reorder.count;
+  return source_passing_rows(source) || source->reorder.count;
 }
 
 // Once the ready rows are gone, makes more. Returns whether anything moved.

@@ -117,6 +117,11 @@ describe("a CSV file", function()
     expect(helpers.read("csv", "a;b\n1.234\n1,234\n", float .. ', decimal = "."'), { 1.234, 1234 }, {})
   end)
 
+  it("says so if the file then shows another decimal mark than the one that it assumed", function()
+    local run = helpers.read("csv", "a;b\n1.234\n0,5\n", 'fields = { a = "float" }')
+    assert.contains(run.stderr, 'line 3 has `,` as its decimal mark, but numbers such as 1.234 above it were read with `.`')
+  end)
+
   it("reads thousands once the file has shown its decimal mark", function()
     local options = 'fields = { x = "float", y = "int" }'
     local expected = { { x = 0.5, y = 1200 } }

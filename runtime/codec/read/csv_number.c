@@ -56,6 +56,7 @@ static bool read_unusual(NumberStyle *style, const Field *field, Value *cell, Fa
     decimal = style->decimal;
   } else if (is_marked && fits_point && fits_comma) {
     decimal = settled_decimal(style, field, mark);
+    if (decimal && !style->decimal) style->assumed = decimal;
   } else if (is_marked) {
     style->decimal = decimal;
   }

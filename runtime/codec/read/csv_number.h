@@ -6,6 +6,7 @@
 
 typedef struct NumberStyle {
   char decimal;  // the mark that the script has named or the file has shown; 0 while there is none
+  char assumed;  // the mark that was taken for decimals before that, or 0
   bool is_named;
   bool prefers_comma;  // as files with `;` between their cells do
 } NumberStyle;

@@ -1,5 +1,7 @@
 #include "codec/read/csv_table.h"
 
+#include <inttypes.h>
+
 #include "base/utf8.h"
 #include "codec/read/quick_store.h"
 #include "row/number_text.h"
@@ -9,6 +11,20 @@ static bool is_missing(const CsvTable *self, const Field *field, Bytes cell) {
   bool is_marked = false;
   for (size_t i = 0; i < self->missing->count; i++) is_marked |= bytes_equal(cell, self->missing->items[i].text);
   return is_marked || !cell.data || (cell.size == 0 && field->optional);
+}
+
+// The file has now shown its decimal mark, which may not be the one that earlier numbers were read with.
+static void review_assumption(CsvTable *self) {
+  const DecoderSetup *setup = &self->reader.setup;
+  NumberStyle *style = &self->numbers;
+  if (style->assumed != style->decimal && setup->is_file) {
+    console_say(setup->console,
+                "%s: line %" PRIu64
+                " has `%c` as its decimal mark, but numbers such as 1%c234 above it were "
+                "read with `%c`; say `decimal = \"%c\"` if that mark sets off thousands",
+                setup->source_name, self->reader.line, style->decimal, style->assumed, style->assumed, style->decimal);
+  }
+  style->assumed = 0;
 }
 
 static bool read_cell(CsvTable *self, Binding *binding, Bytes cell, Fault *fault) {
@@ -21,6 +37,7 @@ static bool read_cell(CsvTable *self, Binding *binding, Bytes cell, Fault *fault
   }
   bool is_date = binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-');
   if (!is_date && field->type != TYPE_BOOL && !csv_number_read(&self->numbers, field, value, fault)) return false;
+  if (self->numbers.assumed && self->numbers.decimal) review_assumption(self);
   return is_date || value->kind != VALUE_TEXT || !csv_may_mean_missing(cell) ||
          fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\"; if that stands for no value, say `missing = \"%.*s\"`",
                    field->name, EXCERPT(cell), EXCERPT(cell));

@@ -102,7 +102,7 @@ void decoded_reject_bytes(Decoded *out, const Fault *fault, Bytes bytes);
 
 // Whether `text_start` needs more of the text.
 static inline bool text_start_is_unsure(Cursor text) {
-  return cursor_left(&text) < 4 && !(cursor_left(&text) && text.end[-1] == '\n');
+  return cursor_left(&text) < 4 && !(cursor_left(&text) >= 2 && text.end[-1] == '\n');
 }
 
 // Moves past a byte-order mark. Fails on what plainly is no UTF-8 text.
