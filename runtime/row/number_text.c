@@ -48,20 +48,33 @@ static bool read_integer(Cursor digits, Value *number) {
   return true;
 }
 
+// Whether the first digit that is not zero stands after the point, once the exponent has moved it.
+static bool is_below_one(Cursor digits, int64_t exponent) {
+  cursor_take(&digits, '-');
+  while (cursor_take(&digits, '0')) continue;
+  int64_t places = 0;
+  for (; is_digit(cursor_peek(&digits)); digits.at++) places++;
+  if (places == 0 && cursor_take(&digits, '.')) {
+    while (cursor_take(&digits, '0')) places--;
+  }
+  return places + exponent <= 0;
+}
+
 const char *number_scan_long(const char *start, const char *at, const char *end, Value *number) {
   Cursor cursor = {at, end};
-  bool is_tiny = start[*start == '-'] == '0' || start[*start == '-'] == '.';
+  int64_t exponent = 0;
   if (cursor_take_word(&cursor, "e")) {
-    is_tiny = cursor_take(&cursor, '-');
-    if (!is_tiny) cursor_take(&cursor, '+');
+    bool is_negative = cursor_take(&cursor, '-');
+    if (!is_negative) cursor_take(&cursor, '+');
     if (!is_digit(cursor_peek(&cursor))) return NULL;
-    while (is_digit(cursor_peek(&cursor))) cursor.at++;
+    while (is_digit(cursor_peek(&cursor))) exponent = min_i64(exponent * 10 + (*cursor.at++ - '0'), INT32_MAX);
+    if (is_negative) exponent = -exponent;
   } else if (read_integer((Cursor){start, at}, number)) {
     return at;
   }
   number->kind = VALUE_REAL;
   if (!cxx_read_real(start, cursor.at, &number->real)) {
-    number->real = copysign(is_tiny ? 0 : INFINITY, *start == '-' ? -1 : 1);
+    number->real = copysign(is_below_one((Cursor){start, at}, exponent) ? 0 : INFINITY, *start == '-' ? -1 : 1);
   }
   return cursor.at;
 }

@@ -73,6 +73,12 @@ void step_reject_output(Step *step, const Word *row, const Fault *fault) {
   step->host->reject(step->host, step, step->schema, row, fault);
 }
 
+void step_reject_as_late(Step *step, size_t port, const Word *row) {
+  Fault fault;
+  fault_set(&fault, REASON_LATE, "the row is older than the state that this step resumed from");
+  step_reject(step, port, row, &fault);
+}
+
 static bool inputs_have_ended(const Step *step) {
   for (size_t port = 0; port < step->input_count; port++) {
     if (!step->inputs[port].ended) return false;

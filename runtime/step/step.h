@@ -120,6 +120,9 @@ void step_advance(Step *step, int64_t watermark);
 void step_reject(Step *step, size_t port, const Word *row, const Fault *fault);
 void step_reject_output(Step *step, const Word *row, const Fault *fault);
 
+// For a row that is older than the state. Only saved state can be so far ahead: the steps above have started afresh.
+void step_reject_as_late(Step *step, size_t port, const Word *row);
+
 // For the engine -----------------------------------------------------------------------------------------------------
 
 // Ends the step's output, and with it every step below whose inputs have all ended. No step is told twice.

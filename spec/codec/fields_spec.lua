@@ -46,6 +46,8 @@ describe("a field", function()
   it("of type float takes any number, and counts NaN and infinities as missing", function()
     expect('"float?"', { "3", 3.0, '"21.5"', 21.5, "0.1", 0.1, "1e-320", 1e-320, "1e-999", 0.0, "18446744073709551615",
       2.0 ^ 64, "NaN", {}, "-Infinity", {}, "1e999", {}, '"nan"', {}, "null", {}, '"warm"', TYPE })
+    local zeros = ("0"):rep(400)
+    expect('"float?"', { '"01' .. zeros .. '"', {}, "1" .. zeros .. "e-1", {}, "0." .. zeros .. "1e1", 0.0 })
     assert.contains(expect('"float"', { "NaN", MISSING }),
       '`v` is NaN, which counts as missing; "float?" would allow that')
   end)

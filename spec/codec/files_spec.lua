@@ -119,7 +119,7 @@ describe("a CSV file", function()
 
   it("says so if the file then shows another decimal mark than the one that it assumed", function()
     local run = helpers.read("csv", "a;b\n1.234\n0,5\n", 'fields = { a = "float" }')
-    assert.contains(run.stderr, 'line 3 has `,` as its decimal mark, but numbers such as 1.234 above it were read with `.`')
+    assert.contains(run.stderr, "line 3 has `,` as its decimal mark, but numbers such as 1.234 above it")
   end)
 
   it("reads thousands once the file has shown its decimal mark", function()

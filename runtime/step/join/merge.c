@@ -39,19 +39,12 @@ static void reject_for_room(Merge *merge, size_t port, const Word *row) {
   step_reject(&merge->step, port, row, &fault);
 }
 
-// Only saved state can be ahead of the input: the steps above have then started afresh.
-static void reject_as_late(Merge *merge, size_t port, const Word *row) {
-  Fault fault;
-  fault_set(&fault, REASON_LATE, "the row is older than the state that this step resumed from");
-  step_reject(&merge->step, port, row, &fault);
-}
-
 void merge_push(Step *step, size_t port, const Word *const *rows, size_t count) {
   Merge *merge = (Merge *)step;
   MergeSide *side = &merge->sides[port];
   for (size_t i = 0; i < count; i++) {
     if (row_time(rows[i]) < side->bound) {
-      reject_as_late(merge, port, rows[i]);
+      step_reject_as_late(step, port, rows[i]);
       continue;
     }
     side->bound = row_time(rows[i]);

@@ -76,6 +76,8 @@ static void take_slowly(Hop *hop, Arrival arrival) {
   if (hop->rings.capacity) hop->slice_start = time_floor(time, schedule->slide, schedule->offset);
   if (time == hop->current.end) {
     take_at_end(hop, arrival);
+  } else if (time < hop->current.start && !hop->between) {
+    step_reject_as_late(&hop->window.step, 0, arrival.row);
   } else if (time < hop->current.start) {
     add_row_between(hop, arrival);
   } else {
