@@ -64,6 +64,7 @@ struct Aggregate {
   double fraction;      // of a quantile
   double per;           // the unit of time of its result
   Function *function;
+  bool *has_overflowed;
 };
 
 // Each file's aggregates, in a table that ends with a NULL name.
@@ -101,6 +102,7 @@ static inline void aggregate_put_cell(const Aggregate *aggregate, Outcome *outco
 static inline void aggregate_put_out_of_range(const Aggregate *aggregate, Outcome *outcome) {
   aggregate_put_missing(aggregate, outcome);
   outcome->out_of_range = aggregate->output.name;
+  *aggregate->has_overflowed = true;
 }
 
 static inline void aggregate_put_real(const Aggregate *aggregate, Outcome *outcome, double value) {

@@ -52,7 +52,8 @@ void aggregates_init(Aggregates *aggregates, Arena *arena, const Plan *plans, co
                                        .is_inclusive = plan_flag(plan, "inclusive"),
                                        .fraction = plan_get(plan, "fraction")->real,
                                        .per = (double)plan_int(plan, "per", 1),
-                                       .function = functions_get(functions, plan, "fn")};
+                                       .function = functions_get(functions, plan, "fn"),
+                                       .has_overflowed = &aggregates->has_overflowed};
     assert(aggregates->items[i].kind);
     claim_state(aggregates, &aggregates->items[i]);
   }

@@ -12,6 +12,7 @@ typedef struct Aggregates {
   Kept kept;                   // the window still has to reserve it
   size_t sample_count;         // in Outcome.samples
   bool carries, is_inclusive;  // whether any of them does, or is
+  bool has_overflowed;         // some outcome has been `out_of_range`
 } Aggregates;
 
 // `plans` is what lua/weir/aggregate/plan.lua makes.

@@ -1,8 +1,9 @@
 // A part is what some aggregates remember of one field over a run of rows: a sum, a minimum, the moments.
 //
 // It is a monoid of whole words. `start` is the state of no rows, `lift` that of one row, and `merge` joins an older
-// run with the newer one after it. Nothing is ever taken out of a state, so a value that has left a window leaves no
-// trace. A kind writes the three for one state, and a macro below stamps out the loops around them.
+// run with the newer one after it. Only a tally's integers (tally.h) are ever taken out of a state, so a value that has
+// left a window leaves no trace. A kind writes the three for one state, and a macro below stamps out the loops around
+// them.
 #ifndef WEIR_AGGREGATE_PART_H
 #define WEIR_AGGREGATE_PART_H
 

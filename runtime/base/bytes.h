@@ -39,6 +39,17 @@ static inline size_t words_for(size_t bytes) { return (bytes + sizeof(Word) - 1)
 
 static inline void words_copy(Word *to, const Word *from, size_t count) { memcpy(to, from, count * sizeof(Word)); }
 
+// The same for the loops that every row passes. Most rows are short, and two moves that overlap cost less than a call.
+static inline void words_copy_inline(Word *to, const Word *from, size_t count) {
+  enum { MOVE = 4 };
+  if (count >= MOVE && count <= 2 * MOVE) {
+    words_copy(to, from, MOVE);
+    words_copy(to + count - MOVE, from + count - MOVE, MOVE);
+  } else {
+    words_copy(to, from, count);
+  }
+}
+
 static inline bool words_equal(const Word *a, const Word *b, size_t count) {
   uint64_t difference = 0;
   for (size_t i = 0; i < count; i++) difference |= a[i].bits ^ b[i].bits;

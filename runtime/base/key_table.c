@@ -25,6 +25,8 @@ void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payl
                       .seed = (uint64_t)clock_steady()};
   table->slots = ARENA_ARRAY(arena, KeySlot, slots);
   table->entries = arena_take(arena, keys + 1, table->entry_words * sizeof(Word));
+  table->entry_bytes = table->entry_words * sizeof(Word);
+  table->payloads = (char *)(table->entries + key_words);
   table->links = ARENA_ARRAY(arena, KeyLinks, keys + 1);
   // Early in a boot there is no entropy yet, and the clock has to do.
   (void)!getrandom(&table->seed, sizeof table->seed, GRND_NONBLOCK);

@@ -27,11 +27,12 @@ typedef struct KeyLinks {
 typedef struct KeyTable {
   KeySlot *slots;   // open addressing, linear probing
   Word *entries;    // by id: the key, then the payload
+  char *payloads;   // that of id 0
   KeyLinks *links;  // by id; a ring through id 0, whose `newer` is the oldest entry
   uint64_t seed;
   uint32_t slot_mask;  // of the slots in use, which grow with the keys
   uint32_t full_slot_mask;
-  size_t key_words, entry_words;
+  size_t key_words, entry_words, entry_bytes;
   size_t count, capacity;
   uint64_t removals;  // while this stays the same, so does the id of every key
   KeyId highest_used;
@@ -54,7 +55,7 @@ static inline uint32_t key_table_hash(const KeyTable *table, const Word *key) {
 static inline Word *key_table_key(const KeyTable *table, KeyId id) { return table->entries + id * table->entry_words; }
 
 static inline void *key_table_payload(const KeyTable *table, KeyId id) {
-  return key_table_key(table, id) + table->key_words;
+  return table->payloads + id * table->entry_bytes;
 }
 
 static inline KeyId key_table_find_sized(const KeyTable *table, const Word *key, uint32_t hash, size_t key_words) {
@@ -69,19 +70,25 @@ static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint3
   return key_table_find_sized(table, key, hash, table->key_words);
 }
 
+// Finds a key only if it lies in its first slot, as most do, and takes no branch. 0 proves nothing.
+static inline KeyId key_table_guess(const KeyTable *table, const Word *key, uint32_t hash, size_t key_words) {
+  KeyId id = table->slots[hash & table->slot_mask].id;
+  return words_equal(key_table_key(table, id), key, key_words) ? id : 0;
+}
+
 // Adds a key that is not there, as the newest, with a zeroed payload. Returns 0 if the table is full.
 KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash);
 
 void key_table_remove(KeyTable *table, KeyId id);
 
-// For a caller that knows which keys it will remove. First, well ahead, fetches the entry; then its slot.
-static inline void key_table_prefetch_entry(const KeyTable *table, KeyId id) {
-  __builtin_prefetch(&table->links[id]);
-  __builtin_prefetch(key_table_payload(table, id));
-}
+// For a caller that knows which keys it will remove, each of which would wait for memory twice. It names those that are
+// about once and twice this many removals ahead.
+enum { KEYS_FETCHED_AHEAD = 8 };
 
-static inline void key_table_prefetch_slot(const KeyTable *table, KeyId id) {
-  __builtin_prefetch(&table->slots[table->links[id].hash & table->slot_mask]);
+static inline void key_table_prefetch(const KeyTable *table, KeyId ahead, KeyId far_ahead) {
+  __builtin_prefetch(&table->slots[table->links[ahead].hash & table->slot_mask]);
+  __builtin_prefetch(&table->links[far_ahead]);
+  __builtin_prefetch(key_table_payload(table, far_ahead));
 }
 
 // Removes every key, at a cost that goes by their number.

@@ -39,6 +39,7 @@ enum {
 // What a first byte says: the size of the whole scalar, or 0 if it takes more to know; and for an integer how to get
 // it from the eight bytes at `offset`. Widths that change then cost no wrong guess of a branch.
 typedef struct PackedTag {
+  uint64_t mask;  // of the bits that stay after a signed shift
   uint8_t size, offset, shift;
   uint8_t kind;  // 0 for what is no integer, 1 for an unsigned one, 2 for a signed one
 } PackedTag;
@@ -46,11 +47,10 @@ typedef struct PackedTag {
 extern const PackedTag packed_tags[256] __attribute__((visibility("hidden")));
 
 // Both read PACKED_NUMBER_BYTES. The first is false unless there is an integer that fits.
-static inline bool packed_integer(const char *at, int64_t *integer) {
-  const PackedTag *tag = &packed_tags[(uint8_t)*at];
-  uint64_t bits = be64toh(load_word(at + tag->offset));
-  uint64_t sign_bit = (uint64_t)(tag->kind >> 1) << 63 >> tag->shift;
-  *integer = (int64_t)(((bits >> tag->shift) ^ sign_bit) - sign_bit);
+static inline bool packed_integer(uint8_t first, const char *at, int64_t *integer) {
+  const PackedTag *tag = &packed_tags[first];
+  int64_t bits = (int64_t)be64toh(load_word(at + tag->offset));
+  *integer = (int64_t)((uint64_t)(bits >> tag->shift) & tag->mask);
   return tag->kind > (*integer < 0);
 }
 
@@ -71,7 +71,7 @@ static inline __attribute__((always_inline)) Scan packed_next(Cursor *cursor, To
     token->value = (Value){VALUE_TEXT, .text = {at + 1, text_size}};
   } else if (left >= PACKED_NUMBER_BYTES && first == TAG_DOUBLE) {
     token->value = (Value){VALUE_REAL, .real = packed_double(at)};
-  } else if (left >= PACKED_NUMBER_BYTES && packed_integer(at, &token->value.integer)) {
+  } else if (left >= PACKED_NUMBER_BYTES && packed_integer(first, at, &token->value.integer)) {
     token->value.kind = VALUE_INTEGER;
   } else if (first >= TAG_SHORT_MAP && first < TAG_SHORT_MAP + SHORT_MAP_SIZES) {
     *token = token_of_head(TOKEN_MAP, first - TAG_SHORT_MAP);

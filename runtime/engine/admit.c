@@ -96,19 +96,24 @@ static void accept(Source *source, Word *row, int64_t time, int64_t wall) {
 // With no lateness and nothing held, a row that is in order goes straight on. Such runs are taken in one sweep.
 static void pass_rows_in_order(Source *source) {
   Watermark *watermark = &source->watermark;
-  size_t at = source->admitted, ready = source->ready_count, words = source->step.schema->words;
-  size_t end = min_size(source->staged.count, at + source->staged.capacity - ready), time_at = source->time_field->at;
-  Watermark moving = *watermark;
-  for (Word *row = source_staged_row(source, at); at < end; at++, row += words) {
+  size_t words = source->step.schema->words, time_at = source->time_field->at, passed = 0;
+  size_t most = min_size(source->staged.count - source->admitted, source->staged.capacity - source->ready_count);
+  Word *row = source_staged_row(source, source->admitted);
+  const Word **ready = source->ready + source->ready_count;
+  for (int64_t reached = watermark->value, latest = TIME_MIN; passed < most; passed++, row += words) {
     int64_t time = row[time_at].integer;
-    if (time < moving.value || time > min_i64(moving.ceiling, watermark_plausible(&moving, row[0].integer))) break;
-    row[0].integer = moving.value = moving.newest = time;
-    source->ready[ready++] = row;
+    if (time < reached) break;
+    if (time > latest) {
+      if (passed) watermark->newest = reached;
+      latest = min_i64(watermark->ceiling, watermark_plausible(watermark, row[0].integer));
+      if (time > latest) break;
+    }
+    row[0].integer = reached = time;
+    ready[passed] = row;
   }
-  watermark->value = moving.value;
-  watermark->newest = moving.newest;
-  source->admitted = at;
-  source->ready_count = ready;
+  if (passed) watermark->value = watermark->newest = row_time(ready[passed - 1]);
+  source->admitted += passed;
+  source->ready_count += passed;
 }
 
 static void admit_by_event_time(Source *source) {

@@ -66,13 +66,16 @@ static void find_ahead(const KeyTable *table, PreparedKey *batch, size_t count) 
 static inline void look_up(Keys *keys, const Word *const *rows, size_t count, size_t at, size_t words) {
   const KeyTable table = keys->table;
   PreparedKey *batch = keys->batch;
-  bool is_cached = table.count <= PREFETCH_KEYS;
+  if (table.count > PREFETCH_KEYS) {
+    for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key = rows[i] + at, words);
+    find_ahead(&keys->table, batch, count);
+    return;
+  }
   for (size_t i = 0; i < count; i++) {
     const Word *key = rows[i] + at;
     uint32_t hash = key_table_hash_sized(&table, key, words);
-    batch[i] = (PreparedKey){key, hash, is_cached ? key_table_find_sized(&table, key, hash, words) : 0};
+    batch[i] = (PreparedKey){key, hash, key_table_guess(&table, key, hash, words)};
   }
-  if (!is_cached) find_ahead(&keys->table, batch, count);
 }
 
 // Flattened, so that the common sizes of key get loops of their own, with the hash worked out in line.
@@ -93,6 +96,10 @@ __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, 
   } else {
     look_up(keys, rows, count, at, words);
   }
+}
+
+KeyId keys_search(const Keys *keys, const PreparedKey *prepared) {
+  return key_table_find(&keys->table, prepared->key, prepared->hash);
 }
 
 void keys_drop(Keys *keys, KeyId id) {

@@ -12,7 +12,7 @@
 typedef struct PreparedKey {
   const Word *key;
   uint32_t hash;
-  KeyId id;  // when the batch was prepared
+  KeyId id;  // when the batch was prepared; 0 if it is still to be searched for
 } PreparedKey;
 
 typedef struct Keys {
@@ -37,10 +37,12 @@ void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes);
 // Looks up the keys of a batch, in one tight loop. The rows must stay as they are while it is in use.
 void keys_prepare(Keys *keys, const Word *const *rows, size_t count);
 
+KeyId keys_search(const Keys *keys, const PreparedKey *prepared);
+
 static inline KeyId keys_find(const Keys *keys, size_t index) {
   const PreparedKey *prepared = &keys->batch[index];
   if (__builtin_expect(prepared->id && keys->removals == keys->table.removals, 1)) return prepared->id;
-  return key_table_find(&keys->table, prepared->key, prepared->hash);
+  return keys_search(keys, prepared);
 }
 
 // Adds a key that `keys_find` did not find, with a zeroed payload. Evicts for it if that is allowed; else, with no

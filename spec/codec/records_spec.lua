@@ -172,4 +172,31 @@ with open("in.msgpack", "wb") as packed, open("in.jsonl", "w") as lines:
       assert.rows(python.rows, rows, { tolerance = 0 })
     end
   end)
+
+  it("cost only the odd record in long runs of one layout, in a file and in messages", function()
+    local folder = support.folder()
+    support.python([[
+import json, msgpack, random
+random.seed(11)
+USUAL = {"i": lambda: 70000, "f": random.random, "s": lambda: "abcd", "x": lambda: 0.5, "t": lambda: 1 << 40}
+ODD = [None, True, -3, 300, 1 << 63, 2.5, "", "7", "y" * 9, "z" * 40, [1], {"i": 1}]
+def record(n):
+    odd = 0.1 if n // 1500 % 2 else 0.002
+    row = {key: random.choice(ODD) if random.random() < odd else make() for key, make in USUAL.items()}
+    return {"n": n, **row} if n % 997 else {**row, "n": n}
+records = [record(n) for n in range(6000)]
+open("in.msgpack", "wb").write(b"".join(map(msgpack.packb, records)))
+open("in.jsonl", "w").write("".join(json.dumps(row) + "\n" for row in records))
+]], { folder = folder }):wait()
+    local options = 'fields = { n = "int", i = "int", f = "float?", s = "string(8)", t = "time(ms)?", no = "int?" }'
+    local expected = helpers.read("jsonl", folder:read "in.jsonl", options)
+    assert(#expected.rows > 4000 and #expected.rejects > 300)
+    local lists = ("[msgpack.packb(all[n:n + 100]) for all in [list(msgpack.Unpacker(open(%q, 'rb')))] "
+      .. "for n in range(0, 6000, 100)]"):format(folder:path "in.msgpack")
+    for _, run in ipairs { helpers.read("msgpack", folder:read "in.msgpack", options),
+                           helpers.receive(lists, 60, options) } do
+      assert.rows(expected.rows, run.rows, { tolerance = 0 })
+      assert.same(expected.rejected, run.rejected)
+    end
+  end)
 end)

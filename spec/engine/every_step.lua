@@ -17,9 +17,9 @@ local function save(name, stream) stream:sink(name, { to = weir.file(name .. ".o
 local function aggregates(has_time)
   return {
     weir.count(), weir.count "x", weir.missing "x", weir.sum "x", weir.sum "n", weir.avg "x", weir.min "x",
-      weir.max "k",
-    weir.first "x", weir.last "k", weir.previous "x", weir.stddev "x", weir.skew "x", weir.median "x", weir.mode "k",
-    weir.count_distinct "x", weir.slope("x", "row"), weir.full(), size = weir.custom("int", function(w) return #w end),
+    weir.max "k", weir.first "x", weir.last "k", weir.previous "x", weir.stddev "x", weir.skew "x", weir.median "x",
+    weir.mode "k", weir.count_distinct "x", weir.slope("x", "row"), weir.full(),
+    size = weir.custom("int", function(w) return #w end),
     area = has_time and weir.integral "x" or nil, rate = has_time and weir.slope("x", "1s") or nil,
   }
 end
@@ -32,6 +32,9 @@ end
 save("rows", left:over(keyed { rows = 7, expire = "300ms", max_keys = 12, evict = true }))
 save("following", left:over(keyed { rows = 3, following = 2 }))
 save("range", left:over(keyed { range = "200ms", following = "40ms", max_rows = 400 }))
+save("forgetting", left:over(keyed { range = "400ms", expire = "90ms", max_keys = 9, evict = true, max_rows = 400 }))
+save("tally", left:over { range = "200ms", by = "k", max_keys = 40, max_rows = 400,
+                          agg = { weir.sum "n", weir.count "x", weir.full() } })
 save("tumble", left:tumble(keyed { size = "250ms", empty = true, expire = "600ms", max_rows = 400 })
   :sort { by = { "-count", "k" }, limit = 3, scope = "window" })
 save("hop", left:hop(keyed { size = "500ms", slide = "150ms", max_rows = 400 }))

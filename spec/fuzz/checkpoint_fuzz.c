@@ -22,8 +22,11 @@ typedef struct Trial {
 static void say_nothing(void *context, const char *line) {}
 static void ignore(void *owner, bool flag) {}
 
-static Surroundings around = {
-    .console = {.write = say_nothing}, .clock.is_manual = true, .on_send = ignore, .on_block = ignore, .wake_descriptor = -1};
+static Surroundings around = {.console = {.write = say_nothing},
+                              .clock.is_manual = true,
+                              .on_send = ignore,
+                              .on_block = ignore,
+                              .wake_descriptor = -1};
 static Pipeline *pipeline;
 
 static void push(Engine *engine, const char *source, const char *json) {

@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/key_table.h"
 #include "connector/recording.h"
+#include "connector/support.h"
 #include "support.h"
 
 enum { MESSAGE_LIMIT = 2048, PATH_BYTES = 32 };
@@ -30,7 +30,7 @@ static void create(void *context) {
 static void write_recording(int file, Bytes data) {
   char room[8192 + RECORDING_ENTRY_OVERHEAD];
   Buffer out = {.data = room, .capacity = sizeof room};
-  uint32_t head[] = {(uint32_t)data.size, ~(uint32_t)data.size, (uint32_t)XXH64(data.data, data.size, 0)};
+  uint32_t head[] = {(uint32_t)data.size, ~(uint32_t)data.size, (uint32_t)checksum_of(data, 0)};
   recording_append_header(&out);
   buffer_append(&out, (Bytes){(const char *)head, sizeof head});
   buffer_append(&out, data);
@@ -47,7 +47,7 @@ static void read_all(Inlet *inlet, size_t most) {
     if (receipt != RECEIPT_DATA) continue;
     require(message.frame_count >= 1 && message.frame_count <= MESSAGE_MAX_FRAMES, "a message has frames");
     for (size_t i = 0; i < message.frame_count; i++) {
-      volatile uint64_t touched = XXH3_64bits(message.frames[i].data, message.frames[i].size);
+      volatile uint64_t touched = checksum_of(message.frames[i], 0);
       (void)touched;
     }
   }

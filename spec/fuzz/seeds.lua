@@ -26,6 +26,8 @@ local SAMPLES = {
     tick("\1", "ab") .. tick("\xcd\1\2", "abcdefgh") .. tick("\xd3\xff\0\0\0\0\0\0\1", ""),
     list(tick("\xcc\xff", "a"), tick("\xff", "b")),
     ever_new_keys(),
+    tick("\1", "ab"):rep(12) .. tick("\xcd\1\2", "abc"):rep(3) .. tick("\xc0", "a") .. tick("\2", "ab"):rep(3),
+    map(short "i", "\xcc\xff", short "s", short "a", short "t", "\7"):rep(40),
     list(list("\1", double(2), short "a"), list("\2", "\xc0", "\xc4\1a")),
     map(short "i", "\1", short "l", list(map(short "n", short "a"), map(short "n", "\7"), map())):rep(2),
     "\x78\x9c\x6b\x5c\x98\xc9\x08\x00\x04\xbe\x01\x8d",

@@ -47,11 +47,13 @@ end)
 
 describe("aggregates of integers", function()
   it("let a sum pass 64 bits on its way, but not in a result", function()
-    local result = run("n = { math.maxinteger, math.maxinteger, math.mininteger }", 'n = "int"',
-      ':over { rows = 3, agg = { weir.sum "n" } }')
-    assert.same({ math.maxinteger, math.maxinteger - 1 }, column(result.rows, "n_sum"))
-    assert.same({ range = 1 }, result.rejected)
-    assert.contains(result.stderr, "`n_sum` is too large for 64 bits")
+    for _, reach in ipairs { "rows = 3", "range = 2, max_rows = 3" } do
+      local values = "t = { 1, 2, 3, 4, 5, 6 }, n = { math.maxinteger, math.maxinteger, math.mininteger, -7, 9, 1 }"
+      local result = run(values, 't = "int", n = "int"', (':over { %s, agg = { weir.sum "n" } }'):format(reach))
+      assert.same({ math.maxinteger, math.maxinteger - 1, -8, math.mininteger + 2, 3 }, column(result.rows, "n_sum"))
+      assert.same({ range = 1 }, result.rejected)
+      assert.contains(result.stderr, "`n_sum` is too large for 64 bits")
+    end
   end)
 
   it("average and spread values that no float tells apart", function()

@@ -51,6 +51,18 @@ local function choose_aggregates(random, seed, step)
   return chosen, traits
 end
 
+-- A window with only counts and sums of integers works in a way of its own.
+local function choose_tallies(random, seed)
+  local chosen = {}
+  for _, aggregate in ipairs(aggregates) do
+    local name = aggregate.name
+    local is_tally = name:find "^n_sum$" or name:find "^n_avg$" or name:find "_count$" or name:find "_missing$"
+    local is_wanted = seed == 1 or seed == 2 and name == "n_sum" or seed > 2 and random:chance(0.3)
+    if name == "rows" or name == "full" or is_tally and is_wanted then chosen[#chosen + 1] = aggregate end
+  end
+  return chosen, {}
+end
+
 -- The script's argument raises its bounds.
 local function script_for(step, options, chosen)
   local entries = {}
@@ -95,20 +107,21 @@ local SHAPES = {
   { "session", "gap", function(r) return { gap = r:int(1, 9) } end },
   { "group", "keys", function() return {} end },
   { "grid", "frames", function(r) return { dims = dimensions(r), frame = "frame" } end },
+  { "over", "range, on integers alone", function(r) return { range = r:int(0, 30) } end, choose_tallies },
 }
 
 -- Tells apart windows that have the same key and no bounds.
 local FIRST_ID = { name = "first_id", text = "weir.first 'id'", of = function(rows) return rows[1] and rows[1].id end }
 
 local function make_case(number, is_tight, seed)
-  local step, _, make_options = table.unpack(SHAPES[number])
+  local step, _, make_options, choose = table.unpack(SHAPES[number])
   local random = support.random(seed * 100 + number + (is_tight and 50 or 0))
   local case = { step = step, options = make_options(random) }
   case.options.by, case.options.max_keys = "k", is_tight and random:int(1, 4) or 8
   case.options.max_rows = is_tight and random:int(2, 16) or 200
   case.arriving, case.ordered = make_rows(random)
-  case.chosen, case.traits = choose_aggregates(random, seed, step)
-  table.insert(case.chosen, FIRST_ID)
+  case.chosen, case.traits = (choose or choose_aggregates)(random, seed, step)
+  if not choose then table.insert(case.chosen, FIRST_ID) end
   case.script = script_for(step, case.options, case.chosen)
   case.context = ("seed %d: :%s %s"):format(seed, step, literal(case.options))
   return case

@@ -18,6 +18,7 @@ local mistake = require "weir.mistake"
 ---@field is_numeric boolean? it reads numbers only; a `bool` counts as 0 or 1
 ---@field result "always"|"sometimes"|nil when it has one; by default whenever the window holds a value
 ---@field keeps_values boolean?
+---@field is_tally boolean? unless it adds up floats, a row can be taken out of it exactly
 ---@field settle fun(plan: table, options: table, window: weir.WindowTraits)? completes the plan
 
 ---@param window weir.WindowTraits
@@ -54,7 +55,7 @@ local function settle_integral(plan, options, window)
   end
 end
 
-local COUNT = { type = "int", result = "always" }
+local COUNT = { type = "int", result = "always", is_tally = true }
 local NUMBER = { type = "float", is_numeric = true }
 local NUMBER_OF_TWO = check.merge(NUMBER, { result = "sometimes" })
 local QUANTILE = check.merge(NUMBER, { keeps_values = true, settle = settle_quantile })
@@ -63,9 +64,9 @@ local QUANTILE = check.merge(NUMBER, { keeps_values = true, settle = settle_quan
 local RULES = {
   count = COUNT,
   missing = COUNT,
-  count_distinct = check.merge(COUNT, { keeps_values = true }),
-  sum = { is_numeric = true, result = "always" },
-  avg = NUMBER,
+  count_distinct = { type = "int", result = "always", keeps_values = true },
+  sum = { is_numeric = true, result = "always", is_tally = true },
+  avg = check.merge(NUMBER, { is_tally = true }),
   min = {},
   max = {},
   first = {},
@@ -82,7 +83,7 @@ local RULES = {
   slope = check.merge(NUMBER_OF_TWO, { settle = settle_slope }),
   integral = check.merge(NUMBER, { settle = settle_integral }),
   time_avg = check.merge(NUMBER_OF_TWO, { settle = settle_integral }),
-  full = { type = "bool", result = "always" },
+  full = { type = "bool", result = "always", is_tally = true },
   custom = { result = "sometimes", keeps_values = true },
 }
 
@@ -122,6 +123,14 @@ local function plan_one(name, given, input, window)
   return plan, result
 end
 
+---@param given weir.Aggregate
+---@param input weir.Stream
+---@return boolean
+local function is_tally(given, input)
+  local rule = RULES[given.name]
+  return rule.is_tally == true and not (rule.is_numeric and fields.get(input.fields, given.field).type == "float")
+end
+
 ---@param agg table
 ---@param what string
 ---@return table<string, weir.Aggregate>
@@ -140,13 +149,15 @@ end
 ---@param input weir.Stream
 ---@param window weir.WindowTraits
 ---@return table[] plans, weir.Field[] results, string? keeper the first aggregate that keeps values
+---@return boolean are_tallies
 return function(agg, input, window)
   local named = by_name(agg, window.what)
-  local plans, results, keeper = {}, {}, nil
+  local plans, results, keeper, are_tallies = {}, {}, nil, true
   for i, name in ipairs(mistake.names(named)) do
     local given = named[name]
     plans[i], results[i] = mistake.at(given.where, plan_one, name, given, input, window)
     keeper = keeper or RULES[given.name].keeps_values and given.name or nil
+    are_tallies = are_tallies and is_tally(given, input)
   end
-  return plans, results, keeper
+  return plans, results, keeper, are_tallies
 end

@@ -1,5 +1,5 @@
 #include "codec/read/json_scalar.h"
-#include "codec/read/layout_step.h"
+#include "codec/read/layout_stencil.h"
 
 enum {
   MAX_STEPS = 1024,  // about one for each key of each layout
@@ -30,7 +30,8 @@ static Action action_for(const Binding *binding) {
 
 Layouts *layouts_create(Reader *reader, bool is_json) {
   Layouts *layouts = ARENA_NEW(reader->setup.arena, Layouts);
-  *layouts = (Layouts){.reader = reader, .is_json = is_json, .first = &layouts->give_up};
+  *layouts = (Layouts){.reader = reader, .is_json = is_json};
+  if (!is_json) layouts->stencil = stencil_create(reader);
   layouts->capacity = can_learn(reader) ? MAX_STEPS : 0;
   layouts->steps = ARENA_ARRAY(reader->setup.arena, LayoutStep, layouts->capacity);
   layouts->by_field = ARENA_ARRAY(reader->setup.arena, LayoutStep, reader->paths.count);
@@ -44,7 +45,9 @@ Layouts *layouts_create(Reader *reader, bool is_json) {
 // One record on its way into the tree.
 typedef struct Lesson {
   Layouts *layouts;
-  LayoutStep **link;     // where its next step hangs; NULL once there is no room
+  LayoutStep **link;    // where its next step hangs; NULL once there is no room
+  LayoutStep **branch;  // where its first new step hangs
+  LayoutStep *last;
   const char *constant;  // where the bytes start that no step has yet
   Cursor packed, text;   // the second is for JSON, and follows the first from scalar to scalar
 } Lesson;
@@ -58,17 +61,20 @@ static void follow_or_add(Lesson *lesson, Bytes constant, LayoutStep step) {
   Layouts *layouts = lesson->layouts;
   LayoutStep **link = lesson->link;
   if (!link) return;
-  step.size = (uint32_t)constant.size;
-  step.next = step.other = &layouts->give_up;
+  step.size = constant.size;
+  step.before = lesson->last;
+  step.tag = TAG_UNSEEN;
   memcpy(step.bytes, constant.data, constant.size);
   memset(step.mask, 0xff, constant.size);
   size_t others = 0;
-  for (; *link != &layouts->give_up && !steps_equal(*link, &step); link = &(*link)->other) others++;
-  if (*link == &layouts->give_up && layouts->count < layouts->capacity && others < MAX_OTHERS) {
+  for (; *link && !steps_equal(*link, &step); link = &(*link)->other) others++;
+  if (!*link && layouts->count < layouts->capacity && others < MAX_OTHERS) {
     *link = &layouts->steps[layouts->count++];
     **link = step;
+    if (!lesson->branch) lesson->branch = link;
   }
-  lesson->link = *link == &layouts->give_up ? NULL : &(*link)->next;
+  lesson->last = *link;
+  lesson->link = *link ? &(*link)->next : NULL;
 }
 
 // Adds the constant bytes up to `value`, and then the step's action.
@@ -108,7 +114,8 @@ static void learn_value(Lesson *lesson) {
 // Whether there was room for all of it.
 static bool learn_record(Layouts *layouts) {
   const Reader *reader = layouts->reader;
-  Lesson lesson = {layouts, &layouts->first, reader->raw.data, cursor_of(reader->packed), cursor_of(reader->raw)};
+  Lesson lesson = {layouts, &layouts->first, .constant = reader->raw.data, .packed = cursor_of(reader->packed),
+                   .text = cursor_of(reader->raw)};
   learn_value(&lesson);
   Bytes end = {lesson.text.end, 0};
   for (size_t i = 0; i < reader->paths.count; i++) {
@@ -116,9 +123,10 @@ static bool learn_record(Layouts *layouts) {
     if (binding->node && binding->node->at) continue;
     add_step(&lesson, end, (LayoutStep){.action = ACTION_SUPPLY, .binding = binding});
   }
-  size_t lines = layouts->is_json ? text_line_ends(reader->raw) : 0;
-  add_step(&lesson, end, (LayoutStep){.action = ACTION_FINISH, .lines = lines});
-  return lesson.link;
+  if (lesson.constant != end.data) add_step(&lesson, end, (LayoutStep){.action = ACTION_NONE});
+  if (lesson.last && layouts->is_json) lesson.last->lines = text_line_ends(reader->raw);
+  if (!lesson.last && lesson.branch) *lesson.branch = NULL;
+  return lesson.last;
 }
 
 // A layout is tried at the top of the input too, so it must not fit what would there be a list of records.
@@ -137,7 +145,8 @@ static void review(Layouts *layouts) {
   uint64_t records = layouts->reader->decoder.records;
   bool is_futile = records - layouts->records_at_review < layouts->offers + layouts->offers / 3;
   if (is_futile || layouts->has_lacked_room) {
-    layouts->first = &layouts->give_up;
+    layouts->first = NULL;
+    if (layouts->stencil) layouts->stencil->last_step = NULL;
     layouts->count = layouts->pause = 0;
     layouts->pause_left = is_futile ? REST_OFFERS : 0;
   }

@@ -1,44 +1,29 @@
 // Reading records by their layouts. Each value starts at most STEP_BYTES past the input's end, and loads reach at most
 // 16 bytes further, which is within the padding.
 #include "codec/read/json_scalar.h"
-#include "codec/read/layout_step.h"
-#include "codec/read/quick_store.h"
+#include "codec/read/layout_stencil.h"
+#include "codec/read/layout_store.h"
+
+// This many records of one input and one layout, one after another, are worth a stencil.
+enum { STENCIL_STREAK = 8 };
 
 // Each `take` returns the end of the value at `at`, or NULL to leave the record to another step or to the parser.
 
-static const char *store_converted(const LayoutStep *step, const Value *value, const char *after, Word *row) {
-  Fault unused;
-  return binding_store(step->binding, row, value, &unused) ? after : NULL;
-}
-
 // msgpack ------------------------------------------------------------------------------------------------------------
 
-static const char *msgpack_take_any(const LayoutStep *step, const char *at, const char *end, Word *row) {
-  Cursor cursor = {at, end};
-  Token token;
-  if (at > end || packed_next(&cursor, &token) != SCAN_OK || token.kind != TOKEN_SCALAR) return NULL;
-  return step->binding ? store_converted(step, &token.value, cursor.at, row) : cursor.at;
+// Where a branch can give the size, the next step need not wait for the table.
+ALWAYS_INLINE size_t msgpack_size(Action action, uint8_t first) {
+  if (action == ACTION_STRING) return (size_t)first - TAG_SHORT_TEXT + 1;
+  if (action == ACTION_REAL || (action == ACTION_SKIP && first == TAG_DOUBLE)) return PACKED_NUMBER_BYTES;
+  return packed_tags[first].size;
 }
 
 ALWAYS_INLINE const char *msgpack_take(const LayoutStep *step, Action action, const char *at, const char *end,
                                        Word *row) {
   uint8_t first = (uint8_t)*at;
-  const PackedTag *tag = &packed_tags[first];
-  int64_t integer = 0;
-  if (action == ACTION_SKIP) {
-    if (first == TAG_DOUBLE) return at + PACKED_NUMBER_BYTES;
-    if (tag->size) return at + tag->size;
-  } else if (action == ACTION_INTEGER) {
-    if (packed_integer(at, &integer) && quick_store_integer(&step->binding->field, integer, row)) return at + tag->size;
-  } else if (action == ACTION_REAL) {
-    if (first == TAG_DOUBLE && quick_store_real(&step->binding->field, packed_double(at), row))
-      return at + PACKED_NUMBER_BYTES;
-  } else if (action == ACTION_STRING) {
-    Bytes text = {at + 1, (size_t)first - TAG_SHORT_TEXT};
-    if (text.size < SHORT_TEXT_SIZES && quick_store_string(&step->binding->field, text, row))
-      return text.data + text.size;
-  }
-  return msgpack_take_any(step, at, end, row);
+  size_t size = msgpack_size(action, first);
+  bool is_taken = action == ACTION_SKIP ? size > 0 : quick_store_msgpack(action, &step->binding->field, first, at, row);
+  return __builtin_expect(is_taken, 1) ? at + size : step_take_msgpack(step, (Cursor){at, end}, row);
 }
 
 // JSON ---------------------------------------------------------------------------------------------------------------
@@ -47,7 +32,7 @@ static const char *json_take_any(const LayoutStep *step, const char *at, const c
   if (*at == '"' && !step->binding) return json_skip_string(at, end);
   Value value = {.kind = VALUE_TEXT};
   const char *after = *at == '"' ? json_plain_string(at, end, &value.text) : json_atom(at, end, &value);
-  return after && step->binding ? store_converted(step, &value, after, row) : after;
+  return !after || !step->binding || step_store(step, &value, row) ? after : NULL;
 }
 
 ALWAYS_INLINE const char *json_take(const LayoutStep *step, Action action, const char *at, const char *end, Word *row) {
@@ -73,61 +58,46 @@ ALWAYS_INLINE const char *take(bool is_json, const LayoutStep *step, Action acti
   return is_json ? json_take(step, action, at, end, row) : msgpack_take(step, action, at, end, row);
 }
 
-static const char *supply(const Reader *reader, const LayoutStep *step, const Input *input, const char *at, Word *row) {
-  Value value = reader_meta(reader, step->binding->meta, input);
-  return store_converted(step, &value, at, row);
+// Each action has its own copy of `take`, cut down to it.
+ALWAYS_INLINE const char *act(const Layouts *layouts, bool is_json, const LayoutStep *step, Cursor value,
+                              const Input *input, Word *row) {
+  Action action = step->action;
+  if (action & ACTION_INTEGER) return take(is_json, step, ACTION_INTEGER, value.at, value.end, row);
+  if (action & ACTION_SKIP) return take(is_json, step, ACTION_SKIP, value.at, value.end, row);
+  if (action & ACTION_REAL) return take(is_json, step, ACTION_REAL, value.at, value.end, row);
+  if (action & ACTION_STRING) return take(is_json, step, ACTION_STRING, value.at, value.end, row);
+  if (action == ACTION_NONE) return value.at;
+  if (action & ACTION_CONVERT) return take(is_json, step, ACTION_CONVERT, value.at, value.end, row);
+  return step_supply(step, layouts->reader, input, row) ? value.at : NULL;
 }
 
-// Returns the record's end, or NULL. Each case has its own copy of `take`, cut down to its action.
-ALWAYS_INLINE const char *read_record(const Layouts *layouts, bool is_json, Cursor record, const Input *input,
+// Moves past the record and returns its last step, or returns NULL.
+ALWAYS_INLINE LayoutStep *read_record(const Layouts *layouts, bool is_json, Cursor *record, const Input *input,
                                       Word *row) {
-  for (const LayoutStep *step = layouts->first;;) {
-    uint64_t difference = ((load_word(record.at) ^ step->bytes[0]) & step->mask[0]) |
-                          ((load_word(record.at + 8) ^ step->bytes[1]) & step->mask[1]);
-    const char *at = record.at + step->size;
-    if (__builtin_expect(difference != 0, 0)) {
-      step = step->other;
-      continue;
+  const char *at = record->at;
+  for (LayoutStep *step = layouts->first; step;) {
+    uint64_t difference =
+        ((load_word(at) ^ step->bytes[0]) & step->mask[0]) | ((load_word(at + 8) ^ step->bytes[1]) & step->mask[1]);
+    const char *after = NULL;
+    if (__builtin_expect(difference == 0, 1)) {
+      after = act(layouts, is_json, step, (Cursor){at + step->size, record->end}, input, row);
     }
-    switch (step->action) {
-      case ACTION_NONE:
-        break;
-      case ACTION_SKIP:
-        at = take(is_json, step, ACTION_SKIP, at, record.end, row);
-        break;
-      case ACTION_INTEGER:
-        at = take(is_json, step, ACTION_INTEGER, at, record.end, row);
-        break;
-      case ACTION_REAL:
-        at = take(is_json, step, ACTION_REAL, at, record.end, row);
-        break;
-      case ACTION_STRING:
-        at = take(is_json, step, ACTION_STRING, at, record.end, row);
-        break;
-      case ACTION_CONVERT:
-        at = take(is_json, step, ACTION_CONVERT, at, record.end, row);
-        break;
-      case ACTION_SUPPLY:
-        at = supply(layouts->reader, step, input, at, row);
-        break;
-      case ACTION_FINISH:
-        if (at > record.end) return NULL;
-        if (is_json) layouts->reader->line += step->lines;
-        return at;
-      default:
-        return NULL;
-    }
-    if (__builtin_expect(!at || at > record.end, 0)) {
+    if (__builtin_expect(!after || after > record->end, 0)) {
       step = step->other;
-    } else {
-      record.at = at;
+    } else if (step->next) {
+      at = after;
       step = step->next;
+    } else {
+      record->at = after;
+      return step;
     }
   }
+  return NULL;
 }
 
 // Most of the gain without a layout: the keys are looked up, and the values still go straight to the row.
-static const char *read_by_keys(const Layouts *layouts, Cursor record, const Input *input, Word *row) {
+__attribute__((noinline)) static const char *read_by_keys(Layouts *layouts, Cursor record, const Input *input,
+                                                          Word *row) {
   Reader *reader = layouts->reader;
   uint8_t first = (uint8_t)*record.at;
   if (first != TAG_MAP_16 && (first < TAG_SHORT_MAP || first >= TAG_SHORT_MAP + SHORT_MAP_SIZES)) return NULL;
@@ -136,40 +106,63 @@ static const char *read_by_keys(const Layouts *layouts, Cursor record, const Inp
   if (padded.at > record.end) return NULL;
   for (const LayoutStep *step = layouts->by_field; step < layouts->by_field + reader->paths.count; step++) {
     const char *at = step->binding->node ? step->binding->node->at : NULL;
-    if (!(at ? msgpack_take(step, step->action, at, record.end, row) : supply(reader, step, input, record.at, row))) {
+    if (at ? !msgpack_take(step, step->action, at, record.end, row) : !step_supply(step, reader, input, row))
       return NULL;
-    }
   }
+  layouts_let_pass(layouts);
   return padded.at;
 }
 
-ALWAYS_INLINE size_t read_records(Layouts *layouts, bool is_json, Cursor *records, size_t most, const Input *input,
-                                  Decoded *out) {
-  Reader *reader = layouts->reader;
-  size_t words = reader->setup.schema->words, limit = reader->setup.message_limit, count = 0;
-  Word *row = out->rows + out->count * words;
-  Cursor rest = *records;
-  for (most = min_size(most, out->capacity - out->count); count < most && rest.at < rest.end; count++, row += words) {
-    Cursor record = {rest.at, rest.at + min_size(cursor_left(&rest), limit)};
-    const char *after = read_record(layouts, is_json, record, input, row);
-    if (!after && !is_json && layouts->pause_left) {
-      after = read_by_keys(layouts, record, input, row);
-      if (after) layouts_let_pass(layouts);
-    }
-    if (!after) break;
-    rest.at = after;
-    if (is_json) json_skip_between(&rest, &reader->line);
-  }
-  records->at = rest.at;
+// The most that the next record may span.
+static inline Cursor next_record(const Reader *reader, Cursor rest) {
+  return (Cursor){rest.at, rest.at + min_size(cursor_left(&rest), reader->setup.message_limit)};
+}
+
+static inline size_t count_rows(Reader *reader, size_t count, Decoded *out) {
   out->count += count;
   reader_count(reader, count);
   return count;
 }
 
 size_t layouts_read_msgpack(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out) {
-  return read_records(layouts, false, records, most, input, out);
+  Reader *reader = layouts->reader;
+  Stencil *stencil = layouts->stencil;
+  size_t words = reader->setup.schema->words, count = 0, streak = 0;
+  Word *rows = reader_next_row(reader, out);
+  const LayoutStep *latest = NULL;
+  most = min_size(most, out->capacity - out->count);
+  for (; count < most && records->at < records->end; count++) {
+    if (stencil->last_step) {
+      count += stencil_read(stencil, records, most - count, input, rows + count * words);
+      if (count == most || records->at == records->end) break;
+    }
+    Cursor record = next_record(reader, *records);
+    LayoutStep *last = read_record(layouts, false, &record, input, rows + count * words);
+    if (last) {
+      streak = last == latest ? streak + 1 : 1;
+      latest = last;
+      if (streak == STENCIL_STREAK || last == stencil->last_step) stencil_cut(stencil, last, *records);
+    } else if (!layouts->pause_left || !(record.at = read_by_keys(layouts, record, input, rows + count * words))) {
+      break;
+    }
+    records->at = record.at;
+  }
+  return count_rows(reader, count, out);
 }
 
 size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out) {
-  return read_records(layouts, true, records, most, input, out);
+  Reader *reader = layouts->reader;
+  size_t words = reader->setup.schema->words, count = 0;
+  Word *row = reader_next_row(reader, out);
+  Cursor rest = *records;
+  for (most = min_size(most, out->capacity - out->count); count < most && rest.at < rest.end; count++, row += words) {
+    Cursor record = next_record(reader, rest);
+    const LayoutStep *last = read_record(layouts, true, &record, input, row);
+    if (!last) break;
+    reader->line += last->lines;
+    rest.at = record.at;
+    json_skip_between(&rest, &reader->line);
+  }
+  records->at = rest.at;
+  return count_rows(reader, count, out);
 }

@@ -31,10 +31,14 @@ ALWAYS_INLINE bool quick_store_string(const Field *field, Bytes text, Word *row)
   }
   const char *mask = first_bytes_mask(text.size);
   Word *cell = row + field->at;
-  cell[field->value_words - 1].bits = load_word(text.data + 8) & load_word(mask + 8);
-  cell[0].bits = load_word(text.data) & load_word(mask);
-  cell[field->value_words - 1].bits |= (uint64_t)text.size << 32;
+  uint64_t head = load_word(text.data) & load_word(mask), length = (uint64_t)text.size << 32;
   field_set_present(field, row);
+  if (field->value_words == 2) {
+    cell[1].bits = (load_word(text.data + 8) & load_word(mask + 8)) | length;
+    cell[0].bits = head;
+  } else {
+    cell[0].bits = head | length;
+  }
   return true;
 }
 

@@ -3,28 +3,29 @@
 // With one spare place for this many rows, closing the holes costs a row at most as many moves.
 enum { ROWS_PER_SPARE_PLACE = 4 };
 
-enum { ROWS_FETCHED_AHEAD = 8 };
-
 // Every front is empty. Makes every back a front.
 static void flip(OverRange *over) {
   Summaries *summaries = window_summaries(&over->window);
   summaries_settle_slides(summaries);
   const OverRange fixed = *over;  // so that the compiler can keep it in registers
   for (Place place = fixed.end; place != fixed.oldest;) {
-    place = place == 1 ? fixed.last_place : place - 1;
+    place = place_before(&fixed, place);
     Held *held = held_at(&fixed, place);
-    partition_at(&fixed, held->key)->back_count = 0;
-    summaries_merge(summaries, held->summary, held->summary, held_at(&fixed, held->next)->summary);
+    if (!held->key) continue;
+    Partition *partition = partition_at(&fixed, held->key);
+    summaries_merge(summaries, held->summary, held->summary, held_at(&fixed, partition->front)->summary);
+    stack_on(&partition->front, held, place);
+    partition->back = 0;
   }
+  over->first_back = over->end;
 }
 
-// Where one key goes with its row, the next are likely to, and each removal would wait for memory twice.
+// Where one key goes with its row, the next are likely to.
 static void remove_key(OverRange *over, KeyId id) {
   KeyTable *table = &over->window.keys.table;
-  if (over->oldest + 2 * ROWS_FETCHED_AHEAD <= over->last_place) {
-    key_table_prefetch_entry(table, held_at(over, over->oldest + 2 * ROWS_FETCHED_AHEAD)->key);
-    key_table_prefetch_slot(table, held_at(over, over->oldest + ROWS_FETCHED_AHEAD)->key);
-  }
+  Place ahead = over->oldest + KEYS_FETCHED_AHEAD, far_ahead = ahead + KEYS_FETCHED_AHEAD;
+  if (far_ahead <= over->last_place)
+    key_table_prefetch(table, held_at(over, ahead)->key, held_at(over, far_ahead)->key);
   key_table_remove(table, id);
 }
 
@@ -33,14 +34,22 @@ static inline __attribute__((always_inline)) void drop_rows_before(OverRange *ov
     const Held *held = held_at(over, over->oldest);
     if (held->time >= time) return;
     KeyId id = held->key;
-    if (!id) continue;
+    if (!id) {
+      // A hole starts no flip: saved state has none, and must go on to round its floats in the same way.
+      if (over->first_back == over->oldest) over->first_back = place_after(over, over->oldest);
+      continue;
+    }
     Partition *partition = partition_at(over, id);
-    if (partition->count == partition->back_count) flip(over);
-    partition->oldest = held->next;
-    over->count--;
+    if (!partition->front) flip(over);
     window_drop_rows(&over->window, id, 1);
+    partition->front = held->below;
+    over->count--;
     if (!--partition->count) remove_key(over, id);
   }
+}
+
+static void make_holes(OverRange *over, Place top) {
+  for (Place place = top; place; place = held_at(over, place)->below) held_at(over, place)->key = 0;
 }
 
 // None of the key's rows is waiting.
@@ -49,35 +58,44 @@ static void drop_key(Step *step, KeyId id) {
   const Partition *partition = partition_at(over, id);
   window_drop_rows(&over->window, id, partition->count);
   over->count -= partition->count;
-  for (Place place = partition->oldest, next = 0; place; place = next) {
-    Held *held = held_at(over, place);
-    next = held->next;
-    *held = (Held){.time = held->time};
+  make_holes(over, partition->front);
+  make_holes(over, partition->back);
+}
+
+void over_range_restack(OverRange *over) {
+  for (KeyId id = 0; (id = key_table_newer(&over->window.keys.table, id));) {
+    partition_at(over, id)->front = partition_at(over, id)->back = 0;
+  }
+  for (Place place = over->first_back; place != over->oldest;) {
+    place = place_before(over, place);
+    stack_on(&partition_at(over, held_at(over, place)->key)->front, held_at(over, place), place);
+  }
+  for (Place place = over->first_back; place != over->end; place = place_after(over, place)) {
+    stack_on(&partition_at(over, held_at(over, place)->key)->back, held_at(over, place), place);
   }
 }
 
 static void close_holes(OverRange *over) {
   summaries_settle(window_summaries(&over->window));
   Place to = over->oldest;
-  for (Place from = over->oldest; from != over->end; from = place_after(over, from)) {
-    const Held *held = held_at(over, from);
-    if (!held->key) continue;
-    Partition *partition = partition_at(over, held->key);
-    *(partition->oldest == from ? &partition->oldest : &held_at(over, partition->newest)->next) = to;
-    partition->newest = to;
+  for (Place from = over->oldest;; from = place_after(over, from)) {
+    if (over->first_back == from) over->first_back = to;
     if (over->oldest_waiting == from) over->oldest_waiting = to;
-    memmove(held_at(over, to), held, over->held_bytes);
+    if (from == over->end) break;
+    if (!held_at(over, from)->key) continue;
+    memmove(held_at(over, to), held_at(over, from), over->held_bytes);
     to = place_after(over, to);
   }
   over->end = to;
+  over_range_restack(over);
 }
 
 static inline const Word *front_total(const OverRange *over, const Partition *partition) {
-  return held_at(over, partition->count > partition->back_count ? partition->oldest : 0)->summary;
+  return held_at(over, partition->front)->summary;
 }
 
 static inline const Word *back_so_far(const OverRange *over, KeyId id, const Partition *partition) {
-  return partition->back_count ? back_total(over, id) : over->window.aggregates.summaries.empty;
+  return back_total(over, partition->back ? id : 0);
 }
 
 // The summary of the next outcome has been seen to.
@@ -117,7 +135,6 @@ static inline void take(Window *window, Arrival arrival) {
   Slide slide = {arrival.row, back_so_far(over, id, partition), front_total(over, partition),
                  .back = back_total(over, id), .total = window->next_outcome->summary};
   slide.item = hold(over, id, partition, time)->summary;
-  partition->back_count++;
   summaries_slide(window_summaries(window), slide);
   emit(over, id, partition, arrival.row);
 }
@@ -159,11 +176,11 @@ static inline void take_to_wait(Window *window, Arrival arrival) {
   KeyId id = admit(over, arrival);
   if (!id) return;
   Partition *partition = partition_at(over, id);
+  summaries_extend(window_summaries(window), back_total(over, id), partition->back, arrival.summary);
   Held *held = hold(over, id, partition, row_time(arrival.row));
-  summaries_extend(window_summaries(window), back_total(over, id), partition->back_count++, arrival.summary);
   summaries_copy(window_summaries(window), held->summary, arrival.summary);
   words_copy(held_row(over, held), arrival.row, window->step.inputs[0].schema->words);
-  if (!over->oldest_waiting) over->oldest_waiting = partition->newest;
+  if (!over->oldest_waiting) over->oldest_waiting = partition->back;
 }
 
 // The step -----------------------------------------------------------------------------------------------------------
@@ -173,7 +190,7 @@ static void init_ring(OverRange *over, Arena *arena) {
   size_t row_words = over->waits ? over->window.step.inputs[0].schema->words : 0;
   size_t spare = over->window.keys.last_seen ? over->max_rows / ROWS_PER_SPARE_PLACE : 0;
   over->held_bytes = sizeof(Held) + (summaries->words + row_words) * sizeof(Word);
-  over->oldest = over->end = 1;
+  over->oldest = over->first_back = over->end = 1;
   over->last_place = (Place)(over->max_rows + spare + 1);
   over->ring = arena_take(arena, over->last_place + 1, over->held_bytes);
   words_copy(held_at(over, 0)->summary, summaries->empty, summaries->words);
@@ -191,7 +208,8 @@ static void init(Step *step, const StepSetup *setup) {
   window->keys.drop = drop_key;
   window->keys.expire = time_add(window->keys.expire, over->following);
   init_ring(over, setup->arena);
-  over->backs = summaries_take(window_summaries(window), setup->arena, window->keys.table.capacity);
+  over->backs = summaries_take(window_summaries(window), setup->arena, window->keys.table.capacity + 1);
+  words_copy(back_total(over, 0), window_summaries(window)->empty, window_summaries(window)->words);
   over->key_numbers = ARENA_ARRAY(setup->arena, uint32_t, window->keys.table.capacity + 1);
   window_keep(window, setup->arena, over->max_rows);
   step_gauge(step, "rows", &over->count, over->max_rows);

@@ -3,9 +3,7 @@
 
 static void persist_key(Step *step, KeyId id, Archive *archive) {
   OverRange *over = (OverRange *)step;
-  Partition *partition = partition_at(over, id);
-  partition->back_count = (uint32_t)archive_count(archive, partition->back_count, over->max_rows);
-  archive_i64(archive, &partition->first_time);
+  archive_i64(archive, &partition_at(over, id)->first_time);
   summaries_persist(window_summaries(&over->window), back_total(over, id), archive);
 }
 
@@ -14,10 +12,11 @@ static void persist_contents(OverRange *over, Held *held, bool is_waiting, Archi
   if (is_waiting) row_persist(over->window.step.inputs[0].schema, held_row(over, held), archive);
 }
 
-// There are no holes among them.
-static size_t waiting_count(const OverRange *over) {
+static size_t rows_from(const OverRange *over, Place first) {
   size_t count = 0;
-  for (Place place = over->oldest_waiting; place && place != over->end; place = place_after(over, place)) count++;
+  for (Place place = first; place && place != over->end; place = place_after(over, place)) {
+    count += held_at(over, place)->key != 0;
+  }
   return count;
 }
 
@@ -45,7 +44,7 @@ static void load_row(OverRange *over, bool is_waiting, Archive *archive) {
   if (!archive_require(archive, id && is_in_order)) return;
   Partition *partition = partition_at(over, id);
   persist_contents(over, hold(over, id, partition, time), is_waiting, archive);
-  if (is_waiting && !over->oldest_waiting) over->oldest_waiting = partition->newest;
+  if (is_waiting && !over->oldest_waiting) over->oldest_waiting = partition->back;
 }
 
 void over_range_persist(Step *step, Archive *archive) {
@@ -53,13 +52,18 @@ void over_range_persist(Step *step, Archive *archive) {
   Window *window = &over->window;
   window_persist(window, archive, persist_key);
   size_t count = archive_count(archive, over->count, over->max_rows);
-  size_t waiting = archive_count(archive, waiting_count(over), over->waits ? count : 0);
+  size_t waiting = archive_count(archive, rows_from(over, over->oldest_waiting), over->waits ? count : 0);
+  size_t in_backs = archive_count(archive, rows_from(over, over->first_back), count);
   if (!archive->loading) save_rows(over, archive);
   while (over->count < count && !archive->failed) load_row(over, count - over->count <= waiting, archive);
+  if (archive->loading && !archive->failed) {
+    over->first_back = over->end - (Place)in_backs;
+    over_range_restack(over);
+  }
   for (KeyId id = 0; (id = key_table_newer(&window->keys.table, id));) {
     const Partition *partition = partition_at(over, id);
     bool is_last_seen = !window->keys.last_seen || window->keys.last_seen[id] == partition->last_time;
-    archive_require(archive, partition->count && partition->back_count <= partition->count && is_last_seen);
+    archive_require(archive, partition->count && is_last_seen);
     kept_persist(&window->aggregates.kept, partition_of(id), partition->count, archive);
   }
 }

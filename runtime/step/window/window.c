@@ -25,6 +25,7 @@ void window_init(Window *window, const StepSetup *setup) {
   window->batch_rows = min_size(step->made_capacity, max_size(BATCH_BYTES / summary_bytes, 1));
   window->lifted = summaries_take(window_summaries(window), setup->arena, window->batch_rows);
   init_outcomes(window, setup->arena);
+  window->input_words = step->inputs[0].schema->words;
   window->key_at = 1;
   if (plan_flag(setup->plan, "has_bounds")) {
     window->start = &step->schema->fields[0];
@@ -56,7 +57,7 @@ static void reject_out_of_range(Window *window, Outcome *outcome) {
 static void hand_on(Window *window, size_t count) {
   const Word *const *rows = (const Word *const *)window->step.made;
   Outcome *outcomes = window->next_outcome = window->outcomes;
-  for (size_t start = 0, end = 0; start < count; start = ++end) {
+  for (size_t start = 0, end = window->aggregates.has_overflowed ? 0 : count; start < count; start = ++end) {
     while (end < count && !outcomes[end].out_of_range) end++;
     step_forward(&window->step, rows + start, end - start);
     if (end < count) reject_out_of_range(window, &outcomes[end]);

@@ -18,7 +18,8 @@ typedef struct Window {
   size_t batch_rows;          // the most rows lifted, and outcomes held, at once
   uint64_t position;          // of the latest row in the input, from 1
   const Field *start, *stop;  // `window_start` and `window_end`; NULL if the output has none
-  size_t key_at;              // in an output row that stands for a whole window
+  size_t input_words;
+  size_t key_at;  // in an output row that stands for a whole window
 } Window;
 
 // A row on its way into a window.
@@ -57,9 +58,10 @@ static inline __attribute__((always_inline)) void window_push(Window *window, co
     length = min_size(count, window->batch_rows);
     keys_prepare(&window->keys, rows, length);
     if (lifts) summaries_lift(window_summaries(window), rows, length, window->lifted);
-    for (size_t i = 0; i < length; i++) {
+    Word *summary = window->lifted;
+    for (size_t i = 0, words = window_summaries(window)->words; i < length; i++, summary += words) {
       window->position++;
-      take(window, (Arrival){rows[i], window_summary_at(window, window->lifted, i), i});
+      take(window, (Arrival){rows[i], summary, i});
     }
     window_flush(window);
   }
@@ -90,7 +92,7 @@ static inline void window_drop_rows(Window *window, KeyId id, uint64_t count) {
 // The next outcome, with a copy of `row` as the start of its output.
 static inline Outcome *window_open_row(Window *window, const Word *row) {
   Outcome *outcome = window->next_outcome;
-  words_copy(outcome->row, row, window->step.inputs[0].schema->words);
+  words_copy_inline(outcome->row, row, window->input_words);
   return outcome;
 }
 

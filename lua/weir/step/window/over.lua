@@ -23,6 +23,7 @@ return function(input, given)
   return window.add(input, node, {
     what = ":over",
     kind = by_range and "over_range" or "over_rows",
+    tally_kind = by_range and not (node.following or node.expire or node.evict) and "over_tally" or nil,
     clock = input.clock,
     output = "rows",
     output_clock = is_unordered and NO_TIME or input.clock,

@@ -10,6 +10,7 @@ local window = {}
 
 ---@class weir.WindowShape: weir.WindowTraits
 ---@field kind string the name of its StepKind
+---@field tally_kind string? that of a quicker one, for counts and sums of integers
 ---@field output "rows"|"keys"|"periods" each row with more fields; a row for each key; the same with bounds
 ---@field bounds_rows boolean? it holds a known number of rows, and so never needs `max_rows`
 ---@field output_clock weir.Clock
@@ -75,12 +76,12 @@ end
 ---@return weir.Stream
 function window.add(input, node, shape)
   local key = partition.settle(shape.what, input, node)
-  local plans, results, keeper = plan_aggregates(node.agg or {}, input, shape)
+  local plans, results, keeper, are_tallies = plan_aggregates(node.agg or {}, input, shape)
   if keeper and not shape.bounds_rows and not node.max_rows then
     mistake.raise("weir.%s keeps values, so %s needs `max_rows`: the most rows held over all keys", keeper, shape.what)
   end
   if shape.output == "rows" and #plans == 0 then mistake.raise("%s needs `agg`", shape.what) end
-  node.kind, node.agg = shape.kind, plans
+  node.kind, node.agg = are_tallies and shape.tally_kind or shape.kind, plans
   node.fields = fields.concat(leading_fields(input, shape.output, key), results)
   if #node.fields == 0 then mistake.raise("%s needs `agg` or `by`", shape.what) end
   node.has_bounds = shape.output == "periods"
