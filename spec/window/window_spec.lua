@@ -83,6 +83,12 @@ describe("windows in time", function()
     assert.matches('"between_windows": ?2', support.json.encode(result.stats))
   end)
 
+  it("hold no key for a row between windows that expires before the next", function()
+    local out = rows("t = { 3, 9, 10 }, k = { 1, 2, 2 }", 't = "int", k = "int"',
+      ':hop { size = 2, slide = 10, empty = true, expire = 1, by = "k", max_keys = 1, agg = { weir.count() } }')
+    assert.rows({ { window_start = 10, window_end = 12, k = 2, count = 1 } }, out)
+  end)
+
   it("time a counted window by when it closed", function()
     local out = rows("t = { 1, 12, 13, 40 }, k = { 1, 1, 2, 3 }", 't = "int", k = "int"',
       ':tumble { rows = 2, by = "k", max_keys = 3, expire = 10 }:tumble { size = 1, agg = { weir.first "k" } }')

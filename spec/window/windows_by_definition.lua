@@ -136,9 +136,10 @@ local function accepted_by_key(rows, options, rejected, traits)
       held_keys, held_rows = held_keys + (is_kept and 1 or 0), held_rows + count
       is_held = is_held or each == own and is_kept
     end
-    local has_use = is_covered(options, row) or options.empty or traits.carries
-    if has_use and not is_held and held_keys == options.max_keys then
-      reject(rejected, "max_keys")
+    local lasts = (options.empty or traits.carries) and first_start(options, row.t) <= row.t + (options.expire or NEVER)
+    local has_use = is_covered(options, row) or lasts
+    if not is_held and (not has_use or held_keys == options.max_keys) then
+      if has_use then reject(rejected, "max_keys") end
     elseif is_covered(options, row) and traits.keeps_values and held_rows >= options.max_rows then
       reject(rejected, "max_rows")
     elseif own then

@@ -38,13 +38,16 @@ static inline __attribute__((always_inline)) KeyId add_row(Hop *hop, Arrival arr
   return id;
 }
 
-// A row that no window covers still starts its key's empty windows, and gives values to carry.
+// A row that no window covers still starts its key's empty windows, and gives values to carry, unless it expires first.
 static KeyId add_row_between(Hop *hop, Arrival arrival) {
   Window *window = &hop->window;
-  KeyId id = hop->holds_dormant ? window_admit(window, arrival, true) : 0;
-  *hop->between += id || !hop->holds_dormant;
+  int64_t time = row_time(arrival.row), next_start = (time < hop->current.start ? hop->current : hop->next).start;
+  bool has_use = hop->holds_dormant &&
+                 (time >= time_subtract(next_start, window->keys.expire) || keys_find(&window->keys, arrival.index));
+  KeyId id = has_use ? window_admit(window, arrival, true) : 0;
+  *hop->between += id || !has_use;
   if (!id) return 0;
-  keys_touch(&window->keys, id, row_time(arrival.row));
+  keys_touch(&window->keys, id, time);
   aggregates_sample(&window->aggregates, true, arrival.row, partition_at(hop, id)->samples);
   aggregates_sample(&window->aggregates, true, arrival.row, open_samples(hop, partition_at(hop, id)));
   return id;
