@@ -25,6 +25,8 @@ void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps) {
   feed->is_live = first->is_live;
   feed->is_recorded = first->is_recorded;
   feed->is_static = plan_flag(first->step.plan, "is_static");
+  feed->is_plain = sources->count == 1 && first->decoder->decode_one && !feed->readers->frame &&
+                   !feed->readers->separator.size && !feed->is_recorded;
   if (channel->inlet && channel->inlet->is_caught_up) {
     lanes_init(&feed->lanes, arena, channel->inlet->max_lanes, plan_int(first->step.plan, "idle", LANE_PATIENCE));
   }
@@ -105,7 +107,7 @@ static bool pump_file(Feed *feed, Moment now) {
 
 // Messages -----------------------------------------------------------------------------------------------------------
 
-static bool takes_topic(const Reader *reader, Bytes topic) {
+static inline bool takes_topic(const Reader *reader, Bytes topic) {
   for (size_t i = 0; i < reader->topics->count; i++) {
     if (bytes_start_with(topic, reader->topics->items[i].text)) return true;
   }
@@ -143,6 +145,11 @@ static bool frame_input(Feed *feed, const Reader *reader) {
   return true;
 }
 
+// What a source's rows are judged by.
+static int64_t clock_of(const Source *source, Moment moment) {
+  return source->timing == TIMING_ARRIVAL ? moment.arrival : moment.wall;
+}
+
 // Returns whether every source is done with the message.
 static bool decode_message(Feed *feed) {
   for (; feed_is_midway(feed); feed->next_reader++) {
@@ -153,7 +160,7 @@ static bool decode_message(Feed *feed) {
       feed->is_decoding = true;
       feed->received_before = *source->received - source->repeats;
     }
-    int64_t clock = source->timing == TIMING_ARRIVAL ? feed->received_at.arrival : feed->received_at.wall;
+    int64_t clock = clock_of(source, feed->received_at);
     Fault fault;
     if (!source_room(source) || source_decode(source, &feed->input, BATCH_ROWS, clock, &fault) == DECODE_FULL) {
       return false;
@@ -164,12 +171,23 @@ static bool decode_message(Feed *feed) {
   return true;
 }
 
-static bool begin_message(Feed *feed, Moment now) {
+// A message that gives one row to one source is never left half taken, and so needs none of that bookkeeping.
+static inline bool take_lone_record(const Feed *feed, const Message *message, Moment now) {
+  const Reader *reader = feed->readers;
+  const Bytes *first = message->frames, *last = first + message->frame_count - 1;
+  if (!feed->is_plain || !last->size || !source_room(reader->source) || !takes_topic(reader, *first)) return false;
+  Input input = {last->data, last->size, .topic = {first->data, first < last ? first->size : 0},
+                 .arrival = now.arrival};
+  return source_decode_one(reader->source, &input, clock_of(reader->source, now));
+}
+
+static inline bool begin_message(Feed *feed, Moment now) {
+  spend(feed, 1);
+  if (take_lone_record(feed, &feed->message, now)) return true;
   int64_t recorded = feed->message.arrival;
   feed->received_at = feed->is_recorded ? (Moment){recorded, recorded, recorded} : now;
   feed->next_reader = 0;
   feed->is_claimed = false;
-  spend(feed, 1);
   return decode_message(feed);
 }
 
@@ -191,7 +209,8 @@ static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
   size_t taken = 0;
   Fault fault;
   feed->is_empty = false;
-  while (taken < feed->burst && allowance(feed) && sources_have_room(feed)) {
+  for (size_t most = allowance(feed) < feed->burst ? (size_t)allowance(feed) : feed->burst;
+       taken < most && sources_have_room(feed);) {
     Receipt receipt = inlet->receive(inlet, lane, &feed->message, &fault);
     feed->is_empty = receipt == RECEIPT_NOTHING;
     if (feed->is_empty) break;

@@ -20,7 +20,8 @@ typedef struct Feed {
   size_t reader_count;
   size_t burst;  // the most messages taken in one turn
   bool is_static, is_recorded, is_live;
-  Lanes lanes;  // unused unless the inlet can have several
+  bool is_plain;  // its one source reads each message's last frame, and has a short way to decode it
+  Lanes lanes;    // unused unless the inlet can have several
 
   Message message;
   Moment received_at;

@@ -109,6 +109,17 @@ DecodeResult source_decode(Source *source, Input *input, size_t max_records, int
   return result;
 }
 
+bool source_decode_one(Source *source, const Input *message, int64_t arrival) {
+  Word *row = source_staged_row(source, source->staged.count);
+  if (!source->decoder->decode_one(source->decoder, message, row)) return false;
+  row[0].integer = arrival;
+  if (source->sequence_field) follow_sequence(source, row);
+  ++*source->received;
+  source->stamped = ++source->staged.count;
+  if (source->is_live) source->watermark.silent_since = TIME_MAX;
+  return true;
+}
+
 void source_refuse(Source *source, const Fault *fault, Bytes payload) {
   char text[REFUSED_BYTES * JSON_TEXT_GROWTH + 8];
   Buffer record = {.data = text, .capacity = sizeof text};

@@ -71,6 +71,9 @@ static inline size_t source_room(const Source *source) { return source->staged.c
 // Decodes at most `max_records` into the staging area. `arrival` is the clock that the rows are judged by.
 DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault);
 
+// The same by the decoder's short way, where there is room for a row. False if the message needs the long way.
+bool source_decode_one(Source *source, const Input *message, int64_t arrival);
+
 // Counts a message that never reached the decoder. `payload.data` is NULL if its bytes are gone.
 void source_refuse(Source *source, const Fault *fault, Bytes payload);
 

@@ -111,12 +111,15 @@ static void log_reject(void *context, const Fault *fault, Bytes record) {
 }
 
 // The rows start out as rubbish, which differs from run to run, so that a cell left unwritten shows.
-static DecodeResult decode_once(Run *run, Input *input) {
+static DecodeResult decode_once(Run *run, Input *input, bool is_new) {
   Word rows[MOST_ROWS * ROW_WORDS];
   memset(rows, (int)run->capacity, sizeof rows);
   Decoded out = {rows, 0, run->capacity, log_reject, run};
   Fault fault;
-  DecodeResult result = run->decoder->decode(run->decoder, input, &out, &fault);
+  Decoder *decoder = run->decoder;
+  out.count = is_new && input->size && !run->source->is_file && decoder->decode_one &&
+              decoder->decode_one(decoder, input, rows);
+  DecodeResult result = out.count ? DECODE_DONE : decoder->decode(decoder, input, &out, &fault);
   require(result != DECODE_FULL || out.count == out.capacity, "full means full");
   for (const Word *row = rows; row < rows + out.count * run->schema->words; row += run->schema->words) {
     json_write_row(&run->rows, run->schema, row);
@@ -135,7 +138,7 @@ static void decode_all(Run *run, Bytes data) {
     memset(mempcpy(window, data.data + at, end - at), "1,]}\""[end % 5], padding);
     Input input = {window, end - at, .is_last = end == data.size};
     do {
-      result = decode_once(run, &input);
+      result = decode_once(run, &input, result != DECODE_FULL);
       if (run->source->is_file && result != DECODE_DONE && run->rows.size && restarts_left) {
         restarts_left--;
         restart(run);

@@ -25,6 +25,7 @@ local SAMPLES = {
   msgpack = {
     tick("\1", "ab") .. tick("\xcd\1\2", "abcdefgh") .. tick("\xd3\xff\0\0\0\0\0\0\1", ""),
     list(tick("\xcc\xff", "a"), tick("\xff", "b")),
+    tick("\1", "ab"),
     ever_new_keys(),
     tick("\1", "ab"):rep(12) .. tick("\xcd\1\2", "abc"):rep(3) .. tick("\xc0", "a") .. tick("\2", "ab"):rep(3),
     map(short "i", "\xcc\xff", short "s", short "a", short "t", "\7"):rep(40),
@@ -33,6 +34,7 @@ local SAMPLES = {
     "\x78\x9c\x6b\x5c\x98\xc9\x08\x00\x04\xbe\x01\x8d",
   },
   json = {
+    LINE,
     LINE:rep(3),
     '[\n  {\n    "i": 1,\n    "f": NaN\n  },\n  {\n    "i": 2,\n    "f": 0.25\n  }\n]\n',
     '{"i":1}\n{"l":[{"i":1},\n{"l":{"i":1},\n[{"i":1},',

@@ -229,6 +229,13 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
   return result;
 }
 
+static bool decode_one(Decoder *decoder, const Input *message, Word *row) {
+  JsonReader *self = (JsonReader *)decoder;
+  if (message->size > self->reader.setup.message_limit) return false;
+  Bytes copy = {memcpy(self->copy.data, message->data, message->size), message->size};
+  return layouts_read_one_json(self->layouts, copy, message, row);
+}
+
 // Life cycle ---------------------------------------------------------------------------------------------------------
 
 static bool open_parser(Decoder *decoder, Fault *fault) {
@@ -255,6 +262,7 @@ Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault) {
   if (!setup->is_file) self->copy = arena_buffer(setup->arena, (uint64_t)setup->message_limit + INPUT_PADDING);
   self->reader.decoder = (Decoder){.open = open_parser,
                                    .decode = decode,
+                                   .decode_one = decode_one,
                                    .persist = persist,
                                    .close = close_parser,
                                    .library_bytes = json_packer_init(&self->packer, &self->reader.setup)};

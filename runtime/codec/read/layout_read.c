@@ -166,3 +166,19 @@ size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const I
   records->at = rest.at;
   return count_rows(reader, count, out);
 }
+
+ALWAYS_INLINE bool read_one(Layouts *layouts, bool is_json, Bytes copy, const Input *message, Word *row) {
+  Cursor rest = cursor_of(copy);
+  if (!read_record(layouts, is_json, &rest, message, row)) return false;
+  if (is_json) json_skip_between(&rest, &(uint64_t){0});
+  layouts->reader->decoder.records += rest.at == rest.end;
+  return rest.at == rest.end;
+}
+
+bool layouts_read_one_msgpack(Layouts *layouts, Bytes copy, const Input *message, Word *row) {
+  return read_one(layouts, false, copy, message, row);
+}
+
+bool layouts_read_one_json(Layouts *layouts, Bytes copy, const Input *message, Word *row) {
+  return read_one(layouts, true, copy, message, row);
+}

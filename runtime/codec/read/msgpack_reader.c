@@ -167,6 +167,13 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
   return result;
 }
 
+static bool decode_one(Decoder *decoder, const Input *message, Word *row) {
+  MsgpackReader *self = (MsgpackReader *)decoder;
+  if (message->size > min_size(COPIED_BYTES, self->reader.setup.message_limit)) return false;
+  Bytes copy = {memcpy(self->copy, message->data, message->size), message->size};
+  return layouts_read_one_msgpack(self->layouts, copy, message, row);
+}
+
 static void persist(Decoder *decoder, Archive *archive) {
   MsgpackReader *self = (MsgpackReader *)decoder;
   reader_persist(decoder, archive);
@@ -182,6 +189,7 @@ Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault) {
   if (!self) return NULL;
   self->layouts = layouts_create(&self->reader, false);
   self->reader.decoder.decode = decode;
+  self->reader.decoder.decode_one = decode_one;
   self->reader.decoder.persist = persist;
   return &self->reader.decoder;
 }
