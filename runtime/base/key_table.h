@@ -70,9 +70,10 @@ static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint3
   return key_table_find_sized(table, key, hash, table->key_words);
 }
 
-// Finds a key only if it lies in its first slot, as most do, and takes no branch. 0 proves nothing.
+// Finds a key only if it lies in one of its first two slots, as nearly all do, and takes no branch. 0 proves nothing.
 static inline KeyId key_table_guess(const KeyTable *table, const Word *key, uint32_t hash, size_t key_words) {
-  KeyId id = table->slots[hash & table->slot_mask].id;
+  uint32_t is_elsewhere = table->slots[hash & table->slot_mask].hash != hash;
+  KeyId id = table->slots[(hash + is_elsewhere) & table->slot_mask].id;
   return words_equal(key_table_key(table, id), key, key_words) ? id : 0;
 }
 
