@@ -122,7 +122,8 @@ typedef struct Run {
 
 // Returns the first row, from `from` on, that has no quick way. The loop calls nothing, and so keeps all in registers.
 ALWAYS_INLINE size_t fill_while_quick(const Column *column, Action action, bool is_fixed, const Run *run, size_t from) {
-  const Field field = column->step->binding->field;
+  Field field = column->step->binding->field;
+  field.optional = false;  // `fill` has seen to that
   const char *const *starts = column->stretch->starts;
   size_t offset = column->offset, words = run->words, count = run->count;
   uint8_t tag = (uint8_t)column->step->tag;
@@ -133,12 +134,21 @@ ALWAYS_INLINE size_t fill_while_quick(const Column *column, Action action, bool 
   return from;
 }
 
+// Text of one short size, such as a code.
+static size_t fill_with_codes(const Column *column, const Field *field, size_t size, const Run *run) {
+  TextCut cut = text_cut(field, size);
+  const char *const *starts = column->stretch->starts;
+  size_t offset = column->offset + 1, words = run->words, count = run->count;
+  Word *cell = run->rows + field->at;
+  for (size_t i = 0; i < count; i++, cell += words) text_cut_store(cut, starts[i] + offset, cell);
+  return count;
+}
+
 __attribute__((noinline)) static size_t fill_quickly(const Column *column, const Run *run, size_t from) {
   Action action = column->step->action;
   bool is_fixed = column->step->tag != TAG_VARIES;
   if (action == ACTION_INTEGER && is_fixed) return fill_while_quick(column, ACTION_INTEGER, true, run, from);
   if (action == ACTION_INTEGER) return fill_while_quick(column, ACTION_INTEGER, false, run, from);
-  if (action == ACTION_STRING && is_fixed) return fill_while_quick(column, ACTION_STRING, true, run, from);
   if (action == ACTION_STRING) return fill_while_quick(column, ACTION_STRING, false, run, from);
   return action == ACTION_REAL ? fill_while_quick(column, ACTION_REAL, false, run, from) : from;
 }
@@ -146,7 +156,12 @@ __attribute__((noinline)) static size_t fill_quickly(const Column *column, const
 // Returns how many rows have their cell.
 static size_t fill(const Stencil *stencil, const Column *column, const Input *input, const Run *run) {
   const LayoutStep *step = column->step;
-  size_t count = 0;
+  const Field *field = &step->binding->field;
+  size_t count = 0, text_size = (size_t)step->tag - TAG_SHORT_TEXT;
+  for (size_t i = 0; field->optional && i < run->count; i++) field_set_present(field, run->rows + i * run->words);
+  if (step->action == ACTION_STRING && field->value_words <= 2 && text_size <= field->max_bytes) {
+    return fill_with_codes(column, field, text_size, run);
+  }
   for (; (count = fill_quickly(column, run, count)) < run->count; count++) {
     Word *row = run->rows + count * run->words;
     Cursor value = {column->stretch->starts[count] + column->offset, run->end};

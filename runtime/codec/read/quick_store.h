@@ -22,22 +22,32 @@ ALWAYS_INLINE bool quick_store_real(const Field *field, double real, Word *row) 
   return isfinite(real);
 }
 
-// Short text is cut from two loads, with no call and no branch on its length, so 16 bytes must be readable.
+// How text of one size becomes a cell of one or two words: by two loads, with no call and no branch on its size.
+typedef struct TextCut {
+  uint64_t head_mask, tail_mask, head_size, tail_size;
+  size_t tail_at;
+} TextCut;
+
+ALWAYS_INLINE TextCut text_cut(const Field *field, size_t size) {
+  const char *mask = first_bytes_mask(size);
+  uint64_t stored_size = (uint64_t)size << 32;
+  size_t tail_at = field->value_words - 1;
+  return (TextCut){load_word(mask), load_word(mask + 8), tail_at ? 0 : stored_size, stored_size, tail_at};
+}
+
+// 16 bytes must be readable.
+ALWAYS_INLINE void text_cut_store(TextCut cut, const char *text, Word *cell) {
+  cell[cut.tail_at].bits = (load_word(text + 8) & cut.tail_mask) | cut.tail_size;
+  cell[0].bits = (load_word(text) & cut.head_mask) | cut.head_size;
+}
+
 ALWAYS_INLINE bool quick_store_string(const Field *field, Bytes text, Word *row) {
   if (text.size > field->max_bytes) return false;
   if (field->value_words > 2) {
     field_set_text(field, row, text);
-    return true;
-  }
-  const char *mask = first_bytes_mask(text.size);
-  Word *cell = row + field->at;
-  uint64_t head = load_word(text.data) & load_word(mask), length = (uint64_t)text.size << 32;
-  field_set_present(field, row);
-  if (field->value_words == 2) {
-    cell[1].bits = (load_word(text.data + 8) & load_word(mask + 8)) | length;
-    cell[0].bits = head;
   } else {
-    cell[0].bits = head | length;
+    field_set_present(field, row);
+    text_cut_store(text_cut(field, text.size), text.data, row + field->at);
   }
   return true;
 }
