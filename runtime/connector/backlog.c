@@ -6,13 +6,19 @@
 // Long enough for a round trip on a poor link, and short enough not to hold up a stop.
 #define SYNC_PATIENCE (2 * SECOND)
 
+// Read in this order, no more can seem settled than were added.
+static size_t count_of(Generation *generation) {
+  size_t settled = atomic_load(&generation->settled);
+  return atomic_load(&generation->added) - settled;
+}
+
 size_t backlog_count(Backlog *backlog) {
-  return atomic_load(&backlog->generations[0]) + atomic_load(&backlog->generations[1]);
+  return count_of(&backlog->generations[0]) + count_of(&backlog->generations[1]);
 }
 
 bool backlog_turn(Backlog *backlog) {
   size_t old = 1 - atomic_load(&backlog->young);
-  if (atomic_load(&backlog->generations[old]) > 0) return false;
+  if (count_of(&backlog->generations[old]) > 0) return false;
   atomic_store(&backlog->young, old);
   return true;
 }

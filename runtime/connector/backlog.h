@@ -10,7 +10,15 @@
 
 #include "connector/connector.h"
 
-typedef atomic_size_t Generation;
+// Two threads that count on one cache line would pass it to and fro for each message.
+enum { CACHE_LINE_BYTES = 64 };
+
+typedef struct Generation {
+  atomic_size_t added;
+  char before[CACHE_LINE_BYTES];
+  atomic_size_t settled;
+  char after[CACHE_LINE_BYTES];
+} Generation;
 
 typedef struct Backlog {
   Generation generations[2];
@@ -18,14 +26,22 @@ typedef struct Backlog {
   atomic_size_t losses;  // rises when messages may have been settled without arriving
 } Backlog;
 
+static inline Generation *backlog_young(Backlog *backlog) {
+  return &backlog->generations[atomic_load(&backlog->young)];
+}
+
+static inline void generation_add(Generation *generation) {
+  atomic_store_explicit(&generation->added, atomic_load(&generation->added) + 1, memory_order_release);
+}
+
 // Counts one message in. Give the result to `backlog_settle` when it has left.
 static inline Generation *backlog_add(Backlog *backlog) {
-  Generation *generation = &backlog->generations[atomic_load(&backlog->young)];
-  atomic_fetch_add(generation, 1);
+  Generation *generation = backlog_young(backlog);
+  generation_add(generation);
   return generation;
 }
 
-static inline void backlog_settle(Generation *generation) { atomic_fetch_sub(generation, 1); }
+static inline void backlog_settle(Generation *generation) { atomic_fetch_add(&generation->settled, 1); }
 
 size_t backlog_count(Backlog *backlog);
 

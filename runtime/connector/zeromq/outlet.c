@@ -1,15 +1,11 @@
 // Sends to ZeroMQ: PUB and PUSH.
-//
-// libzmq says neither how much it still queues nor whether anybody took a message, but it does say when it is done
-// with one. Each payload therefore goes in a parcel, and when and where that is freed tells both.
 #include <errno.h>
-#include <stdlib.h>
 #include <zmq.h>
 
 #include "base/clock.h"
-#include "connector/backlog.h"
 #include "connector/catalog.h"
 #include "connector/zeromq/link.h"
+#include "connector/zeromq/parcels.h"
 
 // How long after opening a first send waits for a peer that is already there: one that connects tries every 200 ms.
 #define JOIN_PATIENCE (300 * MILLISECOND)
@@ -23,7 +19,7 @@ typedef struct ZeromqOutlet {
   Outlet outlet;
   ConnectorSetup setup;
   Link link;
-  Backlog backlog;
+  Parcels parcels;
   bool is_publisher;
   bool needs_subscriber;  // a spool keeps what nobody would hear
   bool needs_handshake;   // libzmq would queue for a peer that it has never met, and drop it all if that refuses
@@ -31,23 +27,8 @@ typedef struct ZeromqOutlet {
   int64_t join_deadline;
   size_t sends;
   size_t subscriptions, subscribers_wanted, subscriber_count;
-  int *subscribers;            // their descriptors, until enough have come
-  const void *dropped_parcel;  // the last that was freed by the sending thread: no connection took it
+  int *subscribers;  // their descriptors, until enough have come
 } ZeromqOutlet;
-
-typedef struct Parcel {
-  ZeromqOutlet *owner;
-  Generation *generation;
-  pthread_t sender;
-  char bytes[];
-} Parcel;
-
-static void free_parcel(void *bytes, void *hint) {
-  Parcel *parcel = hint;
-  if (pthread_equal(parcel->sender, pthread_self())) parcel->owner->dropped_parcel = parcel;
-  backlog_settle(parcel->generation);
-  free(parcel);
-}
 
 static bool open_socket(Outlet *outlet, bool is_resuming, Fault *fault) {
   ZeromqOutlet *self = (ZeromqOutlet *)outlet;
@@ -55,7 +36,7 @@ static bool open_socket(Outlet *outlet, bool is_resuming, Fault *fault) {
   bool binds = plan_flag(self->setup.plan, "binds");
   // Only a lone connecting PUSH keeps its queue while its peer is away.
   self->needs_handshake = !self->is_publisher && !binds && link->endpoint_count == 1;
-  if (!self->is_publisher && !self->needs_handshake) link->monitor.backlog = &self->backlog;
+  if (!self->is_publisher && !self->needs_handshake) link->monitor.backlog = &self->parcels.backlog;
   if (!(self->is_publisher && binds)) self->join_deadline = clock_steady() + JOIN_PATIENCE;
   return link_create(link, self->is_publisher ? ZMQ_XPUB : ZMQ_PUSH, fault) &&
          link_set(link, ZMQ_SNDHWM, (int)plan_size(self->setup.plan, "hwm"), fault) &&
@@ -93,21 +74,6 @@ static bool tend(ZeromqOutlet *self) {
   return self->subscriptions > 0;
 }
 
-// The parts make one frame. NULL if there is no memory for it.
-static Parcel *pack_parcel(ZeromqOutlet *self, zmq_msg_t *message, const Bytes *parts, size_t part_count) {
-  size_t size = 0;
-  for (size_t i = 0; i < part_count; i++) size += parts[i].size;
-  Parcel *parcel = malloc(sizeof *parcel + size);
-  if (!parcel || zmq_msg_init_data(message, parcel->bytes, size, free_parcel, parcel) != 0) {
-    free(parcel);
-    return NULL;
-  }
-  *parcel = (Parcel){self, backlog_add(&self->backlog), pthread_self()};
-  Buffer contents = {.data = parcel->bytes, .capacity = size};
-  for (size_t i = 0; i < part_count; i++) buffer_append(&contents, parts[i]);
-  return parcel;
-}
-
 // Each of the first `leading` parts is a frame, and the rest together are the last.
 typedef struct Outgoing {
   const Bytes *parts;
@@ -131,16 +97,15 @@ static Delivery try_send(ZeromqOutlet *self, const Outgoing *outgoing) {
   if (self->needs_subscriber && self->subscriptions == 0) return DELIVERY_FULL;
   if (self->needs_handshake && !atomic_load(&self->link.monitor.is_established)) return DELIVERY_FULL;
   zmq_msg_t last;
-  const Parcel *parcel =
-      pack_parcel(self, &last, outgoing->parts + outgoing->leading, outgoing->count - outgoing->leading);
+  const void *parcel =
+      parcels_pack(&self->parcels, &last, outgoing->parts + outgoing->leading, outgoing->count - outgoing->leading);
   if (!parcel) return DELIVERY_FAILED;
-  self->dropped_parcel = NULL;
   if (!hand_over(self->link.socket, outgoing, &last)) {
     Delivery delivery = errno == EAGAIN ? DELIVERY_FULL : DELIVERY_FAILED;
     zmq_msg_close(&last);
     return delivery;
   }
-  if (self->dropped_parcel != parcel) return DELIVERY_SENT;
+  if (self->parcels.dropped != parcel) return DELIVERY_SENT;
   return self->is_publisher ? DELIVERY_UNHEARD : DELIVERY_FULL;
 }
 
@@ -182,7 +147,7 @@ static uint64_t drain_socket(Outlet *outlet, int64_t deadline) {
   ZeromqOutlet *self = (ZeromqOutlet *)outlet;
   for (int clean_looks = 0;;) {
     tend(self);
-    size_t queued = backlog_count(&self->backlog);
+    size_t queued = backlog_count(&self->parcels.backlog);
     if (queued == 0 && monitor_has_unsent_bytes(&self->link.monitor)) queued = 1;
     clean_looks = queued ? 0 : clean_looks + 1;
     if (clean_looks == 2 || !nap_before(deadline)) return queued;
@@ -191,9 +156,10 @@ static uint64_t drain_socket(Outlet *outlet, int64_t deadline) {
 
 static void close_socket(Outlet *outlet) {
   ZeromqOutlet *self = (ZeromqOutlet *)outlet;
-  if (self->link.socket && backlog_count(&self->backlog) == 0)
+  if (self->link.socket && backlog_count(&self->parcels.backlog) == 0)
     link_set(&self->link, ZMQ_LINGER, LINGER_MS, &(Fault){0});
   link_close(&self->link);
+  parcels_close(&self->parcels);
   // Parcels point here, and libzmq frees the last of them in the background.
   backlog_drain(outlet, TIME_MAX);
 }
@@ -207,7 +173,7 @@ Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
                           .sync = backlog_sync,
                           .drain = drain_socket,
                           .close = close_socket,
-                          .backlog = &self->backlog};
+                          .backlog = &self->parcels.backlog};
   self->setup = setup_keep(setup);
   const Plan *plan = self->setup.plan, *endpoints = plan_get(plan, "endpoints");
   self->link.setup = &self->setup;

@@ -1,0 +1,66 @@
+#include "connector/zeromq/parcels.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+// Memory that one thread takes and another frees is slow to get, so small parcels share a crate. It is small too,
+// since one parcel that waits for a slow peer keeps all of it.
+enum { CRATE_BYTES = 960 };
+
+typedef struct Crate {
+  Parcels *owner;
+  Generation *generation;
+  pthread_t sender;
+  size_t size;
+  atomic_long due;  // parcels that are out, once it is closed; until then, less than zero by those that came back
+  char bytes[];
+} Crate;
+
+static void add_due(Crate *crate, long parcels) {
+  if (atomic_fetch_add(&crate->due, parcels) + parcels == 0) free(crate);
+}
+
+static void take_back(void *parcel, void *hint) {
+  Crate *crate = hint;
+  Generation *generation = crate->generation;
+  if (pthread_equal(crate->sender, pthread_self())) crate->owner->dropped = parcel;
+  add_due(crate, -1);
+  backlog_settle(generation);
+}
+
+void parcels_close(Parcels *parcels) {
+  if (parcels->crate) add_due(parcels->crate, (long)parcels->crate_parcels);
+  parcels->crate = NULL;
+  parcels->crate_used = parcels->crate_parcels = 0;
+}
+
+static Crate *crate_for(Parcels *parcels, size_t size) {
+  Crate *crate = parcels->crate;
+  Generation *generation = backlog_young(&parcels->backlog);
+  if (crate && size <= crate->size - parcels->crate_used && crate->generation == generation &&
+      pthread_equal(crate->sender, pthread_self())) {
+    return crate;
+  }
+  parcels_close(parcels);
+  size = size > CRATE_BYTES / 4 ? size : CRATE_BYTES;
+  crate = parcels->crate = malloc(sizeof *crate + size);
+  if (crate) *crate = (Crate){parcels, generation, pthread_self(), .size = size};
+  return crate;
+}
+
+const void *parcels_pack(Parcels *parcels, zmq_msg_t *message, const Bytes *parts, size_t part_count) {
+  size_t size = 0;
+  for (size_t i = 0; i < part_count; i++) size += parts[i].size;
+  size_t room = max_size(size, 1);  // so that no two have the same address
+  Crate *crate = crate_for(parcels, room);
+  if (!crate) return NULL;
+  Buffer parcel = {.data = crate->bytes + parcels->crate_used, .capacity = size};
+  if (zmq_msg_init_data(message, parcel.data, size, take_back, crate) != 0) return NULL;
+  for (size_t i = 0; i < part_count; i++) buffer_append(&parcel, parts[i]);
+  generation_add(crate->generation);
+  parcels->crate_used += room;
+  parcels->crate_parcels++;
+  parcels->dropped = NULL;
+  if (parcels->crate_used == crate->size) parcels_close(parcels);
+  return parcel.data;
+}

@@ -1,0 +1,24 @@
+// libzmq says neither how much it still queues nor whether anybody took a message, but it does say when it is done
+// with one. Each payload is therefore lent to it as a parcel, and when and where that comes back tells both.
+#ifndef WEIR_CONNECTOR_ZEROMQ_PARCELS_H
+#define WEIR_CONNECTOR_ZEROMQ_PARCELS_H
+
+#include <zmq.h>
+
+#include "connector/backlog.h"
+
+// All zeros is ready for use. It must last until its backlog is empty.
+typedef struct Parcels {
+  Backlog backlog;
+  struct Crate *crate;  // that is being filled
+  size_t crate_used, crate_parcels;
+  const void *dropped;  // the last parcel to come back on the sending thread: no connection took it
+} Parcels;
+
+// Makes one frame of the parts, and returns its parcel. NULL if there is no memory for it.
+const void *parcels_pack(Parcels *parcels, zmq_msg_t *message, const Bytes *parts, size_t part_count);
+
+// Lets go of the memory that is held for parcels to come.
+void parcels_close(Parcels *parcels);
+
+#endif
