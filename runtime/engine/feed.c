@@ -146,8 +146,8 @@ static bool frame_input(Feed *feed, const Reader *reader) {
 }
 
 // What a source's rows are judged by.
-static int64_t clock_of(const Source *source, Moment moment) {
-  return source->timing == TIMING_ARRIVAL ? moment.arrival : moment.wall;
+static int64_t clock_of(const Source *source, const Moment *moment) {
+  return source->timing == TIMING_ARRIVAL ? moment->arrival : moment->wall;
 }
 
 // Returns whether every source is done with the message.
@@ -160,7 +160,7 @@ static bool decode_message(Feed *feed) {
       feed->is_decoding = true;
       feed->received_before = *source->received - source->repeats;
     }
-    int64_t clock = clock_of(source, feed->received_at);
+    int64_t clock = clock_of(source, &feed->received_at);
     Fault fault;
     if (!source_room(source) || source_decode(source, &feed->input, BATCH_ROWS, clock, &fault) == DECODE_FULL) {
       return false;
@@ -172,27 +172,36 @@ static bool decode_message(Feed *feed) {
 }
 
 // A message that gives one row to one source is never left half taken, and so needs none of that bookkeeping.
-static inline bool take_lone_record(const Feed *feed, const Message *message, Moment now) {
-  const Reader *reader = feed->readers;
-  const Bytes *first = message->frames, *last = first + message->frame_count - 1;
-  if (!feed->is_plain || !last->size || !source_room(reader->source) || !takes_topic(reader, *first)) return false;
-  Input input = {last->data, last->size, .topic = {first->data, first < last ? first->size : 0},
-                 .arrival = now.arrival};
-  return source_decode_one(reader->source, &input, clock_of(reader->source, now));
+static inline __attribute__((always_inline)) bool take_lone_record(Feed *feed, Bytes topic, Bytes payload,
+                                                                   const Moment *now) {
+  Source *source = feed->readers->source;
+  if (!feed->is_plain || !source_room(source)) return false;
+  if (!takes_topic(feed->readers, topic.data ? topic : payload)) return false;
+  feed->input.topic = topic.data ? topic : bytes_of("");
+  feed->input.arrival = now->arrival;
+  return source_decode_one(source, payload, &feed->input, clock_of(source, now));
 }
 
-static inline bool begin_message(Feed *feed, Moment now) {
-  spend(feed, 1);
-  if (take_lone_record(feed, &feed->message, now)) return true;
+static bool begin_message(Feed *feed, const Moment *now) {
   int64_t recorded = feed->message.arrival;
-  feed->received_at = feed->is_recorded ? (Moment){recorded, recorded, recorded} : now;
+  feed->received_at = feed->is_recorded ? (Moment){recorded, recorded, recorded} : *now;
   feed->next_reader = 0;
   feed->is_claimed = false;
   return decode_message(feed);
 }
 
-void feed_offer(Feed *feed, const Message *message, Moment now) {
-  feed->message = *message;
+// Returns whether every source is done with the message that was just received.
+static inline bool take_message(Feed *feed, const Moment *now) {
+  const Bytes *first = feed->message.frames, *last = first + feed->message.frame_count - 1;
+  spend(feed, 1);
+  return take_lone_record(feed, first < last ? *first : (Bytes){0}, *last, now) || begin_message(feed, now);
+}
+
+void feed_offer(Feed *feed, Bytes payload, const Moment *now) {
+  spend(feed, 1);
+  if (take_lone_record(feed, (Bytes){0}, payload, now)) return;
+  feed->offered = payload;
+  feed->message = (Message){.frames = &feed->offered, .frame_count = 1};
   begin_message(feed, now);
 }
 
@@ -216,7 +225,7 @@ static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
     if (feed->is_empty) break;
     taken++;
     if (receipt == RECEIPT_DATA) {
-      if (!begin_message(feed, now)) break;
+      if (!take_message(feed, &now)) break;
     } else if (receipt == RECEIPT_REFUSED) {
       spend(feed, 1);
       source_refuse(feed->readers[0].source, &fault, (Bytes){0});

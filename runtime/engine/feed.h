@@ -24,6 +24,7 @@ typedef struct Feed {
   Lanes lanes;    // unused unless the inlet can have several
 
   Message message;
+  Bytes offered;  // its frame, if the host gave it
   Moment received_at;
   size_t next_reader;  // of that message; `reader_count` when it is done with
   bool is_decoding, is_claimed;
@@ -46,7 +47,7 @@ void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps);
 bool feed_pump(Feed *feed, Moment now);
 
 // Gives a message of the host program's. It is borrowed until `feed_is_midway` turns false.
-void feed_offer(Feed *feed, const Message *message, Moment now);
+void feed_offer(Feed *feed, Bytes payload, const Moment *now);
 
 static inline bool feed_is_midway(const Feed *feed) { return feed->next_reader < feed->reader_count; }
 

@@ -71,7 +71,7 @@ bool source_connect(Source *source, const StepSetup *setup, bool is_file, Fault 
 }
 
 // A number below the one expected is a sender that has restarted, or another row of the same message.
-static void follow_sequence(Source *source, const Word *row) {
+void source_follow_sequence(Source *source, const Word *row) {
   if (field_is_missing(source->sequence_field, row)) return;
   int64_t number = row[source->sequence_field->at].integer;
   if (source->knows_sequence && number > source->next_sequence) {
@@ -86,7 +86,7 @@ static void stamp(Source *source) {
   Word *rows = source_staged_row(source, source->stamped);
   int64_t arrival = source->arrival;
   for (size_t i = 0; i < count; i++) rows[i * words].integer = arrival;
-  for (size_t i = 0; source->sequence_field && i < count; i++) follow_sequence(source, rows + i * words);
+  for (size_t i = 0; source->sequence_field && i < count; i++) source_follow_sequence(source, rows + i * words);
   *source->received += count;
   source->stamped += count;
 }
@@ -107,17 +107,6 @@ DecodeResult source_decode(Source *source, Input *input, size_t max_records, int
   stamp(source);
   if (source->is_live) source->watermark.silent_since = TIME_MAX;
   return result;
-}
-
-bool source_decode_one(Source *source, const Input *message, int64_t arrival) {
-  Word *row = source_staged_row(source, source->staged.count);
-  if (!source->decoder->decode_one(source->decoder, message, row)) return false;
-  row[0].integer = arrival;
-  if (source->sequence_field) follow_sequence(source, row);
-  ++*source->received;
-  source->stamped = ++source->staged.count;
-  if (source->is_live) source->watermark.silent_since = TIME_MAX;
-  return true;
 }
 
 void source_refuse(Source *source, const Fault *fault, Bytes payload) {

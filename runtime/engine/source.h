@@ -71,14 +71,25 @@ static inline size_t source_room(const Source *source) { return source->staged.c
 // Decodes at most `max_records` into the staging area. `arrival` is the clock that the rows are judged by.
 DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault);
 
-// The same by the decoder's short way, where there is room for a row. False if the message needs the long way.
-bool source_decode_one(Source *source, const Input *message, int64_t arrival);
-
 // Counts a message that never reached the decoder. `payload.data` is NULL if its bytes are gone.
 void source_refuse(Source *source, const Fault *fault, Bytes payload);
 
 static inline Word *source_staged_row(const Source *source, size_t index) {
   return source->staged.rows + index * source->step.schema->words;
+}
+
+void source_follow_sequence(Source *source, const Word *row);
+
+// `source_decode` by the decoder's short way, where there is room for a row. False if the message needs the long way.
+static inline bool source_decode_one(Source *source, Bytes payload, const Input *message, int64_t arrival) {
+  Word *row = source_staged_row(source, source->staged.count);
+  if (!source->decoder->decode_one(source->decoder, payload, message, row)) return false;
+  row[0].integer = arrival;
+  if (source->sequence_field) source_follow_sequence(source, row);
+  ++*source->received;
+  source->stamped = ++source->staged.count;
+  if (source->is_live) source->watermark.silent_since = TIME_MAX;
+  return true;
 }
 
 static inline bool source_has_staged(const Source *source) { return source->admitted < source->staged.count; }

@@ -8,11 +8,9 @@ static weir_status refuse(weir *session, const char *why, const char *source) {
   return session_error(session, WEIR_MISUSED, &fault);
 }
 
-// On success `pushed_feed` is that of the source.
-static weir_status find_feed(weir *session, const char *name) {
+static weir_status change_feed(weir *session, const char *name) {
   if (session->status == WEIR_FAILED) return WEIR_FAILED;
   if (session->status != WEIR_RUNNING) return refuse(session, "takes no input: the pipeline is not running", name);
-  if (session->pushed_feed && strcmp(session->pushed_name, name) == 0) return WEIR_OK;
   Engine *engine = session_engine(session);
   const Source *source = (const Source *)engine_find(engine, &source_step, name);
   if (!source) return refuse(session, "is no source of the script", name);
@@ -25,6 +23,12 @@ static weir_status find_feed(weir *session, const char *name) {
   return session->status == WEIR_RUNNING ? WEIR_OK : session->status;
 }
 
+// On success `pushed_feed` is that of the source.
+static inline weir_status find_feed(weir *session, const char *name) {
+  bool is_same = session->status == WEIR_RUNNING && session->pushed_feed && strcmp(session->pushed_name, name) == 0;
+  return is_same ? WEIR_OK : change_feed(session, name);
+}
+
 static weir_status outcome(const weir *session) { return session->status == WEIR_FAILED ? WEIR_FAILED : WEIR_OK; }
 
 weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size) {
@@ -35,8 +39,7 @@ weir_status weir_push(weir *pipeline, const char *source, const void *data, size
   if (feed->has_ended) return refuse(pipeline, "has ended", source);
   // The clock is read once for a batch, as on a socket.
   if (!source_has_staged(feed->readers[0].source)) engine->now = context_now(&engine->context);
-  Bytes frame = {size ? data : "", size};
-  feed_offer(feed, &(Message){.frames = &frame, .frame_count = 1}, engine->now);
+  feed_offer(feed, (Bytes){size ? data : "", size}, &engine->now);
   pipeline->is_busy = true;
   while (pipeline->status == WEIR_RUNNING && (feed_is_midway(feed) || !source_room(feed->readers[0].source))) {
     session_turn(pipeline);

@@ -184,9 +184,9 @@ def idle() -> Section:
 
 def saving(is_saved: bool) -> Take:
     """Feeds a large window for two periods of saving, from when it is full."""
-    job = Job(f':over {{ {BY}, rows = 12500, agg = {{ weir.avg "bid" }} }}').reading(
+    job = Job(f':over {{ {BY}, rows = 6250, agg = {{ weir.avg "bid" }} }}').reading(
         "weir.stdin()", format='"msgpack"', time=None, lateness=None)
-    rows_to_fill = 13_000_000
+    rows_to_fill = 7_000_000
 
     def take(bench: Bench) -> Figures:
         period, ticks = 1 if bench.is_quick else 10, bench.path(WIRE)
@@ -211,7 +211,7 @@ def saving(is_saved: bool) -> Take:
 
 
 def checkpoints() -> Section:
-    return Section("checkpoints", "Checkpoints", "A mean over 12,500 rows for each of 1000 keys, fed through a pipe.", [
+    return Section("checkpoints", "Checkpoints", "A mean over 6250 rows for each of 1000 keys, fed through a pipe.", [
         Measure("without --state", saving(False), is_slow=True),
         Measure("saved every 10 s", saving(True), "without --state", at_most=1.1, is_slow=True),
     ], {"wall": TIMES["wall"], "saved": "MB on disk"})

@@ -117,8 +117,8 @@ static DecodeResult decode_once(Run *run, Input *input, bool is_new) {
   Decoded out = {rows, 0, run->capacity, log_reject, run};
   Fault fault;
   Decoder *decoder = run->decoder;
-  out.count = is_new && input->size && !run->source->is_file && decoder->decode_one &&
-              decoder->decode_one(decoder, input, rows);
+  out.count = is_new && !run->source->is_file && decoder->decode_one &&
+              decoder->decode_one(decoder, (Bytes){input->data, input->size}, input, rows);
   DecodeResult result = out.count ? DECODE_DONE : decoder->decode(decoder, input, &out, &fault);
   require(result != DECODE_FULL || out.count == out.capacity, "full means full");
   for (const Word *row = rows; row < rows + out.count * run->schema->words; row += run->schema->words) {

@@ -7,9 +7,7 @@
 
 typedef struct JsonReader {
   Reader reader;
-  Layouts *layouts;
   JsonPacker packer;
-  Buffer copy;  // of a message, which promises no padding
   bool has_started, has_line_records;
   uint64_t list_indent;  // of the records in the list that is open
   // Ways of passing a rejected record, of which at most one is under way.
@@ -90,7 +88,7 @@ static bool skip_rejected(JsonReader *self, Text *text) {
 static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
   size_t rows = out->count;
   if (!reader_emit(&self->reader, text->input, out)) return DECODE_FULL;
-  if (out->count > rows) layouts_learn(self->layouts);
+  if (out->count > rows) layouts_learn(self->reader.layouts);
   pass(self, text, text->rest.at + self->reader.raw.size);
   return DECODE_ON;
 }
@@ -195,7 +193,7 @@ static DecodeResult read_on(JsonReader *self, Text *text, Decoded *out, Fault *f
   }
   if (reader_is_midway(reader, text->rest.at)) return emit(self, text, out);
   json_skip_between(&text->rest, &reader->line);
-  layouts_read_json(self->layouts, &text->rest, SIZE_MAX, text->input, out);
+  layouts_read_json(self->reader.layouts, &text->rest, SIZE_MAX, text->input, out);
   if (text->rest.at == text->rest.end) return run_out(self, text, out, fault);
   if (reader->is_in_list && cursor_take(&text->rest, ']')) {
     reader->is_in_list = false;
@@ -208,7 +206,7 @@ static DecodeResult read_on(JsonReader *self, Text *text, Decoded *out, Fault *f
 static DecodeResult start(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
   if (!text->input->is_last && text_start_is_unsure(text->rest)) return DECODE_STARVED;
-  if (!reader->setup.is_file) memcpy(self->copy.data, text->input->data, text->input->size);
+  if (!reader->setup.is_file) memcpy(self->reader.copy.data, text->input->data, text->input->size);
   self->has_started = true;
   reader->line = 1;
   if (cursor_peek(&text->rest) == '{' && text->rest.at[1] != '\0') return DECODE_ON;
@@ -221,19 +219,12 @@ static DecodeResult start(JsonReader *self, Text *text, Decoded *out, Fault *fau
 static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
   JsonReader *self = (JsonReader *)decoder;
   if (!reader_admits(&self->reader, input, out)) return reader_done(&self->reader, input);
-  const char *data = self->reader.setup.is_file ? input->data : self->copy.data;
+  const char *data = self->reader.setup.is_file ? input->data : self->reader.copy.data;
   Text text = {{data + input->at, data + input->size}, input};
   DecodeResult result = self->has_started ? DECODE_ON : start(self, &text, out, fault);
   while (result == DECODE_ON) result = read_on(self, &text, out, fault);
   input->at = (size_t)(text.rest.at - data);
   return result;
-}
-
-static bool decode_one(Decoder *decoder, const Input *message, Word *row) {
-  JsonReader *self = (JsonReader *)decoder;
-  if (message->size > self->reader.setup.message_limit) return false;
-  Bytes copy = {memcpy(self->copy.data, message->data, message->size), message->size};
-  return layouts_read_one_json(self->layouts, copy, message, row);
 }
 
 // Life cycle ---------------------------------------------------------------------------------------------------------
@@ -258,11 +249,11 @@ static void persist(Decoder *decoder, Archive *archive) {
 Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault) {
   JsonReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
-  self->layouts = layouts_create(&self->reader, true);
-  if (!setup->is_file) self->copy = arena_buffer(setup->arena, (uint64_t)setup->message_limit + INPUT_PADDING);
+  self->reader.layouts = layouts_create(&self->reader, true);
+  reader_make_copy(&self->reader, setup->message_limit);
   self->reader.decoder = (Decoder){.open = open_parser,
                                    .decode = decode,
-                                   .decode_one = decode_one,
+                                   .decode_one = layouts_read_one_json,
                                    .persist = persist,
                                    .close = close_parser,
                                    .library_bytes = json_packer_init(&self->packer, &self->reader.setup)};

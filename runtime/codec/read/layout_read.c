@@ -167,18 +167,20 @@ size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const I
   return count_rows(reader, count, out);
 }
 
-ALWAYS_INLINE bool read_one(Layouts *layouts, bool is_json, Bytes copy, const Input *message, Word *row) {
-  Cursor rest = cursor_of(copy);
-  if (!read_record(layouts, is_json, &rest, message, row)) return false;
+ALWAYS_INLINE bool read_one(Reader *reader, bool is_json, Bytes payload, const Input *message, Word *row) {
+  if (payload.size == 0 || payload.size > reader->copy.capacity) return false;
+  Cursor rest = cursor_of((Bytes){memcpy(reader->copy.data, payload.data, payload.size), payload.size});
+  if (!read_record(reader->layouts, is_json, &rest, message, row)) return false;
   if (is_json) json_skip_between(&rest, &(uint64_t){0});
-  layouts->reader->decoder.records += rest.at == rest.end;
-  return rest.at == rest.end;
+  if (rest.at != rest.end) return false;
+  reader->decoder.records++;
+  return true;
 }
 
-bool layouts_read_one_msgpack(Layouts *layouts, Bytes copy, const Input *message, Word *row) {
-  return read_one(layouts, false, copy, message, row);
+bool layouts_read_one_msgpack(Decoder *decoder, Bytes payload, const Input *message, Word *row) {
+  return read_one((Reader *)decoder, false, payload, message, row);
 }
 
-bool layouts_read_one_json(Layouts *layouts, Bytes copy, const Input *message, Word *row) {
-  return read_one(layouts, true, copy, message, row);
+bool layouts_read_one_json(Decoder *decoder, Bytes payload, const Input *message, Word *row) {
+  return read_one((Reader *)decoder, true, payload, message, row);
 }

@@ -16,9 +16,9 @@ Layouts *layouts_create(Reader *reader, bool is_json);
 size_t layouts_read_msgpack(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
 size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
 
-// Both read a message that is exactly one record, from a copy that has that padding.
-bool layouts_read_one_msgpack(Layouts *layouts, Bytes copy, const Input *message, Word *row);
-bool layouts_read_one_json(Layouts *layouts, Bytes copy, const Input *message, Word *row);
+// A reader's `decode_one`.
+bool layouts_read_one_msgpack(Decoder *decoder, Bytes payload, const Input *message, Word *row);
+bool layouts_read_one_json(Decoder *decoder, Bytes payload, const Input *message, Word *row);
 
 // Offers the reader's record at hand, which has just given a row.
 void layouts_learn(Layouts *layouts);

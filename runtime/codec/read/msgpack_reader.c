@@ -8,11 +8,9 @@ enum { COPIED_BYTES = 2048 };
 
 typedef struct MsgpackReader {
   Reader reader;
-  Layouts *layouts;
   uint64_t list_left;                // records to come in the list that the input is
   uint64_t skip_values, skip_bytes;  // what is left of a rejected record in a file
   bool is_lost;                      // the last thing in the file was no record
-  char copy[COPIED_BYTES + INPUT_PADDING];
 } MsgpackReader;
 
 static DecodeResult done(MsgpackReader *self, Input *input) {
@@ -29,14 +27,14 @@ static void pass_records(MsgpackReader *self, size_t count) {
 static inline void read_known_layouts(MsgpackReader *self, Input *input, Decoded *out) {
   Cursor rest = input_rest(input);
   size_t size = cursor_left(&rest);
-  if (!self->reader.setup.is_file && size <= COPIED_BYTES) {
-    rest = cursor_of((Bytes){memcpy(self->copy, rest.at, size), size});
+  if (!self->reader.setup.is_file && size <= self->reader.copy.capacity) {
+    rest = cursor_of((Bytes){memcpy(self->reader.copy.data, rest.at, size), size});
   } else if (!self->reader.setup.is_file) {
     rest.end -= INPUT_PADDING;
   }
   const char *start = rest.at;
   size_t most = self->list_left ? (size_t)self->list_left : SIZE_MAX;
-  pass_records(self, layouts_read_msgpack(self->layouts, &rest, most, input, out));
+  pass_records(self, layouts_read_msgpack(self->reader.layouts, &rest, most, input, out));
   input->at += (size_t)(rest.at - start);
 }
 
@@ -91,7 +89,7 @@ static DecodeResult cut_short(MsgpackReader *self, Input *input, Decoded *out, F
 static DecodeResult emit(MsgpackReader *self, Input *input, Decoded *out) {
   size_t rows = out->count;
   if (!reader_emit(&self->reader, input, out)) return DECODE_FULL;
-  if (out->count > rows) layouts_learn(self->layouts);
+  if (out->count > rows) layouts_learn(self->reader.layouts);
   input->at += self->reader.raw.size;
   pass_records(self, 1);
   return DECODE_ON;
@@ -167,13 +165,6 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
   return result;
 }
 
-static bool decode_one(Decoder *decoder, const Input *message, Word *row) {
-  MsgpackReader *self = (MsgpackReader *)decoder;
-  if (message->size > min_size(COPIED_BYTES, self->reader.setup.message_limit)) return false;
-  Bytes copy = {memcpy(self->copy, message->data, message->size), message->size};
-  return layouts_read_one_msgpack(self->layouts, copy, message, row);
-}
-
 static void persist(Decoder *decoder, Archive *archive) {
   MsgpackReader *self = (MsgpackReader *)decoder;
   reader_persist(decoder, archive);
@@ -187,9 +178,10 @@ static void persist(Decoder *decoder, Archive *archive) {
 Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault) {
   MsgpackReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
-  self->layouts = layouts_create(&self->reader, false);
+  self->reader.layouts = layouts_create(&self->reader, false);
+  reader_make_copy(&self->reader, min_size(COPIED_BYTES, setup->message_limit));
   self->reader.decoder.decode = decode;
-  self->reader.decoder.decode_one = decode_one;
+  self->reader.decoder.decode_one = layouts_read_one_msgpack;
   self->reader.decoder.persist = persist;
   return &self->reader.decoder;
 }

@@ -24,6 +24,8 @@ typedef struct Reader {
   Decoder decoder;
   DecoderSetup setup;
   Paths paths;
+  struct Layouts *layouts;  // NULL for CSV
+  Buffer copy;              // of a message, which promises no padding; INPUT_PADDING follows its capacity
   // The place in the input, for rejects.
   uint64_t line;    // from 1; 0 in a format without lines
   uint64_t record;  // those before this one, in this message or file
@@ -39,6 +41,9 @@ typedef struct Reader {
 
 // Takes `size` bytes for a structure that starts with a Reader. NULL on a fault.
 void *reader_create(const DecoderSetup *setup, size_t size, Fault *fault);
+
+// Makes room for the copy of a message of up to `size` bytes. A file needs none.
+void reader_make_copy(Reader *reader, size_t size);
 
 void reader_persist(Decoder *self, Archive *archive);
 
