@@ -229,9 +229,12 @@ def writing() -> Section:
     ])
 
 
-def through_library(bench: Bench) -> Figures:
-    process = execute(bench.baseline("push"), TUMBLE.save(bench), bench.path(Data()))
-    return {**process.per_row(bench.count(Data())), "results": json.loads(process.printed)["sinks"]["out"]["written"]}
+def through_library(ticks_a_call: int) -> Take:
+    def take(bench: Bench) -> Figures:
+        process = execute(bench.baseline("push"), TUMBLE.save(bench), bench.path(Data()), ticks_a_call)
+        written = json.loads(process.printed)["sinks"]["out"]["written"]
+        return {**process.per_row(bench.count(Data())), "results": written}
+    return take
 
 
 def through_module(bench: Bench) -> Figures:
@@ -241,9 +244,11 @@ def through_module(bench: Bench) -> Figures:
 
 
 def pushing() -> Section:
-    return Section("push", "Pushing", "The `tumble` job, with one tick to a call. Lua also makes each tick's table.", [
+    note = "The `tumble` job. The C host's figure includes reading its own file, and Lua's the making of each table."
+    return Section("push", "Pushing", note, [
         Measure("from a file", TUMBLE),
-        Measure("weir_push in C", through_library, "from a file", at_most=1.5, agrees=True),
+        Measure("weir_push, 100 ticks a call", through_library(100), "from a file", at_most=1.5, agrees=True),
+        Measure("weir_push, one tick a call", through_library(1), "from a file", at_most=1.5, agrees=True),
         Measure(":push in Lua", through_module, "from a file"),
     ])
 
