@@ -33,6 +33,9 @@ typedef struct Decoded {
   // `record` is JSON: the record, or a string with the start of its bytes.
   void (*reject)(void *context, const Fault *fault, Bytes record);
   void *context;
+  // Told of a record whose unnested list gave no row. May be NULL.
+  void (*pass)(void *context);
+  bool is_in_unnested;  // a reject is of one element, and not of a whole record
 } Decoded;
 
 typedef enum DecodeResult {

@@ -11,10 +11,17 @@ enum {
 
 static void stamp(Source *source);
 
-static void refuse(Source *source, const Fault *fault, Bytes record) {
+// The record gave no row, but it arrived, so its number is not lost.
+static void pass_record(void *context) {
+  Source *source = context;
+  if (source->repeats) return;
   stamp(source);
+  source->next_sequence = time_add(source->next_sequence, 1);
+}
+
+static void refuse(Source *source, const Fault *fault, Bytes record) {
+  if (!source->staged.is_in_unnested) pass_record(source);
   ++*source->received;
-  source->next_sequence = time_add(source->next_sequence, 1);  // it arrived, so its number is not lost
   rejects_add(context_of(&source->step)->rejects, &source->step, fault, record);
 }
 
@@ -46,7 +53,7 @@ static void init(Step *step, const StepSetup *setup) {
   if (source->time_field) source->timing = TIMING_EVENT;
   watermark_init(&source->watermark, plan, source->time_field);
   reorder_init(&source->reorder, setup->arena, step->schema, source->time_field, plan_size(plan, "buffer"));
-  source->staged = (Decoded){.capacity = capacity, .reject = reject_record, .context = source};
+  source->staged = (Decoded){.capacity = capacity, .reject = reject_record, .context = source, .pass = pass_record};
   source->staged.rows = arena_take(setup->arena, capacity, row_bytes);
   source->restored = arena_take(setup->arena, capacity, row_bytes);
   source->received = step_counter(step, "received");

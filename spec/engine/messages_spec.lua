@@ -43,6 +43,14 @@ describe("messages", function()
         { n = 3, x = 1 } } })
     assert.equal(3, run.stats.sources.s.lost)
   end)
+
+  it("have one number each, however many rows their unnested list gives", function()
+    local run = support.run([[weir.source("s", { from = weir.stdin(), sequence = "n", unnest = "x",
+      fields = { n = "int", x = "int" } }):sink "o"]], { stdin = [[
+      {"n":1,"x":[1,2]} {"n":2,"x":[]} {"n":3,"x":[1,"a","b"]}
+      {"n":6,"x":[1]} {"n":7,"x":["a","b"]} {"n":9,"x":[1]}]] })
+    assert.same({ 9, 3 }, { run.stats.sources.s.received, run.stats.sources.s.lost })
+  end)
 end)
 
 describe("a socket sink", function()

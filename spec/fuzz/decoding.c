@@ -114,7 +114,7 @@ static void log_reject(void *context, const Fault *fault, Bytes record) {
 static DecodeResult decode_once(Run *run, Input *input, bool is_new) {
   Word rows[MOST_ROWS * ROW_WORDS];
   memset(rows, (int)run->capacity, sizeof rows);
-  Decoded out = {rows, 0, run->capacity, log_reject, run};
+  Decoded out = {rows, 0, run->capacity, log_reject, .context = run};
   Fault fault;
   Decoder *decoder = run->decoder;
   out.count = is_new && !run->source->is_file && decoder->decode_one &&

@@ -192,11 +192,16 @@ static bool emit_elements(Reader *reader, const Input *input, Decoded *out) {
   if (!reader->elements.at && !open_elements(reader, &fault)) {
     report(reader, &fault, out);
   } else {
-    for (; reader->elements_done < reader->element_count; reader->elements_done++) {
-      if (out->count == out->capacity) return false;
+    size_t rows = out->count;
+    bool is_whole = reader->elements_done == 0;
+    out->is_in_unnested = true;
+    for (; reader->elements_done < reader->element_count && out->count < out->capacity; reader->elements_done++) {
       paths_find_element(&reader->paths, &reader->elements);
       emit_row(reader, input, out);
     }
+    out->is_in_unnested = false;
+    if (reader->elements_done < reader->element_count) return false;
+    if (is_whole && out->count == rows && out->pass) out->pass(out->context);
   }
   reader->elements.at = NULL;
   reader->elements_done = 0;
