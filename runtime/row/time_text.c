@@ -56,7 +56,7 @@ static bool read_fraction(Cursor *cursor, uint32_t *nanoseconds) {
   return cursor->at > start;
 }
 
-static bool read_date(Cursor *cursor, Date *date) {
+static bool read_year_first_date(Cursor *cursor, Date *date) {
   if (!cursor_take_digits(cursor, 4, 4, &date->year)) return false;
   char mark = cursor_peek(cursor);
   if (mark != '-' && mark != '/' && mark != '.') {
@@ -95,18 +95,6 @@ static bool read_offset(Cursor *cursor, WrittenTime *time) {
   time->has_offset = true;
   time->offset_seconds = (is_west ? -1 : 1) * (hours * HOUR_SECONDS + minutes * MINUTE_SECONDS);
   return hours < 24 && minutes < 60;
-}
-
-static bool read_year_first(Bytes text, WrittenTime *time) {
-  Cursor cursor = cursor_of(text);
-  if (!read_date(&cursor, &time->date)) return false;
-  if (cursor_take(&cursor, 'T') || cursor_take(&cursor, ' ') || cursor_take(&cursor, 't')) {
-    if (!read_clock(&cursor, time)) return false;
-    cursor_take(&cursor, ' ');
-    if (read_half_of_day(&cursor, time)) cursor_take(&cursor, ' ');
-    if (!read_offset(&cursor, time)) return false;
-  }
-  return cursor_left(&cursor) == 0;
 }
 
 // As POSIX has it, from 1969 to 2068.
@@ -163,18 +151,38 @@ static bool read_directive(Cursor *cursor, char letter, WrittenTime *time) {
 }
 
 // Not strptime: that knows no fractions, follows the locale, and takes several times as long.
-static bool read_formatted(Bytes text, const char *format, WrittenTime *time) {
-  Cursor cursor = cursor_of(text);
+static bool follow_format(Cursor *cursor, const char *format, WrittenTime *time) {
   time->date = (Date){1970, 1, 1};
   for (; *format; format++) {
     if (*format == ' ') {
-      while (cursor_take(&cursor, ' ')) continue;
-    } else if (!(*format == '%' && format[1] ? read_directive(&cursor, *++format, time)
-                                             : cursor_take(&cursor, *format))) {
+      while (cursor_take(cursor, ' ')) continue;
+    } else if (!(*format == '%' && format[1] ? read_directive(cursor, *++format, time)
+                                             : cursor_take(cursor, *format))) {
       return false;
     }
   }
-  return cursor_left(&cursor) == 0;
+  return true;
+}
+
+// A date that can be read in one way only: it starts with its year, or names its month.
+static bool read_plain_date(Cursor *cursor, WrittenTime *time) {
+  static const char *const named[] = {"%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y"};
+  const char *start = cursor->at;
+  if (read_year_first_date(cursor, &time->date)) return true;
+  for (size_t i = 0; i < COUNT_OF(named); i++) {
+    cursor->at = start;
+    if (follow_format(cursor, named[i], time)) return true;
+  }
+  return false;
+}
+
+static bool read_plain_time(Cursor *cursor, WrittenTime *time) {
+  if (!read_plain_date(cursor, time)) return false;
+  if (!cursor_take(cursor, 'T') && !cursor_take(cursor, ' ') && !cursor_take(cursor, 't')) return true;
+  if (!read_clock(cursor, time)) return false;
+  cursor_take(cursor, ' ');
+  if (read_half_of_day(cursor, time)) cursor_take(cursor, ' ');
+  return read_offset(cursor, time);
 }
 
 // Works in what the text gave apart from its date and hour.
@@ -197,10 +205,10 @@ static bool is_on_calendar(const WrittenTime *time) {
 
 bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *instant) {
   WrittenTime time = {0};
-  text = text_trim(text);
-  if (text.size == 0) return false;
-  if (!(format ? read_formatted(text, format, &time) : read_year_first(text, &time))) return false;
-  if (!settle(&time) || !is_on_calendar(&time)) return false;
+  Cursor cursor = cursor_of(text_trim(text));
+  if (cursor_left(&cursor) == 0) return false;
+  if (!(format ? follow_format(&cursor, format, &time) : read_plain_time(&cursor, &time))) return false;
+  if (cursor_left(&cursor) > 0 || !settle(&time) || !is_on_calendar(&time)) return false;
   int second = time.hour * HOUR_SECONDS + time.minute * MINUTE_SECONDS + time.second - time.offset_seconds;
   *instant = (Instant){calendar_days(time.date) * DAY_SECONDS + second, time.nanoseconds};
   if (zone && !time.has_offset) instant->seconds = zone_seconds_to_utc(zone, instant->seconds);

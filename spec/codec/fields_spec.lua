@@ -76,6 +76,15 @@ describe("a field", function()
       1700000000123456789 })
   end)
 
+  it("of type time takes a date that names its month, if it has a full year", function()
+    local eight = 1706688000
+    expect('"time(s)"', {
+      '"31 Jan 2024 08:00"', eight, '"31-JAN-2024 08:00:00"', eight, '"January 31, 2024 8:00 AM"', eight,
+      '"Jan 31 2024 08:00"', eight, '"Wed, 31 Jan 2024 09:00:00 +0100"', eight, '"31 Jan 2024"', eight - 8 * 3600,
+      '"31-Jan-24"', TYPE, '"31 Feb 2024"', TYPE, '"31 Jan"', TYPE,
+    })
+  end)
+
   it("names the likely unit of a time that is out of range", function()
     assert.contains(expect('"time(s)"', { "1700000000000", RANGE }), 'it looks like "time(ms)"')
     assert.contains(expect('"time(ms)"', { "1700000000000000000", RANGE }), 'it looks like "time(ns)"')
