@@ -66,7 +66,7 @@ struct Decoder {
   // A call after DECODE_DONE starts a new message, or goes on with a file that has grown.
   DecodeResult (*decode)(Decoder *self, Input *input, Decoded *out, Fault *fault);
   // The short way for the usual message, which is one record of a layout seen before. After false, which changes
-  // nothing but `row`, `decode` has the say. Of `message` it reads the topic and arrival alone. May be NULL.
+  // nothing but `row`, `decode` has the say. The bytes and frames in `message` are not read. May be NULL.
   bool (*decode_one)(Decoder *self, Bytes payload, const Input *message, Word *row);
   // What it needs to go on from `at` in a later run, such as a CSV header. Called after `open`. May be NULL.
   void (*persist)(Decoder *self, Archive *archive);

@@ -39,7 +39,7 @@ function job.output(folder)
   for _, file in ipairs(dir.getfiles(folder.root, "*.out.*")) do
     files[path.basename(file)] = folder:read(path.basename(file))
   end
-  -- Rejects of different steps interleave as the batches fall, which a stop or a reload changes.
+  -- Rejects interleave as the batches fall, which a stop or a reload changes.
   local rejects = stringx.splitlines(files["rejects.out.jsonl"] or "")
   table.sort(rejects)
   files["rejects.out.jsonl"] = table.concat(rejects, "\n")

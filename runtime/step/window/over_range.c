@@ -20,6 +20,17 @@ static void flip(OverRange *over) {
   over->first_back = over->end;
 }
 
+// The oldest row is about to leave, and is in a back. When flips happen decides how floats round, so only a row that is
+// still there at its time to leave starts one: whether its key has been seen to expire depends on the watermarks.
+static void reach_backs(OverRange *over, const Held *oldest) {
+  keys_expire(&over->window.keys, time_add(time_add(oldest->time, over->range), over->following));
+  if (oldest->key) {
+    flip(over);
+  } else {
+    over->first_back = place_after(over, over->oldest);
+  }
+}
+
 // Where one key goes with its row, the next are likely to.
 static void remove_key(OverRange *over, KeyId id) {
   KeyTable *table = &over->window.keys.table;
@@ -33,14 +44,10 @@ static inline __attribute__((always_inline)) void drop_rows_before(OverRange *ov
   for (; over->oldest != over->end; over->oldest = place_after(over, over->oldest)) {
     const Held *held = held_at(over, over->oldest);
     if (held->time >= time) return;
+    if (over->oldest == over->first_back) reach_backs(over, held);
     KeyId id = held->key;
-    if (!id) {
-      // A hole starts no flip: saved state has none, and must go on to round its floats in the same way.
-      if (over->first_back == over->oldest) over->first_back = place_after(over, over->oldest);
-      continue;
-    }
+    if (!id) continue;
     Partition *partition = partition_at(over, id);
-    if (!partition->front) flip(over);
     window_drop_rows(&over->window, id, 1);
     partition->front = held->below;
     over->count--;
