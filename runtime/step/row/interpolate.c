@@ -98,7 +98,7 @@ static KeyId dequeue(Interpolate *self) {
 
 // From `time` to the first multiple that is not before it. Times only rise, so most rows need no division.
 static int64_t distance_to_multiple(Interpolate *self, int64_t time) {
-  if (time < self->multiple) return self->multiple - time;
+  if (time < self->multiple) return time_subtract(self->multiple, time);
   int64_t reduced = time % self->every;  // near zero, where no floor is out of range
   int64_t past = reduced - time_floor(reduced, self->every, self->offset), distance = past ? self->every - past : 0;
   self->multiple = time_add(time, distance);
