@@ -3,6 +3,7 @@ local interpose = require "spec.engine.interpose"
 local job = require "spec.engine.every_step_job"
 local scope = require "spec.support.scope"
 local support = require "spec.support"
+local tablex = require "pl.tablex"
 local uv = require "luv"
 
 local IS_SOAK = os.getenv "WEIR_SOAK" ~= nil
@@ -58,7 +59,7 @@ describe("a run with --state, from file to file", function()
   if support.is_sanitized then return end
 
   -- Each trial resumes from the same checkpoint, meets one fault, and is then run again without it.
-  local function fail_in_turn(variable, which_count, quick_trials)
+  local function fail_in_turn(variable, numbers_of, quick_trials)
     local preloaded, input = interpose.build(), job.input(600)
     local expected, halfway = job.finish(job.folder(input)), job.folder(input)
     job.start(halfway, { "--state", "state", "--count", "300" }):wait()
@@ -67,9 +68,10 @@ describe("a run with --state, from file to file", function()
       support.execute { "cp", "-a", halfway.root .. "/.", folder.root }
       return job.start(folder, { "--state", "state" }, preloaded(env)):wait(), folder
     end
-    local count = select(which_count, interpose.counts(select(2, trial { CALL_COUNTS = "counts" })))
+    local numbers = numbers_of(select(2, trial { CALL_COUNTS = "counts" }))
     local failures = 0
-    for number = 1, count, IS_SOAK and 1 or math.max(1, count // quick_trials) do
+    for i = 1, #numbers, IS_SOAK and 1 or math.max(1, #numbers // quick_trials) do
+      local number = numbers[i]
       within_scope(function()
         local run, folder = trial { [variable] = number, FAIL_LASTS = number % 2 == 0 and 1 or nil }
         local context = ("after %s=%d: %s"):format(variable, number, run:describe())
@@ -82,6 +84,11 @@ describe("a run with --state, from file to file", function()
     assert(failures > 0, "no fault had any effect")
   end
 
-  it("loses nothing when any one write fails", function() fail_in_turn("FAIL_WRITE", 2, 25) end)
-  it("loses nothing when any one allocation fails", function() fail_in_turn("FAIL_ALLOCATION", 1, 40) end)
+  local function all_writes(folder) return tablex.range(1, select(2, interpose.counts(folder))) end
+
+  it("loses nothing when any one write fails", function() fail_in_turn("FAIL_WRITE", all_writes, 25) end)
+
+  it("loses nothing when any one allocation fails", function()
+    fail_in_turn("FAIL_ALLOCATION", interpose.telling_allocations, 40)
+  end)
 end)

@@ -1,7 +1,7 @@
 // Preloaded into weir by the specs, to fail its calls and to move its clock.
 //   FAIL_ALLOCATION=N  the Nth allocation fails, and with FAIL_LASTS all after it
 //   FAIL_WRITE=N       likewise for writing, flushing and renaming files
-//   CALL_COUNTS=FILE   gets "ALLOCATIONS WRITES" at exit
+//   CALL_COUNTS=FILE   gets "ALLOCATIONS WRITES" at exit, and then a line with the caller of each allocation
 //   CLOCK_SHIFT=FILE   holds the seconds to add to the wall clock
 #include <dlfcn.h>
 #include <errno.h>
@@ -22,7 +22,10 @@ void *next_malloc(size_t size) __asm__("__libc_malloc");
 void *next_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *next_realloc(void *data, size_t size) __asm__("__libc_realloc");
 
+enum { MAX_CALLERS = 1 << 17 };
+
 static atomic_long allocations, writes;
+static const void *callers[MAX_CALLERS];
 
 static bool fails(atomic_long *calls, const char *variable, int error) {
   const char *text = getenv(variable);
@@ -32,7 +35,13 @@ static bool fails(atomic_long *calls, const char *variable, int error) {
   return true;
 }
 
-static bool allocation_fails(void) { return fails(&allocations, "FAIL_ALLOCATION", ENOMEM); }
+static bool allocation_fails_for(const void *caller) {
+  long number = allocations;
+  if (number < MAX_CALLERS) callers[number] = caller;
+  return fails(&allocations, "FAIL_ALLOCATION", ENOMEM);
+}
+
+#define allocation_fails() allocation_fails_for(__builtin_return_address(0))
 
 static bool write_fails(int file) {
   struct stat status;
@@ -83,5 +92,6 @@ __attribute__((destructor)) static void report(void) {
   FILE *file = path ? fopen(path, "w") : NULL;
   if (!file) return;
   fprintf(file, "%ld %ld\n", allocated, written);
+  for (long i = 0; i < allocated && i < MAX_CALLERS; i++) fprintf(file, "%p\n", callers[i]);
   fclose(file);
 }

@@ -22,4 +22,16 @@ function interpose.counts(folder)
   return math.tointeger(allocations), math.tointeger(writes)
 end
 
+-- The numbers of that run's allocations, less most of those for Lua's heap, whose callers ask by far the most often.
+function interpose.telling_allocations(folder)
+  local callers, calls, numbers = {}, {}, {}
+  for caller in folder:read("counts"):gmatch "0x%x+" do
+    callers[#callers + 1], calls[caller] = caller, (calls[caller] or 0) + 1
+  end
+  for number, caller in ipairs(callers) do
+    if calls[caller] < 2000 or number % 51 == 0 then numbers[#numbers + 1] = number end
+  end
+  return numbers
+end
+
 return interpose

@@ -104,8 +104,9 @@ static void fill_from_memory(const Filler *filler, const Fill *fill, Track *trac
   if (!reaches(filler, memory, row_time(output))) return;
   if (fill->is_linear) {
     const Word *next = next_with_value(filler, fill, track);
-    if (!next || !reaches(filler, memory, row_time(next))) return;
-    double share = (double)(row_time(output) - memory->time) / (double)(row_time(next) - memory->time);
+    if (!next || !reaches(filler, memory, row_time(next)) || row_time(next) <= memory->time) return;
+    double share =
+        (double)time_subtract(row_time(output), memory->time) / (double)time_subtract(row_time(next), memory->time);
     output[fill->to->at].real = between(memory->value->real, next[fill->from->at].real, share);
   } else {
     words_copy(output + fill->to->at, memory->value, fill->to->value_words);
