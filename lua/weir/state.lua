@@ -19,8 +19,9 @@ end
 ---@param packed string
 function state.restore(packed)
   for name, saved in pairs(native.unpack(packed)) do
-    local current = state.get(name)
+    local current = state.tables[name] or saved
     for key, value in pairs(saved) do current[key] = value end
+    state.tables[name] = current
   end
 end
 

@@ -16,6 +16,7 @@ typedef struct Packing {
   Buffer *out;
   size_t depth_limit;
   Fault *fault;
+  bool takes_any_order;  // of a map that there is no room to sort
 } Packing;
 
 typedef struct Entry {
@@ -71,14 +72,25 @@ static bool pack_entries(Packing *packing, int table, Entry *entries, size_t roo
   return true;
 }
 
+static bool pack_unsorted(Packing *packing, int table, size_t count, size_t depth) {
+  if (!packing->takes_any_order) return fail_for_memory(packing);
+  lua_State *lua = packing->lua;
+  msgpack_pack_map(&packing->packer, count);
+  for (lua_pushnil(lua); lua_next(lua, table); lua_pop(lua, 1)) {
+    Value key = script_to_value(lua, -2);
+    if (!pack_scalar(packing, &key) || !pack_at(packing, lua_gettop(lua), depth)) return false;
+  }
+  return true;
+}
+
 static bool pack_map(Packing *packing, int table, size_t count, size_t depth) {
-  if (!lua_checkstack(packing->lua, (int)count + 2)) return fail_for_memory(packing);
+  if (!lua_checkstack(packing->lua, (int)count + 2)) return pack_unsorted(packing, table, count, depth);
   Entry few[SMALL_MAP];
   if (count <= SMALL_MAP) return pack_entries(packing, table, few, count, depth);
   void *heap = NULL;
   lua_Alloc reallocate = lua_getallocf(packing->lua, &heap);
   Entry *many = reallocate(heap, NULL, 0, count * sizeof(Entry));
-  if (!many) return fail_for_memory(packing);
+  if (!many) return pack_unsorted(packing, table, count, depth);
   bool is_packed = pack_entries(packing, table, many, count, depth);
   reallocate(heap, many, count * sizeof(Entry), 0);
   return is_packed;
@@ -127,6 +139,9 @@ static bool pack_at(Packing *packing, int index, size_t depth) {
 }
 
 bool script_pack(lua_State *lua, int index, Buffer *out, size_t depth_limit, Fault *fault) {
-  Packing packing = {lua, {out, append}, out, depth_limit, fault};
-  return pack_at(&packing, lua_absindex(lua, index), 0);
+  return pack_at(&(Packing){lua, {out, append}, out, depth_limit, fault, false}, lua_absindex(lua, index), 0);
+}
+
+bool script_pack_to_save(lua_State *lua, int index, Buffer *out, size_t depth_limit, Fault *fault) {
+  return pack_at(&(Packing){lua, {out, append}, out, depth_limit, fault, true}, lua_absindex(lua, index), 0);
 }

@@ -10,6 +10,9 @@
 // hold, on nesting past `depth_limit`, and, with `out->overflowed` set, when out of room.
 bool script_pack(lua_State *lua, int index, Buffer *out, size_t depth_limit, Fault *fault);
 
+// The same, but a map that the heap has no room to sort is written as it lies: state must not be lost for that.
+bool script_pack_to_save(lua_State *lua, int index, Buffer *out, size_t depth_limit, Fault *fault);
+
 // Pushes the one value that `packed` holds. Raises if it is malformed.
 void script_unpack(lua_State *lua, Bytes packed);
 

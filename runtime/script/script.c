@@ -181,7 +181,7 @@ static bool save_table(Script *script, Buffer *out) {
   size_t start = out->size;
   Fault fault;
   int top = lua_gettop(lua);
-  if (script_pack(lua, top - 1, out, 1, &fault) && script_pack(lua, top, out, STATE_DEPTH, &fault)) return true;
+  if (script_pack(lua, top - 1, out, 1, &fault) && script_pack_to_save(lua, top, out, STATE_DEPTH, &fault)) return true;
   if (!script->has_warned) {
     console_say(script->console, "weir.state(\"%s\") is not saved: %s", lua_tostring(lua, top - 1),
                 out->overflowed ? "it is larger than `lua_memory`" : fault.detail);

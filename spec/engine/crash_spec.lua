@@ -78,7 +78,9 @@ describe("a run with --state, from file to file", function()
         assert(run.status ~= 139 and run.status ~= 135, context)
         if run.status ~= 3 then failures = failures + 1 end
         assert(run.status == 3 or run.stderr ~= "", context)
-        job.assert_same(expected, job.finish(folder, { "--state", "state" }), context)
+        local output = job.finish(folder, { "--state", "state" })
+        -- Once rows are flowing, a function that finds no memory costs its row.
+        if not run.stderr:find "rejected a row as error" then job.assert_same(expected, output, context) end
       end)
     end
     assert(failures > 0, "no fault had any effect")

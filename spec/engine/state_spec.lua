@@ -114,6 +114,19 @@ describe("--state", function()
     assert.equal("2\tfloat\t255\n", support.run(script, { folder = folder, args = STATE }).stdout)
   end)
 
+  it("saves a weir.state that fills most of the Lua heap", function()
+    local folder = support.folder()
+    local script = [[
+      weir.limits { lua_memory = "3M" }
+      local seen, count = weir.state "seen", 0
+      for _ in pairs(seen) do count = count + 1 end
+      print(count)
+      for n = 1, 60000 do seen[-n] = n end
+      weir.source("s", { from = weir.rows {}, fields = { n = "int" } }):sink "out"]]
+    assert.not_contains(support.run(script, { folder = folder, args = STATE }).stderr, "is not saved")
+    assert.equal("60000\n", support.run(script, { folder = folder, args = STATE }).stdout)
+  end)
+
   it("says after a crash that ZeroMQ input is lost, and erases none of the output", function()
     local folder, sender = support.folder(), live.sender()
     local script = summing(sender.from):gsub(':sink "out"', ':sink("out", { to = weir.file "out.csv" })')

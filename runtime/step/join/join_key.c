@@ -32,8 +32,11 @@ static void find_sized(const KeyTable *table, const Word *keys, size_t words, si
       __builtin_prefetch(key_table_key(table, table->slots[hashes[i] & table->slot_mask].id));
     }
   }
-  for (size_t i = 0; i < count; i++)
-    ids[i] = ids[i] ? key_table_find_sized(table, keys + i * words, hashes[i], words) : 0;
+  for (size_t i = 0; i < count; i++) {
+    if (!ids[i]) continue;
+    ids[i] = key_table_guess(table, keys + i * words, hashes[i], words);
+    if (!ids[i]) ids[i] = key_table_find_sized(table, keys + i * words, hashes[i], words);
+  }
 }
 
 // Flattened, so that the hash is worked out in line.
