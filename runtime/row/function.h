@@ -7,6 +7,9 @@
 // The most rows that are handed on at once.
 enum { BATCH_ROWS = 256 };
 
+// A step that looks rows up works on this many at once, so that they and their keys stay in the first-level cache.
+enum { CACHED_ROWS = 64 };
+
 // What a `custom` aggregate sees. Valid during the call only.
 typedef struct WindowView {
   size_t count;

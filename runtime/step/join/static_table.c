@@ -98,7 +98,7 @@ bool table_join_repeats_rows(const Step *step) {
          ((const TableJoin *)step)->pairing.emits_pairs;
 }
 
-static void push_join(Step *step, size_t port, const Word *const *rows, size_t count) {
+static void join_rows(Step *step, const Word *const *rows, size_t count) {
   TableJoin *join = (TableJoin *)step;
   const TableIndex *index = (const TableIndex *)step->inputs[RIGHT].from;
   KeyId ids[BATCH_ROWS];
@@ -111,6 +111,10 @@ static void push_join(Step *step, size_t port, const Word *const *rows, size_t c
   for (size_t i = 0; i < count; i++)
     matches[i] = ids[i] ? row_numbered(index->table, first_with_key(index, ids[i])) : NULL;
   pairing_settle_all(&join->pairing, rows, matches, count);
+}
+
+static void push_join(Step *step, size_t port, const Word *const *rows, size_t count) {
+  for (size_t at = 0; at < count; at += CACHED_ROWS) join_rows(step, rows + at, min_size(count - at, CACHED_ROWS));
 }
 
 const StepKind static_table_step = {

@@ -1,8 +1,7 @@
 #include "step/window/window.h"
 
-// A window works in short batches, and shorter for wide summaries, so that a batch and its keys stay in the
-// first-level cache.
-enum { WINDOW_ROWS = 64, BATCH_BYTES = 16 * 1024 };
+// Wide summaries are lifted in shorter batches, so that a batch stays in the cache and its memory stays small.
+enum { BATCH_BYTES = 16 * 1024 };
 
 static void init_outcomes(Window *window, Arena *arena) {
   size_t count = window->batch_rows, sample_count = window->aggregates.sample_count;
@@ -23,7 +22,7 @@ void window_init(Window *window, const StepSetup *setup) {
   aggregates_init(&window->aggregates, setup->arena, plan_get(setup->plan, "agg"), step->inputs[0].schema, step->schema,
                   setup->functions);
   size_t summary_bytes = max_size(window_summaries(window)->words, 1) * sizeof(Word);
-  window->batch_rows = min_size(min_size(step->made_capacity, WINDOW_ROWS), max_size(BATCH_BYTES / summary_bytes, 1));
+  window->batch_rows = min_size(min_size(step->made_capacity, CACHED_ROWS), max_size(BATCH_BYTES / summary_bytes, 1));
   window->lifted = summaries_take(window_summaries(window), setup->arena, window->batch_rows);
   init_outcomes(window, setup->arena);
   window->input_words = step->inputs[0].schema->words;
