@@ -82,6 +82,9 @@ KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash);
 
 void key_table_remove(KeyTable *table, KeyId id);
 
+// Below this many keys the table stays in the cache, and fetching ahead only costs.
+static inline bool key_table_outgrows_cache(const KeyTable *table) { return table->count > 8192; }
+
 // For a caller that knows which keys it will remove, each of which would wait for memory twice. It names those that are
 // about once and twice this many removals ahead.
 enum { KEYS_FETCHED_AHEAD = 8 };

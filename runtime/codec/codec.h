@@ -10,6 +10,13 @@
 // Readable bytes that follow the `size` of a file's input. Messages promise none.
 enum { INPUT_PADDING = 64 };
 
+// A buffer whose capacity is followed by that padding.
+static inline Buffer padded_buffer(Arena *arena, uint64_t capacity) {
+  Buffer buffer = arena_buffer(arena, capacity + INPUT_PADDING);
+  buffer.capacity -= INPUT_PADDING;
+  return buffer;
+}
+
 // One message, or a window on a file. A decoder moves `at` past what it is done with. When it asks for more, the
 // caller drops what lies before `at` and appends; the window has room for the message limit plus INPUT_CHUNK_BYTES.
 enum { INPUT_CHUNK_BYTES = 64 * 1024 };

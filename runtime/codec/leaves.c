@@ -45,8 +45,7 @@ static void build(void *context) {
   static const Console silent = {.write = say_nothing};
   Listing *listing = context;
   const LeafSample *sample = &listing->sample;
-  listing->window = arena_buffer(&listing->arena, (uint64_t)listing->limit + INPUT_CHUNK_BYTES + INPUT_PADDING);
-  listing->window.capacity -= INPUT_PADDING;
+  listing->window = padded_buffer(&listing->arena, (uint64_t)listing->limit + INPUT_CHUNK_BYTES);
   buffer_append(&listing->window, sample->bytes);
   listing->options[0] = (Plan){PLAN_TEXT, "format", .text = bytes_of(sample->format)};
   listing->options[1] = (Plan){PLAN_TEXT, "compression", .text = bytes_of("zlib")};

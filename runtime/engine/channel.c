@@ -21,9 +21,7 @@ static void create_connector(void *argument) {
   if (plan_flag(channel->plan, "is_input")) {
     channel->inlet = inlet_create(&setup);
     if (!channel->is_file) return;
-    channel->bytes =
-        arena_buffer(&channel->arena, (uint64_t)context->message_limit + INPUT_CHUNK_BYTES + INPUT_PADDING);
-    channel->bytes.capacity -= INPUT_PADDING;
+    channel->bytes = padded_buffer(&channel->arena, (uint64_t)context->message_limit + INPUT_CHUNK_BYTES);
   } else {
     channel->outlet = outlet_create(&setup);
     if (channel->is_file) channel->bytes = arena_buffer(&channel->arena, WRITE_BYTES);

@@ -48,6 +48,11 @@ static uint64_t allowance(const Feed *feed) {
   return feed->is_static ? UINT64_MAX : feed->channel->context->around->messages_left;
 }
 
+// The most messages or records to take in this turn.
+static size_t burst_allowed(const Feed *feed) {
+  return allowance(feed) < feed->burst ? (size_t)allowance(feed) : feed->burst;
+}
+
 static void spend(Feed *feed, uint64_t messages) {
   uint64_t *left = &feed->channel->context->around->messages_left;
   if (!feed->is_static && *left != UINT64_MAX) *left -= messages < *left ? messages : *left;
@@ -83,9 +88,9 @@ static void decode_bytes(Feed *feed, Moment now) {
   Input input = {
       .data = channel->bytes.data, .size = channel->bytes.size, .at = channel->consumed, .is_last = feed->is_at_end};
   input.arrival = now.arrival;
-  uint64_t records = source->decoder->records, allowed = allowance(feed);
+  uint64_t records = source->decoder->records;
   Fault fault;
-  DecodeResult result = source_decode(source, &input, allowed < feed->burst ? (size_t)allowed : feed->burst, 0, &fault);
+  DecodeResult result = source_decode(source, &input, burst_allowed(feed), 0, &fault);
   channel->consumed = input.at;
   spend(feed, source->decoder->records - records);
   feed->needs_bytes = result == DECODE_STARVED;
@@ -218,8 +223,7 @@ static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
   size_t taken = 0;
   Fault fault;
   feed->is_empty = false;
-  for (size_t most = allowance(feed) < feed->burst ? (size_t)allowance(feed) : feed->burst;
-       taken < most && sources_have_room(feed);) {
+  for (size_t most = burst_allowed(feed); taken < most && sources_have_room(feed);) {
     Receipt receipt = inlet->receive(inlet, lane, &feed->message, &fault);
     feed->is_empty = receipt == RECEIPT_NOTHING;
     if (feed->is_empty) break;

@@ -1,8 +1,5 @@
 #include "step/keys.h"
 
-// Below this many keys the table stays in the cache, and fetching ahead only costs.
-enum { PREFETCH_KEYS = 8192 };
-
 static void init_fields(Keys *keys, Arena *arena, size_t *key_words) {
   const Plan *by = plan_get(keys->step->plan, "by");
   keys->field_count = by->count;
@@ -66,7 +63,7 @@ static void find_ahead(const KeyTable *table, PreparedKey *batch, size_t count) 
 static inline void look_up(Keys *keys, const Word *const *rows, size_t count, size_t at, size_t words) {
   const KeyTable table = keys->table;
   PreparedKey *batch = keys->batch;
-  if (table.count > PREFETCH_KEYS) {
+  if (key_table_outgrows_cache(&table)) {
     for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key = rows[i] + at, words);
     find_ahead(&keys->table, batch, count);
     return;

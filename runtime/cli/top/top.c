@@ -1,4 +1,4 @@
-// Fetches the figures and runs the terminal. What is shown is made by lua/weir/tools/top.lua.
+// Fetches the figures and runs the terminal. What is shown is made by lua/weir/tools/top/.
 #include <langinfo.h>
 #include <locale.h>
 #include <stdio.h>

@@ -132,7 +132,7 @@ static DecodeResult parse_record(JsonReader *self, Text *text, Bytes json, Decod
 static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
   const DecoderSetup *setup = &self->reader.setup;
   size_t left = cursor_left(&text->rest);
-  Cursor record = {text->rest.at, text->rest.at + min_size(left, setup->message_limit)};
+  Cursor record = reader_within_limit(&self->reader, text->rest);
   if (self->has_line_records && parse_line(self, record, fault)) return emit(self, text, out);
   Extent extent = json_find_end(&(ExtentSearch){0}, &record, setup->depth_limit);
   if (extent == EXTENT_CLOSED) return parse_record(self, text, text_between(text->rest.at, record.at), out, fault);
@@ -155,7 +155,7 @@ static bool list_is_record(const Reader *reader, Cursor list, char first) {
 
 static DecodeResult read_list(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
-  Cursor inside = {text->rest.at + 1, text->rest.at + min_size(cursor_left(&text->rest), reader->setup.message_limit)};
+  Cursor inside = {text->rest.at + 1, reader_within_limit(reader, text->rest).end};
   const char *line = NULL;
   for (; is_space(cursor_peek(&inside)); inside.at++) line = *inside.at == '\n' ? inside.at + 1 : line;
   if (inside.at == inside.end || list_is_record(reader, text->rest, *inside.at)) {
@@ -250,7 +250,7 @@ Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault) {
   JsonReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
   self->reader.layouts = layouts_create(&self->reader, true);
-  reader_make_copy(&self->reader, setup->message_limit);
+  if (!setup->is_file) self->reader.copy = padded_buffer(setup->arena, setup->message_limit);
   self->reader.decoder = (Decoder){.open = open_parser,
                                    .decode = decode,
                                    .decode_one = layouts_read_one_json,

@@ -113,11 +113,6 @@ __attribute__((noinline)) static const char *read_by_keys(Layouts *layouts, Curs
   return padded.at;
 }
 
-// The most that the next record may span.
-static inline Cursor next_record(const Reader *reader, Cursor rest) {
-  return (Cursor){rest.at, rest.at + min_size(cursor_left(&rest), reader->setup.message_limit)};
-}
-
 static inline size_t count_rows(Reader *reader, size_t count, Decoded *out) {
   out->count += count;
   reader_count(reader, count);
@@ -136,7 +131,7 @@ size_t layouts_read_msgpack(Layouts *layouts, Cursor *records, size_t most, cons
       count += stencil_read(stencil, records, most - count, input, rows + count * words);
       if (count == most || records->at == records->end) break;
     }
-    Cursor record = next_record(reader, *records);
+    Cursor record = reader_within_limit(reader, *records);
     LayoutStep *last = read_record(layouts, false, &record, input, rows + count * words);
     if (last) {
       streak = last == latest ? streak + 1 : 1;
@@ -156,7 +151,7 @@ size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const I
   Word *row = reader_next_row(reader, out);
   Cursor rest = *records;
   for (most = min_size(most, out->capacity - out->count); count < most && rest.at < rest.end; count++, row += words) {
-    Cursor record = next_record(reader, rest);
+    Cursor record = reader_within_limit(reader, rest);
     const LayoutStep *last = read_record(layouts, true, &record, input, row);
     if (!last) break;
     reader->line += last->lines;

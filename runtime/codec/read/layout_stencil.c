@@ -173,10 +173,9 @@ static size_t fill(const Stencil *stencil, const Column *column, const Input *in
 
 // No record within `message_limit` of the start can be too long.
 static size_t read_run(Stencil *stencil, Cursor *records, size_t most, const Input *input, Word *rows) {
-  const DecoderSetup *setup = &stencil->reader->setup;
-  Cursor rest = {records->at, records->at + min_size(cursor_left(records), setup->message_limit)};
+  Cursor rest = reader_within_limit(stencil->reader, *records);
   size_t found = find_records(stencil, rest, most);
-  Run run = {rows, setup->schema->words, found, rest.end};
+  Run run = {rows, stencil->reader->setup.schema->words, found, rest.end};
   for (const Stretch *stretch = stencil->stretches; stretch <= stencil->last_stretch; stretch++) {
     run.count = count_fitting(stretch, run.count);
   }

@@ -99,7 +99,7 @@ static DecodeResult read_record(MsgpackReader *self, Input *input, Decoded *out,
   Reader *reader = &self->reader;
   size_t left = input->size - input->at;
   const char *start = input->data + input->at;
-  Cursor record = {start, start + min_size(left, reader->setup.message_limit)};
+  Cursor record = reader_within_limit(reader, input_rest(input));
   Scan scan = paths_find(&reader->paths, &record, reader->setup.depth_limit);
   if (scan == SCAN_OK) {
     reader->raw = reader->packed = text_between(start, record.at);
@@ -179,7 +179,7 @@ Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault) {
   MsgpackReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
   self->reader.layouts = layouts_create(&self->reader, false);
-  reader_make_copy(&self->reader, min_size(COPIED_BYTES, setup->message_limit));
+  if (!setup->is_file) self->reader.copy = padded_buffer(setup->arena, min_size(COPIED_BYTES, setup->message_limit));
   self->reader.decoder.decode = decode;
   self->reader.decoder.decode_one = layouts_read_one_msgpack;
   self->reader.decoder.persist = persist;

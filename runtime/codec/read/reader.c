@@ -19,12 +19,6 @@ void *reader_create(const DecoderSetup *setup, size_t size, Fault *fault) {
   return paths_init(&reader->paths, setup, fault) ? reader : NULL;
 }
 
-void reader_make_copy(Reader *reader, size_t size) {
-  if (reader->setup.is_file) return;
-  reader->copy = arena_buffer(reader->setup.arena, (uint64_t)size + INPUT_PADDING);
-  reader->copy.capacity = size;
-}
-
 void reader_persist(Decoder *self, Archive *archive) {
   Reader *reader = (Reader *)self;
   archive_u64(archive, &reader->line);

@@ -25,7 +25,7 @@ typedef struct Reader {
   DecoderSetup setup;
   Paths paths;
   struct Layouts *layouts;  // NULL for CSV
-  Buffer copy;              // of a message, which promises no padding; INPUT_PADDING follows its capacity
+  Buffer copy;              // of a message, which promises no padding; no room for a file
   // The place in the input, for rejects.
   uint64_t line;    // from 1; 0 in a format without lines
   uint64_t record;  // those before this one, in this message or file
@@ -42,9 +42,6 @@ typedef struct Reader {
 // Takes `size` bytes for a structure that starts with a Reader. NULL on a fault.
 void *reader_create(const DecoderSetup *setup, size_t size, Fault *fault);
 
-// Makes room for the copy of a message of up to `size` bytes. A file needs none.
-void reader_make_copy(Reader *reader, size_t size);
-
 void reader_persist(Decoder *self, Archive *archive);
 
 // Makes the rows of the record at hand, whose paths are found, and counts it. `out` has room for one.
@@ -56,6 +53,11 @@ bool reader_emit(Reader *reader, const Input *input, Decoded *out);
 static inline bool reader_is_midway(Reader *reader, const char *at) {
   if (reader->raw.data != at) reader->elements.at = NULL;
   return reader->elements.at;
+}
+
+// The most that a record at the cursor may span.
+static inline Cursor reader_within_limit(const Reader *reader, Cursor rest) {
+  return (Cursor){rest.at, rest.at + min_size(cursor_left(&rest), reader->setup.message_limit)};
 }
 
 static inline Word *reader_next_row(const Reader *reader, const Decoded *out) {

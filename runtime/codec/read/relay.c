@@ -10,8 +10,7 @@ void *relay_create(const DecoderSetup *setup, size_t size, Decoder *inner, uint6
                                .library_bytes = inner->library_bytes},
                    .setup = *setup,
                    .inner = inner,
-                   .made = arena_buffer(setup->arena, made_bytes + INPUT_PADDING)};
-  relay->made.capacity -= INPUT_PADDING;
+                   .made = padded_buffer(setup->arena, made_bytes)};
   return relay;
 }
 

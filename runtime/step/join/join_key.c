@@ -26,7 +26,7 @@ static void read_all(JoinKey key, const Word *const *rows, size_t count, KeyId *
 static void find_sized(const KeyTable *table, const Word *keys, size_t words, size_t count, KeyId *restrict ids) {
   uint32_t hashes[BATCH_ROWS];
   for (size_t i = 0; i < count; i++) hashes[i] = key_table_hash_sized(table, keys + i * words, words);
-  if (join_key_should_prefetch(table)) {
+  if (key_table_outgrows_cache(table)) {
     for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
     for (size_t i = 0; i < count; i++) {
       __builtin_prefetch(key_table_key(table, table->slots[hashes[i] & table->slot_mask].id));

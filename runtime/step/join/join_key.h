@@ -63,9 +63,6 @@ static inline KeyId join_key_find(const JoinKey *key, const KeyTable *table, con
 // The same for many rows, whose waits for memory then overlap.
 void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count, KeyId *ids);
 
-// Below this many keys a table stays in the cache, and fetching ahead only costs.
-static inline bool join_key_should_prefetch(const KeyTable *table) { return table->count > 8192; }
-
 // Starts to fetch what a lookup of this row's key will need. It reads the key, as `join_key_read` does.
 void join_key_prefetch(const JoinKey *key, const KeyTable *table, const Word *row);
 

@@ -75,7 +75,7 @@ static inline bool merge_side_is_over(const Merge *merge, size_t port, int64_t t
 // With a large table, starts to fetch the key of the row that comes a little after the side's row at `index`.
 static inline void merge_look_ahead(const MergeSide *side, size_t index, const JoinKey *key, const KeyTable *table) {
   enum { AHEAD = 8 };
-  if (join_key_should_prefetch(table) && index + AHEAD < side->ring.count) {
+  if (key_table_outgrows_cache(table) && index + AHEAD < side->ring.count) {
     join_key_prefetch(key, table, row_ring_at(&side->ring, index + AHEAD)->row);
   }
 }
