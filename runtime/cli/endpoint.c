@@ -57,7 +57,7 @@ static void handle_stop_signals(void (*handler)(int)) {
 
 static void create_transports(void *context) {
   Station *station = context;
-  station->around.transports = transports_create(&station->arena);
+  station->around.transports = transports_create(&station->arena, station->around.wake_descriptor);
 }
 
 static void ignore_wait(void *owner, bool has_begun) {}

@@ -17,8 +17,8 @@
 
 // What all connectors of a run share, such as the ZeroMQ context. Nothing in it starts before its first use.
 typedef struct Transports Transports;
-Transports *transports_create(Arena *arena);
-void transports_close(Transports *transports);  // after all its connectors
+Transports *transports_create(Arena *arena, int wake_descriptor);  // an eventfd that the loop sleeps on
+void transports_close(Transports *transports);                     // after all its connectors
 
 // Keeps outlets from overwriting a file that is read by other means, such as the script.
 void transports_protect(Transports *transports, const char *path);

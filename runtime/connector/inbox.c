@@ -3,23 +3,17 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
+
+#include "connector/transports.h"
 
 #define NEWS_FAILED (1U << 31)
 
-bool inbox_open(Inbox *inbox) {
-  *inbox = (Inbox){.descriptor = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), .lock = PTHREAD_MUTEX_INITIALIZER};
-  inbox->is_open = inbox->descriptor >= 0;
-  return inbox->is_open;
-}
-
-void inbox_close(Inbox *inbox) {
-  if (inbox->is_open) close(inbox->descriptor);
-  inbox->is_open = false;
+void inbox_init(Inbox *inbox, const Transports *transports) {
+  *inbox = (Inbox){.wake_descriptor = transports->wake_descriptor, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 static void post_and_unlock(Inbox *inbox, unsigned news) {
-  if (atomic_fetch_or(&inbox->news, news) == 0) eventfd_write(inbox->descriptor, 1);
+  if (atomic_fetch_or(&inbox->news, news) == 0) eventfd_write(inbox->wake_descriptor, 1);
   pthread_mutex_unlock(&inbox->lock);
 }
 
@@ -56,7 +50,6 @@ unsigned inbox_take(Inbox *inbox, const Console *console) {
   for (size_t i = 0; i < inbox->line_count; i++) console_say(console, "%s", inbox->lines[i]);
   inbox->line_count = 0;
   unsigned news = atomic_fetch_and(&inbox->news, NEWS_FAILED);
-  if (!(news & NEWS_FAILED)) eventfd_read(inbox->descriptor, &(eventfd_t){0});
   pthread_mutex_unlock(&inbox->lock);
   return news;
 }

@@ -1,6 +1,7 @@
 // How a connector's own thread reaches the loop: with news, lines for the console, or a failure.
 //
-// Any thread may post; only the loop takes. All zeros is a closed inbox.
+// Any thread may post; only the loop takes. All inboxes wake it through one descriptor, as each one that it sleeps on
+// adds to the delay of every message.
 #ifndef WEIR_CONNECTOR_INBOX_H
 #define WEIR_CONNECTOR_INBOX_H
 
@@ -15,8 +16,7 @@ enum { NEWS_ANY = 1 };
 enum { INBOX_LINES = 4, INBOX_LINE_BYTES = 384 };
 
 typedef struct Inbox {
-  bool is_open;
-  int descriptor;  // readable exactly while there is news
+  int wake_descriptor;
   atomic_uint news;
   atomic_bool is_awaited;
   pthread_mutex_t lock;
@@ -25,9 +25,12 @@ typedef struct Inbox {
   Fault failure;
 } Inbox;
 
-// Sets errno if it fails.
-bool inbox_open(Inbox *inbox);
-void inbox_close(Inbox *inbox);
+void inbox_init(Inbox *inbox, const Transports *transports);
+
+// Only the first news wakes the loop, and another sleep may have taken that wake-up.
+static inline void inbox_watch(Inbox *inbox, Watch *watch) {
+  if (atomic_load(&inbox->news)) watch_until(watch, 0);
+}
 
 void inbox_post(Inbox *inbox, unsigned news);
 
@@ -45,10 +48,10 @@ static inline void inbox_nudge(Inbox *inbox) {
   if (atomic_load(&inbox->is_awaited) && atomic_exchange(&inbox->is_awaited, false)) inbox_post(inbox, NEWS_ANY);
 }
 
-// Says the lines, and returns the news since the last call. It costs no system call if there is none.
+// Says the lines, and returns the news since the last call.
 unsigned inbox_take(Inbox *inbox, const Console *console);
 
-// The same, but returns whether the run can go on. A failure stays news until the inbox is closed.
+// The same, but returns whether the run can go on. A failure stays news.
 bool inbox_check(Inbox *inbox, const Console *console, Fault *fault);
 
 #endif

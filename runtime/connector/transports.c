@@ -9,7 +9,11 @@
 // queued frame pins a whole read buffer: 1000 small messages can hold 18 MB.
 enum { OPTION_ZERO_COPY_RECEIVE = 10 };
 
-Transports *transports_create(Arena *arena) { return ARENA_NEW(arena, Transports); }
+Transports *transports_create(Arena *arena, int wake_descriptor) {
+  Transports *transports = ARENA_NEW(arena, Transports);
+  transports->wake_descriptor = wake_descriptor;
+  return transports;
+}
 
 void transports_close(Transports *transports) {
   if (!transports->zeromq) return;

@@ -19,6 +19,7 @@ typedef struct UsedFile {
 enum { TRANSPORTS_MAX_FILES = 256 };
 
 struct Transports {
+  int wake_descriptor;
   UsedFile files[TRANSPORTS_MAX_FILES];
   size_t next_file;
   void *zeromq;  // its context, or NULL

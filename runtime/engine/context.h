@@ -30,7 +30,7 @@ typedef struct Surroundings {
   uint64_t messages_left;  // until the input counts as ended
   atomic_bool stop_asked;
   int64_t stop_seen_at;  // on the steady clock; 0 until then
-  int wake_descriptor;   // readable after `stop_asked` is set
+  int wake_descriptor;   // written after `stop_asked` is set, and by connectors that have news
   void *owner;           // given to the callbacks; the first two may be NULL
   void (*on_output)(void *owner, const char *sink, Bytes topic, Bytes payload);
   void (*on_reject)(void *owner, const char *at, const Fault *fault, Bytes record);
@@ -64,7 +64,7 @@ bool context_is_overdue(Context *context);
 // The milliseconds that `poll` may sleep; -1 for no limit.
 int watch_timeout(const Watch *watch);
 
-// Sleeps until something that is watched happens, or a stop or reload is asked for.
+// Sleeps until something that is watched happens, or a stop or reload is asked for. It may return early.
 void context_sleep(Context *context, Watch *watch);
 
 #endif

@@ -296,7 +296,7 @@ void feed_tick(Feed *feed, Moment now) {
 // When the clock may next let a held row go on, or close what waits below.
 static int64_t next_tick(const Source *source, Moment now, bool steps_wait) {
   const Watermark *watermark = &source->watermark;
-  bool is_awaited = steps_wait && plan_flag(source->step.plan, "is_awaited");
+  bool is_awaited = steps_wait && source->is_awaited;
   if (!source->is_live || (!is_awaited && !source->reorder.count)) return TIME_MAX;
   if (source->timing == TIMING_ARRIVAL) return now.steady + CLOCK_TICK;
   int64_t tick = max_i64(watermark_moves_at(watermark), now.steady + CLOCK_TICK);

@@ -153,7 +153,7 @@ static void mention_silence(const Engine *engine, Source *source, Watch *watch) 
   if (source->notices.silence || source->timing != TIMING_EVENT || !source->is_live || watermark->idle != TIME_MAX)
     return;
   if (!engine_feed_of(engine, source)->is_empty || source_has_ready(source)) return;
-  bool holds_windows = watermark->newest != TIME_MIN && plan_flag(source->step.plan, "is_awaited");
+  bool holds_windows = watermark->newest != TIME_MIN && source->is_awaited;
   bool holds_rows = source->reorder.count && watermark_moves_at(watermark) == TIME_MAX;
   if (!holds_rows && !holds_windows && !has_partner_ahead(engine, source)) return;
   if (!has_lasted(engine, watermark->silent_since, watch)) return;

@@ -49,6 +49,7 @@ static void init(Step *step, const StepSetup *setup) {
   source->is_live = plan_flag(plan, "is_live");
   source->is_recorded = plan_flag(plan, "is_recorded");
   source->is_finite = plan_flag(plan, "is_finite");
+  source->is_awaited = plan_flag(plan, "is_awaited");
   source->timing = plan_flag(plan, "has_arrival_time") ? TIMING_ARRIVAL : TIMING_NONE;
   if (source->time_field) source->timing = TIMING_EVENT;
   watermark_init(&source->watermark, plan, source->time_field);

@@ -38,6 +38,7 @@ typedef struct Source {
   Timing timing;
   const Field *time_field, *sequence_field;
   bool is_live, is_recorded, is_finite;
+  bool is_awaited;  // a step below holds rows until the watermark moves
   Port *ports;
   size_t port_count;
   SourcePhase phase;

@@ -53,7 +53,7 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
 
 static void take_memory(void *context) {
   weir *session = context;
-  session->around.transports = transports_create(&session->arena);
+  session->around.transports = transports_create(&session->arena, session->around.wake_descriptor);
   if (session->request.path) session->request.path = arena_text(&session->arena, bytes_of(session->request.path));
 }
 

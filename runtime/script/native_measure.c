@@ -19,7 +19,7 @@ static void say_nothing(void *context, const char *line) {}
 
 static void build(void *context) {
   Trial *trial = context;
-  trial->around = (Surroundings){.console = {.write = say_nothing}, .transports = transports_create(&trial->arena)};
+  trial->around = (Surroundings){.console = {.write = say_nothing}, .transports = transports_create(&trial->arena, -1)};
   const Plan *plan = plan_read(trial->lua, 1, &trial->arena);
   trial->is_built = engine_create(&trial->engine, &trial->arena, plan, &(Functions){0}, &trial->around, &trial->fault);
 }

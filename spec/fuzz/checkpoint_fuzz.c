@@ -46,7 +46,7 @@ static void push_rows(Engine *engine, int first, int count) {
   }
 }
 
-static void take_transports(void *arena) { around.transports = transports_create(arena); }
+static void take_transports(void *arena) { around.transports = transports_create(arena, -1); }
 
 static void make_snapshot(void) {
   static Arena arena;

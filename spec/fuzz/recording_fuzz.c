@@ -22,7 +22,7 @@ static void create(void *context) {
   static const Console console = {say_nothing, NULL};
   Reading *reading = context;
   Plan plan = TABLE(NULL, TEXT("kind", "recording"), {PLAN_TEXT, "path", .text = bytes_of(reading->path)});
-  reading->transports = transports_create(&reading->arena);
+  reading->transports = transports_create(&reading->arena, -1);
   reading->inlet =
       inlet_create(&(ConnectorSetup){&reading->arena, &plan, reading->transports, &console, MESSAGE_LIMIT});
 }

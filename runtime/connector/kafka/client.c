@@ -119,7 +119,7 @@ bool kafka_client_open(KafkaClient *client, Fault *fault) {
   const Kafka *kafka = &client->kafka;
   client->topic_name = plan_text(client->setup.plan, "topic");
   if (!library_load(&LIBRARY, &client->kafka, fault)) return fault_prefix(fault, "cannot use Kafka: ");
-  if (!inbox_open(&client->inbox)) return fault_from_errno(fault, "use Kafka topic", client->topic_name);
+  inbox_init(&client->inbox, client->setup.transports);
   rd_kafka_conf_t *settings = kafka->conf_new();
   if (!create_handle(client, settings, fault)) {
     kafka->conf_destroy(settings);
@@ -153,7 +153,6 @@ void kafka_client_close(KafkaClient *client) {
   if (client->topic) client->kafka.topic_destroy(client->topic);
   if (client->handle) client->kafka.queue_destroy(client->events);
   if (client->handle) client->kafka.destroy(client->handle);
-  inbox_close(&client->inbox);
   client->is_running = false;
   client->topic = NULL;
   client->handle = NULL;

@@ -154,7 +154,7 @@ static bool is_caught_up(Inlet *inlet, size_t lane) { return ((KafkaInlet *)inle
 static void watch_client(Inlet *inlet, Watch *watch) {
   KafkaInlet *self = (KafkaInlet *)inlet;
   inbox_await(&self->client.inbox);
-  watch_descriptor(watch, self->client.inbox.descriptor, POLLIN);
+  inbox_watch(&self->client.inbox, watch);
   bool can_start = atomic_load(&self->partition_count) > 0, has_work = self->has_grown;
   for (Lane *lane = self->lanes; lane < self->lanes + inlet->lane_count; lane++) {
     if (lane->is_wanted) has_work |= lane->queue ? self->client.kafka.queue_length(lane->queue) > 0 : can_start;

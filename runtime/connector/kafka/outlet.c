@@ -55,7 +55,7 @@ static Delivery send_message(Outlet *outlet, Bytes key, Bytes payload, Fault *fa
 // The library frees a message's place only after reporting it, so a nudge may come early, or have come already.
 static void watch_client(Outlet *outlet, Watch *watch, bool is_blocked) {
   KafkaOutlet *self = (KafkaOutlet *)outlet;
-  watch_descriptor(watch, self->client.inbox.descriptor, POLLIN);
+  inbox_watch(&self->client.inbox, watch);
   if (!is_blocked) return;
   inbox_await(&self->client.inbox);
   watch_until(watch, clock_steady() + (backlog_count(&self->backlog) > 0 ? 100 * MILLISECOND : MILLISECOND));

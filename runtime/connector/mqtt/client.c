@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -99,7 +100,7 @@ static void *stay_connected(void *context) {
     if (client->is_accepted && !is_first) inbox_say(&client->inbox, "connected to %s", client->url);
     if (client->is_accepted) serve_accepted(client, status);
     if (!atomic_load(&client->is_stopping)) report_trouble(client);
-    poll(&(struct pollfd){client->stop_signal.descriptor, POLLIN, 0}, 1, RETRY_MS);
+    poll(&(struct pollfd){client->stop_descriptor, POLLIN, 0}, 1, RETRY_MS);
   }
   return NULL;
 }
@@ -151,9 +152,8 @@ bool mqtt_client_create(MqttClient *client, bool keeps_session, Fault *fault) {
   if (!library_load(&LIBRARY, &client->mosquitto, fault)) return fault_prefix(fault, "cannot use MQTT: ");
   mosquitto->lib_init();
   client->handle = mosquitto->new (plan_text(plan, "client_id"), !keeps_session, client);
-  if (!client->handle || !inbox_open(&client->inbox) || !inbox_open(&client->stop_signal)) {
-    return fault_from_errno(fault, "make a client for", client->url);
-  }
+  if (!client->handle) return fault_from_errno(fault, "make a client for", client->url);
+  inbox_init(&client->inbox, client->setup.transports);
   mosquitto->threaded_set(client->handle, true);
   mosquitto->int_option(client->handle, MOSQ_OPT_TCP_NODELAY, 1);
   mosquitto->connect_with_flags_callback_set(client->handle, note_answer);
@@ -162,15 +162,19 @@ bool mqtt_client_create(MqttClient *client, bool keeps_session, Fault *fault) {
 
 bool mqtt_client_start(MqttClient *client, Fault *fault) {
   atomic_store(&client->is_stopping, false);
-  client->is_running = thread_start(&client->thread, stay_connected, client);
-  return client->is_running || fault_from_errno(fault, "start a thread for", client->url);
+  client->stop_descriptor = eventfd(0, EFD_CLOEXEC);
+  client->is_running = client->stop_descriptor >= 0 && thread_start(&client->thread, stay_connected, client);
+  if (client->is_running) return true;
+  fault_from_errno(fault, "start a thread for", client->url);
+  if (client->stop_descriptor >= 0) close(client->stop_descriptor);
+  return false;
 }
 
 void mqtt_client_stop(MqttClient *client) {
   if (!client->is_running) return;
   client->is_running = false;
   atomic_store(&client->is_stopping, true);
-  inbox_post(&client->stop_signal, NEWS_ANY);
+  eventfd_write(client->stop_descriptor, 1);
   // Only a packet to send wakes the library's own wait.
   if (!client->serve_once) client->mosquitto.disconnect(client->handle);
   int64_t deadline = clock_steady() + STOP_PATIENCE;
@@ -178,8 +182,9 @@ void mqtt_client_stop(MqttClient *client) {
     if (nap_before(deadline)) continue;
     pthread_cancel(client->thread);
     pthread_join(client->thread, NULL);
-    return;
+    break;
   }
+  close(client->stop_descriptor);
 }
 
 void mqtt_client_close(MqttClient *client, bool takes_leave) {
@@ -188,8 +193,6 @@ void mqtt_client_close(MqttClient *client, bool takes_leave) {
     client->mosquitto.loop_write(client->handle, 1);
   }
   if (client->handle) client->mosquitto.destroy(client->handle);
-  inbox_close(&client->inbox);
-  inbox_close(&client->stop_signal);
   client->handle = NULL;
   client->is_accepted = false;
 }

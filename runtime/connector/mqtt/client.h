@@ -42,7 +42,7 @@ struct MqttClient {
   pthread_t thread;
   bool is_running;
   atomic_bool is_stopping;
-  Inbox stop_signal;  // has news from then on, for the thread to sleep on
+  int stop_descriptor;  // readable from then on, for the thread to sleep on
 
   // The thread's own.
   bool is_accepted, has_session, was_ever_accepted;

@@ -79,7 +79,7 @@ static int serve_once(MqttClient *client) {
   const Mosquitto *mosquitto = &client->mosquitto;
   struct pollfd waits[] = {
       {mosquitto->socket(client->handle), mosquitto->want_write(client->handle) ? POLLIN | POLLOUT : POLLIN, 0},
-      {client->stop_signal.descriptor, POLLIN, 0},
+      {client->stop_descriptor, POLLIN, 0},
   };
   if (waits[0].fd < 0) return MOSQ_ERR_NO_CONN;
   poll(waits, COUNT_OF(waits), MQTT_WAIT_MS);
@@ -158,7 +158,7 @@ static void watch_client(Inlet *inlet, Watch *watch) {
   pthread_mutex_lock(&self->lock);
   if (self->filling.size > 0) watch_until(watch, 0);
   pthread_mutex_unlock(&self->lock);
-  watch_descriptor(watch, self->client.inbox.descriptor, POLLIN);
+  inbox_watch(&self->client.inbox, watch);
 }
 
 static void close_client(Inlet *inlet) {

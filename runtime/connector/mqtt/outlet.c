@@ -110,7 +110,7 @@ static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *
 
 static void watch_client(Outlet *outlet, Watch *watch, bool is_blocked) {
   MqttOutlet *self = (MqttOutlet *)outlet;
-  watch_descriptor(watch, self->client.inbox.descriptor, POLLIN);
+  inbox_watch(&self->client.inbox, watch);
   if (!is_blocked) return;
   inbox_await(&self->client.inbox);
   pthread_mutex_lock(&self->lock);

@@ -37,6 +37,7 @@ bool link_create(Link *link, int type, Fault *fault) {
   void *context = transports_zeromq(link->setup->transports, fault);
   if (!context) return false;
   link->socket = zmq_socket(context, type);
+  inbox_init(&link->monitor.inbox, link->setup->transports);
   link->monitor.is_connecting = !plan_flag(link->setup->plan, "binds");
   if (!link->socket || zmq_getsockopt(link->socket, ZMQ_FD, &link->descriptor, &(size_t){sizeof(int)}) != 0 ||
       !monitor_start(&link->monitor, context, link->socket, link->setup->transports->sockets_made++)) {
@@ -96,7 +97,7 @@ unsigned link_tend(Link *link) {
 
 void link_watch(Link *link, Watch *watch) {
   watch_descriptor(watch, link->descriptor, POLLIN);
-  watch_descriptor(watch, link->monitor.inbox.descriptor, POLLIN);
+  inbox_watch(&link->monitor.inbox, watch);
 }
 
 void link_close(Link *link) {

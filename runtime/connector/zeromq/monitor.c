@@ -114,8 +114,7 @@ bool monitor_start(Monitor *monitor, void *context, void *socket, uint64_t seria
   char address[64];
   snprintf(address, sizeof address, "inproc://monitor-%" PRIu64, serial);
   monitor->events = zmq_socket(context, ZMQ_PAIR);
-  monitor->is_running = monitor->events && inbox_open(&monitor->inbox) &&
-                        zmq_setsockopt(monitor->events, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
+  monitor->is_running = monitor->events && zmq_setsockopt(monitor->events, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
                         zmq_connect(monitor->events, address) == 0 &&
                         zmq_socket_monitor(socket, address, FOLLOWED_EVENTS) == 0 &&
                         thread_start(&monitor->thread, follow_events, monitor);
@@ -126,7 +125,6 @@ void monitor_stop(Monitor *monitor, void *socket) {
   zmq_socket_monitor(socket, NULL, 0);
   if (monitor->is_running) pthread_join(monitor->thread, NULL);
   if (monitor->events) zmq_close(monitor->events);
-  inbox_close(&monitor->inbox);
   monitor->events = NULL;
   monitor->is_running = false;
 }

@@ -29,7 +29,8 @@ typedef struct Monitor {
   Backlog *backlog;                     // told of a loss when a connection ends while it is not empty; may be NULL
 } Monitor;
 
-// Call before the socket binds or connects, with a `serial` that the context has not seen. Sets errno if it fails.
+// Call once the inbox is ready and before the socket binds or connects, with a `serial` that the context has not seen.
+// Sets errno if it fails.
 bool monitor_start(Monitor *monitor, void *context, void *socket, uint64_t serial);
 
 // Call before the socket is closed. Safe if it never started.

@@ -25,7 +25,7 @@ typedef struct ZeromqOutlet {
   bool needs_handshake;   // libzmq would queue for a peer that it has never met, and drop it all if that refuses
   Bytes separator;        // no data: the topic is a frame of its own
   int64_t join_deadline;
-  size_t sends;
+  size_t sends, sends_when_watched;
   size_t subscriptions, subscribers_wanted, subscriber_count;
   int *subscribers;  // their descriptors, until enough have come
 } ZeromqOutlet;
@@ -136,8 +136,10 @@ static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *
 
 static void watch_socket(Outlet *outlet, Watch *watch, bool is_blocked) {
   ZeromqOutlet *self = (ZeromqOutlet *)outlet;
-  // Tending while blocked could take the very command that should wake the loop.
-  if (!is_blocked) tend(self);
+  // Tending while blocked could take the very command that should wake the loop. After a send it can be put off, as
+  // it costs system calls: a command that waits wakes the loop at once, for a turn that sends nothing.
+  if (!is_blocked && self->sends == self->sends_when_watched) tend(self);
+  self->sends_when_watched = self->sends;
   link_watch(&self->link, watch);
 }
 
