@@ -134,27 +134,39 @@ def framings() -> Section:
     ], TIMES)
 
 
-def latency() -> Section:
+def relays(probe: str, ticks: int, probe_cores: list[int], relay_cores: list[int]) -> list[Measure]:
+    def on(cores: list[int]) -> dict[str, Callable[[], None]]:
+        return {"preexec_fn": lambda: os.sched_setaffinity(0, cores)}
+
     def through(relay: Callable[[Bench, str, str], Process], warm_up: int = 10_000) -> Take:
         def take(bench: Bench) -> Figures:
             there, back = endpoint(free_port()), endpoint(free_port())
             with relay(bench, there, back):
-                probe = execute(bench.baseline("latency"), there, back, warm_up, 20_000 if bench.is_quick else 100_000)
-            return dict(zip(("median", "p99"), map(float, probe.printed.split())))
+                delays = execute(bench.baseline(probe), there, back, warm_up, 20_000 if bench.is_quick else ticks,
+                                 **on(probe_cores))
+            return dict(zip(("median", "p99"), map(float, delays.printed.split())))
         return take
 
     def window(rows: int) -> Callable[[Bench, str, str], Process]:
         job = Job(f":over {{ rows = {rows}, {LOW_HIGH_MEAN} }}")
-        return lambda bench, there, back: (
-            job.reading(zmq("pull", "bind") % there).writing(zmq("push", "connect") % back).start(bench))
+        return lambda bench, there, back: job.reading(zmq("pull", "bind") % there).writing(
+            zmq("push", "connect") % back).start(bench, **on(relay_cores))
 
-    forwarder = through(lambda bench, there, back: Process(bench.baseline("wire"), "forward", there, back))
-    note = "Socket to socket at 50,000 messages a second. The large window becomes full while it is measured."
-    return Section("latency", "Latency", note, [
-        Measure("bare forwarder", forwarder),
-        Measure("window of 1000 rows", through(window(1000)), "bare forwarder", at_most=1.3),
-        Measure("window of a million rows", through(window(1_000_000), 990_000), "bare forwarder", at_most=1.3),
-    ], {"median": "median µs", "p99": "p99 µs"})
+    forwarder = through(lambda bench, *ends: Process(bench.baseline("wire"), "forward", *ends, **on(relay_cores)))
+    return [Measure("bare forwarder", forwarder),
+            Measure("window of 1000 rows", through(window(1000)), "bare forwarder", at_most=1.3),
+            Measure("window of a million rows", through(window(1_000_000), 990_000), "bare forwarder", at_most=1.3)]
+
+
+def latency() -> list[Section]:
+    cores, columns = sorted(os.sched_getaffinity(0)), {"median": "median µs", "p99": "p99 µs"}
+    apart = ("Socket to socket at 50,000 messages a second. The probe has one core, and the relay the others. The "
+             "large window becomes full while it is measured. The goal for p99 is ≤ 2.")
+    crowded = ("The same, but the probe is on libzmq, and all threads share all cores. Where the scheduler puts them "
+               "changes a turn's figures severalfold, so these are the medians of five times the turns.")
+    return [Section("latency", "Latency", apart, relays("probe_tcp", 100_000, cores[:1], cores[1:] or cores), columns),
+            Section("crowded", "Latency on shared cores", crowded, relays("probe_zmq", 25_000, cores, cores), columns,
+                    is_erratic=True)]
 
 
 def cpu_seconds(process: Process) -> float:
@@ -218,4 +230,4 @@ def checkpoints() -> Section:
 
 
 def sections() -> list[Section]:
-    return [connectors(), framings(), latency(), idle(), checkpoints()]
+    return [connectors(), framings(), *latency(), idle(), checkpoints()]
