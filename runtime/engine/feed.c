@@ -21,12 +21,14 @@ void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps) {
                                 .frame = plan_size(step->plan, "frame"),
                                 .separator = plan_get(step->plan, "separator")->text};
   }
-  const Source *first = feed->readers[0].source;
+  Source *first = feed->readers[0].source;
   feed->is_live = first->is_live;
   feed->is_recorded = first->is_recorded;
   feed->is_static = plan_flag(first->step.plan, "is_static");
-  feed->is_plain = sources->count == 1 && first->decoder->decode_one && !feed->readers->frame &&
-                   !feed->readers->separator.size && !feed->is_recorded;
+  uint64_t *left = &channel->context->around->messages_left;
+  if (!feed->is_static && *left != UINT64_MAX) feed->messages_left = left;
+  bool is_framed = feed->readers->frame || feed->readers->separator.size;
+  if (sources->count == 1 && first->decoder->decode_one && !is_framed && !feed->is_recorded) feed->plain_source = first;
   if (channel->inlet && channel->inlet->is_caught_up) {
     lanes_init(&feed->lanes, arena, channel->inlet->max_lanes, plan_int(first->step.plan, "idle", LANE_PATIENCE));
   }
@@ -44,18 +46,11 @@ static void fail(Feed *feed, const Fault *fault) {
   context_fail(feed->channel->context, feed->readers[0].source->step.name, fault);
 }
 
-static uint64_t allowance(const Feed *feed) {
-  return feed->is_static ? UINT64_MAX : feed->channel->context->around->messages_left;
-}
+static uint64_t allowance(const Feed *feed) { return feed->messages_left ? *feed->messages_left : UINT64_MAX; }
 
 // The most messages or records to take in this turn.
 static size_t burst_allowed(const Feed *feed) {
   return allowance(feed) < feed->burst ? (size_t)allowance(feed) : feed->burst;
-}
-
-static void spend(Feed *feed, uint64_t messages) {
-  uint64_t *left = &feed->channel->context->around->messages_left;
-  if (!feed->is_static && *left != UINT64_MAX) *left -= messages < *left ? messages : *left;
 }
 
 // Files --------------------------------------------------------------------------------------------------------------
@@ -92,7 +87,7 @@ static void decode_bytes(Feed *feed, Moment now) {
   Fault fault;
   DecodeResult result = source_decode(source, &input, burst_allowed(feed), 0, &fault);
   channel->consumed = input.at;
-  spend(feed, source->decoder->records - records);
+  feed_spend(feed, source->decoder->records - records);
   feed->needs_bytes = result == DECODE_STARVED;
   if (result == DECODE_DONE) feed_end(feed);
   if (result == DECODE_FAILED) fail(feed, &fault);
@@ -112,13 +107,6 @@ static bool pump_file(Feed *feed, Moment now) {
 
 // Messages -----------------------------------------------------------------------------------------------------------
 
-static inline bool takes_topic(const Reader *reader, Bytes topic) {
-  for (size_t i = 0; i < reader->topics->count; i++) {
-    if (bytes_start_with(topic, reader->topics->items[i].text)) return true;
-  }
-  return reader->topics->count == 0;
-}
-
 // Finds the reader's topic and payload. Returns whether there is something for it to decode.
 static bool frame_input(Feed *feed, const Reader *reader) {
   const Bytes *frames = feed->message.frames;
@@ -131,7 +119,7 @@ static bool frame_input(Feed *feed, const Reader *reader) {
     payload = (Bytes){cut + reader->separator.size, payload.size - topic.size - reader->separator.size};
   }
   // As in ZeroMQ itself, a frame with no topic of its own is matched by how it starts.
-  if (!takes_topic(reader, cut ? topic : frames[0])) return false;
+  if (!reader_takes_topic(reader, cut ? topic : frames[0])) return false;
   feed->is_claimed = true;
   if (splits ? !cut : reader->frame > count) {
     Fault fault;
@@ -150,11 +138,6 @@ static bool frame_input(Feed *feed, const Reader *reader) {
   return true;
 }
 
-// What a source's rows are judged by.
-static int64_t clock_of(const Source *source, const Moment *moment) {
-  return source->timing == TIMING_ARRIVAL ? moment->arrival : moment->wall;
-}
-
 // Returns whether every source is done with the message.
 static bool decode_message(Feed *feed) {
   for (; feed_is_midway(feed); feed->next_reader++) {
@@ -165,7 +148,7 @@ static bool decode_message(Feed *feed) {
       feed->is_decoding = true;
       feed->received_before = *source->received - source->repeats;
     }
-    int64_t clock = clock_of(source, &feed->received_at);
+    int64_t clock = source_clock(source, &feed->received_at);
     Fault fault;
     if (!source_room(source) || source_decode(source, &feed->input, BATCH_ROWS, clock, &fault) == DECODE_FULL) {
       return false;
@@ -174,17 +157,6 @@ static bool decode_message(Feed *feed) {
   }
   if (!feed->is_claimed) ++*feed->readers[0].source->unclaimed;
   return true;
-}
-
-// A message that gives one row to one source is never left half taken, and so needs none of that bookkeeping.
-static inline __attribute__((always_inline)) bool take_lone_record(Feed *feed, Bytes topic, Bytes payload,
-                                                                   const Moment *now) {
-  Source *source = feed->readers->source;
-  if (!feed->is_plain || !source_room(source)) return false;
-  if (!takes_topic(feed->readers, topic.data ? topic : payload)) return false;
-  feed->input.topic = topic.data ? topic : bytes_of("");
-  feed->input.arrival = now->arrival;
-  return source_decode_one(source, payload, &feed->input, clock_of(source, now));
 }
 
 static bool begin_message(Feed *feed, const Moment *now) {
@@ -198,13 +170,11 @@ static bool begin_message(Feed *feed, const Moment *now) {
 // Returns whether every source is done with the message that was just received.
 static inline bool take_message(Feed *feed, const Moment *now) {
   const Bytes *first = feed->message.frames, *last = first + feed->message.frame_count - 1;
-  spend(feed, 1);
-  return take_lone_record(feed, first < last ? *first : (Bytes){0}, *last, now) || begin_message(feed, now);
+  feed_spend(feed, 1);
+  return feed_take_lone_record(feed, first < last ? first : NULL, *last, now) || begin_message(feed, now);
 }
 
 void feed_offer(Feed *feed, Bytes payload, const Moment *now) {
-  spend(feed, 1);
-  if (take_lone_record(feed, (Bytes){0}, payload, now)) return;
   feed->offered = payload;
   feed->message = (Message){.frames = &feed->offered, .frame_count = 1};
   begin_message(feed, now);
@@ -231,7 +201,7 @@ static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
     if (receipt == RECEIPT_DATA) {
       if (!take_message(feed, &now)) break;
     } else if (receipt == RECEIPT_REFUSED) {
-      spend(feed, 1);
+      feed_spend(feed, 1);
       source_refuse(feed->readers[0].source, &fault, (Bytes){0});
     } else {
       if (receipt == RECEIPT_FAILED) fail(feed, &fault);

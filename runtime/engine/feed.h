@@ -14,14 +14,22 @@ typedef struct Reader {
   Bytes separator;
 } Reader;
 
+static inline bool reader_takes_topic(const Reader *reader, Bytes topic) {
+  for (size_t i = 0; i < reader->topics->count; i++) {
+    if (bytes_start_with(topic, reader->topics->items[i].text)) return true;
+  }
+  return reader->topics->count == 0;
+}
+
 typedef struct Feed {
   Channel *channel;
   Reader *readers;
   size_t reader_count;
   size_t burst;  // the most messages taken in one turn
   bool is_static, is_recorded, is_live;
-  bool is_plain;  // its one source reads each message's last frame, and has a short way to decode it
-  Lanes lanes;    // unused unless the inlet can have several
+  uint64_t *messages_left;  // NULL if its messages are not counted off
+  Source *plain_source;     // its only one, if that reads each message's last frame and has a short way to decode it
+  Lanes lanes;              // unused unless the inlet can have several
 
   Message message;
   Bytes offered;  // its frame, if the host gave it
@@ -46,7 +54,23 @@ void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps);
 // Fills the sources' staging areas with what has already arrived. Returns whether there was any.
 bool feed_pump(Feed *feed, Moment now);
 
-// Gives a message of the host program's. It is borrowed until `feed_is_midway` turns false.
+static inline void feed_spend(Feed *feed, uint64_t messages) {
+  uint64_t *left = feed->messages_left;
+  if (left) *left -= messages < *left ? messages : *left;
+}
+
+// A message that gives one row to one source is never left half taken, and so needs none of that bookkeeping.
+// `topic` is NULL if it has only one frame. After false, it must go the long way.
+static inline __attribute__((always_inline)) bool feed_take_lone_record(Feed *feed, const Bytes *topic, Bytes payload,
+                                                                        const Moment *now) {
+  Source *source = feed->plain_source;
+  if (!source || !source_room(source) || !reader_takes_topic(feed->readers, topic ? *topic : payload)) return false;
+  feed->input.topic = topic ? *topic : bytes_of("");
+  feed->input.arrival = now->arrival;
+  return source_decode_one(source, payload, &feed->input, source_clock(source, now));
+}
+
+// The long way for a message of the host program's. It is borrowed until `feed_is_midway` turns false.
 void feed_offer(Feed *feed, Bytes payload, const Moment *now);
 
 static inline bool feed_is_midway(const Feed *feed) { return feed->next_reader < feed->reader_count; }

@@ -79,6 +79,11 @@ static inline Word *source_staged_row(const Source *source, size_t index) {
   return source->staged.rows + index * source->step.schema->words;
 }
 
+// What its rows are judged by.
+static inline int64_t source_clock(const Source *source, const Moment *moment) {
+  return source->timing == TIMING_ARRIVAL ? moment->arrival : moment->wall;
+}
+
 void source_follow_sequence(Source *source, const Word *row);
 
 // `source_decode` by the decoder's short way, where there is room for a row. False if the message needs the long way.

@@ -31,6 +31,15 @@ static inline weir_status find_feed(weir *session, const char *name) {
 
 static weir_status outcome(const weir *session) { return session->status == WEIR_FAILED ? WEIR_FAILED : WEIR_OK; }
 
+// Takes turns until the message is all decoded, and there is room for another row.
+static weir_status make_room(weir *session, const Feed *feed) {
+  while (session->status == WEIR_RUNNING && (feed_is_midway(feed) || !source_room(feed->readers[0].source))) {
+    session_turn(session);
+    session->is_busy = true;
+  }
+  return outcome(session);
+}
+
 weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size) {
   weir_status status = find_feed(pipeline, source);
   if (status != WEIR_OK) return status;
@@ -39,13 +48,14 @@ weir_status weir_push(weir *pipeline, const char *source, const void *data, size
   if (feed->has_ended) return refuse(pipeline, "has ended", source);
   // The clock is read once for a batch, as on a socket.
   if (!source_has_staged(feed->readers[0].source)) engine->now = context_now(&engine->context);
-  feed_offer(feed, (Bytes){size ? data : "", size}, &engine->now);
   pipeline->is_busy = true;
-  while (pipeline->status == WEIR_RUNNING && (feed_is_midway(feed) || !source_room(feed->readers[0].source))) {
-    session_turn(pipeline);
-    pipeline->is_busy = true;
+  feed_spend(feed, 1);
+  if (!feed_take_lone_record(feed, NULL, (Bytes){data, size}, &engine->now)) {
+    feed_offer(feed, (Bytes){size ? data : "", size}, &engine->now);
+  } else if (source_room(feed->plain_source)) {
+    return WEIR_OK;
   }
-  return outcome(pipeline);
+  return make_room(pipeline, feed);
 }
 
 weir_status session_advance(weir *session, const char *source, const Value *time) {
