@@ -71,15 +71,20 @@ ALWAYS_INLINE const char *act(const Layouts *layouts, bool is_json, const Layout
   return step_supply(step, layouts->reader, input, row) ? value.at : NULL;
 }
 
+// Most keys are short, so the second word is loaded only where it counts.
+ALWAYS_INLINE bool step_fits(const LayoutStep *step, const char *at) {
+  uint64_t difference = (load_word(at) ^ step->bytes[0]) & step->mask[0];
+  if (__builtin_expect(step->size > 8, 0)) difference |= (load_word(at + 8) ^ step->bytes[1]) & step->mask[1];
+  return difference == 0;
+}
+
 // Moves past the record and returns its last step, or returns NULL.
 ALWAYS_INLINE LayoutStep *read_record(const Layouts *layouts, bool is_json, Cursor *record, const Input *input,
                                       Word *row) {
   const char *at = record->at;
   for (LayoutStep *step = layouts->first; step;) {
-    uint64_t difference =
-        ((load_word(at) ^ step->bytes[0]) & step->mask[0]) | ((load_word(at + 8) ^ step->bytes[1]) & step->mask[1]);
     const char *after = NULL;
-    if (__builtin_expect(difference == 0, 1)) {
+    if (__builtin_expect(step_fits(step, at), 1)) {
       after = act(layouts, is_json, step, (Cursor){at + step->size, record->end}, input, row);
     }
     if (__builtin_expect(!after || after > record->end, 0)) {
