@@ -4,7 +4,7 @@
 #define INLINED static inline __attribute__((always_inline))
 
 // Rows are walked from the last, so that a condition is built by doubling.
-#define EACH_ROW for (size_t i = count; i-- > 0;)
+#define EACH_ROW _Pragma("GCC unroll 4") for (size_t i = count; i-- > 0;)
 
 #define AS_VALUE_CASE(name, member, formula) \
   case OPERATION_##name:                     \
