@@ -46,7 +46,8 @@ typedef struct AggregateKind {
   const PartKind *part;
   const PartKind *float_part, *string_part;  // for fields of those types, where they differ from `part`
   bool counts_values;                        // it calls `aggregate_values`
-  bool orders_values;                        // it reads the tree of its field's values
+  bool orders_values;                        // it reads its field's Ordering
+  bool reads_mode;                           // of that
   // Exactly one of these is set. `evaluate` fails only with a fault of a script's function.
   void (*finish)(const Aggregate *aggregate, Outcome *outcomes, size_t count);
   bool (*evaluate)(const Aggregate *aggregate, const Holding *holding, Outcome *outcome, Fault *fault);
@@ -57,7 +58,7 @@ struct Aggregate {
   Field input, output;  // `input` is all zeros if it reads no field
   size_t part_at;       // in a summary
   size_t count_at;      // of the number of values in a summary, if the input is optional
-  size_t tree;          // its field's number among those that are kept in order
+  size_t ordering;      // its field's number among those that are kept in order
   size_t sample;        // its place in Outcome.samples, if it carries or is inclusive
   bool carries;         // it starts from the last value before the window
   bool is_inclusive;    // it sees the row at the window's end

@@ -30,7 +30,7 @@ static void claim_state(Aggregates *aggregates, Aggregate *aggregate) {
   if (kind->counts_values && input->optional) {
     aggregate->count_at = summaries_add_part(&aggregates->summaries, value_count_part, input);
   }
-  if (kind->orders_values) aggregate->tree = kept_order_field(&aggregates->kept, input);
+  if (kind->orders_values) aggregate->ordering = kept_order_field(&aggregates->kept, input, kind->reads_mode);
   if (takes_sample(aggregate)) aggregate->sample = aggregates->sample_count++;
   aggregates->kept.holds_rows |= aggregate->function != NULL;
   aggregates->carries |= aggregate->carries;

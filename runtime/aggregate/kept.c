@@ -1,28 +1,31 @@
 #include "aggregate/kept.h"
 
 void kept_init(Kept *kept, Arena *arena, const Schema *schema) {
-  *kept = (Kept){.schema = schema, .forests = ARENA_ARRAY(arena, Forest, schema->count)};
+  *kept = (Kept){.schema = schema, .orderings = ARENA_ARRAY(arena, Ordering, schema->count)};
 }
 
-size_t kept_order_field(Kept *kept, const Field *field) {
-  size_t tree = 0;
-  while (tree < kept->tree_count && kept->forests[tree].field.at != field->at) tree++;
-  kept->forests[tree].field = *field;
-  kept->tree_count = max_size(kept->tree_count, tree + 1);
-  return tree;
+size_t kept_order_field(Kept *kept, const Field *field, bool has_mode) {
+  size_t number = 0;
+  while (number < kept->ordering_count && kept->orderings[number].field.at != field->at) number++;
+  kept->orderings[number].field = *field;
+  kept->orderings[number].has_mode |= has_mode;
+  kept->ordering_count = max_size(kept->ordering_count, number + 1);
+  return number;
 }
 
-void kept_reserve(Kept *kept, Arena *arena, size_t partitions, uint64_t capacity) {
-  kept->is_used = kept->tree_count || kept->holds_rows;
+static inline Ordering *orderings_end(const Kept *kept) { return kept->orderings + kept->ordering_count; }
+
+void kept_reserve(Kept *kept, Arena *arena, KeptRoom room) {
+  kept->is_used = kept->ordering_count || kept->holds_rows;
   if (!kept->is_used) return;
-  kept->queues = ARENA_ARRAY(arena, KeptQueue, partitions);
-  kept->trees = ARENA_ARRAY(arena, ValueTree, (uint64_t)partitions * kept->tree_count);
-  kept->position_at = words_for(sizeof(KeptEntry) + kept->tree_count * sizeof(PoolId));
-  size_t entry_words = kept->position_at + (kept->holds_rows ? 1 + kept->schema->words : 0);
-  pool_init(&kept->entries, arena, capacity, entry_words * sizeof(Word));
-  for (size_t tree = 0; tree < kept->tree_count; tree++) {
-    forest_init(&kept->forests[tree], arena, &kept->forests[tree].field, capacity);
+  kept->queues = ARENA_ARRAY(arena, KeptQueue, room.partitions);
+  kept->position_at = words_for(sizeof(KeptEntry));
+  for (Ordering *ordering = kept->orderings; ordering < orderings_end(kept); ordering++) {
+    ordering_reserve(ordering, arena, room);
+    kept->position_at += ordering->note_words;
   }
+  size_t entry_words = kept->position_at + (kept->holds_rows ? 1 + kept->schema->words : 0);
+  pool_init(&kept->entries, arena, room.rows, entry_words * sizeof(Word));
   kept->loaded_row = ARENA_ARRAY(arena, Word, kept->schema->words);
 }
 
@@ -33,11 +36,9 @@ void kept_add(Kept *kept, size_t partition, const Word *row, uint64_t position) 
   *entry = (KeptEntry){.older = queue->newest};
   *(queue->count++ ? &kept_entry(kept, queue->newest)->newer : &queue->oldest) = id;
   queue->newest = id;
-  for (size_t tree = 0; tree < kept->tree_count; tree++) {
-    Forest *forest = &kept->forests[tree];
-    bool is_missing = field_is_missing(&forest->field, row);
-    entry->nodes[tree] =
-        is_missing ? 0 : value_tree_add(forest, kept_tree(kept, partition, tree), row + forest->field.at);
+  Word *note = entry->notes;
+  for (Ordering *ordering = kept->orderings; ordering < orderings_end(kept); note += ordering++->note_words) {
+    ordering_add(ordering, partition, row, note);
   }
   if (!kept->holds_rows) return;
   kept_position(kept, id)->bits = position;
@@ -47,15 +48,13 @@ void kept_add(Kept *kept, size_t partition, const Word *row, uint64_t position) 
 void kept_drop(Kept *kept, size_t partition, uint64_t count) {
   KeptQueue *queue = &kept->queues[partition];
   bool drops_all = count == queue->count;
-  for (size_t tree = 0; drops_all && tree < kept->tree_count; tree++) {
-    value_tree_clear(&kept->forests[tree], kept_tree(kept, partition, tree));
-  }
+  for (size_t i = 0; drops_all && i < kept->ordering_count; i++) ordering_clear(&kept->orderings[i], partition);
   for (; count; count--, queue->count--) {
     PoolId id = queue->oldest;
     const KeptEntry *entry = kept_entry(kept, id);
-    for (size_t tree = 0; !drops_all && tree < kept->tree_count; tree++) {
-      if (entry->nodes[tree])
-        value_tree_remove(&kept->forests[tree], kept_tree(kept, partition, tree), entry->nodes[tree]);
+    const Word *note = entry->notes;
+    for (size_t i = 0; !drops_all && i < kept->ordering_count; note += kept->orderings[i++].note_words) {
+      ordering_remove(&kept->orderings[i], partition, note);
     }
     queue->oldest = entry->newer;
     pool_give_back(&kept->entries, id);
@@ -64,15 +63,11 @@ void kept_drop(Kept *kept, size_t partition, uint64_t count) {
 
 // Saves an entry's ordered values, or loads them into `loaded_row`.
 static void persist_values(Kept *kept, PoolId id, Archive *archive) {
-  for (size_t tree = 0; tree < kept->tree_count; tree++) {
-    const Forest *forest = &kept->forests[tree];
-    const Field *field = &forest->field;
+  const Word *note = kept_entry(kept, id)->notes;
+  for (Ordering *ordering = kept->orderings; ordering < orderings_end(kept); note += ordering++->note_words) {
+    const Field *field = &ordering->field;
     Word *cell = kept->loaded_row + field->at;
-    if (!archive->loading) {
-      PoolId node = kept_entry(kept, id)->nodes[tree];
-      words_copy(cell, value_tree_value(forest, node), field->value_words);
-      if (field->optional) cell[field->value_words].bits = !node;
-    }
+    if (!archive->loading) ordering_recall(ordering, note, kept->loaded_row);
     archive_words(archive, cell, field_words(field));
     archive_require(archive, cell_is_valid(field, cell));
   }

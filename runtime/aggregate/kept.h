@@ -1,15 +1,15 @@
 // The rows that a window keeps for the aggregates that no summary can serve.
 //
-// Each partition has a queue of entries, oldest first, in one shared pool. An entry names its values' nodes in the
-// partition's trees, one tree for each field that is kept in order. Only for a custom aggregate does it hold the row.
+// Each partition has a queue of entries, oldest first, in one shared pool. An entry has a note for each field that is
+// kept in order (ordering.h). Only for a custom aggregate does it hold the row.
 #ifndef WEIR_AGGREGATE_KEPT_H
 #define WEIR_AGGREGATE_KEPT_H
 
-#include "aggregate/value_tree.h"
+#include "aggregate/ordering.h"
 
 typedef struct KeptEntry {
   PoolId older, newer;
-  PoolId nodes[];  // by tree, 0 for a missing value; then, in whole words, the row's position and the row
+  Word notes[];  // then the row's position, and the row
 } KeptEntry;
 
 typedef struct KeptQueue {
@@ -21,10 +21,9 @@ typedef struct Kept {
   bool is_used;  // if not, it has taken no memory, and only `kept_is_full` and `kept_persist` may be called
   bool holds_rows;
   const Schema *schema;
-  Forest *forests;
-  size_t tree_count;
+  Ordering *orderings;
+  size_t ordering_count;
   KeptQueue *queues;  // by partition
-  ValueTree *trees;   // `tree_count` for each partition
   Pool entries;
   size_t position_at;  // in an entry, in words
   Word *loaded_row;
@@ -33,11 +32,11 @@ typedef struct Kept {
 // Legal order: init, order fields and set `holds_rows`, reserve, then all else.
 void kept_init(Kept *kept, Arena *arena, const Schema *schema);
 
-// Returns the number of the field's tree.
-size_t kept_order_field(Kept *kept, const Field *field);
+// Returns the number of the field's ordering.
+size_t kept_order_field(Kept *kept, const Field *field, bool has_mode);
 
-// Partitions are numbered from 0. `capacity` is the most rows over all of them.
-void kept_reserve(Kept *kept, Arena *arena, size_t partitions, uint64_t capacity);
+// Partitions are numbered from 0.
+void kept_reserve(Kept *kept, Arena *arena, KeptRoom room);
 
 static inline bool kept_is_full(const Kept *kept) { return kept->is_used && pool_is_full(&kept->entries); }
 
@@ -49,10 +48,6 @@ void kept_drop(Kept *kept, size_t partition, uint64_t count);
 
 static inline void kept_clear(Kept *kept, size_t partition) {
   kept_drop(kept, partition, kept->queues[partition].count);
-}
-
-static inline ValueTree *kept_tree(const Kept *kept, size_t partition, size_t tree) {
-  return &kept->trees[partition * kept->tree_count + tree];
 }
 
 static inline KeptEntry *kept_entry(const Kept *kept, PoolId id) { return pool_item(&kept->entries, id); }

@@ -111,8 +111,6 @@ static PoolId *descend(const Forest *forest, ValueTree *tree, const Word *value,
 }
 
 PoolId value_tree_add(Forest *forest, ValueTree *tree, const Word *value) {
-  static const Word zero = {0};
-  if (forest->field.type == TYPE_FLOAT && value->real == 0) value = &zero;  // -0.0 is the same value
   Path path;
   PoolId *link = descend(forest, tree, value, 1, &path);
   if (!*link) {
@@ -193,7 +191,7 @@ Neighbours value_tree_select(const Forest *forest, const ValueTree *tree, uint32
     uint32_t smaller = node_of(forest, node->child[SMALLER])->size;
     if (rank - smaller < node->repeats) {
       bool is_repeated = rank - smaller + 1 < node->repeats;
-      return (Neighbours){node->value, (is_repeated ? node : next_larger(forest, node, above ? above : node))->value};
+      return (Neighbours){*node->value, *(is_repeated ? node : next_larger(forest, node, above ? above : node))->value};
     }
     bool is_larger = rank > smaller;
     rank -= is_larger ? smaller + node->repeats : 0;

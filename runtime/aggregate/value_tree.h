@@ -20,7 +20,7 @@ typedef struct Forest {
 // `capacity` is the most values held over all trees.
 void forest_init(Forest *forest, Arena *arena, const Field *field, uint64_t capacity);
 
-// Returns the value's node, which stays the same for as long as the tree holds that value.
+// Returns the value's node, which stays the same for as long as the tree holds that value. It is not -0.0.
 PoolId value_tree_add(Forest *forest, ValueTree *tree, const Word *value);
 
 // Removes the node's value once.
@@ -35,10 +35,10 @@ const Word *value_tree_value(const Forest *forest, PoolId id);
 uint32_t value_tree_size(const Forest *forest, const ValueTree *tree);
 
 typedef struct Neighbours {
-  const Word *value, *next;  // the last value is its own next
+  Word value, next;  // the last value is its own next
 } Neighbours;
 
-// The value that has `rank` before it, and the one after that. `rank` is less than the size.
+// The number that has `rank` before it, and the one after that. `rank` is less than the size.
 Neighbours value_tree_select(const Forest *forest, const ValueTree *tree, uint32_t rank);
 
 // The smallest of the most frequent values. The tree is not empty.

@@ -78,20 +78,36 @@ describe("aggregates of times", function()
 end)
 
 describe("order statistics", function()
-  it("hold over a long window of rising, falling and scattered values", function()
-    local random, values = support.random(1), {}
-    for i = 1, 6000 do values[i] = i <= 1500 and i or i <= 3000 and 3000 - i or random:int(1, 900) end
-    local out = rows("n = { " .. table.concat(values, ",") .. " }", 'n = "int"',
-      ':over { rows = 1001, agg = { weir.median "n", weir.count_distinct "n", weir.mode "n" } }')
-    for last = 1001, #values, 49 do
-      local window, counts, distinct, mode = table.move(values, last - 1000, last, 1, {}), {}, 0, nil
-      table.sort(window)
-      for _, value in ipairs(window) do
-        counts[value], distinct = (counts[value] or 0) + 1, distinct + (counts[value] and 0 or 1)
-        if counts[value] > (counts[mode] or 0) then mode = value end
-      end
-      assert.same({ n = values[last], n_median = window[501], n_count_distinct = distinct, n_mode = mode }, out[last])
+  -- Short windows keep a list and long ones a tree, as does any with `mode`.
+  for _, case in ipairs { { 1 }, { 3 }, { 1001 }, { 2047 }, { 2049 }, { 1001, has_mode = true } } do
+    local length, mode_text = case[1], case.has_mode and ', weir.mode "n"' or ""
+    for kind, scale in pairs { int = 1, float = 0.25 } do
+      it(("hold over %d rising, falling and scattered %ss%s"):format(length, kind, mode_text), function()
+        local random, values = support.random(1), {}
+        for i = 1, 6000 do
+          values[i] = ((i <= 1500 and i or i <= 3000 and 3000 - i or random:int(1, 900)) - 500) * scale
+        end
+        local out = rows("n = { " .. table.concat(values, ",") .. " }", ("n = %q"):format(kind),
+          (':over { rows = %d, agg = { weir.median "n", weir.count_distinct "n"%s } }'):format(length, mode_text))
+        for last = length, #values, 49 do
+          local window, counts, distinct, mode = table.move(values, last - length + 1, last, 1, {}), {}, 0, nil
+          table.sort(window)
+          for _, value in ipairs(window) do
+            counts[value], distinct = (counts[value] or 0) + 1, distinct + (counts[value] and 0 or 1)
+            if counts[value] > (counts[mode] or 0) then mode = value end
+          end
+          assert.same({ n = values[last], n_median = window[length // 2 + 1], n_count_distinct = distinct,
+                        n_mode = case.has_mode and mode }, out[last])
+        end
+      end)
     end
+  end
+
+  it("take -0.0 and 0.0 as one value in a sliding window, and pass over missing ones", function()
+    local out = rows("x = { -0.0, 0.0, 0/0, -1, 0/0, 0/0 }", 'x = "float?"',
+      ':over { rows = 2, agg = { n = weir.count_distinct "x", middle = weir.median "x" } }:select { "n", "middle" }')
+    assert.same({ { n = 1, middle = 0 }, { n = 1, middle = 0 }, { n = 1, middle = 0 }, { n = 1, middle = -1 },
+                  { n = 1, middle = -1 }, { n = 0 } }, out)
   end)
 end)
 

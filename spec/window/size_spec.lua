@@ -64,6 +64,7 @@ describe("the memory of a window follows the manual's formula:", function()
   -- An `int` key in a table that is half full; `avg`; and `median`, of a row with three fields.
   local K, S, V, R = 8 + 28, 16, 48, 32
   local KEEPING = KEYS * 20
+  local LISTED_V, LISTING = 24, KEYS * 28
 
   local function memory(steps)
     local script = helpers.script("t = { 1 }", 't = "int", k = "int", x = "float"', steps)
@@ -71,12 +72,13 @@ describe("the memory of a window follows the manual's formula:", function()
   end
 
   for step, bytes in pairs {
-    ["over { rows = 10, following = 2"] = KEYS * (K + 32 + S + 12 * (S + V) + 2 * R) + KEEPING,
+    ["over { rows = 10, following = 2"] = KEYS * (K + 32 + S + 12 * (S + LISTED_V) + 2 * R) + LISTING,
     ["over { range = 10"] = KEYS * (K + 36 + S) + MAX_ROWS * (16 + S + V) + KEEPING,
     ["tumble { size = 10"] = KEYS * (K + 48 + S) + MAX_ROWS * V + KEEPING,
     ["hop { size = 10, slide = 3"] = KEYS * (K + 32 + S + 4 * (16 + S)) + MAX_ROWS * V + KEEPING,
     ["session { gap = 10"] = KEYS * (K + 8 + 24 + S) + MAX_ROWS * V + KEEPING,
-    ["tumble { rows = 10"] = KEYS * (K + 24 + S + 10 * V) + KEEPING,
+    ["tumble { rows = 10"] = KEYS * (K + 24 + S + 10 * LISTED_V) + LISTING,
+    ["tumble { rows = 2049"] = KEYS * (K + 24 + S + 2049 * V) + KEEPING,
     ['grid { dims = { { "t", 1, 10 } }'] = KEYS * (K + 40 + 10 * (8 + R + S)),
   } do
     it(step, function()

@@ -103,7 +103,7 @@ static void init_workspace(Grid *grid, Arena *arena) {
   grid->running_counts = ARENA_ARRAY(arena, uint32_t, longest + 1);
   grid->walk = ARENA_ARRAY(arena, Extent, grid->dimension_count);
   rings_init(&grid->line, window_summaries(&grid->window), arena, 1, widest);
-  kept_reserve(&grid->window.aggregates.kept, arena, 1, window_cells);
+  kept_reserve(&grid->window.aggregates.kept, arena, (KeptRoom){1, window_cells, window_cells});
   grid->slabs.rows = ARENA_ARRAY(arena, uint32_t, grid->window.aggregates.kept.is_used ? longest : 0);
 }
 

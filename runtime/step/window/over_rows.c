@@ -92,7 +92,7 @@ static void init(Step *step, const StepSetup *setup) {
   uint64_t keys = window->keys.table.capacity;
   size_t rows = plan_size(setup->plan, "rows") + over->following;
   rings_init(&over->rings, window_summaries(window), setup->arena, keys, rows);
-  window_keep(window, setup->arena, keys * rows);
+  window_keep_each(window, setup->arena, rows);
   over->waiting_rows = arena_take(setup->arena, keys * over->following, step->inputs[0].schema->words * sizeof(Word));
 }
 

@@ -83,7 +83,7 @@ static void init(Step *step, const StepSetup *setup) {
   segments->latest = window->stop ? TIME_MAX - window->keys.expire : TIME_MAX;
   segments->is_timeless = plan_flag(setup->plan, "is_timeless");
   if (segments->rows) {
-    window_keep(window, setup->arena, window->keys.table.capacity * segments->rows);
+    window_keep_each(window, setup->arena, segments->rows);
   } else {
     window_keep_max_rows(window, setup->arena);
   }

@@ -34,8 +34,13 @@ void window_init(Window *window, const StepSetup *setup) {
   }
 }
 
-void window_keep(Window *window, Arena *arena, uint64_t capacity) {
-  kept_reserve(&window->aggregates.kept, arena, window->keys.table.capacity, capacity);
+void window_keep_each(Window *window, Arena *arena, size_t rows) {
+  size_t keys = window->keys.table.capacity;
+  kept_reserve(&window->aggregates.kept, arena, (KeptRoom){keys, (uint64_t)keys * rows, rows});
+}
+
+void window_keep(Window *window, Arena *arena, size_t rows) {
+  kept_reserve(&window->aggregates.kept, arena, (KeptRoom){window->keys.table.capacity, rows, 0});
 }
 
 void window_keep_max_rows(Window *window, Arena *arena) {

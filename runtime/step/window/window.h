@@ -33,7 +33,10 @@ typedef struct Arrival {
 void window_init(Window *window, const StepSetup *setup);
 
 // Makes room for that many kept rows over all keys, if the aggregates keep any.
-void window_keep(Window *window, Arena *arena, uint64_t capacity);
+void window_keep(Window *window, Arena *arena, size_t rows);
+
+// The same, for that many in each key.
+void window_keep_each(Window *window, Arena *arena, size_t rows);
 
 // The same for a window that does not bound its rows itself, and so has `max_rows`.
 void window_keep_max_rows(Window *window, Arena *arena);
