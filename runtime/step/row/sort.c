@@ -28,6 +28,7 @@ typedef struct Sort {
   size_t sorted, count, slots_used, capacity;
   size_t limit;  // 0 keeps all
   bool is_per_window;
+  bool is_by_one_number;  // so equal prefixes are equal keys, except for the prefix that a missing value shares
 } Sort;
 
 static void init(Step *step, const StepSetup *setup) {
@@ -40,6 +41,7 @@ static void init(Step *step, const StepSetup *setup) {
                               plan_flag(&by->items[i], "is_descending")};
   }
   sort->compare = functions_get(setup->functions, setup->plan, "fn");
+  sort->is_by_one_number = by->count == 1 && sort->keys->field->type != TYPE_STRING;
   sort->is_per_window = plan_flag(setup->plan, "is_per_window");
   sort->limit = plan_size(setup->plan, "limit");
   sort->capacity = sort->limit ? 2 * sort->limit : plan_size(setup->plan, "max_rows");
@@ -105,6 +107,7 @@ static bool function_precedes(Sort *sort, SortEntry *later, SortEntry *earlier) 
 // Whether a row goes before one that came earlier.
 static inline bool overtakes(Sort *sort, SortEntry *later, SortEntry *earlier) {
   if (later->prefix != earlier->prefix) return later->prefix < earlier->prefix;
+  if (sort->is_by_one_number && later->prefix != UINT64_MAX) return false;
   if (sort->compare) return function_precedes(sort, later, earlier);
   return keys_precede(sort, row_of(sort, later), row_of(sort, earlier));
 }
