@@ -90,19 +90,20 @@ local function find_ports(nodes)
   return reunion
 end
 
----Whether one function could see what another has done. Timers run between rows, so they do not count.
+---Whether one function could see what another has done. Timers run between rows, so they do not count. A native
+---function that is not isolated does: a change to what it reads may send it to Lua.
 ---@param nodes weir.Node[]
 ---@param plans weir.FunctionPlan[]
 ---@return boolean
 local function functions_can_tell(nodes, plans)
-  local is_timer, sharing, has_lua = {}, 0, false
+  local is_timer, sharing = {}, 0
   for _, node in ipairs(nodes) do
     if node.kind == "every" then is_timer[node.fn] = true end
   end
   for number, fn in ipairs(plans) do
-    if not is_timer[number] and not fn.is_isolated then sharing, has_lua = sharing + 1, has_lua or not fn.is_native end
+    if not is_timer[number] and not fn.is_isolated then sharing = sharing + 1 end
   end
-  return sharing > 1 and has_lua
+  return sharing > 1
 end
 
 ---@param made weir.Plan

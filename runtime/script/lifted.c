@@ -97,6 +97,13 @@ static size_t compute(Function *self, const Word *const *rows, size_t count, con
   return done;
 }
 
+static inline bool is_same_time(const Change *change, const Word *state) {
+  if (change->field->type != TYPE_TIME) return false;
+  Value value;
+  case_value(case_for_row(change->cases, 0), 0, &value);
+  return field_reads_as(change->field, state, &value);
+}
+
 static bool call(Function *self, const Argument *arguments, size_t count, Value *result, Fault *fault) {
   Lifted *lifted = (Lifted *)self;
   const Expression *expression = &lifted->expression;
@@ -110,6 +117,7 @@ static bool call(Function *self, const Argument *arguments, size_t count, Value 
   }
   for (size_t i = 0; i < expression->change_count; i++) {
     const Change *change = &expression->changes[i];
+    if (is_same_time(change, arguments[0].state)) continue;
     if (!store_output(change->cases, 0, change->field, arguments[0].state, fault)) return false;
   }
   case_value(case_for_row(expression->result, 0), 0, result);

@@ -92,7 +92,8 @@ bool row_table_store(const RowTable *table, lua_State *lua, int index, Word *row
     lua_rawgeti(lua, LUA_REGISTRYINDEX, table->fields[i].name_reference);
     lua_rawget(lua, index);
     Value value = script_to_value(lua, -1);
-    bool is_stored = field_store(table->fields[i].field, row, &value, fault);
+    const Field *field = table->fields[i].field;
+    bool is_stored = field_reads_as(field, row, &value) || field_store(field, row, &value, fault);
     lua_pop(lua, 1);
     if (!is_stored) return false;
   }

@@ -29,9 +29,13 @@ describe("weir check", function()
     ["return r.s:upper()"] = "it calls the method `upper` (script.lua:2)",
     ["count = count + 1"] = "it assigns to `count` (script.lua:2)",
     ["last = r.x"] = "it assigns to `last` (script.lua:2)",
-    ["return seen[r.s]"] = "it looks up a key that changes from row to row (script.lua:2)",
+    ["return seen[r.s]"] = "it looks up a key that is no constant or plain variable (script.lua:2)",
     ["return r.s .. r.s"] = "it joins text with `..` (script.lua:2)",
     ["return r.s + 1"] = "it uses text as a number (script.lua:2)",
+    ["r.x = 1"] = "it assigns to its row",
+    ["return r.x > treshold"] = "it would raise an error for every row as things stand, where `treshold` is nil",
+    ["assert(r.x < 0, 'is ' .. r.x)"] = "it joins text with `..` (script.lua:2)",
+    ["if r.x > 0 then error('is ' .. seen) end"] = "it joins text with `..` (script.lua:2)",
     ["return {}"] = "it makes a table (script.lua:2)",
   } do
     it("names what keeps `" .. body .. "` in Lua", function()
@@ -59,6 +63,10 @@ describe("a lifted function", function()
     ["an upvalue that was nil"] = { "local k", "k or r.s", "k = 7", "a B 7 7 " },
     ["text in an upvalue"] = { 'local k = "a"', "k", 'k = ("b"):rep(2); collectgarbage()', "a a bb bb " },
     ["a boolean"] = { "local k = false", "k and r.x or 0", "k = true", "0 0 -3 -4 " },
+    ["a flag that guards what is not native"] = { "local k = false", "k and r.s:upper() or r.s", "k = true",
+                                                  "a B C D " },
+    ["what a method reads"] = { "local t = { k = 1 }; function t:times(x) return self.k * x end", "t:times(r.x)",
+                                "t.k = 10", "-1 -2 -30 -40 " },
     ["a global"] = { "k = 1", "r.x * k", "k = 10", "-1 -2 -30 -40 " },
     ["a global set through _G"] = { "k = 1", "r.x * k", '_G[("K"):lower()] = 10', "-1 -2 -30 -40 " },
     ["a table's entry"] = { "local t = { a = { k = 1 } }", "r.x * t.a.k", "t.a.k = 10", "-1 -2 -30 -40 " },
@@ -82,6 +90,61 @@ describe("a lifted function", function()
   } do
     it("sees a change of " .. what .. " from the next row on", function()
       assert.equal(case[4], results(case[1], case[2], case[3]))
+    end)
+  end
+
+  for guard, message in pairs {
+    ['if r.x == -2 then error("bad " .. r.s .. r.x) end'] = "script.lua:1: bad B-2",
+    ['if r.x == -2 then error(("bad %s"):format(r.s), 0) end'] = ": bad B",
+    ['if r.x == -2 then error(string.format("bad %s", tostring(r.x))) end'] = "script.lua:1: bad -2",
+    ['if r.x == -2 then error(r["" .. "s"]) end'] = false,
+    ['assert(r.x ~= -2, "bad")'] = "bad",
+    ["if r.x == -2 then error() end"] = "error",
+  } do
+    it("rejects one row with Lua's message for " .. guard, function()
+      local script = SOURCE .. ('input:filter(function(r) %s; return true end):select { "x" }:sink "out"'):format(guard)
+      assert.contains(support.check(script).stdout, message and "native" or "Lua")
+      local run = support.run(script)
+      assert.same({ { x = -1 }, { x = -3 }, { x = -4 } }, run.rows)
+      assert.contains(run.stderr, message or "script.lua:1: B")
+    end)
+  end
+
+  for _, expression in ipairs { "math.rad(r.x * 7)", "math.deg(r.x / 7)", "math.log(-r.x, nil)", "math.atan(r.x, nil)",
+                                "math.max(assert(r.x, -2.5))" } do
+    it("gives what Lua gives for " .. expression, function()
+      local script = SOURCE .. ('input:derive("v", "float", function(r) return %s end):sink "out"'):format(expression)
+      assert.contains(support.check(script).stdout, "native")
+      local rows, in_lua = support.rows(script), load("local r = ...; return " .. expression)
+      assert.equal(4, #rows)
+      for _, row in ipairs(rows) do assert.equal(in_lua(row), row.v) end
+    end)
+  end
+
+  for what, case in pairs {
+    ["takes a branch that it never had"] = { "local on", "if on then last = r.x end", 'on = "yes"' },
+    ["calls another helper"] = { "local function note() end", "note(r.x)", "note = function(x) last = x end" },
+  } do
+    it("keeps the order of rows when a timer has it go to Lua, where it " .. what, function()
+      local weir = support.start(([[local last = 0; %s
+        weir.every("10ms", function() %s; io.stderr:write "changed\n" end)
+        weir.source("in", { from = weir.stdin(), format = "json", fields = { x = "int" } })
+          :filter(function(r) %s; return true end)
+          :derive("last", "int", function() return last end):sink "out"]]):format(case[1], case[3], case[2]),
+        { stdin = true })
+      weir:wait_for("changed"):write '{"x":1}\n{"x":2}\n{"x":3}\n'
+      assert.same({ { x = 1, last = 1 }, { x = 2, last = 2 }, { x = 3, last = 3 } }, weir:wait_rows(3))
+    end)
+  end
+
+  for _, body in ipairs { "return s.since > 0", "if r.x > 0 then s.since = 0.5 end" } do
+    it("and the same in Lua leave a state's time unrounded with: " .. body, function()
+      for _, prefix in ipairs { "", "os.time();" } do
+        local rows = support.rows(SOURCE .. ([[input:scan({ state = { since = "time(s)" },
+          initial = { since = "2024-01-01T00:00:00.123456789Z" } }, function(s, r) %s %s end)
+          :sink("out", { times = "text" })]]):format(prefix, body))
+        assert.equal("2024-01-01T00:00:00.123456789Z", rows[4].since)
+      end
     end)
   end
 

@@ -112,6 +112,15 @@ function Effects:can_change(parameter)
   return self.has_any_key and self.seen[parent.sample] or false
 end
 
+---@param parameters weir.Parameter[]
+---@return boolean
+function Effects:can_change_any(parameters)
+  for _, parameter in ipairs(parameters) do
+    if self:can_change(parameter) then return true end
+  end
+  return false
+end
+
 ---@param roots function[] those that run in Lua
 ---@return weir.Effects
 function effects.of(roots)

@@ -35,7 +35,9 @@ function Listing:add(needed)
   if not self.positions[needed] then
     local operands = {}
     for i, operand in ipairs(needed) do operands[i] = self:add(operand) end
-    if #self.terms == MAX_PROGRAM_TERMS then term.refuse "is too long" end
+    if #self.terms == MAX_PROGRAM_TERMS then
+      term.refuse("takes over %d operations, with each mix of nil, integer and float apart", MAX_PROGRAM_TERMS)
+    end
     table.insert(self.terms,
       { op = needed.op, operands = operands, value = needed.value, argument = needed.argument, field = needed.field })
     self.positions[needed] = #self.terms
@@ -81,11 +83,10 @@ end
 ---@field parameters weir.Parameter[]
 
 ---@param declared weir.Declared
----@param assumes_whole_times boolean
+---@param assumes weir.Assumptions
 ---@return weir.Lifted?, string? why
-local function attempt(declared, assumes_whole_times)
-  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0,
-                  assumes_whole_times = assumes_whole_times }
+local function attempt(declared, assumes)
+  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0, assumes = assumes }
   local is_lifted, outcome = pcall(compile, whole)
   term.forget()
   if is_lifted then return { program = outcome, parameters = whole.parameters } end
@@ -93,20 +94,23 @@ local function attempt(declared, assumes_whole_times)
   if not whole.line then return nil, "it is a C function" end
   local where = ("%s:%d"):format(whole.file, whole.line)
   if outcome["mistake"] then mistake.at(where, mistake.raise, "%s", outcome["mistake"]) end
-  return nil, ("it %s (%s)"):format(outcome["why"], where:match "[^/]*$")
+  return nil, ("it %s (%s)"):format(outcome["why"], where:match "^%[string.*" or where:match "[^/]*$")
 end
 
 ---The programs for a function: each takes the rows that the one before cannot do, and Lua takes the rest. As a time
 ---may be an integer or a float, a program computes with both; one for whole times goes first, and is much shorter.
+---A function that cannot be lifted whole is tried with its flags as they stand, as in `if verbose then print(r.x) end`.
 ---
 ---Raises a mistake if the function turns out to name a field that its row does not have.
 ---@param declared weir.Declared
 ---@return weir.Lifted[], string? why if there are none
 function lift.try(declared)
-  local general, why = attempt(declared, false)
+  local general, why = attempt(declared, {})
+  local needs_flags = not general
+  if needs_flags then general, why = attempt(declared, { fixed_flags = true }) end
   for _, listed in ipairs(general and general.program.terms or {}) do
     if listed.op == "time_real" then
-      local for_whole_times = attempt(declared, true)
+      local for_whole_times = attempt(declared, { whole_times = true, fixed_flags = needs_flags })
       return { for_whole_times or general, for_whole_times and general }
     end
   end

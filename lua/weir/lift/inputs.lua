@@ -52,11 +52,11 @@ function inputs.field(argument, field, assumes_whole_times)
   return value.choose(is_missing, value.NIL, present), fails
 end
 
----@param parameters weir.Parameter[] gets the new one, unless it is there already
+---@param whole weir.Trace gets the new parameter, unless it has it already
 ---@param wanted table
 ---@return weir.Value
-local function read(parameters, wanted)
-  local parameter
+local function read(whole, wanted)
+  local parameters, parameter = whole.parameters, nil
   for _, known in ipairs(parameters) do
     if known.parent == wanted.parent and known.upvalue == wanted.upvalue and known.key == wanted.key then
       parameter = known
@@ -67,31 +67,34 @@ local function read(parameters, wanted)
     parameters[wanted.number] = wanted
   end
   local kind, given = value.kind_of(parameter.sample), term.parameter(parameter.number)
-  local result = type(parameter.sample) == "boolean" and value.boolean(logic.holds(given))
-    or value.of(kind, kind ~= "nil" and kind ~= "object" and given or nil)
+  local result = value.of(kind, (kind == "integer" or kind == "float" or kind == "string") and given or nil)
+  if type(parameter.sample) == "boolean" then
+    parameter.is_pinned = whole.assumes.fixed_flags
+    if not parameter.is_pinned then result = value.boolean(logic.holds(given)) end
+  end
   result.parameter = parameter
   return result
 end
 
----@param parameters weir.Parameter[]
+---@param whole weir.Trace
 ---@param closure weir.Parameter
 ---@param index integer from 1
 ---@return weir.Value
-function inputs.upvalue(parameters, closure, index)
+function inputs.upvalue(whole, closure, index)
   local name, sample = debug.getupvalue(closure.sample, index)
-  return read(parameters, { parent = closure, upvalue = index, name = name, sample = sample })
+  return read(whole, { parent = closure, upvalue = index, name = name, sample = sample })
 end
 
----@param parameters weir.Parameter[]
+---@param whole weir.Trace
 ---@param parent weir.Parameter
 ---@param key any
 ---@return weir.Value
-function inputs.entry(parameters, parent, key)
+function inputs.entry(whole, parent, key)
   if type(parent.sample) ~= "table" then term.refuse("indexes `%s`, which is no table", parent.name) end
   local sample = rawget(parent.sample, key)
   local name = parent.name == "_ENV" and tostring(key) or ("%s.%s"):format(parent.name, key)
   if sample == nil and debug.getmetatable(parent.sample) then term.refuse("reads `%s` through a metatable", name) end
-  return read(parameters, { parent = parent, key = key, name = name, sample = sample })
+  return read(whole, { parent = parent, key = key, name = name, sample = sample })
 end
 
 ---The one value that a key has for all rows.
@@ -100,7 +103,7 @@ end
 function inputs.key(key)
   local kind, given = next(key.terms)
   if given and key.when[kind] == logic.ALWAYS and given.value then return given.value end
-  if not (given and key.parameter) then term.refuse "looks up a key that changes from row to row" end
+  if not (given and key.parameter) then term.refuse "looks up a key that is no constant or plain variable" end
   key.parameter.is_pinned = true
   return key.parameter.sample
 end

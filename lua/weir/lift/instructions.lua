@@ -1,7 +1,9 @@
 -- What each instruction of Lua's machine does to a path. One that does not simply go on to the next returns true.
 local bytecode = require "weir.lift.bytecode"
+local inputs = require "weir.lift.inputs"
 local logic = require "weir.lift.logic"
 local operators = require "weir.lift.operators"
+local standard = require "weir.lift.standard"
 local term = require "weir.lift.term"
 local value = require "weir.lift.value"
 
@@ -46,6 +48,17 @@ function run.GETTABLE(frame, i) frame:set(i.a, frame:index(frame:get(i.b), frame
 function run.GETI(frame, i) frame:set(i.a, frame:index(frame:get(i.b), value.constant(i.c))) end
 function run.GETFIELD(frame, i) frame:set(i.a, frame:index(frame:get(i.b), constant(frame, i.c))) end
 
+function run.SELF(frame, i)
+  local object, key = frame:get(i.b), (i.k and constant or register)(frame, i.c)
+  frame:set(i.a + 1, object)
+  if not object.terms.string then return frame:set(i.a, frame:index(object, key)) end
+  local name = inputs.key(key)
+  if name ~= "format" or not frame:error_text(i.a, {}) then term.refuse("calls the method `%s`", name) end
+  local method = value.of "object"
+  method.parameter = { number = 0, name = "format", sample = standard.format }
+  frame:set(i.a, method)
+end
+
 for op, key in pairs { SETFIELD = constant, SETTABLE = register } do
   run[op] = function(frame, i)
     frame:assign(frame:get(i.a), key(frame, i.b), (i.k and constant or register)(frame, i.c))
@@ -68,6 +81,12 @@ run.ADDI, run.SHRI = binary("ADD", immediate), binary("SHR", immediate)
 function run.SHLI(frame, i) frame:set(i.a, frame:checked(operators.SHL(immediate(frame, i.c), frame:get(i.b)))) end
 
 for name in ("UNM BNOT NOT LEN"):gmatch "%S+" do run[name] = binary(name, function() return value.NIL end) end
+
+function run.CONCAT(frame, i)
+  local text = frame:error_text(i.a, frame:values(i.a, i.b + 1))
+  if not text then return term.refuse "joins text with `..`" end
+  frame:set(i.a, text)
+end
 
 -- These follow an operator, for operands that are no numbers. Such rows have been left to Lua by then.
 for name in ("MMBIN MMBINI MMBINK"):gmatch "%S+" do run[name] = function() end end
@@ -113,7 +132,7 @@ run.EQK = comparison("EQ", constant)
 ---@param i weir.Instruction
 ---@param result_count integer
 local function call(frame, i, result_count)
-  local results = frame:call(frame:get(i.a), frame:values(i.a + 1, i.b))
+  local results = frame:call(frame:get(i.a), frame:values(i.a + 1, i.b), i.a)
   for position = 1, result_count == 0 and #results or result_count - 1 do
     frame:set(i.a + position - 1, results[position] or value.NIL)
   end
@@ -133,14 +152,13 @@ run.RETURN0, run.RETURN1 = run.RETURN, run.RETURN
 
 function run.SETUPVAL(frame, i) term.refuse("assigns to `%s`", frame:upvalue(i.b).parameter.name) end
 function run.SETTABUP(frame, i) term.refuse("assigns to `%s`", frame.prototype.constants[i.b]) end
-function run.SELF(frame, i) term.refuse("calls the method `%s`", i.k and frame.prototype.constants[i.c] or "?") end
 
 for why, ops in pairs {
   ["has a loop"] = "FORPREP TFORPREP",
   ["makes a table"] = "NEWTABLE",
   ["makes a function"] = "CLOSURE",
   ["changes a table"] = "SETI",
-  ["joins text with `..`"] = "CONCAT",
+  ["has a `<close>` variable"] = "TBC",
   ["takes `...`"] = "VARARGPREP",
 } do
   for op in ops:gmatch "%S+" do

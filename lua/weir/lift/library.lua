@@ -21,12 +21,20 @@ for _, name in ipairs { "sqrt", "exp", "sin", "cos", "tan", "asin", "acos" } do
   lifted[name] = function(x) return on_reals(name, x) end
 end
 
-function lifted.atan(y, x) return on_reals("atan", y, x or value.constant(1)) end
+---An optional argument that is always nil counts as left out.
+---@param given weir.Value?
+---@return boolean
+local function is_given(given) return given ~= nil and given.when["nil"] ~= logic.ALWAYS end
+
+function lifted.atan(y, x) return on_reals("atan", y, is_given(x) and x or value.constant(1)) end
 
 function lifted.log(x, base)
-  if base then return on_reals("log_base", x, base) end
+  if is_given(base) then return on_reals("log_base", x, base) end
   return on_reals("log", x)
 end
+
+function lifted.rad(x) return on_reals("multiply_real", x, value.constant(math.pi / 180)) end
+function lifted.deg(x) return on_reals("multiply_real", x, value.constant(180 / math.pi)) end
 
 function lifted.abs(x)
   local real, fails = on_reals("abs_real", x)
@@ -53,6 +61,7 @@ for name, beats in pairs { min = operators.LT, max = operators.GT } do
 end
 
 function lifted.error() return value.NIL, logic.ALWAYS end
+function lifted.assert(claim) return claim, value.is(claim, "nil", "false") end
 
 ---@type table<function, fun(...: weir.Value): weir.Value, weir.Condition>
 local library = {}

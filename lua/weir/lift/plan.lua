@@ -71,17 +71,24 @@ local function plan_function(declared)
   return planned, binding
 end
 
+---A native function is isolated if nothing that runs in Lua can change what it reads. One that is not may come to run
+---in Lua itself, with branches that its program leaves out, and so change what others read.
 ---@param plans weir.FunctionPlan[]
 ---@param bindings weir.FunctionBinding[]
 local function mark_isolated(plans, bindings)
-  local in_lua, effects = {}, nil
-  for number, planned in ipairs(plans) do in_lua[#in_lua + 1] = not planned.is_native and bindings[number].fn or nil end
+  local in_lua = {}
   for number, planned in ipairs(plans) do
     planned.is_isolated = planned.is_native
-    local most_general = bindings[number].parameters[#planned.programs]
-    for _, parameter in ipairs(#in_lua > 0 and most_general or {}) do
-      effects = effects or require("weir.lift.effects").of(in_lua)
-      if effects:can_change(parameter) then planned.is_isolated = false end
+    in_lua[#in_lua + 1] = not planned.is_native and bindings[number].fn or nil
+  end
+  local known = 0
+  while #in_lua > known and #in_lua < #plans do
+    local effects = require("weir.lift.effects").of(in_lua)
+    known = #in_lua
+    for number, planned in ipairs(plans) do
+      if planned.is_isolated and effects:can_change_any(bindings[number].parameters[#planned.programs]) then
+        planned.is_isolated, in_lua[#in_lua + 1] = false, bindings[number].fn
+      end
     end
   end
 end

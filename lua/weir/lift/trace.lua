@@ -9,6 +9,7 @@ local inputs = require "weir.lift.inputs"
 local instructions = require "weir.lift.instructions"
 local library = require "weir.lift.library"
 local logic = require "weir.lift.logic"
+local standard = require "weir.lift.standard"
 local term = require "weir.lift.term"
 local value = require "weir.lift.value"
 
@@ -18,11 +19,16 @@ local trace = {}
 local MAX_CALLS, MAX_CALL_DEPTH = 200, 8
 local LAST_REGISTER = 255
 
+---What a program may take for granted. Rows for which it is not so go to the next program, or to Lua.
+---@class weir.Assumptions
+---@field whole_times boolean? no time has a fraction of its unit
+---@field fixed_flags boolean? booleans from outside the function keep their values
+
 ---@class weir.Trace
 ---@field declared weir.Declared
 ---@field parameters weir.Parameter[]
 ---@field fails weir.Condition when the row has to be run in Lua
----@field assumes_whole_times boolean
+---@field assumes weir.Assumptions
 ---@field calls integer
 ---@field file string? where the trace has come to
 ---@field line integer?
@@ -103,8 +109,28 @@ end
 ---@return weir.Value
 function Frame:checked(result, fails)
   self.trace.fails = logic.either(self.trace.fails, logic.both(self.path.when, fails or logic.NEVER))
-  if self.trace.fails == logic.ALWAYS then term.refuse "would raise an error for every row as things stand" end
-  return result
+  if self.trace.fails ~= logic.ALWAYS then return result end
+  local last = self.trace.parameters[#self.trace.parameters]
+  local cause = last and last.sample == nil and (", where `%s` is nil"):format(last.name) or ""
+  return term.refuse("would raise an error for every row as things stand%s", cause) --[[@as weir.Value]]
+end
+
+---Text that is made for a call of `error` need not be made, as Lua will run those rows. Returns a stand-in for it, or
+---nil if it may be for something else, or if making it could call a metamethod.
+---@param register integer where it goes
+---@param parts weir.Value[]
+---@return weir.Value?
+function Frame:error_text(register, parts)
+  for _, part in ipairs(parts) do
+    if part.when.object then return nil end
+  end
+  for below = 0, register - 1 do
+    local callee = self.path.values[below]
+    if callee and callee.parameter and callee.parameter.sample == standard.error then
+      local no_constant = value.choose(self.path.when, value.constant "", value.constant "?")
+      return self:checked(no_constant, logic.ALWAYS)
+    end
+  end
 end
 
 ---Sends on the rows of this path for which the condition holds.
@@ -124,7 +150,7 @@ end
 
 ---@param index integer from 0
 ---@return weir.Value
-function Frame:upvalue(index) return inputs.upvalue(self.trace.parameters, self.closure, index + 1) end
+function Frame:upvalue(index) return inputs.upvalue(self.trace, self.closure, index + 1) end
 
 ---@param row weir.Value
 ---@param key weir.Value
@@ -143,18 +169,20 @@ end
 ---@param key weir.Value
 ---@return weir.Value
 function Frame:index(object, key)
-  if object.parameter then return inputs.entry(self.trace.parameters, object.parameter, inputs.key(key)) end
-  if not object.argument then term.refuse "indexes a value that changes from row to row" end
+  if object.parameter then return inputs.entry(self.trace, object.parameter, inputs.key(key)) end
+  if not object.argument then term.refuse "indexes a value that is chosen or computed" end
   local field, position, is_state = self:field(object, key)
   if is_state then return self.path.state[position] end
-  return self:checked(inputs.field(object.argument, field, self.trace.assumes_whole_times))
+  return self:checked(inputs.field(object.argument, field, self.trace.assumes.whole_times))
 end
 
 ---@param object weir.Value
 ---@param key weir.Value
 ---@param new weir.Value
 function Frame:assign(object, key, new)
-  if not guard.is_state(self.trace.declared, object.argument) then term.refuse "changes a table" end
+  if not guard.is_state(self.trace.declared, object.argument) then
+    term.refuse(object.argument and "assigns to its row, which does not change the stream" or "changes a table")
+  end
   local _, position = self:field(object, key)
   self.path.state[position] = new
 end
@@ -201,14 +229,21 @@ end
 
 ---@param callee weir.Value
 ---@param arguments weir.Values
+---@param register integer of the first result
 ---@return weir.Values
-function Frame:call(callee, arguments)
-  local closure = callee.parameter or term.refuse "calls a value that changes from row to row" --[[@as weir.Parameter]]
+function Frame:call(callee, arguments, register)
+  local closure = callee.parameter or term.refuse "calls a value that is chosen or computed" --[[@as weir.Parameter]]
   if type(closure.sample) ~= "function" then term.refuse("calls `%s`, which is no function", closure.name) end
   if arguments.is_uncertain then term.refuse "passes on a varying number of results" end
   closure.is_pinned = true
   local lift = library[closure.sample]
-  if lift and #arguments > 0 then return { self:checked(lift(table.unpack(arguments))) } end
+  if lift and (#arguments > 0 or closure.sample == standard.error) then
+    local first = self:checked(lift(table.unpack(arguments)))
+    return closure.sample == standard.assert and arguments or { first }
+  end
+  local makes_text = closure.sample == standard.tostring or closure.sample == standard.format
+  local text = makes_text and self:error_text(register, arguments)
+  if text then return { text } end
   local returned = run(self.trace, closure, arguments, self.path, self.depth + 1)
   self.path.state = returned.state
   return returned.values
@@ -225,7 +260,7 @@ function trace.run(whole)
     arguments[position].argument = position
   end
   for position, field in ipairs(guard.is_state(declared, 1) and declared.rows[1] or {}) do
-    local initial, fails = inputs.field(1, field, whole.assumes_whole_times)
+    local initial, fails = inputs.field(1, field, whole.assumes.whole_times)
     state[position], whole.fails = initial, logic.either(whole.fails, fails or logic.NEVER)
   end
   local root = { number = 0, name = "a C function", sample = declared.fn }
