@@ -83,6 +83,8 @@ set_target_properties(weir_module PROPERTIES OUTPUT_NAME native PREFIX "" LIBRAR
 if(PROJECT_IS_TOP_LEVEL)
   add_executable(host examples/host/host.c)
   target_link_libraries(host PRIVATE weir::weir)
+  add_executable(library_host spec/engine/library.c)
+  target_link_libraries(library_host PRIVATE weir::weir)
   add_subdirectory(scripts/benchmark/baseline EXCLUDE_FROM_ALL)
   include(scripts/package/install.cmake)
 else()

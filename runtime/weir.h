@@ -1,7 +1,7 @@
 // weir, a stream-processing runtime, as a C library. docs/embedding.md is the guide.
 //
 // A pipeline belongs to the thread that opened it; only `weir_stop` and `weir_reload` may be called from elsewhere.
-// Pipelines share nothing. The library never exits, and sets no signal handler unless `handle_signals` asks it to.
+// Pipelines share nothing. Unless `handle_signals` asks it to, the library sets no signal handler and never exits.
 #ifndef WEIR_H
 #define WEIR_H
 
@@ -27,7 +27,8 @@ typedef enum weir_status {
   WEIR_RUNNING = 4,   // from `weir_poll`: the run goes on
 } weir_status;
 
-// What a callback is given lasts for that call only, in which no weir function but `weir_stop` may be called.
+// What a callback is given lasts for that call only. Within it, call only `weir_stop` and `weir_reload` on its
+// pipeline.
 typedef struct weir_message {
   const char *sink;
   const char *topic;  // not terminated; NULL if there is none
@@ -54,15 +55,24 @@ typedef struct weir_options {
   uint64_t count;         // end after this many messages
   uint64_t max_memory;    // refuse a script that needs more bytes
 
-  bool plan_only;       // load and size the script, but open nothing: for `weir_describe`
-  bool push;            // sources open no connector, and take their messages from `weir_push`
-  bool manual_clock;    // arrival time moves only by `weir_advance`, and silence moves no watermark: for tests
-  bool handle_signals;  // SIGINT and SIGTERM stop, SIGHUP reloads, SIGRTMIN enforces the `call` limit; one at a time
-  const char *format;   // "msgpack", "json" or "csv" for all that is pushed or given to `on_message`
+  bool plan_only;  // load and size the script, but open nothing: for `weir_describe`
+  bool push;       // sources open no connector, and take their messages from `weir_push`
+  // For tests: the machine's clock has no say. Arrival time and timers move only by `weir_advance`, and `idle`,
+  // `max_ahead` and a batch's `wait` do nothing.
+  bool manual_clock;
+  // For one pipeline at a time: SIGINT and SIGTERM stop, and SIGHUP reloads. SIGRTMIN, which stays taken, enforces the
+  // `call` limit, and exits the process if a call cannot be interrupted (docs/functions.md).
+  bool handle_signals;
+  // "msgpack", "json" or "csv" for all that is pushed or given to `on_message`, which is then a row at a time. It
+  // takes the place of the script's `format`, `compression`, framing and `batch`.
+  const char *format;
 
   void (*on_message)(void *context, const weir_message *message);  // if set, sinks open no connector
   void (*on_reject)(void *context, const weir_reject *reject);
   void (*on_note)(void *context, const char *line);  // if set, takes the place of stderr
+  // Takes the place of `poll` while a sink waits for its peer, so that the program's own loop can go on. It may return
+  // early, and is then called again.
+  void (*on_wait)(void *context, struct pollfd *descriptors, size_t count, int timeout_ms);
   void *context;
 } weir_options;
 
@@ -82,11 +92,18 @@ WEIR_API const char *weir_describe(weir *pipeline, bool as_json);
 // full, or at the next `weir_poll`. A bad message is a reject, not a failure.
 WEIR_API weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size);
 
-// Moves a source's watermark to `time`, in the unit of its time field; with arrival time, the clock, in ms.
+// The same, for a message with a topic.
+WEIR_API weir_status weir_push_topic(weir *pipeline, const char *source, const char *topic, const void *data,
+                                     size_t size);
+
+// Moves a source's watermark to `time`, in the unit of its time field. For a source with arrival time, or for NULL, it
+// moves the clock, in ms.
 WEIR_API weir_status weir_advance(weir *pipeline, const char *source, int64_t time);
 
 // Does the work that is ready, for a short while at most. If there is none, first waits for some for up to
 // `timeout_ms` (-1: without limit). Returns WEIR_RUNNING until the run has ended, and from then on how it ended.
+// A sink with `when_full = "wait"` holds up this call, or any other that moves rows, for as long as its peer is slow or
+// away: see `on_wait`.
 WEIR_API weir_status weir_poll(weir *pipeline, int timeout_ms);
 
 // For a program with a loop of its own: after each `weir_poll(pipeline, 0)`, wait on these descriptors for at most

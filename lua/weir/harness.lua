@@ -10,52 +10,87 @@ local harness = {}
 ---A script that runs with no connector opened, in a Lua state of its own. Time moves only with the rows pushed and
 ---with `advance`.
 ---@class weir.Pipeline
----@field private handle userdata
----@field package taken table<string, table[]> by sink
----@field private rejected table[]
+---@field package handle userdata
+---@field package has_bytes boolean?
+---@field package is_source table<string, any>
+---@field package taken table<string, any[]> by sink
+---@field package rejected table[]
 local Pipeline = { __name = "weir.Pipeline" }
 Pipeline.__index = Pipeline
 
+---@param self any
+local function require_pipeline(self)
+  if getmetatable(self) ~= Pipeline then mistake.raise "call a pipeline's methods with a colon, as in `p:finish()`" end
+end
+
+---Calls the runtime, and blames the caller's line for what it refuses.
+---@param self weir.Pipeline
+---@param fn function
+---@return any
+local function call(self, fn, ...)
+  require_pipeline(self)
+  local is_well, result = pcall(fn, self.handle, ...)
+  if not is_well then mistake.raise("%s", result) end
+  return result
+end
+
 ---Moves what the runtime has put out into the pipeline's lists.
----@private
-function Pipeline:collect()
-  for _, event in ipairs(native.unpack(native.events(self.handle))) do
-    local list = event.sink and self.taken[event.sink] or self.rejected
-    list[#list + 1] = event.sink and native.unpack(event.payload) or event
+---@param self weir.Pipeline
+local function collect(self)
+  for _, event in ipairs(native.unpack(call(self, native.events))) do
+    if event.sink then
+      table.insert(self.taken[event.sink], self.has_bytes and event.payload or (native.unpack(event.payload)))
+    else
+      table.insert(self.rejected, event)
+    end
   end
 end
 
----Gives a source one record, or a list of them.
+---@param self weir.Pipeline
+---@param name any
+local function require_source(self, name)
+  require_pipeline(self)
+  if not self.is_source[name] then mistake.unknown("source", name, mistake.names(self.is_source)) end
+end
+
+---Gives a source one message: a record or a list of them or, with `bytes`, a string.
 ---@param source string
----@param record table
+---@param message table|string
+---@param topic string?
 ---@return weir.Pipeline self
-function Pipeline:push(source, record)
-  native.push(self.handle, source, native.pack(check.table(record, "the second argument of :push")))
+function Pipeline:push(source, message, topic)
+  require_source(self, source)
+  local label = "the second argument of :push"
+  local bytes = self.has_bytes and check.text(message, label) or native.pack(check.table(message, label))
+  call(self, native.push, source, bytes, topic and check.text(topic, "the third argument of :push"))
   return self
 end
 
----Moves a source's watermark to `time`, in the unit of its time field; for arrival time, moves the clock, in ms.
----@param source string
+---Moves a source's watermark to `time`, in the unit of its time field. For a source with arrival time, or for nil, it
+---moves the clock, in ms.
+---@param source string?
 ---@param time number|string
 ---@return weir.Pipeline self
 function Pipeline:advance(source, time)
-  native.advance(self.handle, source, time)
+  if source ~= nil then require_source(self, source) end
+  check.expect(time, "the second argument of :advance", "a time", time)
+  call(self, native.advance, source, time)
   return self
 end
 
 ---Ends all input, which closes every open window.
 ---@return weir.Pipeline self
 function Pipeline:finish()
-  native.finish(self.handle)
+  call(self, native.finish)
   return self
 end
 
----The rows that a sink has written since the last take.
+---The rows that a sink has written since the last take or, with `bytes`, its messages.
 ---@param sink string
----@return table[]
+---@return any[]
 function Pipeline:take(sink)
+  collect(self)
   if not self.taken[sink] then mistake.unknown("sink", sink, mistake.names(self.taken)) end
-  self:collect()
   local rows = self.taken[sink]
   self.taken[sink] = {}
   return rows
@@ -64,28 +99,32 @@ end
 ---All rejects so far: `at`, `reason`, `detail` and `record`, which is JSON text.
 ---@return table[]
 function Pipeline:rejects()
-  self:collect()
+  collect(self)
   return table.move(self.rejected, 1, #self.rejected, 1, {})
 end
 
 ---What --stats would write.
 ---@return table
-function Pipeline:stats() return native.unpack(native.stats(self.handle)) end
+function Pipeline:stats() return native.unpack(call(self, native.stats)) end
 
 ---Frees the pipeline now, rather than when it is collected.
-function Pipeline:close() native.close(self.handle) end
+function Pipeline:close() call(self, native.close) end
 
 Pipeline.__close = Pipeline.close
 
 ---@param path string
 ---@param arguments string[]? the script's `arg`
+---@param options { bytes: boolean? }? with `bytes`, messages are strings in the script's own formats
 ---@return weir.Pipeline
-function harness.load(path, arguments)
+function harness.load(path, arguments, options)
   if not native.open then mistake.raise "weir.load is for a stock Lua interpreter, not for a running script" end
   local texts = check.list_of(tostring)(arguments or {}, "the second argument of weir.load")
-  local handle = native.open(check.text(path, "the first argument of weir.load"), table.unpack(texts))
-  local pipeline = setmetatable({ handle = handle, taken = {}, rejected = {} }, Pipeline)
-  for sink in pairs(pipeline:stats().sinks) do pipeline.taken[sink] = {} end
+  local has_bytes = check.options("weir.load", options or {}, { bytes = check.boolean }).bytes
+  local handle = native.open(check.text(path, "the first argument of weir.load"), has_bytes, table.unpack(texts))
+  local pipeline = setmetatable({ handle = handle, has_bytes = has_bytes, taken = {}, rejected = {} }, Pipeline)
+  local stats = pipeline:stats()
+  pipeline.is_source = stats.sources
+  for sink in pairs(stats.sinks) do pipeline.taken[sink] = {} end
   return pipeline
 end
 

@@ -7,6 +7,8 @@ local state = require "weir.state"
 
 local launch = {}
 
+local IS_HOST_FORMAT = { msgpack = true, json = true, csv = true }
+
 ---@type weir.Plan
 local made
 
@@ -52,6 +54,9 @@ end
 function launch.load(request)
   if request.path then
     request.inputs, request.outputs = by_name("--in", request.inputs), by_name("--out", request.outputs)
+    if request.format and not IS_HOST_FORMAT[request.format] then
+      error(('`format` in the options must be "msgpack", "json" or "csv", not "%s"'):format(request.format), 0)
+    end
     graph.settings = request
     if request.state then state.restore(request.state) end
     request.state = nil

@@ -90,7 +90,7 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
     watch.deadline =
         min_i64(context_stop_deadline(channel->context), max_i64(since + WAIT_NOTICE_AFTER, channel->quiet_until));
     if (outlet->watch) outlet->watch(outlet, &watch, true);
-    context_sleep(channel->context, &watch);
+    context_await_peer(channel->context, &watch);
     mention_wait(channel, sender, since);
     bool is_sound = !outlet->service || outlet->service(outlet, fault);
     delivery = is_sound ? outlet->send(outlet, topic, payload, fault) : DELIVERY_FAILED;
@@ -158,6 +158,7 @@ uint64_t channel_drain(Channel *channel, bool may_wait) {
   while ((left = outlet->drain(outlet, clock_steady() + DRAIN_SLICE)) && channel_service(channel) &&
          clock_steady() < min_i64(patience, context_stop_deadline(channel->context))) {
     if (may_wait && !outlet->is_durable) mention_wait(channel, "the last output", since);
+    context_await_peer(channel->context, &(Watch){.deadline = 0});
   }
   channel_service(channel);  // a broker's refusal shows only there
   if (outlet->is_durable || left <= channel->written_off) return 0;

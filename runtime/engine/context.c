@@ -17,7 +17,9 @@ bool context_fail(Context *context, const char *at, const Fault *fault) {
 Moment context_now(Context *context) {
   ArrivalClock *clock = &context->around->clock;
   Moment now = {.wall = clock_wall(), .steady = clock_steady()};
-  if (!clock->is_manual) {
+  if (clock->is_manual) {
+    now.wall = TIME_MAX;  // no row is ahead of it
+  } else {
     int64_t elapsed = clock->read_at ? now.steady - clock->read_at : 0;
     clock->time = max_i64(now.wall, time_add(clock->time, elapsed - elapsed / CATCH_UP_DIVISOR));
     clock->read_at = now.steady;
@@ -53,4 +55,15 @@ void context_sleep(Context *context, Watch *watch) {
   if (poll(watch->descriptors, watch->count, watch_timeout(watch)) <= 0 || wake == watch->count) return;
   eventfd_t count = 0;
   if (watch->descriptors[wake].revents) eventfd_read(context->around->wake_descriptor, &count);
+}
+
+void context_await_peer(Context *context, Watch *watch) {
+  const Surroundings *around = context->around;
+  if (!around->on_wait) {
+    context_sleep(context, watch);
+    return;
+  }
+  watch_descriptor(watch, around->wake_descriptor, POLLIN);
+  around->on_wait(around->owner, watch);
+  eventfd_read(around->wake_descriptor, &(eventfd_t){0});
 }

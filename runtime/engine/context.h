@@ -12,7 +12,7 @@
 typedef struct ArrivalClock {
   int64_t time;
   int64_t read_at;  // on the steady clock; 0 before the first reading
-  bool is_manual;   // it moves only when it is set
+  bool is_manual;   // it moves only when it is set, and the machine's clock has no say
 } ArrivalClock;
 
 // How often a watermark that follows the clock is moved, while something waits on it.
@@ -31,9 +31,10 @@ typedef struct Surroundings {
   atomic_bool stop_asked;
   int64_t stop_seen_at;  // on the steady clock; 0 until then
   int wake_descriptor;   // written after `stop_asked` is set, and by connectors that have news
-  void *owner;           // given to the callbacks; the first two may be NULL
+  void *owner;           // given to the callbacks; the first three may be NULL
   void (*on_output)(void *owner, const char *sink, Bytes topic, Bytes payload);
   void (*on_reject)(void *owner, const char *at, const Fault *fault, Bytes record);
+  void (*on_wait)(void *owner, Watch *watch);      // sleeps in the place of `context_await_peer`
   void (*on_send)(void *owner, bool is_sending);   // around each send, any of which may take a moment
   void (*on_block)(void *owner, bool is_blocked);  // around a wait for a slow peer
 } Surroundings;
@@ -66,5 +67,8 @@ int watch_timeout(const Watch *watch);
 
 // Sleeps until something that is watched happens, or a stop or reload is asked for. It may return early.
 void context_sleep(Context *context, Watch *watch);
+
+// The same in the midst of a turn, where the host program has no other chance to run.
+void context_await_peer(Context *context, Watch *watch);
 
 #endif

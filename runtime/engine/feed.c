@@ -174,9 +174,10 @@ static inline bool take_message(Feed *feed, const Moment *now) {
   return feed_take_lone_record(feed, first < last ? first : NULL, *last, now) || begin_message(feed, now);
 }
 
-void feed_offer(Feed *feed, Bytes payload, const Moment *now) {
-  feed->offered = payload;
-  feed->message = (Message){.frames = &feed->offered, .frame_count = 1};
+void feed_offer(Feed *feed, Bytes topic, Bytes payload, const Moment *now) {
+  feed->offered[0] = topic.data ? topic : payload;
+  feed->offered[1] = payload;
+  feed->message = (Message){.frames = feed->offered, .frame_count = topic.data ? 2 : 1};
   begin_message(feed, now);
 }
 
@@ -258,9 +259,11 @@ bool feed_pump(Feed *feed, Moment now) {
 }
 
 void feed_tick(Feed *feed, Moment now) {
-  if (feed->channel->context->around->clock.is_manual) return;
   if (!feed->is_live || !feed->is_empty || feed->has_ended || feed_is_midway(feed)) return;
-  for (size_t i = 0; i < feed->reader_count; i++) source_hear_nothing(feed->readers[i].source, now);
+  bool is_manual = feed->channel->context->around->clock.is_manual;
+  for (const Reader *reader = feed->readers; reader < feed->readers + feed->reader_count; reader++) {
+    if (!is_manual || reader->source->timing == TIMING_ARRIVAL) source_hear_nothing(reader->source, now);
+  }
 }
 
 // When the clock may next let a held row go on, or close what waits below.

@@ -32,7 +32,7 @@ typedef struct Feed {
   Lanes lanes;              // unused unless the inlet can have several
 
   Message message;
-  Bytes offered;  // its frame, if the host gave it
+  Bytes offered[2];  // its frames, if the host gave it
   Moment received_at;
   size_t next_reader;  // of that message; `reader_count` when it is done with
   bool is_decoding, is_claimed;
@@ -71,7 +71,8 @@ static inline __attribute__((always_inline)) bool feed_take_lone_record(Feed *fe
 }
 
 // The long way for a message of the host program's. It is borrowed until `feed_is_midway` turns false.
-void feed_offer(Feed *feed, Bytes payload, const Moment *now);
+// `topic.data` is NULL if there is none.
+void feed_offer(Feed *feed, Bytes topic, Bytes payload, const Moment *now);
 
 static inline bool feed_is_midway(const Feed *feed) { return feed->next_reader < feed->reader_count; }
 

@@ -144,7 +144,7 @@ void schedule_watch(Engine *engine, Watch *watch) {
     if (outlet && outlet->watch) outlet->watch(outlet, watch, false);
   }
   for (size_t i = 0; i < engine->sink_count; i++) watch_until(watch, engine->sinks[i]->due_at);
-  for (size_t i = 0; i < engine->timer_count; i++) watch_until(watch, engine->timers[i]->due_at);
+  for (size_t i = 0; i < engine->timer_count; i++) timer_watch(engine->timers[i], watch);
   const Step *stream = engine->rejects.stream;
   if (stream && is_awaited && plan_flag(stream->plan, "is_awaited"))
     watch_until(watch, engine->now.steady + CLOCK_TICK);

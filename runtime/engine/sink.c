@@ -10,7 +10,7 @@ static void init(Step *step, const StepSetup *setup) {
   Sink *sink = (Sink *)step;
   const Plan *batch = plan_get(setup->plan, "batch");
   sink->batch_rows = (size_t)plan_int(batch, "rows", 1);
-  sink->batch_wait = plan_int(batch, "wait", TIME_MAX);
+  sink->batch_wait = context_of(step)->around->clock.is_manual ? TIME_MAX : plan_int(batch, "wait", TIME_MAX);
   sink->due_at = TIME_MAX;
   sink->may_wait = !plan_text_is(setup->plan, "when_full", "reject");
   sink->topic_function = functions_get(setup->functions, setup->plan, "topic_fn");

@@ -14,6 +14,7 @@ void watermark_init(Watermark *watermark, const Plan *source, const Field *time_
                            .idle = plan_int(source, "idle", TIME_MAX),
                            .silent_since = TIME_MAX,
                            .idle_start = TIME_MIN,
+                           .advanced_to = TIME_MIN,
                            .is_real_time = !time_field || time_field->type == TYPE_TIME};
   if (plan_text_is(source, "guard", "clock")) watermark->guard = GUARD_CLOCK;
   if (plan_text_is(source, "guard", "neighbours")) watermark->guard = GUARD_NEIGHBOURS;
@@ -46,6 +47,10 @@ static TimeText show_duration(const Watermark *watermark, int64_t length) {
 bool watermark_check_late(const Watermark *watermark, int64_t time, Fault *fault) {
   if (time >= watermark->value) return true;
   TimeText own = show_time(watermark, time), mark = show_time(watermark, watermark->value);
+  if (watermark->value == watermark->advanced_to) {
+    return fault_set(fault, REASON_LATE, "its time %s is before %s, to which its source was advanced", own.text,
+                     mark.text);
+  }
   if (watermark->value > time_subtract(watermark->newest, watermark->lateness)) {
     return fault_set(fault, REASON_LATE, "its time %s is before the watermark %s, which %s moved on; raise that",
                      own.text, mark.text,

@@ -19,6 +19,7 @@ typedef struct Watermark {
   int64_t idle;          // TIME_MAX if silence moves nothing
   int64_t silent_since;  // TIME_MAX unless it has been polled and found empty since its last message
   int64_t idle_start;    // where it stood then; TIME_MIN if it stood nowhere
+  int64_t advanced_to;   // by the host program; TIME_MIN if never
   bool is_real_time;     // rather than a plain `int`
 } Watermark;
 

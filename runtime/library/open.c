@@ -7,14 +7,26 @@
 #include "library/session.h"
 
 static void give_message(void *owner, const char *sink, Bytes topic, Bytes payload) {
-  const weir_options *options = &((weir *)owner)->options;
-  options->on_message(options->context, &(weir_message){sink, topic.data, topic.size, payload.data, payload.size});
+  weir *session = owner;
+  weir_message message = {sink, topic.data, topic.size, payload.data, payload.size};
+  session->is_calling_back = true;
+  session->options.on_message(session->options.context, &message);
+  session->is_calling_back = false;
 }
 
 static void give_reject(void *owner, const char *at, const Fault *fault, Bytes record) {
-  const weir_options *options = &((weir *)owner)->options;
-  options->on_reject(options->context,
-                     &(weir_reject){at, reason_name(fault->reason), fault->detail, record.data, record.size});
+  weir *session = owner;
+  weir_reject reject = {at, reason_name(fault->reason), fault->detail, record.data, record.size};
+  session->is_calling_back = true;
+  session->options.on_reject(session->options.context, &reject);
+  session->is_calling_back = false;
+}
+
+static void give_wait(void *owner, Watch *watch) {
+  weir *session = owner;
+  session->is_calling_back = true;
+  session->options.on_wait(session->options.context, watch->descriptors, watch->count, watch_timeout(watch));
+  session->is_calling_back = false;
 }
 
 static void set_sending(void *owner, bool is_sending) {
@@ -46,6 +58,7 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
                                    .owner = session,
                                    .on_output = options->on_message ? give_message : NULL,
                                    .on_reject = options->on_reject ? give_reject : NULL,
+                                   .on_wait = options->on_wait ? give_wait : NULL,
                                    .on_send = set_sending,
                                    .on_block = set_blocked};
   session->saving = (Saving){.checkpoints.descriptor = -1, .due_at = TIME_MAX};
@@ -66,6 +79,12 @@ weir_status session_error(weir *session, weir_status status, const Fault *fault)
   console_escape(&text, bytes_of(fault->detail));
   session->error[text.size] = '\0';
   return status;
+}
+
+weir_status session_refuse_reentry(weir *session) {
+  Fault fault;
+  fault_set(&fault, REASON_ERROR, "a callback cannot push to its own pipeline, or advance, poll or finish it");
+  return session_error(session, WEIR_MISUSED, &fault);
 }
 
 Pipeline *session_load(weir *session, Bytes tables, Fault *fault) {

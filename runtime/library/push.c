@@ -8,9 +8,16 @@ static weir_status refuse(weir *session, const char *why, const char *source) {
   return session_error(session, WEIR_MISUSED, &fault);
 }
 
-static weir_status change_feed(weir *session, const char *name) {
-  if (session->status == WEIR_FAILED) return WEIR_FAILED;
+static weir_status check_running(weir *session, const char *name) {
+  if (session->is_calling_back) return session_refuse_reentry(session);
+  if (session->status == WEIR_FAILED || session->status == WEIR_MISUSED) return session->status;
   if (session->status != WEIR_RUNNING) return refuse(session, "takes no input: the pipeline is not running", name);
+  return WEIR_OK;
+}
+
+static weir_status change_feed(weir *session, const char *name) {
+  weir_status status = check_running(session, name);
+  if (status != WEIR_OK) return status;
   Engine *engine = session_engine(session);
   const Source *source = (const Source *)engine_find(engine, &source_step, name);
   if (!source) return refuse(session, "is no source of the script", name);
@@ -25,7 +32,8 @@ static weir_status change_feed(weir *session, const char *name) {
 
 // On success `pushed_feed` is that of the source.
 static inline weir_status find_feed(weir *session, const char *name) {
-  bool is_same = session->status == WEIR_RUNNING && session->pushed_feed && strcmp(session->pushed_name, name) == 0;
+  bool is_same = session->status == WEIR_RUNNING && !session->is_calling_back && session->pushed_feed &&
+                 strcmp(session->pushed_name, name) == 0;
   return is_same ? WEIR_OK : change_feed(session, name);
 }
 
@@ -40,39 +48,56 @@ static weir_status make_room(weir *session, const Feed *feed) {
   return outcome(session);
 }
 
-weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size) {
-  weir_status status = find_feed(pipeline, source);
+// Counts a message in. On success `pushed_feed` takes it.
+static inline __attribute__((always_inline)) weir_status begin_push(weir *session, const char *source) {
+  weir_status status = find_feed(session, source);
   if (status != WEIR_OK) return status;
-  Feed *feed = pipeline->pushed_feed;
-  Engine *engine = session_engine(pipeline);
-  if (feed->has_ended) return refuse(pipeline, "has ended", source);
+  Feed *feed = session->pushed_feed;
+  Engine *engine = session_engine(session);
+  if (feed->has_ended || (feed->messages_left && !*feed->messages_left)) return refuse(session, "has ended", source);
+  feed_spend(feed, 1);
   // The clock is read once for a batch, as on a socket.
   if (!source_has_staged(feed->readers[0].source)) engine->now = context_now(&engine->context);
-  pipeline->is_busy = true;
-  feed_spend(feed, 1);
-  if (!feed_take_lone_record(feed, NULL, (Bytes){data, size}, &engine->now)) {
-    feed_offer(feed, (Bytes){size ? data : "", size}, &engine->now);
-  } else if (source_room(feed->plain_source)) {
-    return WEIR_OK;
+  session->is_busy = true;
+  return WEIR_OK;
+}
+
+static weir_status offer(weir *session, Bytes topic, const void *data, size_t size) {
+  feed_offer(session->pushed_feed, topic, (Bytes){size ? data : "", size}, &session_engine(session)->now);
+  return make_room(session, session->pushed_feed);
+}
+
+weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size) {
+  weir_status status = begin_push(pipeline, source);
+  if (status != WEIR_OK) return status;
+  Feed *feed = pipeline->pushed_feed;
+  if (!feed_take_lone_record(feed, NULL, (Bytes){data, size}, &session_engine(pipeline)->now)) {
+    return offer(pipeline, (Bytes){0}, data, size);
   }
-  return make_room(pipeline, feed);
+  return source_room(feed->plain_source) ? WEIR_OK : make_room(pipeline, feed);
+}
+
+weir_status weir_push_topic(weir *pipeline, const char *source, const char *topic, const void *data, size_t size) {
+  weir_status status = begin_push(pipeline, source);
+  return status == WEIR_OK ? offer(pipeline, topic ? bytes_of(topic) : (Bytes){0}, data, size) : status;
 }
 
 weir_status session_advance(weir *session, const char *source, const Value *time) {
-  weir_status status = find_feed(session, source);
+  weir_status status = source ? find_feed(session, source) : check_running(session, "advance");
   if (status != WEIR_OK) return status;
-  Source *moved = session->pushed_feed->readers[0].source;
-  if (moved->timing == TIMING_NONE) return refuse(session, "has no time to advance", source);
-  Field field =
-      moved->time_field ? *moved->time_field : (Field){"time", TYPE_TIME, .value_words = 1, .unit = MILLISECOND};
+  Source *moved = source ? session->pushed_feed->readers[0].source : NULL;
+  if (moved && moved->timing == TIMING_NONE) return refuse(session, "has no time to advance", source);
+  bool moves_clock = !moved || moved->timing == TIMING_ARRIVAL;
+  Field field = moves_clock ? (Field){"time", TYPE_TIME, .value_words = 1, .unit = MILLISECOND} : *moved->time_field;
   field.at = 0;
   Word cell;
   Fault fault;
   if (!field_store(&field, &cell, time, &fault)) return session_error(session, WEIR_MISUSED, &fault);
   session_turn(session);  // what was pushed before is judged by the watermark as it was
   if (session->status != WEIR_RUNNING) return outcome(session);
-  if (moved->timing == TIMING_ARRIVAL) session->around.clock.time = max_i64(session->around.clock.time, cell.integer);
-  moved->watermark.value = max_i64(moved->watermark.value, cell.integer);
+  if (moves_clock) session->around.clock.time = max_i64(session->around.clock.time, cell.integer);
+  if (moved && cell.integer > moved->watermark.value)
+    moved->watermark.value = moved->watermark.advanced_to = cell.integer;
   session_turn(session);
   return outcome(session);
 }

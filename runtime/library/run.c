@@ -63,6 +63,7 @@ bool session_turn(weir *session) {
 }
 
 weir_status weir_finish(weir *pipeline) {
+  if (pipeline->is_calling_back) return session_refuse_reentry(pipeline);
   if (pipeline->status != WEIR_RUNNING) return pipeline->status;
   schedule_settle(session_engine(pipeline));
   schedule_end_input(session_engine(pipeline));
@@ -107,6 +108,7 @@ static void work(weir *session) {
 }
 
 weir_status weir_poll(weir *pipeline, int timeout_ms) {
+  if (pipeline->is_calling_back) return session_refuse_reentry(pipeline);
   if (pipeline->status != WEIR_RUNNING) return pipeline->status;
   if (timeout_ms != 0 && !pipeline->is_busy) {
     Watch watch;

@@ -25,9 +25,10 @@ struct weir {
   Saving saving;
   Metrics *metrics;  // NULL unless asked for
   atomic_bool reload_asked;
-  weir_status status;  // WEIR_RUNNING until the run has ended
-  bool is_busy;        // there is work that no descriptor would show
-  Feed *pushed_feed;   // that of the last push, and its source's name
+  weir_status status;    // WEIR_RUNNING until the run has ended
+  bool is_busy;          // there is work that no descriptor would show
+  bool is_calling_back;  // so the engine is in the midst of something
+  Feed *pushed_feed;     // that of the last push, and its source's name
   const char *pushed_name;
   char error[4 * sizeof(Fault)];
 };
@@ -50,6 +51,9 @@ bool session_check_memory(const weir *session, const Pipeline *pipeline, Fault *
 
 // Keeps the fault for `weir_error`, and returns `status`.
 weir_status session_error(weir *session, weir_status status, const Fault *fault);
+
+// For a call that would move rows from within a callback.
+weir_status session_refuse_reentry(weir *session);
 
 // As msgpack.
 Bytes session_stats(weir *session);

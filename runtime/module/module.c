@@ -72,7 +72,10 @@ static Handle *push_handle(lua_State *lua, int first) {
 
 static Handle *check_open(lua_State *lua) {
   Handle *handle = luaL_checkudata(lua, 1, HANDLE);
-  if (!handle->session) luaL_error(lua, "the pipeline is closed");
+  if (!handle->session) {
+    lua_pushliteral(lua, "the pipeline is closed");
+    lua_error(lua);
+  }
   return handle;
 }
 
@@ -82,13 +85,14 @@ static int raise_unless_well(lua_State *lua, const Handle *handle, weir_status s
   return lua_error(lua);
 }
 
+// Takes a path, whether messages keep the script's own formats, and the script's arguments.
 static int open_pipeline(lua_State *lua) {
   const char *path = luaL_checkstring(lua, 1);
-  Handle *handle = push_handle(lua, 2);
+  Handle *handle = push_handle(lua, 3);
   weir_options options = {.arguments = handle->arguments,
                           .push = true,
                           .manual_clock = true,
-                          .format = "msgpack",
+                          .format = lua_toboolean(lua, 2) ? NULL : "msgpack",
                           .on_message = keep_message,
                           .on_reject = keep_reject,
                           .on_note = say_nothing,
@@ -101,7 +105,7 @@ static int push(lua_State *lua) {
   Handle *handle = check_open(lua);
   size_t size = 0;
   const char *source = luaL_checkstring(lua, 2), *packed = luaL_checklstring(lua, 3, &size);
-  raise_unless_well(lua, handle, weir_push(handle->session, source, packed, size));
+  raise_unless_well(lua, handle, weir_push_topic(handle->session, source, luaL_optstring(lua, 4, NULL), packed, size));
   return raise_unless_well(lua, handle, weir_poll(handle->session, 0));
 }
 
@@ -109,7 +113,7 @@ static int advance(lua_State *lua) {
   Handle *handle = check_open(lua);
   lua_settop(lua, 3);
   Value time = script_to_value(lua, 3);
-  return raise_unless_well(lua, handle, session_advance(handle->session, luaL_checkstring(lua, 2), &time));
+  return raise_unless_well(lua, handle, session_advance(handle->session, luaL_optstring(lua, 2, NULL), &time));
 }
 
 static int finish(lua_State *lua) {

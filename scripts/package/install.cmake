@@ -38,7 +38,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-# These are loaded only by a run that uses them, so they cannot be found from the binary.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS libsqlite3-0)
+# The libraries are loaded only by a run that uses them, so they cannot be found from the binary. The service reloads
+# with procps's `kill`.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0, procps")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libmicrohttpd12, libmosquitto1, librdkafka1, tzdata")
 include(CPack)

@@ -23,6 +23,21 @@ local FILES = {
     local weir = require "weir"
     weir.source("s", { from = weir.zmq.pull { bind = "tcp://127.0.0.1:1" }, fields = { x = "int" } })
       :session { gap = "1s", agg = { weir.sum "x" } }:sink "out"]],
+  ["clock.lua"] = [[
+    local weir = require "weir"
+    for _, name in ipairs { "a", "b" } do
+      weir.source(name, { from = weir.zmq.pull { connect = "tcp://127.0.0.1:1" }, fields = { x = "int" } })
+        :tumble { size = "1s", agg = { weir.sum "x" } }:sink(name .. "_sums")
+    end
+    local ticks = weir.output "ticks"
+    weir.every("1ms", function() ticks:send(false) end)]],
+  ["bytes.lua"] = [[
+    local weir = require "weir"
+    weir.source("s", { from = weir.zmq.sub { connect = "tcp://127.0.0.1:1" }, topic = "hall/",
+                       format = function(text) return { x = #text } end,
+                       fields = { x = "int", room = { "string", meta = "topic" } } })
+      :sink("out", { to = weir.zmq.pub { bind = "tcp://127.0.0.1:1" }, format = "json",
+                     batch = { rows = 2, wait = "1ms" } })]],
 }
 
 describe("weir.load", function()
@@ -45,6 +60,50 @@ describe("weir.load", function()
       p:advance("s", 5000):push("s", { x = 1 }):push("s", { x = 2 }):advance("s", 6001)
       local row = p:take("out")[1]
       print(row.window_start, row.window_end, row.x_sum)]], FILES))
+  end)
+
+  it("has one clock for all sources and timers, which the machine's does not move", function()
+    assert.equal("0\t0\n1\t1\t1\n1\tfalse\t0\n", lua([[
+      local p = weir.load "clock.lua"
+      p:push("a", { x = 1 })
+      os.execute "sleep 0.01"
+      print(#p:push("b", { x = 2 }):take "ticks", #p:take "a_sums")
+      print(#p:advance("b", 5000):take "ticks", #p:take "a_sums", #p:take "b_sums")
+      local ticks = p:advance(nil, 5001):take "ticks"
+      print(#ticks, ticks[1], #p:advance(nil, 5001):take "ticks")]], FILES))
+  end)
+
+  it("takes times past the machine's clock like any others", function()
+    assert.equal("2\t0\n", lua([[
+      local p, now = weir.load "count.lua", os.time()
+      print(#p:push("s", { { t = now }, { t = now + 60 }, { t = now + 7200 } }):take "out", #p:rejects())]], FILES))
+  end)
+
+  it("pushes topics, and with `bytes` goes through the script's own formats", function()
+    assert.equal('hall/1\n[{"room":"hall/1","x":3},{"room":"hall/2","x":1}]\n', lua([[
+      print(weir.load("bytes.lua"):push("s", { x = 1 }, "hall/1"):take("out")[1].room)
+      local p = weir.load("bytes.lua", {}, { bytes = true }):push("s", "abc", "hall/1")
+      os.execute "sleep 0.01"
+      print(table.unpack(p:push("s", "ab", "yard"):push("s", "a", "hall/2"):take "out"))]], FILES))
+  end)
+
+  it("names the caller's line in its errors", function()
+    local printed = lua([[local p = weir.load "count.lua"
+      for _, mistake in ipairs { function() p:push("ss", {}) end, function() p.finish() end,
+        function() p:advance "s" end, function() p:close(); p:stats() end } do
+        print(select(2, pcall(mistake)))
+      end]], FILES)
+    assert.equal([[
+(command line):3: `ss` is no source; did you mean `s`?
+(command line):3: call a pipeline's methods with a colon, as in `p:finish()`
+(command line):4: the second argument of :advance must be a time, not nil
+(command line):4: the pipeline is closed
+]], printed)
+  end)
+
+  it("says that a row is late for an advance", function()
+    assert.contains(lua([[print(weir.load("count.lua"):advance("s", 9):push("s", { t = 1 }):rejects()[1].detail)]],
+      FILES), "to which its source was advanced")
   end)
 
   it("keeps pipelines, and their globals, apart", function()
