@@ -64,14 +64,14 @@ typedef struct weir_options {
   // `call` limit, and exits the process if a call cannot be interrupted (docs/functions.md).
   bool handle_signals;
   // "msgpack", "json" or "csv" for all that is pushed or given to `on_message`, which is then a row at a time. It
-  // takes the place of the script's `format`, `compression`, framing and `batch`.
+  // takes the place of the script's `format`, `compression`, framing, `topic` filter and `batch`.
   const char *format;
 
   void (*on_message)(void *context, const weir_message *message);  // if set, sinks open no connector
   void (*on_reject)(void *context, const weir_reject *reject);
   void (*on_note)(void *context, const char *line);  // if set, takes the place of stderr
   // Takes the place of `poll` while a sink waits for its peer, so that the program's own loop can go on. It may return
-  // early, and is then called again.
+  // early, and is then called again. While the last output leaves, it is called every 100 ms with no time to wait.
   void (*on_wait)(void *context, struct pollfd *descriptors, size_t count, int timeout_ms);
   void *context;
 } weir_options;

@@ -2,6 +2,7 @@
 -- host program.
 local check = require "weir.check"
 local connector = require "weir.connector"
+local format = require "weir.format"
 local graph = require "weir.graph"
 
 local attach = {}
@@ -32,6 +33,7 @@ local function to_host(declared, options)
                  is_live = declared.is_live or declared.is_recorded, takes_key = declared.takes_key }
   options = check.merge(options)
   for _, name in ipairs(host.format and OF_BYTES or {}) do options[name] = nil end
+  if declared.is_file and not host.format then options.format = options.format or format.of_file(declared) end
   return { connector = host, declared = declared, options = options }
 end
 

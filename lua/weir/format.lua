@@ -79,6 +79,11 @@ local function default_format(connector)
   return "json"
 end
 
+---The format of a file whose source or sink names none.
+---@param connector table
+---@return string|function
+function format.of_file(connector) return stated_format({}, connector) or default_format(connector) end
+
 ---A file that stands in for a socket is plain.
 ---@param options table
 ---@param connector table

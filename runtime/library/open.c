@@ -22,6 +22,13 @@ static void give_reject(void *owner, const char *at, const Fault *fault, Bytes r
   session->is_calling_back = false;
 }
 
+static void give_note(void *owner, const char *line) {
+  weir *session = owner;
+  session->is_calling_back = true;
+  session->options.on_note(session->options.context, line);
+  session->is_calling_back = false;
+}
+
 static void give_wait(void *owner, Watch *watch) {
   weir *session = owner;
   session->is_calling_back = true;
@@ -51,7 +58,7 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
                                      .pushes = options->push,
                                      .takes = options->on_message,
                                      .has_watchdog = options->handle_signals};
-  session->around = (Surroundings){.console = {options->on_note, options->context},
+  session->around = (Surroundings){.console = {options->on_note ? give_note : NULL, session},
                                    .clock.is_manual = options->manual_clock,
                                    .messages_left = options->count ? options->count : UINT64_MAX,
                                    .wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),

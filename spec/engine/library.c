@@ -17,12 +17,20 @@ static void report(const Host *host, const char *call, weir_status status) {
   printf("%s %d%s%s\n", call, status, is_error ? " " : "", is_error ? weir_error(host->pipeline) : "");
 }
 
-static void print_message(void *context, const weir_message *message) {
-  Host *host = context;
-  printf("%.*s\n", (int)message->size, message->data);
+static void reenter(const Host *host) {
   if (!host->reenters) return;
   printf("within: %d %d %d %d\n", weir_push(host->pipeline, "s", "{}", 2), weir_advance(host->pipeline, NULL, 1),
          weir_poll(host->pipeline, 0), weir_finish(host->pipeline));
+}
+
+static void print_message(void *context, const weir_message *message) {
+  printf("%.*s\n", (int)message->size, message->data);
+  reenter(context);
+}
+
+static void print_note(void *context, const char *line) {
+  puts(line);
+  reenter(context);
 }
 
 static void wait_aloud(void *context, struct pollfd *descriptors, size_t count, int timeout_ms) {
@@ -55,7 +63,7 @@ static void call(Host *host, const char *word) {
 int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
   Host host = {0};
-  weir_options options = {.push = true, .on_message = print_message, .context = &host};
+  weir_options options = {.push = true, .on_message = print_message, .on_note = print_note, .context = &host};
   int next = 2;
   while (next < argc && take_option(&host, &options, argv[next])) next++;
   report(&host, "open", weir_open(argv[1], &options, &host.pipeline));

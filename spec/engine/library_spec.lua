@@ -40,6 +40,7 @@ describe("weir.h", function()
   it("refuses to move rows from within a callback", function()
     assert.equal('open 0\npush 0\npush 0\n{"n":1}\nwithin: 2 2 2 2\n{"n":2}\nwithin: 2 2 2 2\npoll 4\nfinish 0\n',
       printed(script(), "reenter", ONE, TWO, "poll", "finish"))
+    assert.matches("missing[^\n]*\nwithin: 2 2 2 2\npush 0\n", printed(script(), "reenter", "push={}"))
   end)
 
   it("lets the host's loop run while a sink waits for its peer, and loses nothing", function()

@@ -87,6 +87,13 @@ describe("weir.load", function()
       print(table.unpack(p:push("s", "ab", "yard"):push("s", "a", "hall/2"):take "out"))]], FILES))
   end)
 
+  it("takes a file's format from its name with `bytes`", function()
+    assert.equal('{"x":7}\n', lua([[
+      print(weir.load("file.lua", {}, { bytes = true }):push("s", "x\n7\n"):take("out")[1])]],
+      { ["file.lua"] = [[require("weir").source("s", { from = require("weir").file "in.csv", fields = { x = "int" } })
+        :sink "out"]] }))
+  end)
+
   it("names the caller's line in its errors", function()
     local printed = lua([[local p = weir.load "count.lua"
       for _, mistake in ipairs { function() p:push("ss", {}) end, function() p.finish() end,

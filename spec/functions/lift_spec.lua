@@ -154,6 +154,18 @@ describe("a lifted function", function()
     assert.equal(104, rows[1].v)
   end)
 
+  for what, body in pairs {
+    ["its own code may add"] = "if on then r.extra = 0 end; if r.x > 0 then return r.extra end; return r.x",
+    ["a helper reads behind a flag"] = "return prices:of(r)",
+  } do
+    it("is not refused for a name that " .. what, function()
+      local rows = support.rows(SOURCE .. ([[local on, prices = false, { uses_mid = false }
+        function prices:of(r) if self.uses_mid then return r.mid end return r.x end
+        input:derive("v", "int", function(r) %s end):sink "out"]]):format(body))
+      assert.equal(-4, rows[4].v)
+    end)
+  end
+
   it("leaves recursion to Lua", function()
     local rows = support.rows(SOURCE .. [[local function sum(n) return n == 0 and 0 or n + sum(n + 1) end
       input:slice(4, 4):derive("v", "int", function(r) return sum(r.x) end):sink "out"]])

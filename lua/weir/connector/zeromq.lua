@@ -4,7 +4,7 @@ local mistake = require "weir.mistake"
 local value = require "weir.connector.value"
 
 local DEFAULT_HWM = 1000
--- Each endpoint that connects takes two of the descriptors that the loop can sleep on.
+-- Each endpoint that connects takes one of the descriptors that the loop can sleep on.
 local MAX_ENDPOINTS = 32
 -- What a Unix socket's address has room for.
 local MAX_IPC_PATH = 107

@@ -160,7 +160,9 @@ function Frame:field(row, key)
   local list, is_state = declared.rows[row.argument], guard.is_state(declared, row.argument)
   local field, position = fields.find(list, name)
   if field then return field, position --[[@as integer]], is_state end
-  local is_certain = type(name) == "string" and not key.parameter
+  -- A helper may serve several streams, so a branch of it need not be meant for this one.
+  local is_reached = self.path.when == logic.ALWAYS and not self.trace.assumes.fixed_flags
+  local is_certain = is_reached and type(name) == "string" and not key.parameter
   error { why = ("uses `%s`, which is no field"):format(name),
           mistake = is_certain and guard.message(name, list, is_state) }
 end
