@@ -1,4 +1,7 @@
 // Receives from ZeroMQ: SUB and PULL.
+//
+// While messages keep coming, they are taken from libzmq and freed a run at a time. Another core has written them, and
+// in a tight loop the waits for its cache overlap.
 #include <errno.h>
 #include <zmq.h>
 
@@ -7,23 +10,33 @@
 #include "connector/zeromq/link.h"
 
 enum {
-  // A failed receive costs a system call, so one link gives this many messages before the next is asked.
-  TURN_MESSAGES = 64,
+  // A run ends with the message that reaches either. It comes from one link, and the next from the next.
+  RUN_FRAMES = 128,
+  RUN_BYTES = 32 * 1024,
+  // A failed receive costs system calls, and a run that ends in one is followed by another. So runs grow only by a
+  // frame for this many that came without a pause.
+  FRAMES_PER_GROWTH = 8,
   // libzmq's own size limit closes the connection, and loses what was behind the frame. It is therefore set this far
   // above weir's, to guard memory alone.
   CEILING_MARGIN = 32 << 20,
 };
+
+typedef struct Received {
+  size_t first_frame;
+  uint64_t frame_count, bytes;  // of all its frames, though at most MESSAGE_MAX_FRAMES are kept
+} Received;
 
 typedef struct ZeromqInlet {
   Inlet inlet;
   ConnectorSetup setup;
   // One for all bound endpoints, or one for each that connects: only so can one connection be told from another.
   Link *links;
-  size_t link_count, current, turn_left;
-  bool is_open;
-  size_t held;  // the parts that hold the last message
-  Bytes frames[MESSAGE_MAX_FRAMES];
-  zmq_msg_t parts[MESSAGE_MAX_FRAMES];
+  size_t link_count, current;
+  size_t streak;  // frames since all links were last empty
+  Received messages[RUN_FRAMES];
+  size_t message_count, handed_out, held;  // the last is of parts
+  Bytes frames[RUN_FRAMES + MESSAGE_MAX_FRAMES];
+  zmq_msg_t parts[RUN_FRAMES + MESSAGE_MAX_FRAMES];
 } ZeromqInlet;
 
 static int64_t ceiling_of(const ZeromqInlet *self) { return (int64_t)self->setup.message_limit + CEILING_MARGIN; }
@@ -46,19 +59,15 @@ static bool open_link(ZeromqInlet *self, Link *link, Fault *fault) {
 
 static bool open_sockets(Inlet *inlet, Fault *fault) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
-  for (size_t i = 0; i < MESSAGE_MAX_FRAMES; i++) zmq_msg_init(&self->parts[i]);
-  self->is_open = true;
   for (size_t i = 0; i < self->link_count; i++) {
     if (!open_link(self, &self->links[i], fault)) return false;
   }
   return true;
 }
 
-static void release_parts(ZeromqInlet *self, size_t kept) {
-  for (; self->held > kept; self->held--) {
-    zmq_msg_close(&self->parts[self->held - 1]);
-    zmq_msg_init(&self->parts[self->held - 1]);
-  }
+static void release_run(ZeromqInlet *self) {
+  for (size_t i = 0; i < self->held; i++) zmq_msg_close(&self->parts[i]);
+  self->message_count = self->handed_out = self->held = 0;
 }
 
 static int receive_part(zmq_msg_t *part, void *socket) {
@@ -67,32 +76,32 @@ static int receive_part(zmq_msg_t *part, void *socket) {
   return size;
 }
 
-// A message arrives whole, so the rest is there. It is read to its end even if it is refused.
-static Receipt receive_rest(ZeromqInlet *self, void *socket, Message *message, Fault *fault) {
-  uint64_t count = 1, bytes = self->frames[0].size;
-  for (zmq_msg_t *part = self->parts; zmq_msg_more(part); count++) {
-    if (self->held < MESSAGE_MAX_FRAMES) part = &self->parts[self->held++];
+// A message arrives whole, so after its first frame the rest is there. It is read to its end even if it will be
+// refused. Sets errno if there is none.
+static inline bool receive_message(ZeromqInlet *self, void *socket, Received *received) {
+  *received = (Received){.first_frame = self->held};
+  for (bool has_more = true; has_more; received->frame_count++) {
+    if (received->frame_count >= MESSAGE_MAX_FRAMES) zmq_msg_close(&self->parts[--self->held]);
+    zmq_msg_t *part = &self->parts[self->held];
+    zmq_msg_init(part);
     int size = receive_part(part, socket);
-    if (size < 0) {
-      fault_from_errno(fault, "receive from", "ZeroMQ");
-      return RECEIPT_FAILED;
-    }
-    self->frames[self->held - 1] = (Bytes){zmq_msg_data(part), (size_t)size};
-    bytes += (uint64_t)size;
+    if (size < 0) return false;
+    self->frames[self->held++] = (Bytes){zmq_msg_data(part), (size_t)size};
+    received->bytes += (uint64_t)size;
+    has_more = zmq_msg_more(part);
   }
-  message->frame_count = self->held;
-  if (bytes > self->setup.message_limit) return refuse_oversize(fault, bytes, self->setup.message_limit);
-  if (count <= MESSAGE_MAX_FRAMES) return RECEIPT_DATA;
-  fault_set(fault, REASON_MALFORMED, "a message has more than %d frames", MESSAGE_MAX_FRAMES);
-  return RECEIPT_REFUSED;
+  return true;
 }
 
-static Receipt take_message(ZeromqInlet *self, void *socket, size_t size, Message *message, Fault *fault) {
-  self->held = 1;
-  self->frames[0] = (Bytes){zmq_msg_data(self->parts), size};
-  *message = (Message){.frames = self->frames, .frame_count = 1};
-  if (!zmq_msg_more(self->parts) && size <= self->setup.message_limit) return RECEIPT_DATA;
-  return receive_rest(self, socket, message, fault);
+// Returns whether it got any message.
+static bool receive_run(ZeromqInlet *self, Link *link) {
+  size_t wanted = min_size(1 + self->streak / FRAMES_PER_GROWTH, RUN_FRAMES);
+  for (uint64_t bytes = 0; self->held < wanted && bytes < RUN_BYTES; self->message_count++) {
+    if (!receive_message(self, link->socket, &self->messages[self->message_count])) break;
+    bytes += self->messages[self->message_count].bytes;
+  }
+  self->streak = min_size(self->streak + self->held, (size_t)RUN_FRAMES * FRAMES_PER_GROWTH);
+  return self->message_count;
 }
 
 // The link is empty, so connecting anew loses nothing.
@@ -121,23 +130,31 @@ static Receipt explain_silence(ZeromqInlet *self, Link *link, Fault *fault) {
   return RECEIPT_REFUSED;
 }
 
-static void next_turn(ZeromqInlet *self) {
-  self->current = self->current + 1 == self->link_count ? 0 : self->current + 1;
-  self->turn_left = TURN_MESSAGES;
+__attribute__((noinline)) static Receipt begin_run(ZeromqInlet *self, Fault *fault) {
+  release_run(self);
+  for (size_t asked = 0; asked < self->link_count; asked++) {
+    Link *link = &self->links[self->current];
+    self->current = self->current + 1 == self->link_count ? 0 : self->current + 1;
+    if (receive_run(self, link)) return RECEIPT_DATA;
+    Receipt receipt = explain_silence(self, link, fault);
+    if (receipt != RECEIPT_NOTHING) return receipt;
+  }
+  self->streak = 0;
+  return RECEIPT_NOTHING;
 }
 
 static Receipt receive(Inlet *inlet, size_t lane, Message *message, Fault *fault) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
-  release_parts(self, 1);
-  if (self->turn_left-- == 0) next_turn(self);
-  for (size_t asked = 0; asked < self->link_count; asked++, next_turn(self)) {
-    Link *link = &self->links[self->current];
-    int size = receive_part(self->parts, link->socket);
-    if (size >= 0) return take_message(self, link->socket, (size_t)size, message, fault);
-    Receipt receipt = explain_silence(self, link, fault);
-    if (receipt != RECEIPT_NOTHING) return receipt;
+  Receipt receipt = self->handed_out < self->message_count ? RECEIPT_DATA : begin_run(self, fault);
+  if (receipt != RECEIPT_DATA) return receipt;
+  const Received *next = &self->messages[self->handed_out++];
+  if (next->bytes > self->setup.message_limit) return refuse_oversize(fault, next->bytes, self->setup.message_limit);
+  if (next->frame_count > MESSAGE_MAX_FRAMES) {
+    fault_set(fault, REASON_MALFORMED, "a message has more than %d frames", MESSAGE_MAX_FRAMES);
+    return RECEIPT_REFUSED;
   }
-  return RECEIPT_NOTHING;
+  *message = (Message){.frames = self->frames + next->first_frame, .frame_count = (size_t)next->frame_count};
+  return RECEIPT_DATA;
 }
 
 static void watch_sockets(Inlet *inlet, Watch *watch) {
@@ -147,9 +164,8 @@ static void watch_sockets(Inlet *inlet, Watch *watch) {
 
 static void close_sockets(Inlet *inlet) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
-  if (self->is_open) release_parts(self, 0);
+  release_run(self);
   for (size_t i = 0; i < self->link_count; i++) link_close(&self->links[i]);
-  self->is_open = false;
 }
 
 Inlet *zeromq_inlet_create(const ConnectorSetup *setup) {
