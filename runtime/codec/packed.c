@@ -4,21 +4,25 @@
 
 #include "base/clock.h"
 
-#define UNSIGNED(bytes) \
-  { UINT64_MAX >> (64 - 8 * (bytes)), 1 + (bytes), 1, 64 - 8 * (bytes), 1 }
-#define SIGNED(bytes) \
-  { UINT64_MAX, 1 + (bytes), 1, 64 - 8 * (bytes), 2 }
-#define TEXTS(bytes) \
-  {.size = 1 + (bytes)}, {.size = 2 + (bytes)}, {.size = 3 + (bytes)}, { .size = 4 + (bytes) }
-
 // clang-format off
-const PackedTag packed_tags[256] = {
-    [0x00 ... 0x7f] = {UINT64_MAX, 1, 0, 56, 2},
-    [TAG_SHORT_TEXT] = TEXTS(0), TEXTS(4), TEXTS(8), TEXTS(12), TEXTS(16), TEXTS(20), TEXTS(24), TEXTS(28),
-    [0xc0] = {.size = 1}, [0xc2] = {.size = 1}, [0xc3] = {.size = 1}, [0xca] = {.size = 5}, [TAG_DOUBLE] = {.size = 9},
+#define UNSIGNED(bytes) {UINT64_MAX >> (64 - 8 * (bytes)), 1, 64 - 8 * (bytes), 1}
+#define SIGNED(bytes) {UINT64_MAX, 1, 64 - 8 * (bytes), 2}
+#define EIGHT_FROM(n) n, (n) + 1, (n) + 2, (n) + 3, (n) + 4, (n) + 5, (n) + 6, (n) + 7
+
+const uint8_t packed_sizes[256] = {
+    [0x00 ... 0x7f] = 1,
+    [TAG_SHORT_TEXT] = EIGHT_FROM(1), EIGHT_FROM(9), EIGHT_FROM(17), EIGHT_FROM(25),
+    [0xc0] = 1, [0xc2] = 1, [0xc3] = 1, [0xca] = 5, [TAG_DOUBLE] = 9,
+    [0xcc] = 2, 3, 5, 9,
+    [0xd0] = 2, 3, 5, 9,
+    [0xe0 ... 0xff] = 1,
+};
+
+const PackedInteger packed_integers[256] = {
+    [0x00 ... 0x7f] = {UINT64_MAX, 0, 56, 2},
     [0xcc] = UNSIGNED(1), UNSIGNED(2), UNSIGNED(4), UNSIGNED(8),
     [0xd0] = SIGNED(1), SIGNED(2), SIGNED(4), SIGNED(8),
-    [0xe0 ... 0xff] = {UINT64_MAX, 1, 0, 56, 2},
+    [0xe0 ... 0xff] = {UINT64_MAX, 0, 56, 2},
 };
 // clang-format on
 

@@ -36,19 +36,22 @@ enum {
   TAG_MAP_16 = 0xde
 };
 
-// What a first byte says: the size of the whole scalar, or 0 if it takes more to know; and for an integer how to get
-// it from the eight bytes at `offset`. Widths that change then cost no wrong guess of a branch.
-typedef struct PackedTag {
-  uint64_t mask;  // of the bits that stay after a signed shift
-  uint8_t size, offset, shift;
-  uint8_t kind;  // 0 for what is no integer, 1 for an unsigned one, 2 for a signed one
-} PackedTag;
+// Two tables by a value's first byte, with which widths that change cost no wrong guess of a branch. The first has the
+// size of the whole scalar, or 0 if it takes more to know. It is apart because finding each record waits for it.
+extern const uint8_t packed_sizes[256] __attribute__((visibility("hidden")));
 
-extern const PackedTag packed_tags[256] __attribute__((visibility("hidden")));
+// How to get an integer from the eight bytes at `offset`.
+typedef struct PackedInteger {
+  uint64_t mask;  // of the bits that stay after a signed shift
+  uint8_t offset, shift;
+  uint8_t kind;  // 0 for what is no integer, 1 for an unsigned one, 2 for a signed one
+} PackedInteger;
+
+extern const PackedInteger packed_integers[256] __attribute__((visibility("hidden")));
 
 // Both read PACKED_NUMBER_BYTES. The first is false unless there is an integer that fits.
 static inline bool packed_integer(uint8_t first, const char *at, int64_t *integer) {
-  const PackedTag *tag = &packed_tags[first];
+  const PackedInteger *tag = &packed_integers[first];
   int64_t bits = (int64_t)be64toh(load_word(at + tag->offset));
   *integer = (int64_t)((uint64_t)(bits >> tag->shift) & tag->mask);
   return tag->kind > (*integer < 0);
@@ -79,7 +82,7 @@ static inline __attribute__((always_inline)) Scan packed_next(Cursor *cursor, To
   } else {
     return packed_parse(cursor, token);
   }
-  cursor->at += packed_tags[first].size;
+  cursor->at += packed_sizes[first];
   return SCAN_OK;
 }
 
@@ -92,7 +95,7 @@ static inline uint64_t token_children(const Token *token) {
 Scan packed_skip_any(Cursor *cursor, size_t depth_left);
 
 static inline Scan packed_skip(Cursor *cursor, size_t depth_left) {
-  size_t size = cursor->at < cursor->end ? packed_tags[(uint8_t)*cursor->at].size : 0;
+  size_t size = cursor->at < cursor->end ? packed_sizes[(uint8_t)*cursor->at] : 0;
   if (size == 0 || size > cursor_left(cursor)) return packed_skip_any(cursor, depth_left);
   cursor->at += size;
   return SCAN_OK;

@@ -126,6 +126,21 @@ push.send_multipart([b"topic"] * 63 + [pack({"n": 1})])]])
     assert.contains(weir.rejects[1].detail, "more than 64 frames")
   end)
 
+  it("keeps the order and the count in a flood of messages of every shape", function()
+    peers.zmq(endpoint, [[
+import random
+random.seed(1)
+push = socket(zmq.PUSH, sndhwm=0)
+for n in range(1, 5001):
+    if n % 100 == 0: push.send_multipart([b"x"] * random.choice([65, 300]))
+    record = pack({"n": n, "pad": bytes(random.choice([0, 40, 40, 9000]))})
+    push.send_multipart([b"t"] * random.choice([0, 0, 0, 1, 63]) + [record])
+print("queued")]]):wait_for("queued")
+    local weir = run(copy(socket("pull", "bind = %q", endpoint)), 5050)
+    assert.rows(numbers(1, 5000), weir.rows)
+    assert.same({ malformed = 50 }, weir.rejected)
+  end)
+
   it("holds little memory for small messages that trickle into its queue", function()
     if support.is_sanitized then return pending("sanitizers inflate memory") end
     local weir = support.start(copy(socket("pull", "bind = %q", endpoint),

@@ -15,7 +15,7 @@ enum { STENCIL_STREAK = 8 };
 ALWAYS_INLINE size_t msgpack_size(Action action, uint8_t first) {
   if (action == ACTION_STRING) return (size_t)first - TAG_SHORT_TEXT + 1;
   if (action == ACTION_REAL || (action == ACTION_SKIP && first == TAG_DOUBLE)) return PACKED_NUMBER_BYTES;
-  return packed_tags[first].size;
+  return packed_sizes[first];
 }
 
 ALWAYS_INLINE const char *msgpack_take(const LayoutStep *step, Action action, const char *at, const char *end,

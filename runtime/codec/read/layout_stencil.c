@@ -5,6 +5,9 @@
 // Starting a run costs about what this many records save.
 enum { START_COST = 3 };
 
+// A chunk of a file does not fit the nearest cache, and each record's start waits for the one before.
+enum { FETCHED_AHEAD_BYTES = 512 };
+
 Stencil *stencil_create(const Reader *reader) {
   Stencil *stencil = ARENA_NEW(reader->setup.arena, Stencil);
   stencil->reader = reader;
@@ -42,9 +45,9 @@ static bool add_value(Stencil *stencil, LayoutStep *step, Cursor *rest) {
   Bytes tag = {rest->at, 1};
   uint8_t first = (uint8_t)*rest->at;
   packed_take(rest);
-  bool is_fixed = packed_tags[first].size && (step->tag == TAG_UNSEEN || step->tag == first);
+  bool is_fixed = packed_sizes[first] && (step->tag == TAG_UNSEEN || step->tag == first);
   step->tag = is_fixed ? (Tag)first : TAG_VARIES;
-  if (is_fixed) return lengthen(stencil, tag, packed_tags[first].size - 1);
+  if (is_fixed) return lengthen(stencil, tag, packed_sizes[first] - 1);
   stencil->last_stretch->ends_in_value = true;
   return !step->next || begin_stretch(stencil, stencil->last_stretch + 1, stencil->last_stretch->patterns_end);
 }
@@ -68,7 +71,7 @@ void stencil_cut(Stencil *stencil, LayoutStep *last_step, Cursor record) {
 
 // The size of the scalar at the cursor, or more than is left if there is none.
 static inline size_t value_size(Cursor rest) {
-  size_t size = packed_tags[(uint8_t)*rest.at].size;
+  size_t size = packed_sizes[(uint8_t)*rest.at];
   if (__builtin_expect(size != 0, 1)) return size;
   Cursor after = rest;
   return packed_skip_any(&after, 0) == SCAN_OK ? (size_t)(after.at - rest.at) : cursor_left(&rest) + 1;

@@ -80,7 +80,7 @@ static inline uint32_t pass_plain_pairs(const PathNode *node, Cursor *cursor, ui
     Bytes key = {at + 1, (size_t)(uint8_t)*at - TAG_SHORT_TEXT};
     if (key.size > PRINTED_BYTES) break;
     const char *value = key.data + key.size;
-    size_t size = packed_tags[(uint8_t)*value].size;
+    size_t size = packed_sizes[(uint8_t)*value];
     PathNode *child = path_node_by_print(node, key, key_print_padded(key));
     if (size == 0 || child->is_entered) break;
     child->at = value;
