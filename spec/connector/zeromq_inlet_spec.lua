@@ -104,7 +104,8 @@ for message in pack({"n": 1}), bytes(40 << 20), pack({"n": 2}):
 push = socket(zmq.PUSH)
 push.send(pack({"n": 0}))
 sys.stdin.readline()
-for n in range(60): push.send(pack({"n": n, "padding": "x" * 1000}))
+# More than weir queues, but so few that the kernel takes the rest however they are grouped.
+for n in range(30): push.send(pack({"n": n, "padding": "x" * 1000}))
 push.close(-1)
 context.term()
 print("closed")]])
