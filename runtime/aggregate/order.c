@@ -7,11 +7,9 @@ static const Ordering *ordering_of(const Aggregate *aggregate, const Holding *ho
 
 static bool quantile(const Aggregate *aggregate, const Holding *holding, Outcome *outcome, Fault *fault) {
   const Ordering *ordering = ordering_of(aggregate, holding);
-  if (ordering_distinct(ordering, holding->partition)) {
-    aggregate_put_real(aggregate, outcome, ordering_quantile(ordering, holding->partition, aggregate->fraction));
-  } else {
-    aggregate_put_missing(aggregate, outcome);
-  }
+  bool has_values = ordering_distinct(ordering, holding->partition);
+  double value = has_values ? ordering_quantile(ordering, holding->partition, aggregate->fraction) : 0;
+  aggregate_put_real_if(aggregate, outcome, has_values, value);
   return true;
 }
 

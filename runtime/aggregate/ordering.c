@@ -38,13 +38,13 @@ void ordering_add(Ordering *ordering, size_t partition, const Word *row, Word *n
   }
   note[0] = *value;
   if (field->optional) note[1].bits = is_missing;
-  if (!is_missing) value_list_add(list_of(ordering, partition), value_list_key(field->type, *value).integer);
+  if (!is_missing) value_list_add(list_of(ordering, partition), number_order_key(field->type, *value).integer);
 }
 
 void ordering_remove(Ordering *ordering, size_t partition, const Word *note) {
   if (is_noted_missing(ordering, note)) return;
   if (ordering->lists) {
-    value_list_remove(list_of(ordering, partition), value_list_key(ordering->field.type, *note).integer);
+    value_list_remove(list_of(ordering, partition), number_order_key(ordering->field.type, *note).integer);
   } else {
     value_tree_remove(&ordering->forest, &ordering->trees[partition], (PoolId)note->bits);
   }
@@ -79,7 +79,7 @@ static Neighbours neighbours_at(const Ordering *ordering, size_t partition, uint
   const ValueList *list = list_of(ordering, partition);
   Word key = {.integer = value_list_at(list, rank)};
   Word next = {.integer = value_list_at(list, rank + (rank + 1 < list->count))};
-  return (Neighbours){value_list_key(ordering->field.type, key), value_list_key(ordering->field.type, next)};
+  return (Neighbours){number_order_key(ordering->field.type, key), number_order_key(ordering->field.type, next)};
 }
 
 double ordering_quantile(const Ordering *ordering, size_t partition, double fraction) {

@@ -14,14 +14,8 @@ enum { VALUE_LIST_MOST = 2048 };
 typedef struct ValueList {
   uint32_t count, distinct;
   uint32_t hole;   // its place; `count` if there is none
-  int64_t keys[];  // see `value_list_key`
+  int64_t keys[];  // see `number_order_key`
 } ValueList;
-
-// An integer that sorts as the number does. Applied to a key, it gives the number back.
-static inline Word value_list_key(Type type, Word number) {
-  if (type != TYPE_FLOAT) return number;
-  return (Word){.bits = number.integer < 0 ? number.bits ^ INT64_MAX : number.bits};
-}
 
 // The key that has `rank` before it.
 static inline int64_t value_list_at(const ValueList *list, uint32_t rank) {

@@ -46,11 +46,9 @@ static void fail(Feed *feed, const Fault *fault) {
   context_fail(feed->channel->context, feed->readers[0].source->step.name, fault);
 }
 
-static uint64_t allowance(const Feed *feed) { return feed->messages_left ? *feed->messages_left : UINT64_MAX; }
-
 // The most messages or records to take in this turn.
 static size_t burst_allowed(const Feed *feed) {
-  return allowance(feed) < feed->burst ? (size_t)allowance(feed) : feed->burst;
+  return feed_allowance(feed) < feed->burst ? (size_t)feed_allowance(feed) : feed->burst;
 }
 
 // Files --------------------------------------------------------------------------------------------------------------
@@ -96,7 +94,7 @@ static void decode_bytes(Feed *feed, Moment now) {
 static bool pump_file(Feed *feed, Moment now) {
   bool has_moved = false;
   // A few chunks at most, so that a file of nothing but rejects does not keep a signal waiting.
-  for (int chunks = 0; chunks < 4 && source_room(feed->readers[0].source) && allowance(feed); chunks++) {
+  for (int chunks = 0; chunks < 4 && source_room(feed->readers[0].source) && feed_allowance(feed); chunks++) {
     if (feed->needs_bytes && (feed->is_halted || !read_more(feed, now))) break;
     decode_bytes(feed, now);
     has_moved = true;
@@ -174,10 +172,10 @@ static inline bool take_message(Feed *feed, const Moment *now) {
   return feed_take_lone_record(feed, first < last ? first : NULL, *last, now) || begin_message(feed, now);
 }
 
-void feed_offer(Feed *feed, Bytes topic, Bytes payload, const Moment *now) {
-  feed->offered[0] = topic.data ? topic : payload;
+void feed_offer(Feed *feed, const Bytes *topic, Bytes payload, const Moment *now) {
+  feed->offered[0] = topic ? *topic : payload;
   feed->offered[1] = payload;
-  feed->message = (Message){.frames = feed->offered, .frame_count = topic.data ? 2 : 1};
+  feed->message = (Message){.frames = feed->offered, .frame_count = topic ? 2 : 1};
   begin_message(feed, now);
 }
 

@@ -54,6 +54,11 @@ void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps);
 // Fills the sources' staging areas with what has already arrived. Returns whether there was any.
 bool feed_pump(Feed *feed, Moment now);
 
+// The messages that it may still take.
+static inline uint64_t feed_allowance(const Feed *feed) {
+  return feed->messages_left ? *feed->messages_left : UINT64_MAX;
+}
+
 static inline void feed_spend(Feed *feed, uint64_t messages) {
   uint64_t *left = feed->messages_left;
   if (left) *left -= messages < *left ? messages : *left;
@@ -71,8 +76,7 @@ static inline __attribute__((always_inline)) bool feed_take_lone_record(Feed *fe
 }
 
 // The long way for a message of the host program's. It is borrowed until `feed_is_midway` turns false.
-// `topic.data` is NULL if there is none.
-void feed_offer(Feed *feed, Bytes topic, Bytes payload, const Moment *now);
+void feed_offer(Feed *feed, const Bytes *topic, Bytes payload, const Moment *now);
 
 static inline bool feed_is_midway(const Feed *feed) { return feed->next_reader < feed->reader_count; }
 

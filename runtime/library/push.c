@@ -48,38 +48,32 @@ static weir_status make_room(weir *session, const Feed *feed) {
   return outcome(session);
 }
 
-// Counts a message in. On success `pushed_feed` takes it.
-static inline __attribute__((always_inline)) weir_status begin_push(weir *session, const char *source) {
+// `topic` is NULL if there is none.
+static inline __attribute__((always_inline)) weir_status push(weir *session, const char *source, const Bytes *topic,
+                                                              Bytes payload) {
   weir_status status = find_feed(session, source);
   if (status != WEIR_OK) return status;
   Feed *feed = session->pushed_feed;
   Engine *engine = session_engine(session);
-  if (feed->has_ended || (feed->messages_left && !*feed->messages_left)) return refuse(session, "has ended", source);
+  if (feed->has_ended || !feed_allowance(feed)) return refuse(session, "has ended", source);
   feed_spend(feed, 1);
   // The clock is read once for a batch, as on a socket.
   if (!source_has_staged(feed->readers[0].source)) engine->now = context_now(&engine->context);
   session->is_busy = true;
-  return WEIR_OK;
-}
-
-static weir_status offer(weir *session, Bytes topic, const void *data, size_t size) {
-  feed_offer(session->pushed_feed, topic, (Bytes){size ? data : "", size}, &session_engine(session)->now);
-  return make_room(session, session->pushed_feed);
+  if (!feed_take_lone_record(feed, topic, payload, &engine->now)) {
+    feed_offer(feed, topic, payload.size ? payload : bytes_of(""), &engine->now);
+  } else if (source_room(feed->plain_source)) {
+    return WEIR_OK;
+  }
+  return make_room(session, feed);
 }
 
 weir_status weir_push(weir *pipeline, const char *source, const void *data, size_t size) {
-  weir_status status = begin_push(pipeline, source);
-  if (status != WEIR_OK) return status;
-  Feed *feed = pipeline->pushed_feed;
-  if (!feed_take_lone_record(feed, NULL, (Bytes){data, size}, &session_engine(pipeline)->now)) {
-    return offer(pipeline, (Bytes){0}, data, size);
-  }
-  return source_room(feed->plain_source) ? WEIR_OK : make_room(pipeline, feed);
+  return push(pipeline, source, NULL, (Bytes){data, size});
 }
 
 weir_status weir_push_topic(weir *pipeline, const char *source, const char *topic, const void *data, size_t size) {
-  weir_status status = begin_push(pipeline, source);
-  return status == WEIR_OK ? offer(pipeline, topic ? bytes_of(topic) : (Bytes){0}, data, size) : status;
+  return push(pipeline, source, topic ? &(Bytes){topic, strlen(topic)} : NULL, (Bytes){data, size});
 }
 
 weir_status session_advance(weir *session, const char *source, const Value *time) {

@@ -202,8 +202,11 @@ static void keep_old(Reload *job) {
 }
 
 void reload(weir *session) {
-  if (!session->request.path) console_say(&session->around.console, "a script in stock Lua cannot be reloaded");
-  if (!session->request.path || session_engine(session)->has_told_exhaustion) return;
+  if (!session->request.path) {
+    console_say(&session->around.console, "a script in stock Lua cannot be reloaded");
+    return;
+  }
+  if (session_engine(session)->has_told_exhaustion) return;
   Reload job = {.session = session, .old = session->pipeline};
   if (load_fresh(&job) && hand_over(&job)) {
     switch_to_fresh(&job);

@@ -59,6 +59,12 @@ static inline void field_set_missing(const Field *field, Word *row) {
   row[field->at + field->value_words].bits = 1;
 }
 
+// An integer that sorts as the number does, but with -0.0 before 0.0. Applied to a key, it gives the number back.
+static inline Word number_order_key(Type type, Word number) {
+  if (type != TYPE_FLOAT) return number;
+  return (Word){.bits = number.integer < 0 ? number.bits ^ INT64_MAX : number.bits};
+}
+
 static inline Bytes cell_text(const Word *cell, size_t value_words) {
   return (Bytes){(const char *)cell, (size_t)(cell[value_words - 1].bits >> 32)};
 }

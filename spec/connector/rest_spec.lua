@@ -1,16 +1,6 @@
 local support = require "spec.support"
 local peers = require "spec.connector.peers"
 
--- Waits until the loop's thread has gone a while without running at all, which one that spins or polls never does.
-local function assert_comes_to_rest(weir)
-  local function time_run() return require("pl.utils").readfile(("/proc/%d/schedstat"):format(weir.pid)) end
-  weir:wait_until(function()
-    local before = assert(time_run())
-    support.execute { "sleep", "0.3" }
-    return time_run() == before
-  end, "rest")
-end
-
 describe("the loop comes to rest", function()
   for sink, reader in pairs {
     ["push { bind = %q }"] = "socket(zmq.PULL)",
@@ -24,10 +14,10 @@ describe("the loop comes to rest", function()
       local receiver = peers.zmq(to, ("show_rows(%s)"):format(reader))
       local sender = peers.zmq(from, 'out = socket(zmq.PUSH); out.send(pack({"n": 1}))')
       assert.rows(peers.numbers(1, 1), receiver:wait_rows(1))
-      assert_comes_to_rest(weir)
+      weir:wait_rest()
       sender:stop()
       receiver:stop()
-      assert_comes_to_rest(weir)
+      weir:wait_rest()
     end)
   end
 
@@ -39,8 +29,8 @@ describe("the loop comes to rest", function()
     local receiver = broker:subscribe "out"
     broker:publish("in", peers.lines(1, 1))
     assert.rows(peers.numbers(1, 1), receiver:wait_rows(1))
-    assert_comes_to_rest(weir)
+    weir:wait_rest()
     broker:stop()
-    assert_comes_to_rest(weir:wait_for("lost " .. broker.url))
+    weir:wait_for("lost " .. broker.url):wait_rest()
   end)
 end)

@@ -44,16 +44,7 @@ for first in range(1, 1000000, 1000):
     sender:send { t = 1, k = "a", x = 1 }
     run:wait_rows(1)
     assert.is_true(run:rss() < 12 * MEGABYTE, run:rss() .. " bytes")
-    local function call()
-      local file <close> = assert(io.open("/proc/" .. run.pid .. "/status"))
-      return file:read("a"):match "\nvoluntary_ctxt_switches:%s*(%d+)"
-    end
-    local last, unchanged = nil, 0
-    run:wait_until(function()
-      local switches = call()
-      last, unchanged = switches, switches == last and unchanged + 1 or 0
-      return unchanged >= 30
-    end, "a lasting sleep")
+    run:wait_rest()
   end)
 
   for _, format in ipairs { "jsonl", "csv", "msgpack" } do

@@ -32,7 +32,7 @@ static Pipeline *pipeline;
 static void push(Engine *engine, const char *source, const char *json) {
   Feed *feed = engine_feed_of(engine, (const Source *)engine_find(engine, &source_step, source));
   Bytes frame = bytes_of(json);
-  if (!feed->has_ended && !feed_is_midway(feed)) feed_offer(feed, (Bytes){0}, frame, &engine->now);
+  if (!feed->has_ended && !feed_is_midway(feed)) feed_offer(feed, NULL, frame, &engine->now);
   schedule_turn(engine);
 }
 

@@ -141,10 +141,22 @@ function Process:wait_rows(count)
   return self.rows
 end
 
--- Resident memory, in bytes.
-function Process:rss()
-  local status <close> = assert(io.open("/proc/" .. self.pid .. "/status"))
-  return tonumber(status:read("a"):match("VmRSS:%s*(%d+) kB")) * 1024
+local function proc_file(self, name)
+  local file <close> = assert(io.open(("/proc/%d/%s"):format(self.pid, name)))
+  return file:read("a")
 end
+
+-- Waits until the main thread has gone a while without waking or running, which one that polls or spins never does.
+function Process:wait_rest()
+  local last, unchanged = nil, 0
+  self:wait_until(function()
+    local activity = proc_file(self, "status"):match "\nvoluntary_ctxt_switches:%s*%d+" .. proc_file(self, "schedstat")
+    last, unchanged = activity, activity == last and unchanged + 1 or 0
+    return unchanged >= 30
+  end, "a lasting sleep")
+end
+
+-- Resident memory, in bytes.
+function Process:rss() return tonumber(proc_file(self, "status"):match("VmRSS:%s*(%d+) kB")) * 1024 end
 
 return Process

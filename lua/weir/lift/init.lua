@@ -84,7 +84,7 @@ end
 
 ---@param declared weir.Declared
 ---@param assumes weir.Assumptions
----@return weir.Lifted?, string? why
+---@return weir.Lifted?, string? why, boolean? has_read_flag before it gave up
 local function attempt(declared, assumes)
   local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0, assumes = assumes }
   local is_lifted, outcome = pcall(compile, whole)
@@ -94,7 +94,8 @@ local function attempt(declared, assumes)
   if not whole.line then return nil, "it is a C function" end
   local where = ("%s:%d"):format(whole.file, whole.line)
   if outcome["mistake"] then mistake.at(where, mistake.raise, "%s", outcome["mistake"]) end
-  return nil, ("it %s (%s)"):format(outcome["why"], where:match "^%[string.*" or where:match "[^/]*$")
+  return nil, ("it %s (%s)"):format(outcome["why"], where:match "^%[string.*" or where:match "[^/]*$"),
+    whole.has_read_flag
 end
 
 ---The programs for a function: each takes the rows that the one before cannot do, and Lua takes the rest. As a time
@@ -105,8 +106,7 @@ end
 ---@param declared weir.Declared
 ---@return weir.Lifted[], string? why if there are none
 function lift.try(declared)
-  local general, why = attempt(declared, {})
-  local needs_flags = not general
+  local general, why, needs_flags = attempt(declared, {})
   if needs_flags then general, why = attempt(declared, { fixed_flags = true }) end
   for _, listed in ipairs(general and general.program.terms or {}) do
     if listed.op == "time_real" then

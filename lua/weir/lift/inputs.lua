@@ -69,7 +69,7 @@ local function read(whole, wanted)
   local kind, given = value.kind_of(parameter.sample), term.parameter(parameter.number)
   local result = value.of(kind, (kind == "integer" or kind == "float" or kind == "string") and given or nil)
   if type(parameter.sample) == "boolean" then
-    parameter.is_pinned = whole.assumes.fixed_flags
+    whole.has_read_flag, parameter.is_pinned = true, whole.assumes.fixed_flags
     if not parameter.is_pinned then result = value.boolean(logic.holds(given)) end
   end
   result.parameter = parameter

@@ -29,6 +29,7 @@ local LAST_REGISTER = 255
 ---@field parameters weir.Parameter[]
 ---@field fails weir.Condition when the row has to be run in Lua
 ---@field assumes weir.Assumptions
+---@field has_read_flag boolean?
 ---@field calls integer
 ---@field file string? where the trace has come to
 ---@field line integer?

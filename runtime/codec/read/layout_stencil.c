@@ -5,9 +5,6 @@
 // Starting a run costs about what this many records save.
 enum { START_COST = 3 };
 
-// A chunk of a file does not fit the nearest cache, and each record's start waits for the one before.
-enum { FETCHED_AHEAD_BYTES = 512 };
-
 Stencil *stencil_create(const Reader *reader) {
   Stencil *stencil = ARENA_NEW(reader->setup.arena, Stencil);
   stencil->reader = reader;

@@ -60,9 +60,8 @@ static Word *row_of(const Sort *sort, const SortEntry *entry) {
 static uint64_t ascending_prefix(const Field *field, const Word *cell) {
   const uint64_t sign = UINT64_C(1) << 63;
   if (field->type == TYPE_STRING) return __builtin_bswap64(field->value_words > 1 ? cell->bits : (uint32_t)cell->bits);
-  if (field->type != TYPE_FLOAT) return cell->bits ^ sign;
-  Word number = {.real = cell->real + 0.0};  // no -0.0
-  return number.bits & sign ? ~number.bits : number.bits | sign;
+  Word number = field->type == TYPE_FLOAT ? (Word){.real = cell->real + 0.0} : *cell;  // no -0.0
+  return number_order_key(field->type, number).bits ^ sign;
 }
 
 static uint64_t prefix_of(const Sort *sort, const Word *row) {
