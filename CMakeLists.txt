@@ -33,7 +33,10 @@ pkg_check_modules(XXHASH REQUIRED libxxhash)
 pkg_search_module(MSGPACK REQUIRED msgpack-c msgpack)
 
 # Everything but the command line. It does not link Lua: an interpreter that loads it as a module brings its own.
-set(rooms base row codec connector aggregate expression step engine script library)
+# runtime/layers lists the folders, each of which includes only those before it.
+file(STRINGS runtime/layers rooms REGEX "^[a-z]+$")
+list(REMOVE_ITEM rooms cli module)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/layers)
 list(TRANSFORM rooms REPLACE "(.+)" "runtime/\\1/*.c" OUTPUT_VARIABLE patterns)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${patterns})
 add_library(weir_core OBJECT ${core_sources} runtime/base/cxx.cpp)

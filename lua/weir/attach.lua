@@ -21,6 +21,10 @@ end
 attach.from = connector_that("can_read", "a connector that reads, such as weir.zmq.sub{...} or weir.file(path)")
 attach.to = connector_that("can_write", "a connector that writes, such as weir.zmq.pub{...} or weir.file(path)")
 
+---The options of a source that concern its connector.
+---@type table<string, weir.Checker>
+attach.source_checkers = { journal = check.boolean }
+
 -- With a format of the host's own, it gives and takes whole records.
 local OF_BYTES = { "format", "compression", "delimiter", "decimal", "encoding", "escape_formulas", "batch", "frame",
                    "separator" }

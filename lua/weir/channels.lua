@@ -4,6 +4,7 @@ local connector = require "weir.connector"
 local graph = require "weir.graph"
 local identity = require "weir.identity"
 local mistake = require "weir.mistake"
+local spool = require "weir.spool"
 
 local channels = {}
 
@@ -87,7 +88,7 @@ end
 local function add_output(list, node)
   local attachment = graph.attachments[node]
   local to = attachment.connector
-  local plan = to.plan and connector.outlet_plan(to, attachment.options)
+  local plan = to.plan and spool.outlet_plan(to, attachment.options)
   if plan and plan.kind == "discard" then return end
   node.channel = intern(list, plan and identity.canonical(plan) or node, to, plan, false)
   local channel = list.all[node.channel]

@@ -6,6 +6,7 @@ local duration = require "weir.duration"
 local format = require "weir.format"
 local graph = require "weir.graph"
 local mistake = require "weir.mistake"
+local spool = require "weir.spool"
 
 local destination = {}
 
@@ -24,7 +25,7 @@ local function batch(value)
   return check.merge(DEFAULT_BATCH, check.options("`batch`", value, { rows = check.count, wait = duration.real }))
 end
 
-local CHECKERS = check.merge(format.sink_checkers, connector.sink_checkers, {
+local CHECKERS = check.merge(format.sink_checkers, spool.sink_checkers, {
   to = attach.to, topic = text_or_function, key = text_or_function, batch = batch,
   when_full = check.one_of("wait", "reject"),
 })

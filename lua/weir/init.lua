@@ -15,7 +15,7 @@ end
 
 local weir = check.merge(require("weir.connector").api, require("weir.aggregate").api, {
   source = require("weir.source").declare,
-  rejects = require("weir.source").rejects,
+  rejects = lazy("weir.rejects", "stream"),
   table = lazy("weir.static", "declare"),
   output = lazy("weir.handlers", "output"),
   every = lazy("weir.handlers", "every"),

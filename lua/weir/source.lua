@@ -1,4 +1,4 @@
--- `weir.source` and `weir.rejects`: where streams begin.
+-- `weir.source`: where streams begin.
 local attach = require "weir.attach"
 local check = require "weir.check"
 local duration = require "weir.duration"
@@ -6,6 +6,7 @@ local fields = require "weir.fields"
 local format = require "weir.format"
 local graph = require "weir.graph"
 local mistake = require "weir.mistake"
+local routing = require "weir.routing"
 local stream = require "weir.stream"
 
 local source = {}
@@ -15,17 +16,13 @@ local DEFAULT_BUFFER = 65536
 local DEFAULT_MAX_AHEAD = duration.UNITS.h
 local ARRIVAL = { kind = "time", unit = duration.UNITS.ms }
 
----@type weir.Checker
-local function separator(value, label)
-  check.expect(check.text(value, label) ~= "", label, "at least one byte", value)
-  return value
-end
+---The time of rows that are stamped as they come.
+source.ARRIVAL = ARRIVAL
 
 -- Durations are checked later, once the kind of time is known.
-local CHECKERS = check.merge(format.source_checkers, {
+local CHECKERS = check.merge(format.source_checkers, routing.checkers, attach.source_checkers, {
   from = attach.from, fields = check.table, time = check.text, sequence = check.text, buffer = check.count,
   lateness = check.any, max_ahead = check.any, idle = check.any,
-  topic = check.list_of(check.text), frame = check.count, separator = separator,
 })
 
 ---@param list weir.Field[]
@@ -101,19 +98,6 @@ local function add_event_time(node, attachment, clock)
   node.buffer = never_holds and 0 or options.buffer or DEFAULT_BUFFER
 end
 
----@param node weir.Node
----@param attachment weir.Attachment
----@param own weir.Connector
-local function add_framing(node, attachment, own)
-  local options = attachment.options
-  for _, option in ipairs { "topic", "frame", "separator" } do
-    if own.is_file and options[option] then mistake.raise("`%s` is for messages, and %s has none", option, own.text) end
-  end
-  if attachment.connector.is_file or attachment.connector.format then return end
-  node.topics, node.frame = options.topic or own.topic, options.frame or own.frame
-  node.separator = options.separator or own.separator
-end
-
 ---The time field first, then by name.
 ---@param list weir.Field[]
 ---@param clock weir.Clock
@@ -148,23 +132,13 @@ function source.declare(name, given)
   local attachment = attach.choose(name, "in", options.from, options)
   local node, clock = source.node(name, attachment)
   if options.time then add_event_time(node, attachment, clock) end
-  add_framing(node, attachment, options.from)
+  routing.add(node, attachment, options.from)
   node.sequence = options.sequence
   if node.sequence and fields.get(node.fields, node.sequence).type ~= "int" then
     mistake.raise("the `sequence` field `%s` must be an int", node.sequence)
   end
   graph.attachments[node] = attachment
   return stream.add({}, node, clock)
-end
-
----@return weir.Stream
-function source.rejects()
-  for _, node in ipairs(graph.nodes) do
-    if node.kind == "rejects" then return stream.of(node, ARRIVAL) end
-  end
-  local list = { fields.parse("at", "string"), fields.parse("detail", "string(500)"),
-    fields.parse("reason", "string(12)") }
-  return stream.add({}, { kind = "rejects", fields = list }, ARRIVAL)
 end
 
 return source

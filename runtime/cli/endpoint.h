@@ -3,8 +3,8 @@
 #ifndef WEIR_CLI_ENDPOINT_H
 #define WEIR_CLI_ENDPOINT_H
 
+#include "channel/channel.h"
 #include "cli/command.h"
-#include "engine/channel.h"
 #include "script/tool.h"
 
 enum { MOST_TOPICS = 64, MOST_ENDPOINTS = 2 };

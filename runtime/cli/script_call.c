@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "engine/metrics.h"
+#include "metrics/metrics.h"
 
 enum { IN = 256, OUT, REJECTS, STATS, COUNT, STATE, SAVE_EVERY, METRICS, MAX_MEMORY, JSON };
 

@@ -64,7 +64,7 @@ bool tap_next(Tap *tap, Message *message) {
   while (!tap->has_ended && tap_goes_on(tap)) {
     message->arrival = 0;
     if (!settle(tap, receive_from_any_lane(tap, message, &fault), &fault)) continue;
-    if (!message->arrival) message->arrival = context_now(&tap->station->context).arrival;
+    if (!message->arrival) message->arrival = moment_read(&tap->station->context.around->clock).arrival;
     tap->taken++;
     return true;
   }

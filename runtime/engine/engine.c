@@ -1,6 +1,6 @@
 #include "engine/engine.h"
 
-#include "engine/measure.h"
+#include "input/measure.h"
 #include "step/catalog.h"
 
 static Engine *engine_of(StepHost *host) { return (Engine *)host; }
@@ -164,10 +164,10 @@ static bool open_channel(Engine *engine, Channel *channel, bool is_resuming, Fau
 }
 
 static bool read_table(Engine *engine, Feed *feed, Fault *fault) {
-  Source *source = feed->readers[0].source;
+  Source *source = feed->router.routes[0].source;
   if (!open_channel(engine, feed->channel, false, fault)) return false;
   while (!feed->has_ended && !engine->context.has_failed) {
-    feed_pump(feed, engine->now);
+    feed_pump(feed, engine->context.now);
     source_release(source);
     source_emit(source, BATCH_ROWS);
   }
@@ -217,7 +217,7 @@ void engine_close(Engine *engine) {
     Decoder *decoder = engine->sources[i]->decoder;
     if (decoder && decoder->close) decoder->close(decoder);
   }
-  for (size_t i = 0; i < engine->feed_count; i++) feed_close(&engine->feeds[i]);
+  for (size_t i = 0; i < engine->feed_count; i++) router_close(&engine->feeds[i].router);
   for (size_t i = 0; i < engine->channel_count; i++) channel_close(&engine->channels[i]);
   engine->source_count = engine->channel_count = 0;
 }

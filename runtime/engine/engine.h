@@ -1,12 +1,12 @@
 // One pipeline: its steps, feeds and channels, built from a plan (see lua/weir/plan.lua).
-// Legal order: create, open, turns (engine/schedule.h), close. `engine_close` is safe after any failure.
+// Legal order: create, open, turns (engine/loop.h), close. `engine_close` is safe after any failure.
 #ifndef WEIR_ENGINE_ENGINE_H
 #define WEIR_ENGINE_ENGINE_H
 
-#include "engine/feed.h"
-#include "engine/rejects.h"
-#include "engine/sink.h"
 #include "engine/timer.h"
+#include "input/feed.h"
+#include "output/rejects.h"
+#include "output/sink.h"
 
 typedef struct Engine {
   Context context;  // first, so that a step's host is its engine
@@ -27,7 +27,6 @@ typedef struct Engine {
   bool is_timeline;  // files are merged strictly by time
   bool is_ending;    // each feed ends once it is done with its message
   bool has_told_exhaustion;
-  Moment now;          // of the last turn
   int64_t flushed_at;  // on the steady clock
 } Engine;
 

@@ -81,7 +81,8 @@ static Source *next_on_timeline(const Engine *engine) {
 // Sources that share a feed get their rows in the feed's order, and one that waited would block the other.
 static Source *ready_beside(const Engine *engine, Source *source) {
   const Feed *feed = engine_feed_of(engine, source);
-  for (size_t i = 0; !source_has_ready(source) && i < feed->reader_count; i++) source = feed->readers[i].source;
+  for (size_t i = 0; !source_has_ready(source) && i < feed->router.route_count; i++)
+    source = feed->router.routes[i].source;
   return source_has_ready(source) ? source : NULL;
 }
 
@@ -112,7 +113,7 @@ void pace_lend_start(Engine *engine, const Source *source) {
   for (const Port *port = source->ports; port < source->ports + source->port_count; port++) {
     for (size_t i = 0; i < port->others->count; i++) {
       Source *other = other_source(engine, port->others, i);
-      if (other->is_live) watermark_borrow_start(&other->watermark, source_next_time(source), engine->now);
+      if (other->is_live) watermark_borrow_start(&other->watermark, source_next_time(source), engine->context.now);
     }
   }
 }
@@ -120,17 +121,18 @@ void pace_lend_start(Engine *engine, const Source *source) {
 // Whether a state that began at `since` has lasted long enough to mention. If not yet, watches for when it has.
 static bool has_lasted(const Engine *engine, int64_t since, Watch *watch) {
   int64_t due = time_add(since, STALL_NOTICE_AFTER);
-  if (engine->now.steady < due) watch_until(watch, due);
-  return engine->now.steady >= due;
+  if (engine->context.now.steady < due) watch_until(watch, due);
+  return engine->context.now.steady >= due;
 }
 
 static void mention_pause(const Engine *engine, Source *source, Watch *watch) {
   SourceNotices *notices = &source->notices;
   Room room = source_has_ready(source) ? room_for(source) : (Room){.rows = 1};
-  if (room.rows || !notices->paused_since) notices->paused_since = room.rows ? 0 : engine->now.steady;
-  if (room.rows || engine->now.steady < notices->quiet_until || !has_lasted(engine, notices->paused_since, watch))
+  if (room.rows || !notices->paused_since) notices->paused_since = room.rows ? 0 : engine->context.now.steady;
+  if (room.rows || engine->context.now.steady < notices->quiet_until ||
+      !has_lasted(engine, notices->paused_since, watch))
     return;
-  notices->quiet_until = engine->now.steady + STALL_NOTICE_EVERY;
+  notices->quiet_until = engine->context.now.steady + STALL_NOTICE_EVERY;
   for (size_t i = 0; i < room.awaited->count; i++) {
     console_say(
         source->step.host->console,

@@ -1,6 +1,6 @@
 #include "engine/timer.h"
 
-#include "engine/rejects.h"
+#include "output/rejects.h"
 
 static void init(Step *step, const StepSetup *setup) {
   Timer *timer = (Timer *)step;

@@ -2,7 +2,7 @@
 #ifndef WEIR_ENGINE_TIMER_H
 #define WEIR_ENGINE_TIMER_H
 
-#include "engine/context.h"
+#include "channel/context.h"
 
 typedef struct Timer {
   Step step;

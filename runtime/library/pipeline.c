@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/key_table.h"
-#include "engine/stats.h"
+#include "metrics/stats.h"
 
 enum { TABLES_HEAD_BYTES = 64 };
 

@@ -2,8 +2,8 @@
 #ifndef WEIR_LIBRARY_PIPELINE_H
 #define WEIR_LIBRARY_PIPELINE_H
 
-#include "engine/snapshot.h"
 #include "script/script.h"
+#include "state/snapshot.h"
 
 typedef struct Pipeline {
   Arena arena;

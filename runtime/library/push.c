@@ -1,5 +1,5 @@
 // Input from the host program.
-#include "engine/schedule.h"
+#include "engine/loop.h"
 #include "library/session.h"
 
 static weir_status refuse(weir *session, const char *why, const char *source) {
@@ -41,7 +41,7 @@ static weir_status outcome(const weir *session) { return session->status == WEIR
 
 // Takes turns until the message is all decoded, and there is room for another row.
 static weir_status make_room(weir *session, const Feed *feed) {
-  while (session->status == WEIR_RUNNING && (feed_is_midway(feed) || !source_room(feed->readers[0].source))) {
+  while (session->status == WEIR_RUNNING && (feed_is_midway(feed) || !source_room(feed->router.routes[0].source))) {
     session_turn(session);
     session->is_busy = true;
   }
@@ -58,11 +58,11 @@ static inline __attribute__((always_inline)) weir_status push(weir *session, con
   if (feed->has_ended || !feed_allowance(feed)) return refuse(session, "has ended", source);
   feed_spend(feed, 1);
   // The clock is read once for a batch, as on a socket.
-  if (!source_has_staged(feed->readers[0].source)) engine->now = context_now(&engine->context);
+  if (!source_has_staged(feed->router.routes[0].source)) engine->context.now = moment_read(&session->around.clock);
   session->is_busy = true;
-  if (!feed_take_lone_record(feed, topic, payload, &engine->now)) {
-    feed_offer(feed, topic, payload.size ? payload : bytes_of(""), &engine->now);
-  } else if (source_room(feed->plain_source)) {
+  if (!router_take_lone_record(&feed->router, topic, payload, &engine->context.now)) {
+    router_offer(&feed->router, topic, payload.size ? payload : bytes_of(""), &engine->context.now);
+  } else if (source_room(feed->router.plain_source)) {
     return WEIR_OK;
   }
   return make_room(session, feed);
@@ -79,7 +79,7 @@ weir_status weir_push_topic(weir *pipeline, const char *source, const char *topi
 weir_status session_advance(weir *session, const char *source, const Value *time) {
   weir_status status = source ? find_feed(session, source) : check_running(session, "advance");
   if (status != WEIR_OK) return status;
-  Source *moved = source ? session->pushed_feed->readers[0].source : NULL;
+  Source *moved = source ? session->pushed_feed->router.routes[0].source : NULL;
   if (moved && moved->timing == TIMING_NONE) return refuse(session, "has no time to advance", source);
   bool moves_clock = !moved || moved->timing == TIMING_ARRIVAL;
   Field field = moves_clock ? (Field){"time", TYPE_TIME, .value_words = 1, .unit = MILLISECOND} : *moved->time_field;

@@ -1,5 +1,5 @@
 // A reload builds the new pipeline beside the old one, which runs on untouched if anything goes wrong.
-#include "engine/schedule.h"
+#include "engine/loop.h"
 #include "library/session.h"
 
 // A port that was just closed is given back by another thread, a moment later.
@@ -98,7 +98,7 @@ static bool empty_replaced_sources(Reload *job) {
   for (size_t i = 0; i < old->source_count; i++) {
     Source *source = old->sources[i];
     if (!source_holds_rows(source) || snapshot_has_heir(&job->snapshot, source->step.plan)) continue;
-    schedule_empty_source(old, source);
+    loop_empty_source(old, source);
     has_emptied = true;
   }
   return has_emptied;
@@ -162,7 +162,7 @@ static bool set_orphans_aside(Reload *job) {
 static bool hand_over(Reload *job) {
   Engine *fresh = &job->fresh->engine;
   saving_settle(job->session);
-  schedule_settle(&job->old->engine);
+  session_settle(job->session);
   if (!save_old(job) || (empty_replaced_sources(job) && !save_old(job))) return false;
   inherit_channels(job);
   if (open_fresh(job) && snapshot_load(&job->snapshot, fresh, &job->fault) && set_orphans_aside(job)) return true;
@@ -194,7 +194,7 @@ static void keep_old(Reload *job) {
   console_say(&job->session->around.console, "the reload failed, and the old script keeps running: %s",
               job->fault.detail);
   pipeline_destroy(job->fresh);
-  schedule_resume(old);
+  loop_halt(old, HALT_NONE);
   for (size_t i = 0; i < old->channel_count; i++) {
     if (open_patiently(&old->channels[i], OPEN_ATTEMPTS, &job->fault)) continue;
     context_fail(&old->context, "after the reload", &job->fault);

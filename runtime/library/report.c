@@ -1,7 +1,7 @@
 // What a run says about itself.
 #include "codec/write/json_text.h"
-#include "engine/stats.h"
 #include "library/session.h"
+#include "metrics/stats.h"
 
 const char *weir_version(void) { return WEIR_VERSION; }
 

@@ -1,11 +1,12 @@
 // Driving a run to its end.
 #include <sys/eventfd.h>
 
-#include "engine/schedule.h"
+#include "engine/loop.h"
 #include "library/session.h"
 
 // A busy `weir_poll` returns this often, so that its caller gets a turn too.
 #define BUSY_SLICE (50 * MILLISECOND)
+#define SETTLE_TIME (300 * MILLISECOND)
 
 static void write_stats(weir *session) {
   Engine *engine = session_engine(session);
@@ -55,18 +56,27 @@ static void end_run(weir *session) {
 // The last checkpoint is from before the open windows are closed. A later run then goes on as if the input had only
 // paused, and writes the same output again if nothing was added to it.
 bool session_turn(weir *session) {
-  Turn turn = schedule_turn(session_engine(session));
+  Turn turn = loop_turn(session_engine(session), moment_read(&session->around.clock));
   if (turn == TURN_EXHAUSTED) save_or_fail(session);
   if (turn == TURN_BUSY || turn == TURN_IDLE) saving_tick(session);
   if (turn == TURN_DONE || turn == TURN_FAILED) end_run(session);
   return session->is_busy = turn == TURN_BUSY || turn == TURN_EXHAUSTED;
 }
 
+void session_settle(weir *session) {
+  Engine *engine = session_engine(session);
+  loop_halt(engine, HALT_FINITE);
+  int64_t deadline = clock_steady() + SETTLE_TIME;
+  while (loop_take_in(engine, moment_read(&session->around.clock)) && clock_steady() < deadline) continue;
+  loop_halt(engine, HALT_ALL);
+  while (loop_take_in(engine, moment_read(&session->around.clock))) continue;
+}
+
 weir_status weir_finish(weir *pipeline) {
   if (pipeline->is_calling_back) return session_refuse_reentry(pipeline);
   if (pipeline->status != WEIR_RUNNING) return pipeline->status;
-  schedule_settle(session_engine(pipeline));
-  schedule_end_input(session_engine(pipeline));
+  session_settle(pipeline);
+  loop_end_input(session_engine(pipeline));
   while (pipeline->status == WEIR_RUNNING) session_turn(pipeline);
   return pipeline->status;
 }
@@ -77,13 +87,13 @@ static void stop(weir *session) {
     weir_finish(session);
     return;
   }
-  schedule_settle(engine);
+  session_settle(session);
   save_or_fail(session);
   end_run(session);
 }
 
 static void watch_session(weir *session, Watch *watch) {
-  schedule_watch(session_engine(session), watch);
+  loop_watch(session_engine(session), watch);
   watch_until(watch, session->saving.due_at);
   // A sink that waited may have taken the wake-up that was meant for this sleep.
   if (session->is_busy || atomic_load(&session->around.stop_asked) || atomic_load(&session->reload_asked)) {
@@ -103,8 +113,8 @@ static void work(weir *session) {
       reload(session);
     }
     session_turn(session);
-    if (!until) until = session_engine(session)->now.steady + BUSY_SLICE;
-  } while (session->is_busy && session_engine(session)->now.steady < until);
+    if (!until) until = session_engine(session)->context.now.steady + BUSY_SLICE;
+  } while (session->is_busy && session_engine(session)->context.now.steady < until);
 }
 
 weir_status weir_poll(weir *pipeline, int timeout_ms) {
@@ -117,7 +127,7 @@ weir_status weir_poll(weir *pipeline, int timeout_ms) {
     context_sleep(&session_engine(pipeline)->context, &watch);
   }
   work(pipeline);
-  if (pipeline->status == WEIR_RUNNING && !pipeline->is_busy) schedule_flush_files(session_engine(pipeline));
+  if (pipeline->status == WEIR_RUNNING && !pipeline->is_busy) loop_flush_files(session_engine(pipeline));
   session_publish(pipeline, false);
   return pipeline->status;
 }

@@ -25,7 +25,7 @@ static void mention_crash(const weir *session) {
     if (!feed->is_live || (feed->channel->inlet && feed->channel->inlet->persist)) continue;
     console_say(&session->around.console,
                 "%s: messages received since that checkpoint are lost, as %s cannot send them again",
-                feed->readers[0].source->step.name, channel_text(feed->channel));
+                feed->router.routes[0].source->step.name, channel_text(feed->channel));
   }
 }
 
@@ -103,7 +103,7 @@ void saving_settle(weir *session) {
 
 void saving_tick(weir *session) {
   Saving *saving = &session->saving;
-  int64_t now = session_engine(session)->now.steady;
+  int64_t now = session_engine(session)->context.now.steady;
   if (now < saving->due_at || atomic_load(&session->around.stop_asked)) return;
   saving->due_at = now + BUSY_RETRY;
   if (checkpoints_is_writing(&saving->checkpoints) || session_engine(session)->has_told_exhaustion) return;

@@ -2,9 +2,9 @@
 #ifndef WEIR_LIBRARY_SESSION_H
 #define WEIR_LIBRARY_SESSION_H
 
-#include "engine/checkpoint.h"
-#include "engine/metrics.h"
 #include "library/pipeline.h"
+#include "metrics/metrics.h"
+#include "state/checkpoint.h"
 #include "weir.h"
 
 // When the next checkpoint is due, and what the last one held.
@@ -60,6 +60,9 @@ Bytes session_stats(weir *session);
 
 // Takes one turn of the loop, and ends the run if it is over. Returns whether there is more to do at once.
 bool session_turn(weir *session);
+
+// Takes in what has already reached the sockets, for a short while at most, and then halts all feeds.
+void session_settle(weir *session);
 
 weir_status session_advance(weir *session, const char *source, const Value *time);
 

@@ -1,6 +1,6 @@
 #include <lauxlib.h>
 
-#include "engine/measure.h"
+#include "input/measure.h"
 #include "script/host.h"
 #include "script/native.h"
 #include "script/plan_reader.h"

@@ -2,7 +2,7 @@
 // then loaded and, if that succeeds, given more rows and finished.
 #include <stdlib.h>
 
-#include "engine/schedule.h"
+#include "engine/loop.h"
 #include "library/pipeline.h"
 #include "support.h"
 
@@ -32,8 +32,8 @@ static Pipeline *pipeline;
 static void push(Engine *engine, const char *source, const char *json) {
   Feed *feed = engine_feed_of(engine, (const Source *)engine_find(engine, &source_step, source));
   Bytes frame = bytes_of(json);
-  if (!feed->has_ended && !feed_is_midway(feed)) feed_offer(feed, NULL, frame, &engine->now);
-  schedule_turn(engine);
+  if (!feed->has_ended && !feed_is_midway(feed)) router_offer(&feed->router, NULL, frame, &engine->context.now);
+  loop_turn(engine, moment_read(&around.clock));
 }
 
 static void push_rows(Engine *engine, int first, int count) {
@@ -88,8 +88,9 @@ static void load_and_finish(Snapshot *snapshot) {
   snapshot_match(snapshot, &trial.engine);
   if (snapshot_load(snapshot, &trial.engine, &fault)) {
     push_rows(&trial.engine, SEED_ROWS, LATER_ROWS);
-    schedule_end_input(&trial.engine);
-    for (Turn turn = TURN_BUSY; turn != TURN_DONE && turn != TURN_FAILED;) turn = schedule_turn(&trial.engine);
+    loop_end_input(&trial.engine);
+    for (Turn turn = TURN_BUSY; turn != TURN_DONE && turn != TURN_FAILED;)
+      turn = loop_turn(&trial.engine, moment_read(&around.clock));
   }
   engine_close(&trial.engine);
   arena_release(&trial.arena);

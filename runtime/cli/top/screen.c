@@ -5,8 +5,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "channel/context.h"
 #include "connector/support.h"
-#include "engine/context.h"
 
 // The alternate screen, with no cursor and no wrapping; and back.
 static const char ENTER[] = "\033[?1049h\033[?25l\033[?7l", LEAVE[] = "\033[?7h\033[?25h\033[?1049l";

@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "cli/top/scrape.h"
 #include "cli/top/screen.h"
-#include "engine/metrics.h"
+#include "metrics/metrics.h"
 #include "script/tool.h"
 
 #define SHORTEST_PERIOD (100 * MILLISECOND)  // a busy run publishes its figures twice as often

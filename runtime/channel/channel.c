@@ -1,0 +1,169 @@
+#include "channel/channel.h"
+
+#include "codec/codec.h"
+
+enum { WRITE_BYTES = 64 * 1024 };
+
+#define WAIT_NOTICE_AFTER (500 * MILLISECOND)
+#define WAIT_NOTICE_EVERY (60 * SECOND)
+#define DRAIN_SLICE (100 * MILLISECOND)  // how soon a drain notices a stop
+#define DRAIN_PATIENCE SECOND            // for a sink that may not wait
+
+static void create_connector(void *argument) {
+  Channel *channel = argument;
+  const Context *context = channel->context;
+  ConnectorSetup setup = {.arena = &channel->arena,
+                          .plan = plan_get(channel->plan, "connector"),
+                          .transports = context->around->transports,
+                          .console = &context->around->console,
+                          .message_limit = context->message_limit};
+  if (setup.plan->kind == PLAN_NIL) return;
+  if (plan_flag(channel->plan, "is_input")) {
+    channel->inlet = inlet_create(&setup);
+    if (!channel->is_file) return;
+    channel->bytes = padded_buffer(&channel->arena, (uint64_t)context->message_limit + INPUT_CHUNK_BYTES);
+  } else {
+    channel->outlet = outlet_create(&setup);
+    if (channel->is_file) channel->bytes = arena_buffer(&channel->arena, WRITE_BYTES);
+  }
+}
+
+static void reset(Channel *channel, Context *context, const Plan *plan) {
+  *channel = (Channel){.plan = plan, .context = context, .is_file = plan_flag(plan, "is_file")};
+}
+
+void channel_create(Channel *channel, Context *context, const Plan *plan, const Arena *parent) {
+  reset(channel, context, plan);
+  channel->arena.escape = parent->escape;
+  create_connector(channel);
+  channel->arena.escape = NULL;
+}
+
+bool channel_open(Channel *channel, bool is_resuming, Fault *fault) {
+  if (channel->is_open) return true;
+  arena_commit(&channel->arena);
+  if (channel->inlet && !channel->inlet->open(channel->inlet, fault)) return false;
+  if (channel->outlet && !channel->outlet->open(channel->outlet, is_resuming, fault)) return false;
+  channel->is_open = true;
+  return true;
+}
+
+void channel_close(Channel *channel) {
+  if (channel->inlet) channel->inlet->close(channel->inlet);
+  if (channel->outlet) channel->outlet->close(channel->outlet);
+  arena_release(&channel->arena);
+  *channel = (Channel){.plan = channel->plan, .context = channel->context};
+}
+
+bool channel_renew(Channel *channel, Fault *fault) {
+  channel_close(channel);
+  reset(channel, channel->context, channel->plan);
+  return !arena_try(&channel->arena, create_connector, channel) || fault_set(fault, REASON_ERROR, "out of memory");
+}
+
+void channel_swap(Channel *a, Channel *b) {
+  Channel old_a = *a, old_b = *b;
+  *a = old_b;
+  a->plan = old_a.plan;
+  a->context = old_a.context;
+  *b = old_a;
+  b->plan = old_b.plan;
+  b->context = old_b.context;
+}
+
+static void mention_wait(Channel *channel, const char *sender, int64_t since) {
+  int64_t now = clock_steady();
+  if (now - since < WAIT_NOTICE_AFTER || now < channel->quiet_until) return;
+  channel->quiet_until = now + WAIT_NOTICE_EVERY;
+  console_say(channel->context->host.console,
+              "%s is waiting for %s, whose peer is slow or away; the sources are held back", sender,
+              channel_text(channel));
+}
+
+static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, Bytes payload, Fault *fault) {
+  Outlet *outlet = channel->outlet;
+  int64_t since = clock_steady();
+  Delivery delivery = DELIVERY_FULL;
+  while (delivery == DELIVERY_FULL && !context_is_overdue(channel->context)) {
+    Watch watch;
+    watch.count = 0;
+    watch.deadline =
+        min_i64(context_stop_deadline(channel->context), max_i64(since + WAIT_NOTICE_AFTER, channel->quiet_until));
+    if (outlet->watch) outlet->watch(outlet, &watch, true);
+    context_await_peer(channel->context, &watch);
+    mention_wait(channel, sender, since);
+    bool is_sound = !outlet->service || outlet->service(outlet, fault);
+    delivery = is_sound ? outlet->send(outlet, topic, payload, fault) : DELIVERY_FAILED;
+  }
+  return delivery;
+}
+
+Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes payload, bool may_wait, Fault *fault) {
+  const Surroundings *around = channel->context->around;
+  if (!channel->outlet) {
+    if (around->on_output) around->on_output(around->owner, sender, topic, payload);
+    return DELIVERY_SENT;
+  }
+  around->on_send(around->owner, true);
+  Delivery delivery = channel->outlet->send(channel->outlet, topic, payload, fault);
+  if (delivery == DELIVERY_FULL && may_wait) {
+    around->on_block(around->owner, true);
+    delivery = send_waiting(channel, sender, topic, payload, fault);
+    around->on_block(around->owner, false);
+  }
+  around->on_send(around->owner, false);
+  if (delivery == DELIVERY_FAILED) context_fail(channel->context, sender, fault);
+  if (delivery == DELIVERY_FULL) {
+    fault_set(fault, REASON_UNDELIVERED, "%s %s", channel_text(channel),
+              may_wait ? "had not taken it when the run ended" : "has no peer with room for it");
+  }
+  return delivery;
+}
+
+static void write_through(Channel *channel, Bytes bytes) {
+  Fault fault;
+  if (channel_send(channel, "output", (Bytes){0}, bytes, true, &fault) == DELIVERY_FULL) {
+    fault_set(&fault, REASON_ERROR, "its reader has stalled, and the last rows were not written");
+    context_fail(channel->context, channel_text(channel), &fault);
+  }
+}
+
+void channel_flush(Channel *channel) {
+  if (!channel->outlet || channel->bytes.size == 0) return;
+  write_through(channel, buffer_bytes(&channel->bytes));
+  buffer_truncate(&channel->bytes, 0);
+}
+
+void channel_write(Channel *channel, Bytes bytes) {
+  if (bytes.size > channel->bytes.capacity - channel->bytes.size) channel_flush(channel);
+  if (bytes.size > channel->bytes.capacity) {
+    write_through(channel, bytes);
+  } else {
+    buffer_append(&channel->bytes, bytes);
+  }
+}
+
+bool channel_service(Channel *channel) {
+  Fault fault;
+  if (!channel->outlet || !channel->outlet->service || channel->outlet->service(channel->outlet, &fault)) return true;
+  return context_fail(channel->context, channel_text(channel), &fault);
+}
+
+uint64_t channel_drain(Channel *channel, bool may_wait) {
+  Outlet *outlet = channel->outlet;
+  if (!channel->is_open || !outlet || !outlet->drain) return 0;
+  // A spool loses nothing, and gives up by itself once its peer stops taking messages.
+  int64_t since = clock_steady(), patience = may_wait || outlet->is_durable ? TIME_MAX : since + DRAIN_PATIENCE;
+  uint64_t left = 0;
+  while ((left = outlet->drain(outlet, clock_steady() + DRAIN_SLICE)) && channel_service(channel) &&
+         clock_steady() < min_i64(patience, context_stop_deadline(channel->context))) {
+    if (may_wait && !outlet->is_durable) mention_wait(channel, "the last output", since);
+    context_await_peer(channel->context, &(Watch){.deadline = 0});
+  }
+  channel_service(channel);  // a broker's refusal shows only there
+  if (outlet->is_durable || left <= channel->written_off) return 0;
+  channel->context->was_cut_short |= may_wait;
+  left -= channel->written_off;
+  channel->written_off += left;
+  return left;
+}

@@ -1,0 +1,52 @@
+// One connector, and the bytes on their way through it. It has an arena of its own, so that a reload can hand it
+// from one pipeline to the next without closing it.
+#ifndef WEIR_CHANNEL_CHANNEL_H
+#define WEIR_CHANNEL_CHANNEL_H
+
+#include "channel/context.h"
+
+typedef struct Channel {
+  const Plan *plan;  // see lua/weir/channels.lua
+  Context *context;
+  Arena arena;
+  Inlet *inlet;  // both are NULL where the host program stands in for the connector
+  Outlet *outlet;
+  Buffer bytes;     // of a file: those read ahead, or those not yet written
+  size_t consumed;  // of those read ahead
+  bool is_file, is_open;
+  bool is_inherited;     // from the pipeline before a reload
+  uint64_t written_off;  // queued messages that `channel_drain` has reported
+  int64_t quiet_until;   // no further word on waiting before then
+} Channel;
+
+static inline const char *channel_text(const Channel *channel) { return plan_text(channel->plan, "text"); }
+
+// Does no I/O. Call within `arena_try` on `parent`.
+void channel_create(Channel *channel, Context *context, const Plan *plan, const Arena *parent);
+
+bool channel_open(Channel *channel, bool is_resuming, Fault *fault);
+
+// Closes and frees. Safe on a channel that was only partly created.
+void channel_close(Channel *channel);
+
+// Closes, and creates anew from the same plan.
+bool channel_renew(Channel *channel, Fault *fault);
+
+// Exchanges the connectors of two channels that have the same plan.
+void channel_swap(Channel *a, Channel *b);
+
+// Sends a message. With `may_wait`, DELIVERY_FULL means that a stop cut the wait short. `fault` says why one was not
+// sent.
+Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes payload, bool may_wait, Fault *fault);
+
+// Appends to a file.
+void channel_write(Channel *channel, Bytes bytes);
+void channel_flush(Channel *channel);
+
+// Does the pending work of an outlet. A failure ends the run.
+bool channel_service(Channel *channel);
+
+// Waits for what was sent to leave, and returns how many messages did not. None is reported twice.
+uint64_t channel_drain(Channel *channel, bool may_wait);
+
+#endif

@@ -1,0 +1,59 @@
+// What every part of one running pipeline shares.
+#ifndef WEIR_CHANNEL_CONTEXT_H
+#define WEIR_CHANNEL_CONTEXT_H
+
+#include <stdatomic.h>
+
+#include "connector/connector.h"
+#include "step/step.h"
+#include "time/moment.h"
+
+// The program around the engine. It outlives reloads.
+typedef struct Surroundings {
+  Console console;
+  Transports *transports;
+  ArrivalClock clock;
+  uint64_t messages_left;  // until the input counts as ended
+  atomic_bool stop_asked;
+  int64_t stop_seen_at;  // on the steady clock; 0 until then
+  int wake_descriptor;   // written after `stop_asked` is set, and by connectors that have news
+  void *owner;           // given to the callbacks; the first three may be NULL
+  void (*on_output)(void *owner, const char *sink, Bytes topic, Bytes payload);
+  void (*on_reject)(void *owner, const char *at, const Fault *fault, Bytes record);
+  void (*on_wait)(void *owner, Watch *watch);      // sleeps in the place of `context_await_peer`
+  void (*on_send)(void *owner, bool is_sending);   // around each send, any of which may take a moment
+  void (*on_block)(void *owner, bool is_blocked);  // around a wait for a slow peer
+} Surroundings;
+
+typedef struct Context {
+  StepHost host;  // first, so that a step's host is its context
+  Surroundings *around;
+  struct Rejects *rejects;
+  size_t message_limit, depth_limit;
+  Moment now;          // of the turn that is under way, or else of the last one
+  bool was_cut_short;  // a stop has cost output
+  bool has_failed;
+  Fault failure;  // the first
+} Context;
+
+static inline Context *context_of(const Step *step) { return (Context *)step->host; }
+
+// Ends the run at the next turn. Always false.
+bool context_fail(Context *context, const char *at, const Fault *fault);
+
+// When the work that follows a stop has to be over, on the steady clock. TIME_MAX while no stop has been asked for.
+int64_t context_stop_deadline(Context *context);
+
+// Ask only when there is work left that a yes would cut short.
+bool context_is_overdue(Context *context);
+
+// The milliseconds that `poll` may sleep; -1 for no limit.
+int watch_timeout(const Watch *watch);
+
+// Sleeps until something that is watched happens, or a stop or reload is asked for. It may return early.
+void context_sleep(Context *context, Watch *watch);
+
+// The same in the midst of a turn, where the host program has no other chance to run.
+void context_await_peer(Context *context, Watch *watch);
+
+#endif

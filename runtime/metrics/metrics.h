@@ -1,0 +1,30 @@
+// --metrics: a run's figures as Prometheus text over HTTP.
+//
+// The pipeline copies its figures out with a few plain stores, and a thread of the server's reads only those copies. So
+// no client can hold the pipeline up, and a pipeline that is held up still answers.
+// Legal order: open, then show and publish at will, close; all on the pipeline's thread. Each ignores a NULL Metrics.
+#ifndef WEIR_METRICS_METRICS_H
+#define WEIR_METRICS_METRICS_H
+
+#include <netdb.h>
+
+#include "engine/engine.h"
+
+typedef struct Metrics Metrics;
+
+// Reads PORT, :PORT, HOST:PORT or [IPV6]:PORT; with no host, that is 127.0.0.1. `freeaddrinfo` frees the result, which
+// is NULL on failure.
+struct addrinfo *metrics_resolve(const char *address, Fault *fault);
+
+// Starts to listen. NULL on failure.
+Metrics *metrics_open(const char *address, Fault *fault);
+
+// From now on the figures are this engine's, which must last until the next call or `metrics_close`.
+void metrics_show(Metrics *metrics, const Engine *engine, uint64_t memory);
+
+// Brings the figures up to date. Call it before every wait; it takes no lock and no memory.
+void metrics_publish(Metrics *metrics, size_t lua_bytes, bool is_waiting);
+
+void metrics_close(Metrics *metrics);
+
+#endif

@@ -1,0 +1,43 @@
+// The account of rows that could not be taken: counted by reason, named on stderr at a bounded rate, written to the
+// rejects file, and offered to the script as the stream `weir.rejects()`.
+#ifndef WEIR_OUTPUT_REJECTS_H
+#define WEIR_OUTPUT_REJECTS_H
+
+#include "channel/channel.h"
+
+// How often rejects of one reason may be named.
+typedef struct Allowance {
+  int64_t refilled_at;
+  unsigned left;
+  uint64_t unnamed;
+} Allowance;
+
+typedef struct Rejects {
+  Context *context;
+  uint64_t counts[REASON_COUNT];
+  uint64_t earlier;  // how many of them came with a checkpoint
+  Allowance allowances[REASON_COUNT];
+  Channel *file;  // NULL without --rejects
+  Step *stream;   // NULL unless the script reads it
+  Buffer record, line;
+} Rejects;
+
+extern const StepKind reject_stream_step;
+
+// `widest_row` is the most bytes that any row takes as JSON.
+void rejects_init(Rejects *rejects, Arena *arena, size_t widest_row);
+
+// `record` is JSON.
+void rejects_add(Rejects *rejects, Step *at, const Fault *fault, Bytes record);
+void rejects_add_row(Rejects *rejects, Step *at, const Fault *fault, const Schema *schema, const Word *row);
+
+// `packed` is msgpack, or empty if the value is gone.
+void rejects_add_value(Rejects *rejects, Step *at, const Fault *fault, Bytes packed);
+
+// Hands on the rows that wait in the stream. Returns whether there were any.
+bool rejects_emit(Rejects *rejects);
+
+uint64_t rejects_total(const Rejects *rejects);
+void rejects_summarize(const Rejects *rejects);
+
+#endif
