@@ -6,11 +6,13 @@ local value = require "weir.connector.value"
 local file = {}
 
 ---@return weir.Connector
-function file.stdin() return value.new { plan = { kind = "file" }, text = "stdin", can_read = true, is_file = true } end
+function file.stdin()
+  return value.new { plan = { kind = "file" }, text = "stdin", can_read = true, is_stream = true, is_finite = true }
+end
 
 ---@return weir.Connector
 function file.stdout()
-  return value.new { plan = { kind = "file" }, text = "stdout", can_write = true, is_file = true }
+  return value.new { plan = { kind = "file" }, text = "stdout", can_write = true, is_stream = true }
 end
 
 ---@return weir.Connector
@@ -20,7 +22,8 @@ function file.discard() return value.new { plan = { kind = "discard" }, text = "
 ---@return weir.Connector
 local function plain(path)
   return value.new {
-    plan = { kind = "file", path = path }, text = path, path = path, can_read = true, can_write = true, is_file = true,
+    plan = { kind = "file", path = path }, text = path, path = path, can_read = true, can_write = true,
+    is_stream = true, is_finite = true, is_rereadable = true,
   }
 end
 
@@ -32,7 +35,7 @@ function file.named(path)
   if not native.is_recording(path) then return plain(path) end
   return value.new {
     plan = { kind = "recording", path = path }, text = "the recording " .. path, path = path,
-    can_read = true, is_recorded = true,
+    can_read = true, is_recorded = true, is_finite = true, is_rereadable = true,
   }
 end
 

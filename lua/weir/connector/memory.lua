@@ -45,7 +45,7 @@ local function packed(what, count, row_at)
   return value.new {
     plan = { kind = "memory", chunks = chunks },
     text = ("%d %s in the script"):format(count, count == 1 and "row" or "rows"),
-    can_read = true, is_file = true, format = "msgpack",
+    can_read = true, is_stream = true, is_finite = true, is_rereadable = true, format = "msgpack",
   }
 end
 
