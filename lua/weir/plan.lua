@@ -18,6 +18,7 @@ local plan = {}
 ---@field lockstep string? why rows must move one at a time
 ---@field is_timeline boolean files are merged strictly by time, rather than each running ahead as far as is safe
 ---@field is_replayed boolean every source can be read again from a checkpoint
+---@field fingerprint integer? with a state directory; see weir/fingerprint.lua
 ---@field is_endless boolean it has no source, only timers
 
 ---@param nodes weir.Node[]
@@ -168,11 +169,11 @@ end
 local function check_whole()
   require_known("--in", graph.settings.inputs, "source")
   require_known("--out", graph.settings.outputs, "sink")
-  local has_end = false
+  local has_end, require_choice = false, require("weir.spool").require_choice or require_when_full
   for _, node in ipairs(graph.nodes) do
     has_end = has_end or node.is_end or false
     if node.kind == "source" then mistake.at(node.where, require_idle, node) end
-    if node.kind == "sink" then mistake.at(node.where, require_when_full, node) end
+    if node.kind == "sink" then mistake.at(node.where, require_choice, node) end
   end
   if #graph.names "source" + #graph.names "every" == 0 then mistake.raise "the script declares no weir.source" end
   if not has_end then
@@ -192,6 +193,7 @@ function plan.make()
   local made = { steps = nodes, limits = limits.current(), functions = functions.plan(),
                  is_endless = #graph.names "source" == 0, is_replayed = channels.are_replayed() }
   made.channels, made.rejects_channel, made.stats_channel = channels.collect()
+  if graph.settings.has_state then made.fingerprint = require("weir.fingerprint").of_script() end
   choose_pace(made)
   return made
 end

@@ -10,6 +10,7 @@
 typedef struct Callback {
   Function function;
   LuaHost *host;
+  uint32_t position;  // among the script's functions
   const char *where;
   int function_reference;
   int window_reference;  // keeps the last window's loan alive until it has been ended
@@ -26,6 +27,7 @@ typedef struct Batch {
   const Field *field;
   Word *const *targets;
   Fault *fault;
+  uint64_t call_number;  // of the call in progress
 } Batch;
 
 // One call. Its result goes to `packed`, or else to `result`.
@@ -49,10 +51,25 @@ static void call_in_time(const Callback *callback, lua_State *lua, int argument_
   if (watchdog_is_overdue(&callback->host->watchdog)) luaL_error(lua, "overdue");
 }
 
+// Counts the call that is about to be made. False if this turn is a replay, in which that call timed out.
+static inline bool begin_call(const Callback *callback, uint64_t *number, Fault *fault) {
+  Timeouts *timeouts = &callback->host->timeouts;
+  *number = timeouts->call_counts[callback->position]++;
+  return !timeouts->recorded_count || !timeouts_replay(timeouts, callback->position, *number, fault);
+}
+
+static void run_protected(const Callback *callback, lua_CFunction body, void *context, const uint64_t *call_number,
+                          Fault *fault) {
+  LuaHost *host = callback->host;
+  if (host_run(host, body, context, callback->where, fault) || !host->has_timed_out) return;
+  timeouts_report(&host->timeouts, callback->position, *call_number, fault);
+}
+
 static int run_batch(lua_State *lua) {
   Batch *batch = lua_touserdata(lua, 1);
   const Callback *callback = batch->callback;
   for (; batch->done < batch->count; batch->done++) {
+    if (!begin_call(callback, &batch->call_number, batch->fault)) break;
     watchdog_restart(&callback->host->watchdog);
     lua_rawgeti(lua, LUA_REGISTRYINDEX, callback->function_reference);
     row_table_push(&callback->tables[0], lua, batch->rows[batch->done], may_reuse_tables(callback));
@@ -69,7 +86,7 @@ static int run_batch(lua_State *lua) {
 }
 
 static size_t call_on_rows(Batch *batch) {
-  host_run(batch->callback->host, run_batch, batch, batch->callback->where, batch->fault);
+  run_protected(batch->callback, run_batch, batch, &batch->call_number, batch->fault);
   return batch->done;
 }
 
@@ -135,7 +152,9 @@ static int run_call(lua_State *lua) {
 }
 
 static bool call_once(Call *call) {
-  host_run(call->callback->host, run_call, call, call->callback->where, call->fault);
+  uint64_t number = 0;
+  if (!begin_call(call->callback, &number, call->fault)) return false;
+  run_protected(call->callback, run_call, call, &number, call->fault);
   if (call->loan) call->loan->view = NULL;
   return call->is_done;
 }
@@ -148,11 +167,12 @@ static bool pack(Function *self, const Argument *arguments, size_t count, Buffer
   return call_once(&(Call){(Callback *)self, arguments, count, .packed = packed, .fault = fault});
 }
 
-Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan) {
+Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position) {
   const Plan *arguments = plan_get(plan, "arguments");
   Callback *callback = ARENA_NEW(arena, Callback);
   *callback = (Callback){.function = {test, compute, call_for_value, pack},
                          .host = host,
+                         .position = position,
                          .where = plan_text(plan, "where"),
                          .tables = ARENA_ARRAY(arena, RowTable, arguments->count),
                          .table_count = arguments->count};

@@ -5,7 +5,8 @@
 #include "script/host.h"
 
 // Reads a weir.FunctionPlan, and then, inside a protected call, the weir.FunctionBinding on top of the stack.
-Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan);
+// `position` is the function's among those of the script, from 0.
+Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position);
 void callback_bind(Function *function, lua_State *lua);
 
 // Of the argument at `position`, from 0.

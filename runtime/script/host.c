@@ -58,6 +58,7 @@ static bool call_limited(LuaHost *host, int argument_count, int result_count, co
   host->open_calls++;
   int status = lua_pcall(host->lua, argument_count, result_count, -argument_count - 2);
   if (status != LUA_OK) {
+    host->has_timed_out = watchdog_is_overdue(&host->watchdog);
     describe_failure(host, status, where, fault);
     lua_pop(host->lua, 1);
   }
@@ -165,7 +166,8 @@ bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *fun
   const Plan *plans = plan_get(plan, "functions"), *limits = plan_get(plan, "limits");
   // The arena may jump out, so it is never used inside a call into Lua.
   *functions = (Functions){ARENA_ARRAY(arena, Function *, plans->count), plans->count};
-  for (size_t i = 0; i < plans->count; i++) functions->items[i] = lifted_create(host, arena, &plans->items[i]);
+  timeouts_init(&host->timeouts, arena, plans->count);
+  for (uint32_t i = 0; i < plans->count; i++) functions->items[i] = lifted_create(host, arena, &plans->items[i], i);
   if (!host_run(host, bind_functions, &(Binding){host, limits, functions}, "script", fault)) return false;
   host->pack_depth = plan_size(limits, "depth");
   watchdog_set_limit(&host->watchdog, plan_int(limits, "call", SECOND));
@@ -178,6 +180,8 @@ bool lua_host_start_watchdog(LuaHost *host, Fault *fault) { return watchdog_star
 void lua_host_pause(LuaHost *host) { watchdog_pause(&host->watchdog); }
 
 void lua_host_resume(LuaHost *host) { watchdog_resume(&host->watchdog); }
+
+Timeouts *lua_host_timeouts(LuaHost *host) { return &host->timeouts; }
 
 size_t lua_host_heap_bytes(const LuaHost *host) {
   return host->is_adopted ? (size_t)lua_gc(host->lua, LUA_GCCOUNT) * 1024 : host->allocator.used;

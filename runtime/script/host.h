@@ -7,6 +7,7 @@
 #include <lua.h>
 
 #include "row/function.h"
+#include "script/timeouts.h"
 
 typedef struct LuaHost LuaHost;
 
@@ -38,6 +39,8 @@ bool lua_host_start_watchdog(LuaHost *host, Fault *fault);
 // Time between these two is not charged to the call in progress, if there is one. They nest, and cost a few stores.
 void lua_host_pause(LuaHost *host);
 void lua_host_resume(LuaHost *host);
+
+Timeouts *lua_host_timeouts(LuaHost *host);
 
 size_t lua_host_heap_bytes(const LuaHost *host);
 

@@ -4,6 +4,7 @@
 
 #include "script/allocator.h"
 #include "script/host.h"
+#include "script/timeouts.h"
 #include "script/watchdog.h"
 
 struct LuaHost {
@@ -11,6 +12,8 @@ struct LuaHost {
   bool is_adopted, is_bound;
   Allocator allocator;
   Watchdog watchdog;
+  Timeouts timeouts;
+  bool has_timed_out;  // of the last call that failed
   size_t pack_depth;
   size_t open_calls;     // more than one when Lua has called the engine, and the engine Lua
   uint64_t ended_calls;  // while this stands still and no call is open, no Lua value can change

@@ -15,6 +15,7 @@ typedef struct Lifted {
   Function *next;
   bool is_last;  // the next is Lua
   LuaHost *host;
+  uint64_t *call_count;  // of this function in this turn
   Expression expression;
   Parameters parameters;
   uint64_t read_at;  // the host's `ended_calls` when the parameters were read
@@ -42,8 +43,8 @@ typedef struct Progress {
 static inline Progress run_group(Lifted *lifted, const Word *const *rows, size_t count) {
   if (!program_holds(lifted)) return (Progress){0, count};
   RowMask failed = expression_run(&lifted->expression, rows, min_size(count, GROUP_ROWS));
-  if (!failed) return (Progress){min_size(count, GROUP_ROWS), 0};
-  size_t computed = (size_t)__builtin_ctzll(failed);
+  size_t computed = failed ? (size_t)__builtin_ctzll(failed) : min_size(count, GROUP_ROWS);
+  if (!failed) return (Progress){computed, 0};
   return (Progress){computed, lifted->is_last ? 1 : count - computed};
 }
 
@@ -52,6 +53,7 @@ static size_t test(Function *self, const Word *const *rows, size_t count, bool *
   size_t done = 0;
   while (done < count) {
     Progress progress = run_group(lifted, rows + done, count - done);
+    *lifted->call_count += progress.computed;
     RowMask passes = lifted->expression.passes->bits;
     for (size_t i = 0; i < progress.computed; i++, passes >>= 1) passed[done++] = passes & 1;
     if (!progress.left) continue;
@@ -87,6 +89,7 @@ static size_t compute(Function *self, const Word *const *rows, size_t count, con
   while (done < count) {
     Progress progress = run_group(lifted, rows + done, count - done);
     for (size_t i = 0; i < progress.computed; i++, done++) {
+      ++*lifted->call_count;
       if (!store_output(lifted->expression.result, i, field, targets[done], fault)) return done;
     }
     if (!progress.left) continue;
@@ -115,6 +118,7 @@ static bool call(Function *self, const Argument *arguments, size_t count, Value 
   if (!program_holds(lifted) || expression_run_one(expression, rows)) {
     return lifted->next->call(lifted->next, arguments, count, result, fault);
   }
+  ++*lifted->call_count;
   for (size_t i = 0; i < expression->change_count; i++) {
     const Change *change = &expression->changes[i];
     if (is_same_time(change, arguments[0].state)) continue;
@@ -146,13 +150,14 @@ static void init_program(Lifted *lifted, Arena *arena, const Plan *program, cons
   lifted->old_state = ARENA_ARRAY(arena, Word, lifted->state_words);
 }
 
-Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan) {
+Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position) {
   const Plan *programs = plan_get(plan, "programs");
-  Function *in_lua = callback_create(host, arena, plan), *first = in_lua;
+  Function *in_lua = callback_create(host, arena, plan, position), *first = in_lua;
   for (size_t i = programs->count; i-- > 0;) {
     Lifted *lifted = ARENA_NEW(arena, Lifted);
     *lifted =
         (Lifted){.function = {test, compute, call, pack}, .next = first, .is_last = first == in_lua, .host = host};
+    lifted->call_count = &host->timeouts.call_counts[position];
     init_program(lifted, arena, &programs->items[i], in_lua, plan_get(plan, "arguments")->count);
     first = &lifted->function;
   }

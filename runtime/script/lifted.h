@@ -5,7 +5,7 @@
 #include "script/host.h"
 
 // As in callback.h. A function without programs is just that callback.
-Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan);
+Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position);
 void lifted_bind(Function *function, lua_State *lua);
 
 #endif

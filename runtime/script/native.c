@@ -1,14 +1,17 @@
 #include "script/native.h"
 
 #include <lauxlib.h>
+#include <stdio.h>
 
 #include "codec/write/json_text.h"
 #include "connector/recording.h"
+#include "connector/support.h"
 #include "script/host.h"
 #include "script/pack.h"
 #include "script/row_table.h"
+#include "script/standard.h"
 
-enum { FIRST_PACK_BYTES = 512, PACK_DEPTH = 200, ESCAPE_GROWTH = 4 };
+enum { FIRST_PACK_BYTES = 512, PACK_DEPTH = 200, ESCAPE_GROWTH = 4, HASHED_BLOCK_BYTES = 16384 };
 
 static const char ENGINE_KEY = 0;  // its address is a key in Lua's registry
 
@@ -84,6 +87,26 @@ static int is_recording(lua_State *lua) {
   return 1;
 }
 
+// `native.hash(text, seed)`
+static int hash(lua_State *lua) {
+  lua_pushinteger(lua, (lua_Integer)checksum_of(check_bytes(lua, 1), (uint64_t)luaL_checkinteger(lua, 2)));
+  return 1;
+}
+
+// `native.hash_file(path, seed)`. A file that cannot be read gives the seed.
+static int hash_file(lua_State *lua) {
+  uint64_t sum = (uint64_t)luaL_checkinteger(lua, 2);
+  FILE *file = fopen(luaL_checkstring(lua, 1), "rbe");
+  char block[HASHED_BLOCK_BYTES];
+  for (size_t size = sizeof block; file && size == sizeof block;) {
+    size = fread(block, 1, sizeof block, file);
+    sum = checksum_of((Bytes){block, size}, sum);
+  }
+  if (file) fclose(file);
+  lua_pushinteger(lua, (lua_Integer)sum);
+  return 1;
+}
+
 // Reads the weir.Field at index 1. Its text stays on the stack.
 static Field check_field(lua_State *lua) {
   static const char *const keys[] = {"name", "type", "size", "unit", "optional"};
@@ -137,6 +160,9 @@ int native_open(lua_State *lua) {
                                        {"escape", escape},
                                        {"size_text", show_size},
                                        {"is_recording", is_recording},
+                                       {"hash", hash},
+                                       {"hash_file", hash_file},
+                                       {"loaded_files", standard_loaded_files},
                                        {"cell", cell},
                                        {"measure", native_measure},
                                        {"send", send},

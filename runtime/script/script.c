@@ -74,6 +74,7 @@ static void push_request(lua_State *lua, const ScriptRequest *request) {
   set_text(lua, "format", request->format);
   set_flag(lua, "pushes", request->pushes);
   set_flag(lua, "takes", request->takes);
+  set_flag(lua, "has_state", request->has_state);
   set_list(lua, "arguments", request->arguments);
   set_list(lua, "inputs", request->inputs);
   set_list(lua, "outputs", request->outputs);
@@ -123,6 +124,18 @@ bool script_bind(Script *script, Arena *arena, Fault *fault) {
   lua_pop(lua, 1);
   return protect(script, lighten, NULL, fault) &&
          lua_host_bind(script->host, arena, script->plan, &script->functions, fault);
+}
+
+uint64_t script_fingerprint(const Script *script) { return (uint64_t)plan_int(script->plan, "fingerprint", 0); }
+
+void script_watch_timeouts(Script *script, TimeoutHook hook, void *context) {
+  Timeouts *timeouts = lua_host_timeouts(script->host);
+  timeouts->hook = hook;
+  timeouts->hook_context = context;
+}
+
+void script_begin_turn(Script *script, const TimedOutCall *recorded, size_t recorded_count) {
+  timeouts_begin_turn(lua_host_timeouts(script->host), recorded, recorded_count);
 }
 
 void script_attach(Script *script, Engine *engine) { native_attach(state_of(script), engine); }

@@ -4,6 +4,7 @@
 #define WEIR_SCRIPT_SCRIPT_H
 
 #include "engine/engine.h"
+#include "script/timeouts.h"
 
 struct lua_State;
 
@@ -14,7 +15,8 @@ typedef struct ScriptRequest {
   const char *const *arguments, *const *inputs, *const *outputs;
   const char *rejects, *stats, *format;
   bool pushes, takes, has_watchdog;
-  Bytes state;  // what `script_save_state` gave
+  bool has_state;  // a state directory is given, to `run` or to `check`
+  Bytes state;     // what `script_save_state` gave
 } ScriptRequest;
 
 typedef struct Script {
@@ -30,6 +32,14 @@ bool script_load(Script *script, const ScriptRequest *request, const Console *co
 
 // Sets `plan` and `functions`. Call within `arena_try`.
 bool script_bind(Script *script, Arena *arena, Fault *fault);
+
+// With `has_state`, a hash of the script's text, the files that it loaded, its arguments and its static tables.
+uint64_t script_fingerprint(const Script *script);
+
+// For the journal; see timeouts.h. The hook hears of each call that runs past the `call` limit. The calls in `recorded`
+// fail in the coming turn without being run, and the hook does not hear of those.
+void script_watch_timeouts(Script *script, TimeoutHook hook, void *context);
+void script_begin_turn(Script *script, const TimedOutCall *recorded, size_t recorded_count);
 
 // Lets handlers send through this engine; NULL stops that.
 void script_attach(Script *script, Engine *engine);

@@ -24,13 +24,31 @@ static int call_with_text_mode(lua_State *lua, int mode_at) {
 
 static int load_text(lua_State *lua) { return call_with_text_mode(lua, 3); }
 
-static int load_text_file(lua_State *lua) { return call_with_text_mode(lua, 2); }
+int standard_loaded_files(lua_State *lua) {
+  luaL_getsubtable(lua, LUA_REGISTRYINDEX, "weir.loaded_files");
+  return 1;
+}
+
+// The path is the first argument, unless standard input is meant.
+static void note_loaded_file(lua_State *lua) {
+  if (lua_type(lua, 1) != LUA_TSTRING) return;
+  standard_loaded_files(lua);
+  lua_pushboolean(lua, true);
+  lua_setfield(lua, -2, lua_tostring(lua, 1));
+  lua_pop(lua, 1);
+}
+
+static int load_text_file(lua_State *lua) {
+  note_loaded_file(lua);
+  return call_with_text_mode(lua, 2);
+}
 
 static int count_results(lua_State *lua, int status, lua_KContext context) { return lua_gettop(lua) - 1; }
 
 static int do_text_file(lua_State *lua) {
   const char *path = luaL_optstring(lua, 1, NULL);
   lua_settop(lua, 1);
+  note_loaded_file(lua);
   if (luaL_loadfilex(lua, path, "t") != LUA_OK) return lua_error(lua);
   lua_callk(lua, 0, LUA_MULTRET, 0, count_results);
   return count_results(lua, LUA_OK, 0);

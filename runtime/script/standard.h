@@ -8,4 +8,7 @@
 // Raises if memory runs out.
 void standard_open(lua_State *lua, Watchdog *watchdog);
 
+// Pushes the set of paths that have been given to `dofile` or `loadfile`.
+int standard_loaded_files(lua_State *lua);
+
 #endif
