@@ -1,0 +1,133 @@
+// InfluxDB's line protocol: `measurement,tag=value field=value timestamp`, one line for each row.
+// lua/weir/connector/influx.lua has chosen the tags and fields, and escaped their names.
+#include "codec/write/json_text.h"
+#include "codec/write/writer.h"
+
+enum { TEXT_GROWTH = 2 };  // a backslash before each byte
+
+typedef struct InfluxWriter {
+  Writer writer;
+  Column measurement;  // only its label is used
+  Column *tags, *values;
+  size_t tag_count, value_count;
+  bool has_time;
+  size_t time_at;  // the word of the row that holds the timestamp
+} InfluxWriter;
+
+// What follows the backslash in each byte's escape; 0 for a byte that stands for itself. The protocol has no escape for
+// a line end. It is written as the two characters `\n` or `\r`, as Telegraf does, and InfluxDB stores those.
+typedef char Escapes[UINT8_MAX + 1];
+static const Escapes TAG_ESCAPES = {[','] = ',', ['='] = '=', [' '] = ' ', ['\n'] = 'n', ['\r'] = 'r'};
+static const Escapes STRING_ESCAPES = {['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r'};
+
+// Returns the end, or NULL if the text is not UTF-8.
+static inline char *put_escaped(char *to, Bytes text, const Escapes escapes) {
+  unsigned seen = 0;
+  for (size_t i = 0; i < text.size; i++) {
+    unsigned char byte = (unsigned char)text.data[i];
+    seen |= byte;
+    if (escapes[byte]) *to++ = '\\';
+    *to++ = (char)(escapes[byte] ? escapes[byte] : byte);
+  }
+  return seen < 0x80 || cxx_is_utf8(text.data, text.size) ? to : NULL;
+}
+
+// A tag's backslash cannot be escaped. One that ends the tag, or comes before a separator, would be read as the escape
+// of that separator, and the rest of the line as part of the tag or the other way round.
+static inline bool has_ambiguous_backslash(Bytes tag) {
+  for (size_t i = 0; i < tag.size; i++) {
+    if (tag.data[i] != '\\') continue;
+    if (i + 1 == tag.size || tag.data[i + 1] == ',' || tag.data[i + 1] == '=' || tag.data[i + 1] == ' ') return true;
+  }
+  return false;
+}
+
+// InfluxDB fixes a field's type at its first value, so a time is always an integer, in nanoseconds.
+static inline Value load(const Field *field, const Word *row) {
+  if (field->type != TYPE_TIME || field_is_missing(field, row)) return field_load(field, row);
+  return (Value){VALUE_INTEGER, .integer = row[field->at].integer};
+}
+
+static char *refuse(const Column *column, const char *problem, Fault *fault) {
+  fault_set(fault, REASON_TYPE, "`%s` %s, so line protocol cannot hold it", column->field.name, problem);
+  return NULL;
+}
+
+// The protocol has no empty tag, so one is left out like a missing one. Returns the end, or NULL with a fault.
+static inline char *put_tag(char *to, const Column *tag, const Word *row, Fault *fault) {
+  Value value = load(&tag->field, row);
+  if (value.kind == VALUE_MISSING || (value.kind == VALUE_TEXT && value.text.size == 0)) return to;
+  to = writer_put_label(to, tag);
+  if (value.kind != VALUE_TEXT) return json_put_scalar(to, &value);
+  if (has_ambiguous_backslash(value.text)) {
+    return refuse(tag, "is a tag with a backslash at its end or before a space, a comma or =", fault);
+  }
+  to = put_escaped(to, value.text, TAG_ESCAPES);
+  return to ? to : refuse(tag, "is not UTF-8", fault);
+}
+
+// Returns the end, or NULL with a fault.
+static inline char *put_value(char *to, const Column *column, const Word *row, Fault *fault) {
+  Value value = load(&column->field, row);
+  if (value.kind == VALUE_MISSING) return to;
+  to = writer_put_label(to, column);
+  if (value.kind != VALUE_TEXT) {
+    to = json_put_scalar(to, &value);
+    if (value.kind == VALUE_INTEGER) *to++ = 'i';
+    return to;
+  }
+  *to++ = '"';
+  to = put_escaped(to, value.text, STRING_ESCAPES);
+  if (!to) return refuse(column, "is not UTF-8", fault);
+  *to++ = '"';
+  return to;
+}
+
+static bool write_row(Encoder *encoder, const Word *row, Buffer *out, Fault *fault) {
+  InfluxWriter *self = (InfluxWriter *)encoder;
+  char *to = writer_put_label(out->data + out->size, &self->measurement);
+  for (size_t i = 0; to && i < self->tag_count; i++) to = put_tag(to, &self->tags[i], row, fault);
+  char *first_value = to;
+  for (size_t i = 0; to && i < self->value_count; i++) to = put_value(to, &self->values[i], row, fault);
+  if (!to) return false;
+  if (to == first_value) return fault_set(fault, REASON_MISSING, "line protocol needs a value, and all are missing");
+  *first_value = ' ';  // in place of its label's comma
+  if (self->has_time) {
+    *to++ = ' ';
+    to = cxx_write_integer(to, row[self->time_at].integer);
+  }
+  *to++ = '\n';
+  return writer_accept(&self->writer, out, to);
+}
+
+static Bytes make_label(Arena *arena, const char *before, const char *name, const char *after) {
+  Buffer label = arena_buffer(arena, strlen(name) + LABEL_STRIDE);
+  buffer_print(&label, "%s%s%s", before, name, after);
+  return buffer_bytes(&label);
+}
+
+static Column *make_columns(const EncoderSetup *setup, const Plan *list) {
+  Column *columns = ARENA_ARRAY(setup->arena, Column, list->count);
+  for (size_t i = 0; i < list->count; i++) {
+    columns[i].field = *schema_find(setup->schema, plan_text(&list->items[i], "name"));
+    columns[i].label = make_label(setup->arena, ",", plan_text(&list->items[i], "key"), "=");
+  }
+  return columns;
+}
+
+Writer *influx_writer_create(const EncoderSetup *setup) {
+  InfluxWriter *self = writer_create(setup, sizeof *self, NULL);
+  const Plan *plan = plan_get(setup->plan, "influx");
+  const char *time_field = plan_text(plan, "time_field");
+  self->measurement.label = make_label(setup->arena, "", plan_text(plan, "measurement"), "");
+  self->tags = make_columns(setup, plan_get(plan, "tags"));
+  self->tag_count = plan_get(plan, "tags")->count;
+  self->values = make_columns(setup, plan_get(plan, "values"));
+  self->value_count = plan_get(plan, "values")->count;
+  self->has_time = time_field || plan_flag(plan, "has_time");
+  self->time_at = time_field ? schema_find(setup->schema, time_field)->at : 0;
+  self->writer.encoder.row = write_row;
+  self->writer.encoder.max_record_bytes =
+      self->measurement.label.size + writer_row_bytes(setup->schema, TEXT_GROWTH) + NUMBER_TEXT_BYTES + strlen(" \n");
+  return &self->writer;
+}
