@@ -1,6 +1,7 @@
 #include "cli/top/scrape.h"
 
 #include <errno.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
