@@ -7,16 +7,16 @@ local fields = {}
 
 ---@class weir.Field
 ---@field name string
----@field type "int"|"float"|"bool"|"string"|"time"
+---@field type "int"|"float"|"bool"|"string"|"time"|"any"
 ---@field optional boolean
----@field size integer? the most bytes of a string
+---@field size integer? the most bytes of a string, or of an `any` as msgpack
 ---@field is_unbounded boolean? a static table's string, whose size is that of its values
 ---@field unit integer? nanoseconds in a time's unit
 
-local DEFAULT_STRING_BYTES = 64
+local DEFAULT_BYTES = { string = 64, any = 1024 }
 fields.MAX_STRING_BYTES = 1 << 24
 
-local TYPES = { "int", "float", "bool", "string", "time(s)", "time(ms)", "time(us)", "time(ns)" }
+local TYPES = { "int", "float", "bool", "string", "time(s)", "time(ms)", "time(us)", "time(ns)", "any" }
 local TIME_UNITS = { "s", "ms", "us", "ns" }
 
 ---A field from a type as scripts write it, such as "string(8)?".
@@ -27,12 +27,12 @@ function fields.parse(name, text)
   local label = ("the type of `%s`"):format(check.name(name, "a field's name"))
   local base, mark = check.text(text, label):match "^(.-)(%??)$"
   local field = { name = name, type = base:match "^%a*", optional = mark == "?" }
-  local size = base:match "^string%((%d+)%)$"
+  local size = DEFAULT_BYTES[field.type] and base:match "^%a+%((%d+)%)$"
   if size then
     field.size = check.between(1, fields.MAX_STRING_BYTES)(tonumber(size), ("the size of `%s`"):format(name))
   else
     check.one_of(table.unpack(TYPES))(base, label)
-    field.size = base == "string" and DEFAULT_STRING_BYTES or nil
+    field.size = DEFAULT_BYTES[base]
     field.unit = duration.UNITS[base:match "%((%a+)%)"]
   end
   return field

@@ -64,14 +64,15 @@ local function extension_of(connector) return connector.path and connector.path:
 ---@return string|function|nil
 local function stated_format(options, connector)
   if connector.format then return connector.format end
-  local by_extension = connector.is_file and BY_EXTENSION[extension_of(connector)] or nil
+  local by_extension = connector.is_stream and BY_EXTENSION[extension_of(connector)] or nil
   return options.is_overridden and by_extension or options.format or by_extension
 end
 
 ---@param connector table
 ---@return string
 local function default_format(connector)
-  if not connector.is_file then return "msgpack" end
+  if connector.default_format then return connector.default_format end
+  if not connector.is_stream then return "msgpack" end
   if connector.path and not connector.path:find "^/dev/" then
     mistake.raise('%s needs a `format`, or a name that ends in .csv, .json, .jsonl or .msgpack%s', connector.path,
       extension_of(connector) == "gz" and "; weir.stdin() and weir.stdout() can go through zcat and gzip" or "")
@@ -89,7 +90,7 @@ function format.of_file(connector) return stated_format({}, connector) or defaul
 ---@param connector table
 ---@return string?
 local function compression_of(options, connector)
-  if not connector.is_file then return options.compression end
+  if not connector.is_stream then return options.compression end
   if options.compression and not options.is_overridden then
     mistake.raise("`compression` is for messages; pipe a file through zcat or gzip")
   end
@@ -123,7 +124,7 @@ end
 local function reading_format(options, connector, is_all_meta)
   local stated = stated_format(options, connector)
   local needs_no_record = is_all_meta and not options.unnest and type(stated) ~= "function"
-  if needs_no_record and not (connector.is_file and stated) then return "raw" end
+  if needs_no_record and not (connector.is_stream and stated) then return "raw" end
   return stated or default_format(connector)
 end
 

@@ -19,9 +19,9 @@ routing.checkers = { topic = check.list_of(check.text), frame = check.count, sep
 function routing.add(node, attachment, own)
   local options = attachment.options
   for _, option in ipairs { "topic", "frame", "separator" } do
-    if own.is_file and options[option] then mistake.raise("`%s` is for messages, and %s has none", option, own.text) end
+    if own.is_stream and options[option] then mistake.raise("`%s` is for messages, and %s has none", option, own.text) end
   end
-  if attachment.connector.is_file or attachment.connector.format then return end
+  if attachment.connector.is_stream or attachment.connector.format then return end
   node.topics, node.frame = options.topic or own.topic, options.frame or own.frame
   node.separator = options.separator or own.separator
 end

@@ -17,6 +17,9 @@ char *number_write_real(char *to, double real);
 // "NaN", "inf" and "Infinity" do.
 bool number_from_text(Bytes text, Value *number);
 
+// Tells a VALUE_LITERAL that is a number from a NaN or an infinity.
+static inline bool literal_has_digits(Bytes literal) { return literal.size && is_digit(literal.data[literal.size - 1]); }
+
 // The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end.
 const char *number_scan_long(const char *start, const char *at, const char *end, Value *number);
 

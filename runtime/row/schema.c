@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "row/packed.h"
+
 static Type type_named(const char *name) {
-  static const char *const names[] = {"int", "float", "bool", "string", "time"};
+  static const char *const names[] = {"int", "float", "bool", "string", "time", "any"};
   size_t type = 0;
   while (type + 1 < COUNT_OF(names) && strcmp(names[type], name) != 0) type++;
   return (Type)type;
@@ -16,7 +18,7 @@ Field field_from_plan(const Plan *field, size_t at) {
                  .type = type,
                  .optional = plan_flag(field, "optional"),
                  .at = at,
-                 .value_words = type == TYPE_STRING ? words_for(max_bytes + sizeof(uint32_t)) : 1,
+                 .value_words = type_has_bytes(type) ? words_for(max_bytes + sizeof(uint32_t)) : 1,
                  .max_bytes = max_bytes,
                  .unit = plan_int(field, "unit", 1)};
 }
@@ -41,8 +43,15 @@ const Field *schema_find(const Schema *schema, const char *name) {
 
 int cell_compare(const Field *field, const Word *a, const Word *b) {
   if (field->type == TYPE_FLOAT) return (a->real > b->real) - (a->real < b->real);
-  if (field->type != TYPE_STRING) return (a->integer > b->integer) - (a->integer < b->integer);
+  if (!type_has_bytes(field->type)) return (a->integer > b->integer) - (a->integer < b->integer);
   return bytes_compare(cell_text(a, field->value_words), cell_text(b, field->value_words));
+}
+
+// A cell of zeros stands for a missing value, or for one that no step reads.
+static bool is_valid_any(const Field *field, Bytes packed) {
+  if (packed.size > field->max_bytes) return false;
+  Cursor cursor = cursor_of(packed);
+  return packed.size == 0 || (packed_skip(&cursor, PACKED_MAX_DEPTH) == SCAN_OK && cursor.at == cursor.end);
 }
 
 bool cell_is_valid(const Field *field, const Word *cell) {
@@ -53,6 +62,8 @@ bool cell_is_valid(const Field *field, const Word *cell) {
       return cell->bits <= 1;
     case TYPE_STRING:
       return cell_text(cell, field->value_words).size <= field->max_bytes;
+    case TYPE_ANY:
+      return is_valid_any(field, cell_text(cell, field->value_words));
     default:
       return true;
   }

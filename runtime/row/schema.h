@@ -5,6 +5,7 @@
 //   int, bool (0 or 1), time (nanoseconds)   one word, `integer`
 //   float                                    one word, `real`, always finite
 //   string(N)                                the bytes, zeros, and the length in the last four bytes
+//   any(N)                                   the same, where the bytes are one sound msgpack value
 // and, if the field is optional, one more word that is 1 when the value is missing. The rest of a missing cell is
 // zero. Equal values therefore have equal cells, but for 0.0 and -0.0.
 #ifndef WEIR_ROW_SCHEMA_H
@@ -14,7 +15,7 @@
 #include "base/arena.h"
 #include "base/plan.h"
 
-typedef enum Type { TYPE_INT, TYPE_FLOAT, TYPE_BOOL, TYPE_STRING, TYPE_TIME } Type;
+typedef enum Type { TYPE_INT, TYPE_FLOAT, TYPE_BOOL, TYPE_STRING, TYPE_TIME, TYPE_ANY } Type;
 
 typedef struct Field {
   const char *name;
@@ -22,7 +23,7 @@ typedef struct Field {
   bool optional;
   size_t at;           // the cell's first word in the row
   size_t value_words;  // without the missing flag
-  size_t max_bytes;    // of a string
+  size_t max_bytes;    // of a string or an `any`
   int64_t unit;        // nanoseconds in a time's declared unit
   bool is_event_time;  // of its source, so it cannot be made optional
 } Field;
@@ -41,6 +42,9 @@ const Schema *schema_from_plan(Arena *arena, const Plan *fields);
 const Field *schema_find(const Schema *schema, const char *name);
 
 static inline int64_t row_time(const Word *row) { return row[0].integer; }
+
+// Whether the cell holds bytes and their length, rather than one word.
+static inline bool type_has_bytes(Type type) { return type == TYPE_STRING || type == TYPE_ANY; }
 
 static inline size_t field_words(const Field *field) { return field->value_words + field->optional; }
 
@@ -73,6 +77,14 @@ static inline Bytes field_text(const Field *field, const Word *row) {
   return cell_text(row + field->at, field->value_words);
 }
 
+// Completes a cell whose first `size` bytes have been written in place.
+static inline void field_end_text(const Field *field, Word *row, size_t size) {
+  Word *cell = row + field->at;
+  memset((char *)cell + size, 0, field->value_words * sizeof(Word) - size);
+  cell[field->value_words - 1].bits |= (uint64_t)size << 32;
+  field_set_present(field, row);
+}
+
 // The text must fit `max_bytes`.
 static inline void field_set_text(const Field *field, Word *row, Bytes text) {
   Word *cell = row + field->at;
@@ -82,7 +94,8 @@ static inline void field_set_text(const Field *field, Word *row, Bytes text) {
   field_set_present(field, row);
 }
 
-// Orders two values of a field's type, neither missing: negative, zero or positive. Strings go by their bytes.
+// Orders two values of a field's type, neither missing: negative, zero or positive. Strings go by their bytes,
+// and so does an `any`, in an order that means nothing to a user.
 int cell_compare(const Field *field, const Word *a, const Word *b);
 
 // Whether a cell that was loaded keeps the rules above. Its missing flag is not looked at.

@@ -22,6 +22,11 @@ static inline Bytes text_trim(Bytes text) {
   return text;
 }
 
+// Firmware in C often sends a string together with its terminator.
+static inline Bytes text_without_last_nul(Bytes text) {
+  return (Bytes){text.data, text.size - (text.size && text.data[text.size - 1] == '\0')};
+}
+
 // Whether the two are equal but for the case of ASCII letters.
 static inline bool text_is_like(Bytes a, Bytes b) {
   size_t same = 0;

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "row/number_text.h"
+#include "row/packed.h"
 #include "row/time_text.h"
 
 #define TWO_TO_THE_63 0x1p63
@@ -24,6 +25,7 @@ static Phrase value_phrase(const Value *value) {
   if (value->kind == VALUE_UNSIGNED) snprintf(phrase.text, room, "%" PRIu64, (uint64_t)value->integer);
   if (value->kind == VALUE_REAL) *number_write_real(phrase.text, value->real) = '\0';
   if (value->kind == VALUE_TEXT) snprintf(phrase.text, room, "\"%.*s\"", EXCERPT(value->text));
+  if (value->kind == VALUE_PACKED) snprintf(phrase.text, room, "a value of type any");
   if (value->kind == VALUE_OTHER) snprintf(phrase.text, room, "%.*s", EXCERPT(value->text));
   return phrase;
 }
@@ -35,8 +37,8 @@ static const char *unit_name(int64_t unit) {
 static Phrase type_phrase(const Field *field) {
   static const char *const names[] = {"int", "float", "bool"};
   Phrase phrase;
-  if (field->type == TYPE_STRING) {
-    snprintf(phrase.text, sizeof phrase.text, "string(%zu)", field->max_bytes);
+  if (type_has_bytes(field->type)) {
+    snprintf(phrase.text, sizeof phrase.text, "%s(%zu)", field->type == TYPE_ANY ? "any" : "string", field->max_bytes);
   } else if (field->type == TYPE_TIME) {
     snprintf(phrase.text, sizeof phrase.text, "time(%s)", unit_name(field->unit));
   } else {
@@ -156,6 +158,30 @@ static bool store_missing(const Field *field, Word *row, const char *what, Fault
   return true;
 }
 
+Value value_of_literal(Bytes literal) {
+  Value number;
+  if (!number_from_text(literal, &number) || !isfinite(as_real(&number))) return (Value){.kind = VALUE_MISSING};
+  return (Value){VALUE_REAL, .real = as_real(&number)};
+}
+
+// A null, and a NaN in JSON, are missing as they are for any other type. Inside a list or map they stay.
+static bool store_any(const Field *field, Word *row, const Value *value, Fault *fault) {
+  if (value->kind == VALUE_OTHER) return wrong_type(field, value, "", fault);
+  Token first = {.value = *value};
+  if (value->kind == VALUE_PACKED) packed_next(&(Cursor){value->text.data, value->text.data + value->text.size}, &first);
+  if (first.value.kind == VALUE_MISSING || (first.value.kind == VALUE_LITERAL && !literal_has_digits(first.value.text))) {
+    return store_missing(field, row, "missing", fault);
+  }
+  size_t size = packed_size(value);
+  if (size > field->max_bytes) {
+    return fault_set(fault, REASON_RANGE, "`%s` takes %zu bytes, which is too long for %s; \"any(%zu)\" would take it",
+                     field->name, size, type_phrase(field).text, size);
+  }
+  packed_write((char *)(row + field->at), value);
+  field_end_text(field, row, size);
+  return true;
+}
+
 // "9007199254740993.0" is an integer that no float holds.
 static Bytes without_zero_fraction(Bytes text) {
   size_t size = text.size;
@@ -183,8 +209,15 @@ static bool store_present(const Field *field, Word *row, const Value *value, con
 
 __attribute__((noinline)) static bool store_converted(const Field *field, Word *row, const Value *value, Fault *fault) {
   if (value->kind == VALUE_MISSING) return store_missing(field, row, "missing", fault);
+  if (field->type == TYPE_ANY) return store_any(field, row, value, fault);
+  Value spelled, literal;
+  if (value->kind == VALUE_LITERAL) {
+    // As text, a long number keeps all its digits for an int or a string.
+    literal = (Value){VALUE_TEXT, .text = value->text};
+    if (!literal_has_digits(value->text)) number_from_text(value->text, &literal);
+    value = &literal;
+  }
   const Value *number = value;
-  Value spelled;
   if (value->kind == VALUE_TEXT && field->type != TYPE_STRING) {
     Bytes text = text_trim(value->text);
     if (text.size == 0) return store_missing(field, row, "empty", fault);

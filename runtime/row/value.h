@@ -13,9 +13,11 @@ typedef enum ValueKind {
   VALUE_REAL,
   VALUE_TEXT,
   VALUE_OTHER,  // fits no field; `text` says what it is, such as "a table"
-  // Only decoders make these two.
+  VALUE_PACKED,  // `text` is one sound msgpack value: what an `any` holds
+  // Only decoders make these three.
   VALUE_UNSIGNED,  // `integer` holds the bits of a number from 2^63 to 2^64-1
   VALUE_INSTANT,
+  VALUE_LITERAL,  // `text` is a JSON number that 64 bits would change, or a NaN or infinity
 } ValueKind;
 
 typedef struct Value {
@@ -35,6 +37,9 @@ static inline Value value_of_time(int64_t time, int64_t unit) {
   return (Value){VALUE_REAL, .real = (double)whole + (double)rest / (double)unit};
 }
 
+// What a VALUE_LITERAL is where its text cannot be kept: the nearest float, or missing if that is not finite.
+Value value_of_literal(Bytes literal);
+
 // A field as functions and sinks see it. Text points into the row.
 static inline Value field_load(const Field *field, const Word *row) {
   if (field_is_missing(field, row)) return (Value){.kind = VALUE_MISSING};
@@ -47,6 +52,8 @@ static inline Value field_load(const Field *field, const Word *row) {
       return (Value){VALUE_BOOL, .integer = row[field->at].integer};
     case TYPE_STRING:
       return (Value){VALUE_TEXT, .text = field_text(field, row)};
+    case TYPE_ANY:
+      return (Value){field_text(field, row).size ? VALUE_PACKED : VALUE_MISSING, .text = field_text(field, row)};
     default:
       return value_of_time(row[field->at].integer, field->unit);
   }

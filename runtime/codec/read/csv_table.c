@@ -32,7 +32,7 @@ static bool read_cell(CsvTable *self, Binding *binding, Bytes cell, Fault *fault
   Value *value = &binding->found.value;
   *value = (Value){is_missing(self, field, cell) ? VALUE_MISSING : VALUE_TEXT, .text = cell};
   if (value->kind == VALUE_MISSING) return true;
-  if (field->type == TYPE_STRING) {
+  if (type_has_bytes(field->type)) {
     return utf8_is_valid(cell) || fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
   }
   bool is_date = binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-');
@@ -53,7 +53,7 @@ static inline Bytes cell_of(const CsvTable *self, size_t binding) {
 static inline bool store_plain_cell(const CsvTable *self, const Binding *binding, Bytes cell, bool is_padded,
                                     Word *row) {
   const Field *field = &binding->field;
-  if (cell.size == 0 || field->type == TYPE_BOOL || binding->time_format || binding->counts_days) return false;
+  if (cell.size == 0 || field->type == TYPE_BOOL || field->type == TYPE_ANY || binding->time_format || binding->counts_days) return false;
   if (field->type == TYPE_STRING) return is_padded && utf8_is_valid(cell) && quick_store_string(field, cell, row);
   Value number;
   const char *end = number_scan(cell.data, cell.data + cell.size, false, &number);

@@ -1,13 +1,13 @@
 // JSON records, one after another or in lists, in any spacing. After a record with no proper end, reading goes on at
 // the next line if records are lines, and else at the next line that starts one.
+#include "codec/json.h"
 #include "codec/read/json_extent.h"
-#include "codec/read/json_pack.h"
 #include "codec/read/json_scalar.h"
 #include "codec/read/layouts.h"
 
 typedef struct JsonReader {
   Reader reader;
-  JsonPacker packer;
+  Buffer packed;
   bool has_started, has_line_records;
   uint64_t list_indent;  // of the records in the list that is open
   // Ways of passing a rejected record, of which at most one is under way.
@@ -96,9 +96,16 @@ static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
 static bool parse(JsonReader *self, Bytes json, Fault *fault) {
   Reader *reader = &self->reader;
   if (*json.data != '{' && *json.data != '[') return fault_set(fault, REASON_MALFORMED, NO_RECORD);
-  if (!json_pack(&self->packer, json, &reader->packed, fault)) return false;
+  self->packed.size = 0;
+  Cursor rest = cursor_of(json);
+  JsonStatus status = json_parse(&rest, &self->packed, reader->setup.depth_limit);
+  if (status == JSON_OK && rest.at < rest.end) status = JSON_BAD_SYNTAX;
+  if (status == JSON_BAD_UTF8) return fault_set(fault, REASON_MALFORMED, "the JSON is not UTF-8; " ENCODING_ADVICE);
+  if (status == JSON_TOO_DEEP) return fault_too_deep(fault, &reader->setup), false;
+  if (status != JSON_OK) return json_explain(status, rest, reader->setup.depth_limit, fault);
+  reader->packed = buffer_bytes(&self->packed);
   reader->raw = json;
-  paths_find(&reader->paths, &(Cursor){reader->packed.data, self->packer.to}, SIZE_MAX);
+  paths_find(&reader->paths, &(Cursor){reader->packed.data, reader->packed.data + reader->packed.size}, SIZE_MAX);
   return true;
 }
 
@@ -229,12 +236,6 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
 
 // Life cycle ---------------------------------------------------------------------------------------------------------
 
-static bool open_parser(Decoder *decoder, Fault *fault) {
-  return json_packer_open(&((JsonReader *)decoder)->packer, fault);
-}
-
-static void close_parser(Decoder *decoder) { json_packer_close(&((JsonReader *)decoder)->packer); }
-
 static void persist(Decoder *decoder, Archive *archive) {
   JsonReader *self = (JsonReader *)decoder;
   reader_persist(decoder, archive);
@@ -251,11 +252,7 @@ Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault) {
   if (!self) return NULL;
   self->reader.layouts = layouts_create(&self->reader, true);
   if (!setup->is_file) self->reader.copy = padded_buffer(setup->arena, setup->message_limit);
-  self->reader.decoder = (Decoder){.open = open_parser,
-                                   .decode = decode,
-                                   .decode_one = layouts_read_one_json,
-                                   .persist = persist,
-                                   .close = close_parser,
-                                   .library_bytes = json_packer_init(&self->packer, &self->reader.setup)};
+  self->packed = arena_buffer(setup->arena, json_packed_max_bytes(setup->message_limit));
+  self->reader.decoder = (Decoder){.decode = decode, .decode_one = layouts_read_one_json, .persist = persist};
   return &self->reader.decoder;
 }

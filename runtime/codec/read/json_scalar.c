@@ -3,33 +3,31 @@
 #include <ctype.h>
 #include <math.h>
 
-// Past 2^53 a float no longer holds every integer.
-static bool may_lose_digits(const Value *number, Bytes text) {
-  return number->kind == VALUE_REAL && fabs(number->real) >= 0x1p53 && !memchr(text.data, 'e', text.size) &&
-         !memchr(text.data, 'E', text.size);
+const char *json_large_number(const char *start, const char *end, Value *number) {
+  size_t size = (size_t)(end - start);
+  bool has_exponent = memchr(start, 'e', size) || memchr(start, 'E', size);
+  if (!has_exponent || !isfinite(number->real)) *number = (Value){VALUE_LITERAL, .text = {start, size}};
+  return end;
 }
 
-const char *json_atom(const char *at, const char *end, Value *value) {
+const char *json_word(const char *at, const char *end, Value *value) {
   static const struct {
-    const char *word;
+    Bytes word;
     Value value;
-  } words[] = {{"true", {VALUE_BOOL, .integer = 1}},
-               {"false", {VALUE_BOOL, .integer = 0}},
-               {"null", {.kind = VALUE_MISSING}},
-               {"NaN", {VALUE_REAL, .real = NAN}},
-               {"Infinity", {VALUE_REAL, .real = INFINITY}},
-               {"-Infinity", {VALUE_REAL, .real = -INFINITY}}};
-  const char *after = number_scan(at, end, true, value);
-  if (after && may_lose_digits(value, text_between(at, after))) {
-    *value = (Value){VALUE_TEXT, .text = text_between(at, after)};
+  } words[] = {{{"true", 4}, {VALUE_BOOL, .integer = 1}},
+               {{"false", 5}, {VALUE_BOOL, .integer = 0}},
+               {{"null", 4}, {.kind = VALUE_MISSING}}};
+  for (size_t i = 0; i < COUNT_OF(words); i++) {
+    *value = words[i].value;
+    if (bytes_start_with(text_between(at, end), words[i].word)) return at + words[i].word.size;
   }
-  for (size_t i = 0; !after && at < end && i < COUNT_OF(words); i++) {
-    if (*at == words[i].word[0] && bytes_start_with(text_between(at, end), bytes_of(words[i].word))) {
-      *value = words[i].value;
-      after = at + strlen(words[i].word);
-    }
+  Cursor text = {at, end};
+  if (!cursor_take(&text, '-')) cursor_take(&text, '+');
+  if (!cursor_take_word(&text, "nan") && !cursor_take_word(&text, "infinity") && !cursor_take_word(&text, "inf")) {
+    return NULL;
   }
-  return after;
+  *value = (Value){VALUE_LITERAL, .text = text_between(at, text.at)};
+  return text.at;
 }
 
 // What follows a backslash.

@@ -2,11 +2,30 @@
 #ifndef WEIR_CODEC_READ_JSON_SCALAR_H
 #define WEIR_CODEC_READ_JSON_SCALAR_H
 
+#include <math.h>
+
 #include "row/number_text.h"
 
-// Reads a number, true, false or null, or the NaN and Infinity that Python writes. A number with more whole digits than
-// its kind holds stays text, so that an int or string field gets them all. Returns the end, or NULL.
-const char *json_atom(const char *at, const char *end, Value *value);
+// The two rare cases of `json_atom`.
+const char *json_word(const char *at, const char *end, Value *value);
+const char *json_large_number(const char *start, const char *end, Value *number);
+
+// Reads a number, true, false or null, or a NaN or infinity in any letter case. Returns the end, or NULL.
+static inline __attribute__((always_inline)) const char *json_atom(const char *at, const char *end, Value *value) {
+  const char *after = number_scan(at, end, true, value);
+  if (!after) return json_word(at, end, value);
+  // Past 2^53 a float no longer holds every integer.
+  return value->kind == VALUE_REAL && fabs(value->real) >= 0x1p53 ? json_large_number(at, after, value) : after;
+}
+
+static inline bool json_ends_atom(char c) { return c == ',' || c == '}' || c == ']' || is_space(c); }
+
+// The bytes that cannot stand for themselves in a string. Of a word's marks only the first is sure.
+static inline bool json_is_special(char c) { return c == '"' || c == '\\' || (unsigned char)c < ' '; }
+
+static inline uint64_t json_special_bytes(uint64_t word) {
+  return bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
+}
 
 // Passes the string whose opening quote is at `at`. Returns the end, or NULL if it is bad or has a surrogate's escape.
 const char *json_skip_string(const char *at, const char *end);

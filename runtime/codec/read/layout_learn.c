@@ -14,7 +14,7 @@ static bool can_learn(const Reader *reader) {
   const Paths *paths = &reader->paths;
   for (size_t i = 0; i < paths->count; i++) {
     const Binding *binding = &paths->bindings[i];
-    if (binding->meta == META_INDEX || binding->meta == META_PAYLOAD || binding->is_sharing_path) return false;
+    if (binding->meta == META_INDEX || binding->meta == META_PAYLOAD || binding->is_sharing_path || binding->field.type == TYPE_ANY) return false;
   }
   return !paths->unnested && !reader->setup.forgoes_layouts;
 }
@@ -24,7 +24,7 @@ static Action action_for(const Binding *binding) {
                                    [TYPE_FLOAT] = ACTION_REAL,
                                    [TYPE_BOOL] = ACTION_CONVERT,
                                    [TYPE_STRING] = ACTION_STRING,
-                                   [TYPE_TIME] = ACTION_INTEGER};
+                                   [TYPE_TIME] = ACTION_INTEGER, [TYPE_ANY] = ACTION_CONVERT};
   return binding->time_format || binding->counts_days ? ACTION_CONVERT : actions[binding->field.type];
 }
 

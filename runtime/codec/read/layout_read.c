@@ -105,7 +105,7 @@ __attribute__((noinline)) static const char *read_by_keys(Layouts *layouts, Curs
                                                           Word *row) {
   Reader *reader = layouts->reader;
   uint8_t first = (uint8_t)*record.at;
-  if (first != TAG_MAP_16 && (first < TAG_SHORT_MAP || first >= TAG_SHORT_MAP + SHORT_MAP_SIZES)) return NULL;
+  if (first != TAG_MAP_16 && (first < TAG_SHORT_MAP || first >= TAG_SHORT_MAP + SHORT_COUNTS)) return NULL;
   Cursor padded = {record.at, record.end + INPUT_PADDING};
   if (paths_locate(&reader->paths, &padded, reader->setup.depth_limit) != SCAN_OK) return NULL;
   if (padded.at > record.end) return NULL;

@@ -2,7 +2,7 @@
 #ifndef WEIR_CODEC_READ_PATH_NODE_H
 #define WEIR_CODEC_READ_PATH_NODE_H
 
-#include "codec/packed.h"
+#include "row/packed.h"
 
 enum { PRINTED_BYTES = 16 };
 

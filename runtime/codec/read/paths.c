@@ -122,7 +122,12 @@ Scan paths_locate(Paths *paths, Cursor *record, size_t depth_limit) {
 static inline void load_values(Paths *paths, const char *end) {
   for (Binding *binding = paths->bindings; binding < paths->bindings + paths->count; binding++) {
     Cursor value = {binding->node ? binding->node->at : NULL, end};
-    if (!value.at || packed_next(&value, &binding->found) != SCAN_OK) binding->found.value.kind = VALUE_MISSING;
+    if (value.at && binding->field.type == TYPE_ANY) {
+      packed_take(&value);
+      binding->found.value = (Value){VALUE_PACKED, .text = text_between(binding->node->at, value.at)};
+    } else if (!value.at || packed_next(&value, &binding->found) != SCAN_OK) {
+      binding->found.value.kind = VALUE_MISSING;
+    }
   }
 }
 

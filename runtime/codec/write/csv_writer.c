@@ -37,6 +37,23 @@ static char *put_text(const CsvWriter *csv, char *to, Bytes text) {
   return end;
 }
 
+// The JSON is written where its cell will start, and then spread out from its end to double the quotes. It starts a
+// formula only as a negative number, which a spreadsheet should take as one.
+static char *put_any(const CsvWriter *csv, char *to, Bytes packed) {
+  char *end = json_put_packed(to, packed);
+  if (!end) return NULL;
+  Bytes json = text_between(to, end);
+  if (!needs_quotes(json) && !memchr(json.data, csv->delimiter, json.size)) return end;
+  char *cell_end = to + csv_write(NULL, 0, json.data, json.size), *at = cell_end;
+  *--at = '"';
+  while (end > to) {
+    *--at = *--end;
+    if (*at == '"') *--at = '"';
+  }
+  *to = '"';
+  return cell_end;
+}
+
 static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault) {
   CsvWriter *csv = (CsvWriter *)self;
   Writer *writer = &csv->writer;
@@ -47,6 +64,9 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
     if (i) *to++ = csv->delimiter;
     if (value.kind == VALUE_TEXT) {
       to = put_text(csv, to, value.text);
+    } else if (value.kind == VALUE_PACKED) {
+      to = put_any(csv, to, value.text);
+      if (!to) return json_refuse_field(field, fault);
     } else if (value.kind == VALUE_INSTANT) {
       to = time_write(to, row[field->at].integer);
     } else if (value.kind != VALUE_MISSING) {
@@ -68,7 +88,7 @@ Writer *csv_writer_create(const EncoderSetup *setup) {
   Writer *writer = &csv->writer;
   csv->delimiter = *plan_text(setup->plan, "delimiter");
   csv->escapes_formulas = plan_flag(setup->plan, "escape_formulas");
-  csv->header = arena_buffer(setup->arena, writer_row_bytes(setup->schema, 0));
+  csv->header = arena_buffer(setup->arena, writer_row_bytes(setup->schema, 0, 0));
   char *to = csv->header.data;
   for (size_t i = 0; i < writer->column_count; i++) {
     if (i) *to++ = csv->delimiter;
@@ -78,7 +98,7 @@ Writer *csv_writer_create(const EncoderSetup *setup) {
   csv->header.size = (size_t)(to - csv->header.data);
   writer->open = write_header;
   writer->encoder.row = write_row;
-  writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, TEXT_GROWTH);
+  writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, TEXT_GROWTH, TEXT_GROWTH * JSON_PACKED_GROWTH);
   writer->encoder.max_frame_bytes = csv->header.size;
   return writer;
 }

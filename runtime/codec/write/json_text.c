@@ -1,10 +1,11 @@
 #include "codec/write/json_text.h"
 
+#include <assert.h>
 #include <math.h>
 
 #include "base/utf8.h"
 #include "codec/codec.h"
-#include "codec/packed.h"
+#include "codec/read/json_scalar.h"
 #include "row/time_text.h"
 
 static inline char *put_byte(char *to, unsigned char byte) {
@@ -19,14 +20,19 @@ static inline char *put_byte(char *to, unsigned char byte) {
 }
 
 char *json_put_string(char *to, Bytes text) {
-  unsigned seen = 0;
+  uint64_t seen = 0;
+  Cursor rest = cursor_of(text);
   *to++ = '"';
-  for (size_t i = 0; i < text.size; i++) {
-    seen |= (unsigned char)text.data[i];
-    to = put_byte(to, (unsigned char)text.data[i]);
+  for (; cursor_left(&rest) >= 8 && !json_special_bytes(load_word(rest.at)); rest.at += 8) {
+    seen |= load_word(rest.at);
+    to = mempcpy(to, rest.at, 8);
+  }
+  for (; rest.at < rest.end; rest.at++) {
+    seen |= (unsigned char)*rest.at;
+    to = put_byte(to, (unsigned char)*rest.at);
   }
   *to++ = '"';
-  return seen < 0x80 || cxx_is_utf8(text.data, text.size) ? to : NULL;
+  return !(seen & EACH_BYTE(0x80)) || cxx_is_utf8(text.data, text.size) ? to : NULL;
 }
 
 char *json_put_scalar(char *to, const Value *value) {
@@ -57,35 +63,63 @@ void json_write_text(Buffer *out, Bytes text) {
   buffer_append(out, bytes_of("\""));
 }
 
+static bool write_text(Buffer *out, Bytes text) {
+  bool surely_fits = (uint64_t)text.size * JSON_TEXT_GROWTH + 2 <= out->capacity - out->size;
+  const char *end = surely_fits ? json_put_string(out->data + out->size, text) : NULL;
+  if (end) {
+    out->size = (size_t)(end - out->data);
+    return true;
+  }
+  json_write_text(out, text);
+  return utf8_is_valid(text);
+}
+
 // JSON's keys are strings, so any other is put in quotes.
 static bool write_value(Buffer *out, const Value *value, bool is_key) {
-  if (value->kind == VALUE_TEXT) {
-    json_write_text(out, value->text);
-    return cxx_is_utf8(value->text.data, value->text.size);
-  }
+  if (value->kind == VALUE_TEXT) return write_text(out, value->text);
+  if (value->kind == VALUE_PACKED) return json_write_packed(out, &(Cursor){value->text.data, value->text.data + value->text.size});
   char room[sizeof(TimeText) + 2];
-  Bytes text = text_between(room, json_put_scalar(room, value));
-  (is_key && room[0] != '"' ? json_write_text : buffer_append)(out, text);
-  return true;
+  bool is_digits = value->kind == VALUE_LITERAL && literal_has_digits(value->text);
+  Bytes text = is_digits ? value->text : text_between(room, json_put_scalar(room, value));
+  (is_key && *text.data != '"' ? json_write_text : buffer_append)(out, text);
+  return value->kind != VALUE_OTHER;
+}
+
+static inline void write_mark(Buffer *out, char mark) { buffer_append(out, (Bytes){&mark, 1}); }
+
+bool json_write_key(Buffer *out, Cursor *packed) {
+  Token key = packed_take(packed);
+  bool is_held = write_value(out, &key.value, true);
+  write_mark(out, ':');
+  return is_held;
 }
 
 bool json_write_packed(Buffer *out, Cursor *packed) {
   Token token;
   if (packed_next(packed, &token) != SCAN_OK) return false;
   if (token.kind == TOKEN_SCALAR) return write_value(out, &token.value, false);
-  bool is_map = token.kind == TOKEN_MAP, is_utf8 = true;
-  buffer_append(out, bytes_of(is_map ? "{" : "["));
+  bool is_map = token.kind == TOKEN_MAP, is_held = true;
+  write_mark(out, is_map ? '{' : '[');
   for (uint32_t i = 0; i < token.count && !out->overflowed; i++) {
-    if (i) buffer_append(out, bytes_of(","));
-    if (is_map) {
-      Token key = packed_take(packed);
-      is_utf8 &= write_value(out, &key.value, true);
-      buffer_append(out, bytes_of(":"));
-    }
-    is_utf8 &= json_write_packed(out, packed);
+    if (i) write_mark(out, ',');
+    if (is_map) is_held &= json_write_key(out, packed);
+    is_held &= json_write_packed(out, packed);
   }
-  buffer_append(out, bytes_of(is_map ? "}" : "]"));
-  return is_utf8;
+  write_mark(out, is_map ? '}' : ']');
+  return is_held;
+}
+
+char *json_put_packed(char *to, Bytes packed) {
+  Buffer out = {.data = to, .capacity = packed.size * JSON_PACKED_GROWTH};
+  Cursor cursor = cursor_of(packed);
+  bool is_held = json_write_packed(&out, &cursor);
+  assert(!out.overflowed);
+  return is_held ? to + out.size : NULL;
+}
+
+bool json_refuse_field(const Field *field, Fault *fault) {
+  return fault_set(fault, REASON_TYPE, "`%s` %s, so JSON cannot hold it; msgpack can", field->name,
+                   field->type == TYPE_ANY ? "has bytes that are not UTF-8, or an extension" : "is not UTF-8");
 }
 
 void json_write_row(Buffer *out, const Schema *schema, const Word *row) {

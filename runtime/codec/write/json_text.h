@@ -2,6 +2,7 @@
 #ifndef WEIR_CODEC_WRITE_JSON_TEXT_H
 #define WEIR_CODEC_WRITE_JSON_TEXT_H
 
+#include "codec/json.h"
 #include "row/number_text.h"
 
 enum { JSON_TEXT_GROWTH = 6 };  // a control character becomes \u00XX
@@ -14,7 +15,13 @@ char *json_put_string(char *to, Bytes text);
 // Anything but text, in at most the size of a TimeText and two quotes. What JSON cannot hold is null.
 char *json_put_scalar(char *to, const Value *value);
 
-// Appends one sound msgpack value as JSON. Bytes that are not UTF-8 are replaced, and make the result false.
-bool json_write_packed(Buffer *out, Cursor *packed);
+// Any sound msgpack value, given room for JSON_PACKED_GROWTH times its size. NULL if JSON cannot hold it.
+char *json_put_packed(char *to, Bytes packed);
+
+// Appends the key of a msgpack map and its colon, as `json_write_packed` does a value.
+bool json_write_key(Buffer *out, Cursor *packed);
+
+// The fault of a row whose field JSON cannot hold. Always false.
+bool json_refuse_field(const Field *field, Fault *fault);
 
 #endif

@@ -1,7 +1,7 @@
 #include "codec/write/json_text.h"
 #include "codec/write/writer.h"
 
-size_t json_row_max_bytes(const Schema *schema) { return writer_row_bytes(schema, JSON_TEXT_GROWTH); }
+size_t json_row_max_bytes(const Schema *schema) { return writer_row_bytes(schema, JSON_TEXT_GROWTH, JSON_PACKED_GROWTH); }
 
 static void write_label(Buffer *label, const Schema *schema, size_t index) {
   if (index) buffer_append(label, bytes_of(","));
@@ -17,11 +17,8 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
   for (const Column *column = writer->columns, *end = column + writer->column_count; column < end; column++) {
     Value value = writer_load(writer, &column->field, row);
     to = writer_put_label(to, column);
-    to = value.kind == VALUE_TEXT ? json_put_string(to, value.text) : json_put_scalar(to, &value);
-    if (!to) {
-      return fault_set(fault, REASON_TYPE, "`%s` is not UTF-8, so JSON cannot hold it; msgpack can",
-                       column->field.name);
-    }
+    to = value.kind == VALUE_TEXT ? json_put_string(to, value.text) : value.kind == VALUE_PACKED ? json_put_packed(to, value.text) : json_put_scalar(to, &value);
+    if (!to) return json_refuse_field(&column->field, fault);
   }
   *to++ = '}';
   if (writer->is_file) *to++ = '\n';

@@ -1,5 +1,4 @@
-#include "base/cxx.h"
-#include "codec/packed.h"
+#include "row/packed.h"
 #include "codec/write/writer.h"
 #include "row/time_text.h"
 
@@ -7,20 +6,6 @@ static void write_label(Buffer *label, const Schema *schema, size_t index) {
   char *to = index == 0 ? packed_write_map_head(label->data, schema->count) : label->data;
   to = packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(schema->fields[index].name)});
   label->size = (size_t)(to - label->data);
-}
-
-// A cell's padding is zeros, so it is checked a word at a time.
-static bool is_ascii(const Word *cell, size_t size) {
-  uint64_t bits = 0;
-  for (size_t i = 0; i < words_for(size); i++) bits |= cell[i].bits;
-  return (bits & EACH_BYTE(0x80)) == 0;
-}
-
-// Readers refuse a `str` that is not UTF-8, so such bytes go as `bin`.
-static char *write_string(char *to, const Field *field, const Word *row) {
-  Bytes text = field_text(field, row);
-  if (!is_ascii(row + field->at, text.size) && !cxx_is_utf8(text.data, text.size)) return packed_write_binary(to, text);
-  return packed_write(to, &(Value){VALUE_TEXT, .text = text});
 }
 
 static char *write_time_text(char *to, int64_t time) {
@@ -36,8 +21,8 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
     const Field *field = &column->field;
     to = writer_put_label(to, column);
     Value value = writer_load(writer, field, row);
-    if (value.kind == VALUE_TEXT) {
-      to = write_string(to, field, row);
+    if (value.kind == VALUE_PACKED) {
+      to = packed_export(to, value.text);
     } else if (value.kind == VALUE_INSTANT) {
       to = write_time_text(to, row[field->at].integer);
     } else {
@@ -63,7 +48,7 @@ Writer *msgpack_writer_create(const EncoderSetup *setup) {
   Writer *writer = writer_create(setup, sizeof *writer, write_label);
   writer->encoder.row = write_row;
   writer->encoder.value = write_value;
-  if (setup->schema) writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, 1);
+  if (setup->schema) writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, 1, 2);
   if (writer->is_list) {
     writer->open = open_list;
     writer->close = close_list;

@@ -32,8 +32,8 @@ typedef struct Writer {
 void *writer_create(const EncoderSetup *setup, size_t size,
                     void (*write_label)(Buffer *, const Schema *, size_t index));
 
-// The most bytes of a row's labels and values, if a string may grow by that factor.
-size_t writer_row_bytes(const Schema *schema, size_t text_growth);
+// The most bytes of a row's labels and values, if a string and an `any` may grow by those factors.
+size_t writer_row_bytes(const Schema *schema, size_t text_growth, size_t any_growth);
 
 Writer *msgpack_writer_create(const EncoderSetup *setup);
 Writer *json_writer_create(const EncoderSetup *setup);

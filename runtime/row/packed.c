@@ -1,8 +1,11 @@
-#include "codec/packed.h"
+#include "row/packed.h"
 
+#include <math.h>
 #include <msgpack/unpack_define.h>
 
 #include "base/clock.h"
+#include "base/utf8.h"
+#include "row/number_text.h"
 
 // clang-format off
 #define UNSIGNED(bytes) {UINT64_MAX >> (64 - 8 * (bytes)), 1, 64 - 8 * (bytes), 1}
@@ -48,9 +51,20 @@ static int take_unsigned(Token **token, uint64_t number) {
   return take_value(token, (Value){number > INT64_MAX ? VALUE_UNSIGNED : VALUE_INTEGER, .integer = (int64_t)number});
 }
 
+// A sender may use the same extension, so its text is not trusted to be fit for JSON.
+static bool is_literal(Bytes text) {
+  Value number;
+  if (!literal_has_digits(text)) return number_from_text(text, &number) && number.kind == VALUE_REAL && !isfinite(number.real);
+  return text.size > 4 && number_scan(text.data, text.data + text.size, true, &number) == text.data + text.size;
+}
+
 // The first byte is the extension's type.
 static int take_extension(Token **token, const char *data, uint32_t size) {
   if (size == 0) return MSGPACK_UNPACK_PARSE_ERROR;  // its length has wrapped around
+  Bytes body = {data + 1, size - 1};
+  if ((int8_t)data[0] == EXTENSION_LITERAL && is_literal(body)) {
+    return take_value(token, (Value){VALUE_LITERAL, .text = body});
+  }
   msgpack_object object = {.type = MSGPACK_OBJECT_EXT, .via.ext = {(int8_t)data[0], size - 1, data + 1}};
   msgpack_timestamp time;
   if (msgpack_object_to_timestamp(&object, &time) && time.tv_nsec < SECOND) {
@@ -134,16 +148,67 @@ Token packed_take(Cursor *cursor) {
   return first;
 }
 
-char *packed_write_binary(char *to, Bytes bytes) {
+char *packed_write_other(char *to, const Value *value) {
   msgpack_packer packer = {&to, packed_append};
-  msgpack_pack_bin(&packer, bytes.size);
-  msgpack_pack_bin_body(&packer, bytes.data, bytes.size);
+  Bytes text = value->text;
+  switch (value->kind) {
+    case VALUE_TEXT:
+      (utf8_is_valid(text) ? msgpack_pack_str : msgpack_pack_bin)(&packer, text.size);
+      break;
+    case VALUE_LITERAL:
+      msgpack_pack_ext(&packer, text.size, EXTENSION_LITERAL);
+      break;
+    case VALUE_PACKED:
+      break;
+    case VALUE_UNSIGNED:
+      msgpack_pack_uint64(&packer, (uint64_t)value->integer);
+      return to;
+    case VALUE_INSTANT:
+      msgpack_pack_timestamp(&packer, &(msgpack_timestamp){value->instant.seconds, value->instant.nanoseconds});
+      return to;
+    default:
+      msgpack_pack_nil(&packer);
+      return to;
+  }
+  if (text.size) memmove(to, text.data, text.size);  // a cell may be stored back onto itself
+  return to + text.size;
+}
+
+size_t packed_size(const Value *value) {
+  char room[2 * PACKED_NUMBER_BYTES], *to = room;
+  msgpack_packer packer = {&to, packed_append};
+  if (value->kind == VALUE_TEXT) {
+    (utf8_is_valid(value->text) ? msgpack_pack_str : msgpack_pack_bin)(&packer, value->text.size);
+  } else if (value->kind == VALUE_LITERAL) {
+    msgpack_pack_ext(&packer, value->text.size, EXTENSION_LITERAL);
+  } else if (value->kind != VALUE_PACKED) {
+    return (size_t)(packed_write(room, value) - room);
+  }
+  return (size_t)(to - room) + value->text.size;
+}
+
+char *packed_write_text_head(char *to, size_t size) {
+  msgpack_pack_str(&(msgpack_packer){&to, packed_append}, size);
   return to;
 }
 
-char *packed_write_map_head(char *to, size_t count) {
-  msgpack_packer packer = {&to, packed_append};
-  msgpack_pack_map(&packer, count);
+char *packed_write_head(char *to, TokenKind kind, size_t count) {
+  (kind == TOKEN_MAP ? msgpack_pack_map : msgpack_pack_array)(&(msgpack_packer){&to, packed_append}, count);
+  return to;
+}
+
+char *packed_export(char *to, Bytes packed) {
+  if (!memchr(packed.data, EXTENSION_LITERAL, packed.size)) return mempcpy(to, packed.data, packed.size);
+  Cursor rest = cursor_of(packed);
+  Token token;
+  for (const char *start = rest.at; packed_next(&rest, &token) == SCAN_OK; start = rest.at) {
+    if (token.value.kind == VALUE_LITERAL) {
+      Value number = value_of_literal(token.value.text);
+      to = packed_write(to, &number);
+    } else {
+      to = mempcpy(to, start, (size_t)(rest.at - start));
+    }
+  }
   return to;
 }
 

@@ -1,0 +1,157 @@
+// msgpack, one token at a time, without allocating. An `any` holds this form, and the JSON parser writes it, so
+// that nested values are walked in one way.
+#ifndef WEIR_ROW_PACKED_H
+#define WEIR_ROW_PACKED_H
+
+#include <endian.h>
+#include <msgpack.h>
+
+#include "row/text_cursor.h"
+#include "row/value.h"
+
+// Reading ------------------------------------------------------------------------------------------------------------
+
+typedef enum TokenKind { TOKEN_SCALAR, TOKEN_LIST, TOKEN_MAP } TokenKind;
+
+// A scalar, or the head of a list or map, whose `value` is then a VALUE_OTHER.
+typedef struct Token {
+  TokenKind kind;
+  uint32_t count;  // items or pairs that follow; after SCAN_SHORT, the bytes that the token wants from the cursor on
+  Value value;
+} Token;
+
+static inline Token token_of_head(TokenKind kind, uint32_t count) {
+  return (Token){kind, count, {VALUE_OTHER, .text = kind == TOKEN_MAP ? bytes_of("a map") : bytes_of("a list")}};
+}
+
+typedef enum Scan { SCAN_OK, SCAN_SHORT, SCAN_BAD, SCAN_DEEP } Scan;
+
+enum { PACKED_HEAD_BYTES = 5, PACKED_NUMBER_BYTES = 9 };
+
+// Past any `depth` that weir.limits takes, and well within the C stack.
+enum { PACKED_MAX_DEPTH = 1024 };
+
+// The extension that holds a VALUE_LITERAL. Its type is among those that msgpack keeps from applications, and it
+// never leaves weir: see `packed_export`.
+enum { EXTENSION_LITERAL = -100 };
+
+enum {
+  TAG_SHORT_MAP = 0x80,
+  TAG_SHORT_LIST = 0x90,
+  SHORT_COUNTS = 16,  // of a list or map whose head is one byte
+  TAG_SHORT_TEXT = 0xa0,
+  SHORT_TEXT_SIZES = 32,
+  TAG_DOUBLE = 0xcb,
+  TAG_MAP_16 = 0xde
+};
+
+// Two tables by a value's first byte, with which widths that change cost no wrong guess of a branch. The first has the
+// size of the whole scalar, or 0 if it takes more to know. It is apart because finding each record waits for it.
+extern const uint8_t packed_sizes[256] __attribute__((visibility("hidden")));
+
+// How to get an integer from the eight bytes at `offset`.
+typedef struct PackedInteger {
+  uint64_t mask;  // of the bits that stay after a signed shift
+  uint8_t offset, shift;
+  uint8_t kind;  // 0 for what is no integer, 1 for an unsigned one, 2 for a signed one
+} PackedInteger;
+
+extern const PackedInteger packed_integers[256] __attribute__((visibility("hidden")));
+
+// Both read PACKED_NUMBER_BYTES. The first is false unless there is an integer that fits.
+static inline bool packed_integer(uint8_t first, const char *at, int64_t *integer) {
+  const PackedInteger *tag = &packed_integers[first];
+  int64_t bits = (int64_t)be64toh(load_word(at + tag->offset));
+  *integer = (int64_t)((uint64_t)(bits >> tag->shift) & tag->mask);
+  return tag->kind > (*integer < 0);
+}
+
+static inline double packed_double(const char *at) { return (Word){.bits = be64toh(load_word(at + 1))}.real; }
+
+// Any token, through msgpack-c.
+Scan packed_parse(Cursor *cursor, Token *token);
+
+// The same, and quicker for the few kinds that make up most of a record.
+static inline __attribute__((always_inline)) Scan packed_next(Cursor *cursor, Token *token) {
+  const char *at = cursor->at;
+  size_t left = cursor_left(cursor);
+  if (left == 0) return packed_parse(cursor, token);
+  uint8_t first = (uint8_t)*at;
+  size_t text_size = (size_t)first - TAG_SHORT_TEXT;
+  token->kind = TOKEN_SCALAR;
+  if (text_size < SHORT_TEXT_SIZES && text_size < left) {
+    token->value = (Value){VALUE_TEXT, .text = {at + 1, text_size}};
+  } else if (left >= PACKED_NUMBER_BYTES && first == TAG_DOUBLE) {
+    token->value = (Value){VALUE_REAL, .real = packed_double(at)};
+  } else if (left >= PACKED_NUMBER_BYTES && packed_integer(first, at, &token->value.integer)) {
+    token->value.kind = VALUE_INTEGER;
+  } else if (first >= TAG_SHORT_MAP && first < TAG_SHORT_MAP + SHORT_COUNTS) {
+    *token = token_of_head(TOKEN_MAP, first - TAG_SHORT_MAP);
+    cursor->at++;
+  } else {
+    return packed_parse(cursor, token);
+  }
+  cursor->at += packed_sizes[first];
+  return SCAN_OK;
+}
+
+// The values that follow a token and belong to it.
+static inline uint64_t token_children(const Token *token) {
+  return token->kind == TOKEN_SCALAR ? 0 : (uint64_t)token->count * (token->kind == TOKEN_MAP ? 2 : 1);
+}
+
+// Moves past one value in which lists and maps nest at most `depth_left` deep.
+Scan packed_skip_any(Cursor *cursor, size_t depth_left);
+
+static inline Scan packed_skip(Cursor *cursor, size_t depth_left) {
+  size_t size = cursor->at < cursor->end ? packed_sizes[(uint8_t)*cursor->at] : 0;
+  if (size == 0 || size > cursor_left(cursor)) return packed_skip_any(cursor, depth_left);
+  cursor->at += size;
+  return SCAN_OK;
+}
+
+// Moves past one value that is known to be sound, and gives its first token.
+Token packed_take(Cursor *cursor);
+
+// Writing ------------------------------------------------------------------------------------------------------------
+
+static inline int packed_append(void *to, const char *data, size_t size) {
+  *(char **)to = mempcpy(*(char **)to, data, size);
+  return 0;
+}
+
+// The bytes that `packed_write` gives.
+size_t packed_size(const Value *value);
+
+// Each of these trusts that there is room, and returns the end.
+
+// The kinds of value that `packed_write` leaves to a call.
+char *packed_write_other(char *to, const Value *value);
+
+// Text that is not UTF-8 goes as `bin`, since readers refuse it as a `str`. A VALUE_OTHER is nil.
+__attribute__((flatten)) static inline char *packed_write(char *to, const Value *value) {
+  msgpack_packer packer = {&to, packed_append};
+  if (value->kind == VALUE_INTEGER) {
+    msgpack_pack_int64(&packer, value->integer);
+  } else if (value->kind == VALUE_REAL) {
+    msgpack_pack_double(&packer, value->real);
+  } else if (value->kind == VALUE_BOOL) {
+    (value->integer ? msgpack_pack_true : msgpack_pack_false)(&packer);
+  } else {
+    return packed_write_other(to, value);
+  }
+  return to;
+}
+
+char *packed_write_text_head(char *to, size_t size);
+char *packed_write_head(char *to, TokenKind kind, size_t count);
+static inline char *packed_write_map_head(char *to, size_t count) { return packed_write_head(to, TOKEN_MAP, count); }
+
+// Copies sound msgpack for another program to read: each literal becomes `value_of_literal`. A literal of 8 bytes may
+// so grow to 9.
+char *packed_export(char *to, Bytes packed);
+
+// A head of PACKED_HEAD_BYTES whatever the count, so that it can be written again once that is known.
+char *packed_write_wide_head(char *to, TokenKind kind, size_t count);
+
+#endif
