@@ -14,11 +14,11 @@ local BY_EXTENSION = {
   mp = "msgpack",
 }
 
-local format_name = check.one_of("msgpack", "json", "csv")
-
----@type weir.Checker
-local function name_or_function(value, label)
-  return type(value) == "function" and value or format_name(value, label)
+---@param ... string
+---@return weir.Checker
+local function function_or(...)
+  local name = check.one_of(...)
+  return function(value, label) return type(value) == "function" and value or name(value, label) end
 end
 
 ---@type weir.Checker
@@ -41,10 +41,11 @@ local function encoding(value, label)
   return check.one_of(table.unpack(ENCODINGS))(ENCODING_ALIASES[name] or name, label)
 end
 
-local COMMON = { format = name_or_function, compression = check.one_of("zlib", "gzip"), delimiter = delimiter }
+local COMMON = { compression = check.one_of("zlib", "gzip"), delimiter = delimiter }
 
 ---@type table<string, weir.Checker>
 format.source_checkers = check.merge(COMMON, {
+  format = function_or("msgpack", "json", "csv"),
   columns = check.list_of(check.name),
   unnest = source_fields.path,
   decimal = check.one_of(".", ","),
@@ -53,7 +54,13 @@ format.source_checkers = check.merge(COMMON, {
 })
 
 ---@type table<string, weir.Checker>
-format.sink_checkers = check.merge(COMMON, { times = check.one_of("number", "text"), escape_formulas = check.boolean })
+format.sink_checkers = check.merge(COMMON, {
+  format = function_or("msgpack", "json", "csv", "influx"),
+  times = check.one_of("number", "text"),
+  escape_formulas = check.boolean,
+  measurement = check.name,
+  tags = check.list_of(check.name),
+})
 
 ---@param connector table
 ---@return string?
@@ -99,7 +106,7 @@ end
 -- The options that only some formats have.
 local FORMATS_OF = {
   delimiter = "csv", decimal = "csv", escape_formulas = "csv", encoding = "csv, json, raw or a function",
-  missing = "csv", times = "csv, json or msgpack",
+  missing = "csv", times = "csv, json or msgpack", measurement = "influx", tags = "influx",
 }
 
 ---The part of a plan that names the format.
@@ -148,8 +155,10 @@ end
 ---@param options table
 ---@param connector table
 ---@param list weir.Field[]? nil for `weir.output`, which writes any value
+---@param name string the sink's
+---@param clock weir.Clock? of its rows
 ---@return table
-function format.writing(options, connector, list)
+function format.writing(options, connector, list, name, clock)
   local plan = format_plan(options, stated_format(options, connector) or default_format(connector), { list })
   if not list and plan.format == "csv" then
     mistake.raise "weir.output writes tables of any shape, which CSV cannot hold"
@@ -159,6 +168,7 @@ function format.writing(options, connector, list)
   plan.times = options.times or plan.format == "csv" and "text" or "number"
   plan.delimiter = options.delimiter or extension_of(connector) == "tsv" and "\t" or ","
   plan.escape_formulas = options.escape_formulas ~= false
+  if plan.format == "influx" then plan.influx = require("weir.connector.influx")(options, list, name, clock) end
   return plan
 end
 

@@ -3,7 +3,8 @@
 #ifndef WEIR_CODEC_JSON_H
 #define WEIR_CODEC_JSON_H
 
-#include "row/packed.h"
+#include "base/fault.h"
+#include "row/text_cursor.h"
 
 // Reading ------------------------------------------------------------------------------------------------------------
 

@@ -1,13 +1,16 @@
 // The JSON parser. It writes msgpack as it goes and keeps no index, so it needs no memory but its output.
 #include "codec/json.h"
 #include "codec/read/json_scalar.h"
+#include "row/packed.h"
 
 typedef struct Parser {
   const char *at, *end;
   char *to, *limit;
 } Parser;
 
-static inline bool has_room(const Parser *parser, size_t bytes) { return bytes <= (size_t)(parser->limit - parser->to); }
+static inline bool has_room(const Parser *parser, size_t bytes) {
+  return bytes <= (size_t)(parser->limit - parser->to);
+}
 
 // The next byte that is no space, or zero at the end.
 static inline char peek(Parser *parser) {

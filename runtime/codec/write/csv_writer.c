@@ -88,7 +88,7 @@ Writer *csv_writer_create(const EncoderSetup *setup) {
   Writer *writer = &csv->writer;
   csv->delimiter = *plan_text(setup->plan, "delimiter");
   csv->escapes_formulas = plan_flag(setup->plan, "escape_formulas");
-  csv->header = arena_buffer(setup->arena, writer_row_bytes(setup->schema, 0, 0));
+  csv->header = arena_buffer(setup->arena, writer_max_bytes(setup->schema, 0, 0));
   char *to = csv->header.data;
   for (size_t i = 0; i < writer->column_count; i++) {
     if (i) *to++ = csv->delimiter;
@@ -98,7 +98,7 @@ Writer *csv_writer_create(const EncoderSetup *setup) {
   csv->header.size = (size_t)(to - csv->header.data);
   writer->open = write_header;
   writer->encoder.row = write_row;
-  writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, TEXT_GROWTH, TEXT_GROWTH * JSON_PACKED_GROWTH);
+  writer->encoder.max_record_bytes = writer_max_bytes(setup->schema, TEXT_GROWTH, TEXT_GROWTH * JSON_PACKED_GROWTH);
   writer->encoder.max_frame_bytes = csv->header.size;
   return writer;
 }

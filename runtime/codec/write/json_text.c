@@ -6,6 +6,7 @@
 #include "base/utf8.h"
 #include "codec/codec.h"
 #include "codec/read/json_scalar.h"
+#include "row/packed.h"
 #include "row/time_text.h"
 
 static inline char *put_byte(char *to, unsigned char byte) {
@@ -77,7 +78,8 @@ static bool write_text(Buffer *out, Bytes text) {
 // JSON's keys are strings, so any other is put in quotes.
 static bool write_value(Buffer *out, const Value *value, bool is_key) {
   if (value->kind == VALUE_TEXT) return write_text(out, value->text);
-  if (value->kind == VALUE_PACKED) return json_write_packed(out, &(Cursor){value->text.data, value->text.data + value->text.size});
+  if (value->kind == VALUE_PACKED)
+    return json_write_packed(out, &(Cursor){value->text.data, value->text.data + value->text.size});
   char room[sizeof(TimeText) + 2];
   bool is_digits = value->kind == VALUE_LITERAL && literal_has_digits(value->text);
   Bytes text = is_digits ? value->text : text_between(room, json_put_scalar(room, value));

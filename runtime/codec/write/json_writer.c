@@ -1,7 +1,9 @@
 #include "codec/write/json_text.h"
 #include "codec/write/writer.h"
 
-size_t json_row_max_bytes(const Schema *schema) { return writer_row_bytes(schema, JSON_TEXT_GROWTH, JSON_PACKED_GROWTH); }
+size_t json_row_max_bytes(const Schema *schema) {
+  return writer_max_bytes(schema, JSON_TEXT_GROWTH, JSON_PACKED_GROWTH);
+}
 
 static void write_label(Buffer *label, const Schema *schema, size_t index) {
   if (index) buffer_append(label, bytes_of(","));
@@ -17,7 +19,9 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
   for (const Column *column = writer->columns, *end = column + writer->column_count; column < end; column++) {
     Value value = writer_load(writer, &column->field, row);
     to = writer_put_label(to, column);
-    to = value.kind == VALUE_TEXT ? json_put_string(to, value.text) : value.kind == VALUE_PACKED ? json_put_packed(to, value.text) : json_put_scalar(to, &value);
+    to = value.kind == VALUE_TEXT     ? json_put_string(to, value.text)
+         : value.kind == VALUE_PACKED ? json_put_packed(to, value.text)
+                                      : json_put_scalar(to, &value);
     if (!to) return json_refuse_field(&column->field, fault);
   }
   *to++ = '}';

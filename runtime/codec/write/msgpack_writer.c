@@ -1,5 +1,5 @@
-#include "row/packed.h"
 #include "codec/write/writer.h"
+#include "row/packed.h"
 #include "row/time_text.h"
 
 static void write_label(Buffer *label, const Schema *schema, size_t index) {
@@ -48,7 +48,7 @@ Writer *msgpack_writer_create(const EncoderSetup *setup) {
   Writer *writer = writer_create(setup, sizeof *writer, write_label);
   writer->encoder.row = write_row;
   writer->encoder.value = write_value;
-  if (setup->schema) writer->encoder.max_record_bytes = writer_row_bytes(setup->schema, 1, 2);
+  if (setup->schema) writer->encoder.max_record_bytes = writer_max_bytes(setup->schema, 1, 2);
   if (writer->is_list) {
     writer->open = open_list;
     writer->close = close_list;

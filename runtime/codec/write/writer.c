@@ -6,11 +6,12 @@ enum { LABEL_GROWTH = 6, LABEL_EXTRA_BYTES = 16 };
 
 static size_t label_bytes(const Field *field) { return strlen(field->name) * LABEL_GROWTH + LABEL_EXTRA_BYTES; }
 
-size_t writer_row_bytes(const Schema *schema, size_t text_growth, size_t any_growth) {
+size_t writer_max_bytes(const Schema *schema, size_t text_growth, size_t any_growth) {
   uint64_t bytes = LABEL_STRIDE;
   for (size_t i = 0; i < schema->count; i++) {
     const Field *field = &schema->fields[i];
-    bytes += label_bytes(field) + sizeof(TimeText) + (uint64_t)field->max_bytes * (field->type == TYPE_ANY ? any_growth : text_growth);
+    bytes += label_bytes(field) + sizeof(TimeText) +
+             (uint64_t)field->max_bytes * (field->type == TYPE_ANY ? any_growth : text_growth);
   }
   return bytes < SIZE_MAX / 2 ? (size_t)bytes : SIZE_MAX / 2;
 }
@@ -62,6 +63,7 @@ Encoder *encoder_create(const EncoderSetup *setup) {
   } formats[] = {{"msgpack", msgpack_writer_create},
                  {"json", json_writer_create},
                  {"csv", csv_writer_create},
+                 {"influx", influx_writer_create},
                  {"function", function_writer_create}};
   size_t i = 0;
   while (i + 1 < COUNT_OF(formats) && !plan_text_is(setup->plan, "format", formats[i].format)) i++;
