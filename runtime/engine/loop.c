@@ -148,6 +148,7 @@ void loop_watch(Engine *engine, Watch *watch) {
   if (stream && is_awaited && plan_flag(stream->plan, "is_awaited"))
     watch_until(watch, engine->context.now.steady + CLOCK_TICK);
   pace_mention_stalls(engine, watch);
+  moment_expect(&engine->context.around->clock, watch->deadline);
 }
 
 void loop_halt(Engine *engine, Halt halt) {

@@ -201,7 +201,7 @@ static bool release_held(Source *source) {
 
 // A recording's clock is its arrival times: until this row came, the feed was silent.
 static bool replay_silence(Source *source, int64_t arrival) {
-  watermark_hear_nothing(&source->watermark, (Moment){arrival, arrival, arrival});
+  watermark_hear_nothing(&source->watermark, moment_recorded(arrival));
   return release_held(source);
 }
 

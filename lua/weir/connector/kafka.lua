@@ -105,7 +105,7 @@ return function(given)
     text = ("kafka://%s/%s%s"):format(options.brokers, options.topic,
       options.partitions and " partitions " .. table.concat(options.partitions, ", ") or ""),
     queues = queues(options),
-    can_read = true, can_write = true, is_live = true, takes_key = true,
+    can_read = true, can_write = true, is_live = true, is_rereadable = true, takes_key = true,
     check_sink = function()
       if options.partitions and #options.partitions > 1 then
         mistake.raise "a sink to weir.kafka takes one of `partitions`, or none to let its `key` choose"
