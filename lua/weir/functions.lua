@@ -7,7 +7,7 @@ require "weir.lift.standard"
 
 local functions = {}
 
----@alias weir.Role "filter"|"derive"|"scan"|"compare"|"each"|"window"|"other"
+---@alias weir.Role "filter"|"derive"|"fill"|"scan"|"compare"|"each"|"window"|"other"
 
 ---@class weir.Declared
 ---@field fn function
@@ -34,6 +34,7 @@ end
 ---@field is_native boolean
 ---@field why string? what keeps it in Lua
 ---@field is_isolated boolean no other function can change what it gives, and it changes nothing
+---@field fills boolean it is a `function(row, out)`
 ---@field where string blamed for a failure that has no line of its own
 ---@field arguments weir.ArgumentPlan[]
 ---@field programs weir.Program[]

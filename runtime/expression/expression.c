@@ -84,10 +84,10 @@ static const Case *cases_from_plan(const Expression *expression, Arena *arena, c
   return cases;
 }
 
-static void init_changes(Expression *expression, Arena *arena, const Plan *plans, const Schema *state) {
+static void init_changes(Expression *expression, Arena *arena, const Plan *plans, const Schema *written) {
   Change *changes = ARENA_ARRAY(arena, Change, plans->count);
   for (size_t i = 0; i < plans->count; i++) {
-    changes[i] = (Change){schema_find(state, plan_text(&plans->items[i], "field")),
+    changes[i] = (Change){&written->fields[plan_size(&plans->items[i], "position") - 1],
                           cases_from_plan(expression, arena, plan_get(&plans->items[i], "cases"))};
   }
   expression->changes = changes;
@@ -104,5 +104,6 @@ void expression_init(Expression *expression, Arena *arena, const Plan *program, 
   expression->fails = slots_at(expression, plan_size(program, "fails"));
   expression->passes = slots_at(expression, plan_size(program, "passes"));
   expression->result = cases_from_plan(expression, arena, plan_get(program, "result"));
-  init_changes(expression, arena, plan_get(program, "changes"), schemas[0]);
+  size_t written = plan_size(program, "written_argument");
+  if (written) init_changes(expression, arena, plan_get(program, "changes"), schemas[written - 1]);
 }

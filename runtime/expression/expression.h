@@ -28,7 +28,7 @@ typedef struct Case {
   bool is_true;
 } Case;
 
-// What is written to a field of a scan's state.
+// What is written to a field of a scan's state, or of `out`.
 typedef struct Change {
   const Field *field;
   const Case *cases;

@@ -42,7 +42,7 @@ typedef struct Argument {
 
 typedef struct Function Function;
 
-// `test` and `compute` call the function on each row in turn and stop at the first that fails. They return how many
+// `test`, `compute` and `fill` call the function on each row in turn and stop at the first that fails. They return how many
 // rows came before that one, or `count`; `fault` then describes the failure.
 struct Function {
   // Sets `passed[i]` to whether the result is neither false nor nil.
@@ -50,6 +50,10 @@ struct Function {
   // Stores each result in `field` of `targets[i]`, as `field_store` does.
   size_t (*compute)(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
                     Fault *fault);
+  // Calls `function(row, out)` with an empty `out`, and stores what it then holds in `targets[i]`. `fields` gives the
+  // place in a target of each field that was declared for `out`, in that order.
+  size_t (*fill)(Function *self, const Word *const *rows, size_t count, const Field *const *fields,
+                 Word *const *targets, Fault *fault);
   // One call. Text in `result` lasts until the next call of any function.
   bool (*call)(Function *self, const Argument *arguments, size_t count, Value *result, Fault *fault);
   // One call whose result is appended to `packed` as msgpack. Nil appends nothing.

@@ -18,13 +18,14 @@ typedef struct Callback {
   size_t table_count;
 } Callback;
 
-// Calls for a batch of rows. Each result goes to `passed`, or else to `field` of a target.
+// Calls for a batch of rows. Each result goes to `passed`, or to `field` or `out_fields` of a target.
 typedef struct Batch {
   Callback *callback;
   const Word *const *rows;
   size_t count, done;
   bool *passed;
   const Field *field;
+  const Field *const *out_fields;
   Word *const *targets;
   Fault *fault;
   uint64_t call_number;  // of the call in progress
@@ -65,21 +66,41 @@ static void run_protected(const Callback *callback, lua_CFunction body, void *co
   timeouts_report(&host->timeouts, callback->position, *call_number, fault);
 }
 
+static inline void push_function_and_row(const Batch *batch, lua_State *lua) {
+  const Callback *callback = batch->callback;
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, callback->function_reference);
+  row_table_push(&callback->tables[0], lua, batch->rows[batch->done], may_reuse_tables(callback));
+}
+
+// These two make the call for the batch's next row, and leave one value on the stack.
+
+static inline bool call_for_result(const Batch *batch, lua_State *lua) {
+  push_function_and_row(batch, lua);
+  call_in_time(batch->callback, lua, 1);
+  if (batch->passed) {
+    batch->passed[batch->done] = lua_toboolean(lua, -1);
+    return true;
+  }
+  return script_store(lua, -1, batch->field, batch->targets[batch->done], batch->fault);
+}
+
+static bool call_to_fill(const Batch *batch, lua_State *lua) {
+  const RowTable *out = &batch->callback->tables[1];
+  row_table_push_empty(out, lua, may_reuse_tables(batch->callback));
+  push_function_and_row(batch, lua);
+  lua_pushvalue(lua, -3);
+  call_in_time(batch->callback, lua, 2);
+  lua_pop(lua, 1);
+  return row_table_store_in(out, lua, lua_gettop(lua), batch->out_fields, batch->targets[batch->done], batch->fault);
+}
+
 static int run_batch(lua_State *lua) {
   Batch *batch = lua_touserdata(lua, 1);
   const Callback *callback = batch->callback;
   for (; batch->done < batch->count; batch->done++) {
     if (!begin_call(callback, &batch->call_number, batch->fault)) break;
     watchdog_restart(&callback->host->watchdog);
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, callback->function_reference);
-    row_table_push(&callback->tables[0], lua, batch->rows[batch->done], may_reuse_tables(callback));
-    call_in_time(callback, lua, 1);
-    if (batch->passed) {
-      batch->passed[batch->done] = lua_toboolean(lua, -1);
-    } else {
-      Value value = script_to_value(lua, -1);
-      if (!field_store(batch->field, batch->targets[batch->done], &value, batch->fault)) break;
-    }
+    if (!(batch->out_fields ? call_to_fill(batch, lua) : call_for_result(batch, lua))) break;
     lua_pop(lua, 1);
   }
   return 0;
@@ -97,6 +118,12 @@ static size_t test(Function *self, const Word *const *rows, size_t count, bool *
 static size_t compute(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
                       Fault *fault) {
   return call_on_rows(&(Batch){(Callback *)self, rows, count, .field = field, .targets = targets, .fault = fault});
+}
+
+static size_t fill(Function *self, const Word *const *rows, size_t count, const Field *const *fields,
+                   Word *const *targets, Fault *fault) {
+  return call_on_rows(
+      &(Batch){(Callback *)self, rows, count, .out_fields = fields, .targets = targets, .fault = fault});
 }
 
 static void push_frames(lua_State *lua, const Bytes *frames, size_t count) {
@@ -170,7 +197,7 @@ static bool pack(Function *self, const Argument *arguments, size_t count, Buffer
 Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position) {
   const Plan *arguments = plan_get(plan, "arguments");
   Callback *callback = ARENA_NEW(arena, Callback);
-  *callback = (Callback){.function = {test, compute, call_for_value, pack},
+  *callback = (Callback){.function = {test, compute, fill, call_for_value, pack},
                          .host = host,
                          .position = position,
                          .where = plan_text(plan, "where"),

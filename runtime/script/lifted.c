@@ -14,6 +14,7 @@ typedef struct Lifted {
   Function function;
   Function *next;
   bool is_last;  // the next is Lua
+  bool fills;    // its second argument is `out`, not a row
   LuaHost *host;
   uint64_t *call_count;  // of this function in this turn
   Expression expression;
@@ -82,22 +83,49 @@ static inline bool store_output(const Case *cases, size_t index, const Field *fi
   return field_store(field, row, &value, fault);
 }
 
-static size_t compute(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
-                      Fault *fault) {
+// Stores one output of the first `count` rows of the group. Returns how many came before the first that does not fit.
+static size_t store_column(const Case *cases, size_t count, const Field *field, Word *const *targets, Fault *fault) {
+  for (size_t i = 0; i < count; i++) {
+    if (!store_output(cases, i, field, targets[i], fault)) return i;
+  }
+  return count;
+}
+
+// The same for all outputs. `fault` ends up with the first field of the first row that does not fit, as in Lua.
+static size_t store_outputs(const Lifted *lifted, size_t count, const Field *const *fields, Word *const *targets,
+                            Fault *fault) {
+  const Expression *expression = &lifted->expression;
+  if (!lifted->fills) return store_column(expression->result, count, fields[0], targets, fault);
+  for (size_t i = 0; i < expression->change_count; i++) {
+    count = store_column(expression->changes[i].cases, count, fields[i], targets, fault);
+  }
+  return count;
+}
+
+// Also serves `compute`, with one field.
+static size_t fill(Function *self, const Word *const *rows, size_t count, const Field *const *fields,
+                   Word *const *targets, Fault *fault) {
   Lifted *lifted = (Lifted *)self;
+  Function *next = lifted->next;
   size_t done = 0;
   while (done < count) {
     Progress progress = run_group(lifted, rows + done, count - done);
-    for (size_t i = 0; i < progress.computed; i++, done++) {
-      ++*lifted->call_count;
-      if (!store_output(lifted->expression.result, i, field, targets[done], fault)) return done;
-    }
+    size_t stored = store_outputs(lifted, progress.computed, fields, targets + done, fault);
+    *lifted->call_count += min_size(stored + 1, progress.computed);
+    done += stored;
+    if (stored < progress.computed) break;
     if (!progress.left) continue;
-    size_t stored = lifted->next->compute(lifted->next, rows + done, progress.left, field, targets + done, fault);
+    stored = lifted->fills ? next->fill(next, rows + done, progress.left, fields, targets + done, fault)
+                           : next->compute(next, rows + done, progress.left, fields[0], targets + done, fault);
     done += stored;
     if (stored < progress.left) break;
   }
   return done;
+}
+
+static size_t compute(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
+                      Fault *fault) {
+  return fill(self, rows, count, &field, targets, fault);
 }
 
 static inline bool is_same_time(const Change *change, const Word *state) {
@@ -143,9 +171,9 @@ static bool changes_text(const Expression *expression) {
 static void init_program(Lifted *lifted, Arena *arena, const Plan *program, const Function *in_lua, size_t count) {
   assert(count >= 1 && count <= EXPRESSION_ARGUMENTS);
   const Schema *schemas[] = {callback_schema(in_lua, 0), callback_schema(in_lua, count - 1)};
-  expression_init(&lifted->expression, arena, program, schemas, count);
+  expression_init(&lifted->expression, arena, program, schemas, lifted->fills ? 1 : count);
   parameters_init(&lifted->parameters, arena, plan_get(program, "parameters"));
-  if (!changes_text(&lifted->expression)) return;
+  if (lifted->fills || !changes_text(&lifted->expression)) return;
   lifted->state_words = schemas[0]->words;
   lifted->old_state = ARENA_ARRAY(arena, Word, lifted->state_words);
 }
@@ -155,8 +183,9 @@ Function *lifted_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t 
   Function *in_lua = callback_create(host, arena, plan, position), *first = in_lua;
   for (size_t i = programs->count; i-- > 0;) {
     Lifted *lifted = ARENA_NEW(arena, Lifted);
-    *lifted =
-        (Lifted){.function = {test, compute, call, pack}, .next = first, .is_last = first == in_lua, .host = host};
+    *lifted = (Lifted){
+        .function = {test, compute, fill, call, pack}, .next = first, .is_last = first == in_lua, .host = host};
+    lifted->fills = plan_flag(plan, "fills");
     lifted->call_count = &host->timeouts.call_counts[position];
     init_program(lifted, arena, &programs->items[i], in_lua, plan_get(plan, "arguments")->count);
     first = &lifted->function;

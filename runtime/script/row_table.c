@@ -1,5 +1,6 @@
 #include "script/row_table.h"
 
+#include <assert.h>
 #include <lauxlib.h>
 
 void script_push_value(lua_State *lua, const Value *value) {
@@ -69,15 +70,16 @@ void row_table_bind(RowTable *table, lua_State *lua) {
   }
 }
 
-void row_table_push(const RowTable *table, lua_State *lua, const Word *row, bool may_reuse) {
+// With no row, every field is nil.
+static inline void push_table(const RowTable *table, lua_State *lua, const Word *row, bool may_reuse) {
   bool is_reused = may_reuse && table->reused_reference != LUA_REFNIL;
   if (is_reused) {
     lua_rawgeti(lua, LUA_REGISTRYINDEX, table->reused_reference);
   } else {
     lua_createtable(lua, 0, (int)table->count);
   }
-  for (size_t i = 0; i < table->count; i++) {
-    Value value = field_load(table->fields[i].field, row);
+  for (size_t i = 0; (row || is_reused) && i < table->count; i++) {
+    Value value = row ? field_load(table->fields[i].field, row) : (Value){.kind = VALUE_MISSING};
     lua_rawgeti(lua, LUA_REGISTRYINDEX, table->fields[i].name_reference);
     script_push_value(lua, &value);
     lua_rawset(lua, -3);
@@ -87,13 +89,42 @@ void row_table_push(const RowTable *table, lua_State *lua, const Word *row, bool
   lua_setmetatable(lua, -2);
 }
 
+void row_table_push(const RowTable *table, lua_State *lua, const Word *row, bool may_reuse) {
+  push_table(table, lua, row, may_reuse);
+}
+
+void row_table_push_empty(const RowTable *table, lua_State *lua, bool may_reuse) {
+  push_table(table, lua, NULL, may_reuse);
+}
+
+bool script_store(lua_State *lua, int index, const Field *field, Word *row, Fault *fault) {
+  Value value = script_to_value(lua, index);
+  return field_store(field, row, &value, fault);
+}
+
+static void push_entry(const TableField *entry, lua_State *lua, int table_index) {
+  lua_rawgeti(lua, LUA_REGISTRYINDEX, entry->name_reference);
+  lua_rawget(lua, table_index);
+}
+
 bool row_table_store(const RowTable *table, lua_State *lua, int index, Word *row, Fault *fault) {
   for (size_t i = 0; i < table->count; i++) {
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, table->fields[i].name_reference);
-    lua_rawget(lua, index);
+    push_entry(&table->fields[i], lua, index);
     Value value = script_to_value(lua, -1);
     const Field *field = table->fields[i].field;
-    bool is_stored = field_reads_as(field, row, &value) || field_store(field, row, &value, fault);
+    bool is_stored = field_reads_as(field, row, &value) || script_store(lua, -1, field, row, fault);
+    lua_pop(lua, 1);
+    if (!is_stored) return false;
+  }
+  return true;
+}
+
+bool row_table_store_in(const RowTable *table, lua_State *lua, int index, const Field *const *fields, Word *row,
+                        Fault *fault) {
+  assert(table->count == table->schema->count);
+  for (size_t i = 0; i < table->count; i++) {
+    push_entry(&table->fields[i], lua, index);
+    bool is_stored = script_store(lua, -1, fields[i], row, fault);
     lua_pop(lua, 1);
     if (!is_stored) return false;
   }

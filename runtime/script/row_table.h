@@ -26,8 +26,18 @@ void row_table_bind(RowTable *table, lua_State *lua);
 
 void row_table_push(const RowTable *table, lua_State *lua, const Word *row, bool may_reuse);
 
+// A table with none of the fields, for a function to fill.
+void row_table_push_empty(const RowTable *table, lua_State *lua, bool may_reuse);
+
 // Writes the table at the positive `index` back into a row. Fails as `field_store` does.
 bool row_table_store(const RowTable *table, lua_State *lua, int index, Word *row, Fault *fault);
+
+// The same into a row of another schema, in which `fields` gives the place of each of the table's.
+bool row_table_store_in(const RowTable *table, lua_State *lua, int index, const Field *const *fields, Word *row,
+                        Fault *fault);
+
+// Writes the value at `index` into a field. Fails as `field_store` does.
+bool script_store(lua_State *lua, int index, const Field *field, Word *row, Fault *fault);
 
 void script_push_value(lua_State *lua, const Value *value);
 

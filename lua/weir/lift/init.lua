@@ -1,4 +1,5 @@
 -- Lifting: turns a plain Lua function into a typed program that runtime/expression/ runs without Lua.
+local guard = require "weir.lift.guard"
 local logic = require "weir.lift.logic"
 local mistake = require "weir.mistake"
 local term = require "weir.lift.term"
@@ -15,7 +16,8 @@ local MAX_PROGRAM_TERMS = 400
 ---@field fails integer when the row has to be run in Lua
 ---@field passes integer when the result is neither false nor nil
 ---@field result weir.Case[]
----@field changes { field: string, cases: weir.Case[] }[] what is written to a scan's state
+---@field written_argument integer? a scan's state, or `out`
+---@field changes { position: integer, cases: weir.Case[] }[] what is written to the fields of that argument
 ---@field parameters { parent: integer, upvalue: integer?, is_pinned: boolean?, term: integer? }[]
 
 ---One kind that a value may have. The first whose condition holds applies, and the last needs none.
@@ -67,9 +69,10 @@ local function compile(whole)
   local listing = setmetatable({ terms = {}, positions = {} }, Listing)
   local program = { terms = listing.terms, fails = listing:add(whole.fails), changes = {}, parameters = {},
                     passes = listing:add(value.is_truthy(result)), result = listing:cases(result, whole.fails) }
-  for position, field in ipairs(whole.declared.rows[1]) do
-    local change = changes[position]
-    if change then table.insert(program.changes, { field = field.name, cases = listing:cases(change, whole.fails) }) end
+  program.written_argument = guard.written_argument(whole.declared)
+  for position in ipairs(whole.declared.rows[program.written_argument] or {}) do
+    local cases = changes[position] and listing:cases(changes[position], whole.fails)
+    if cases then table.insert(program.changes, { position = position, cases = cases }) end
   end
   for number, parameter in ipairs(whole.parameters) do
     program.parameters[number] = { parent = parameter.parent.number, upvalue = parameter.upvalue,

@@ -16,18 +16,18 @@ local plan = {}
 ---@field arguments { metatable: metatable?, reused: table? }[] `reused` is one table that stands for every row
 ---@field parameters weir.Parameter[][] of each program
 
-local IS_LIFTED = { filter = true, derive = true, scan = true, compare = true }
+local IS_LIFTED = { filter = true, derive = true, fill = true, scan = true, compare = true }
 
 ---The fields that are accessed, or nil if one table cannot stand for all rows.
 ---@param used weir.Usage
 ---@param list weir.Field[]
----@param is_state boolean
+---@param is_written boolean
 ---@return string[]?
-local function names_if_reusable(used, list, is_state)
+local function names_if_reusable(used, list, is_written)
   if used.escapes then return nil end
   local is_accessed, names = {}, {}
   for _, access in ipairs(used.accesses) do
-    if access.is_write and not is_state then return nil end
+    if access.is_write and not is_written then return nil end
     is_accessed[access.name] = true
   end
   for _, field in ipairs(list) do names[#names + 1] = is_accessed[field.name] and field.name or nil end
@@ -39,16 +39,17 @@ end
 ---@param position integer
 ---@return weir.ArgumentPlan, table binding
 local function plan_argument(declared, prototype, position)
-  local list, is_state = declared.rows[position], guard.is_state(declared, position)
+  local list, is_written = declared.rows[position], guard.is_written(declared, position)
   if not list then return { fields = {}, seen = {} }, {} end
   local used = usage.of(declared.role ~= "window" and prototype or nil, position)
   local metatable
   if declared.role ~= "each" then
-    if prototype then guard.check(prototype.file, used.accesses, list, is_state) end
-    metatable = guard.metatable(list, is_state)
+    if prototype then guard.check(prototype.file, used.accesses, declared, position) end
+    metatable = guard.metatable(declared, position)
   end
-  local names = names_if_reusable(used, list, is_state)
-  return { fields = list, seen = names or fields.names(list) },
+  local names = names_if_reusable(used, list, is_written)
+  local is_out = is_written and declared.role == "fill" -- a field that it never names is still stored, as missing
+  return { fields = list, seen = not is_out and names or fields.names(list) },
     { metatable = metatable, reused = names and setmetatable({}, metatable) }
 end
 
@@ -57,7 +58,7 @@ end
 local function plan_function(declared)
   local prototype = bytecode.read(declared.fn)
   local where = prototype and ("%s:%d"):format(prototype.file, prototype.line) or declared.where
-  local planned = { where = where, arguments = {}, programs = {} }
+  local planned = { where = where, arguments = {}, programs = {}, fills = declared.role == "fill" }
   local binding = { fn = declared.fn, arguments = {}, parameters = {} }
   local last = 0
   for position in pairs(declared.rows) do last = position > last and position or last end

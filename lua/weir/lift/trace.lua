@@ -37,7 +37,7 @@ local LAST_REGISTER = 255
 ---@class weir.Path
 ---@field when weir.Condition
 ---@field values table<integer, weir.Value> the registers from 0, or after a return the results from 1
----@field state weir.Value[] the fields of a scan's state, by position
+---@field state weir.Value[] the fields of a scan's state or of `out`, by position
 
 ---@class weir.Values
 ---@field is_uncertain boolean? for some rows there are fewer, and the rest stand as nil
@@ -158,14 +158,14 @@ function Frame:upvalue(index) return inputs.upvalue(self.trace, self.closure, in
 ---@return weir.Field, integer position, boolean is_state
 function Frame:field(row, key)
   local declared, name = self.trace.declared, inputs.key(key)
-  local list, is_state = declared.rows[row.argument], guard.is_state(declared, row.argument)
+  local list, is_state = declared.rows[row.argument], guard.is_written(declared, row.argument)
   local field, position = fields.find(list, name)
   if field then return field, position --[[@as integer]], is_state end
   -- A helper may serve several streams, so a branch of it need not be meant for this one.
   local is_reached = self.path.when == logic.ALWAYS and not self.trace.assumes.fixed_flags
   local is_certain = is_reached and type(name) == "string" and not key.parameter
   error { why = ("uses `%s`, which is no field"):format(name),
-          mistake = is_certain and guard.message(name, list, is_state) }
+          mistake = is_certain and guard.message(name, declared, row.argument) }
 end
 
 ---@param object weir.Value
@@ -183,7 +183,7 @@ end
 ---@param key weir.Value
 ---@param new weir.Value
 function Frame:assign(object, key, new)
-  if not guard.is_state(self.trace.declared, object.argument) then
+  if not guard.is_written(self.trace.declared, object.argument) then
     term.refuse(object.argument and "assigns to its row, which does not change the stream" or "changes a table")
   end
   local _, position = self:field(object, key)
@@ -262,16 +262,17 @@ function trace.run(whole)
     arguments[position] = value.of "object"
     arguments[position].argument = position
   end
-  for position, field in ipairs(guard.is_state(declared, 1) and declared.rows[1] or {}) do
-    local initial, fails = inputs.field(1, field, whole.assumes.whole_times)
+  for position, field in ipairs(declared.rows[guard.written_argument(declared)] or {}) do
+    local initial, fails = value.NIL, nil
+    if declared.role == "scan" then initial, fails = inputs.field(1, field, whole.assumes.whole_times) end
     state[position], whole.fails = initial, logic.either(whole.fails, fails or logic.NEVER)
   end
   local root = { number = 0, name = "a C function", sample = declared.fn }
   local returned = run(whole, root, arguments, { when = logic.ALWAYS, state = state }, 1)
   for position, initial in ipairs(state) do
-    if returned.state[position] == initial then returned.state[position] = nil end
+    if declared.role == "scan" and returned.state[position] == initial then returned.state[position] = nil end
   end
-  return returned.values[1] or value.NIL, returned.state
+  return declared.role ~= "fill" and returned.values[1] or value.NIL, returned.state
 end
 
 return trace
