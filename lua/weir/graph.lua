@@ -32,6 +32,7 @@ local mistake = require "weir.mistake"
 ---@field stats string? a file
 ---@field pushes boolean? the host program gives the messages
 ---@field takes boolean? the host program takes the output
+---@field has_state boolean? the run keeps its state in a directory
 ---@field format string? of what it gives and takes, whatever the script says
 
 local graph = {}

@@ -4,6 +4,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+// musl does not name it.
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 enum {
   MAPPED_BYTES = 128 * 1024,  // from here on a block is mapped, which reserves even more than the machine has
   PAGE_BYTES = 4096,          // the smallest page of any target

@@ -84,28 +84,37 @@ bool pipeline_commit(Pipeline *pipeline, Fault *fault) {
 }
 
 uint64_t pipeline_save_tables(Pipeline *pipeline, Buffer *out) {
-  Archive archive = {.data = out->data, .end = out->capacity};
-  size_t start = archive_begin_bytes(&archive);
-  Buffer tables = {.data = out->data + start, .capacity = (size_t)tables_bound(pipeline) - 2 * sizeof(Word)};
+  Buffer tables = {.data = out->data + sizeof(Word), .capacity = (size_t)tables_bound(pipeline) - 2 * sizeof(Word)};
   script_save_state(&pipeline->script, &tables);
-  archive.at += tables.size;
-  archive_end_bytes(&archive, start);
-  out->size = archive.at;
+  memcpy(out->data, &(uint64_t){tables.size}, sizeof(Word));
+  memset(tables.data + tables.size, 0, sizeof(Word));
+  out->size = (1 + words_for(tables.size)) * sizeof(Word);
   return XXH3_64bits(tables.data, tables.size);
 }
 
+static const uint64_t FORMAT_2 = 2;
+
 bool pipeline_save_engine(Pipeline *pipeline, Buffer *out, Fault *fault) {
-  Archive archive = {.data = out->data, .at = out->size, .end = out->capacity};
+  Archive archive;
+  buffer_append(out, (Bytes){(const char *)&FORMAT_2, sizeof FORMAT_2});
+  archive_begin_saving(&archive, *out, NULL);
   snapshot_save(&pipeline->engine, &archive);
-  out->size = archive.at;
+  while (archive_save_pieces(&archive)) continue;
+  *out = archive_end_saving(&archive);
   return !archive.failed || fault_set(fault, REASON_ERROR, "the state outgrew the room kept for saving it");
 }
 
 bool pipeline_read_state(Bytes state, Bytes *tables, Snapshot *snapshot) {
-  Archive archive = {.data = (char *)state.data, .end = state.size, .loading = true};
+  Archive archive = {.data = (char *)state.data, .end = state.size, .loading = true, .is_format_1 = true};
   archive_bytes(&archive, tables);
+  *snapshot = (Snapshot){.index.body = {state.data + archive.at, state.size - archive.at}};
+  if (bytes_start_with(snapshot->index.body, (Bytes){(const char *)&FORMAT_2, sizeof FORMAT_2})) {
+    snapshot->index.body = (Bytes){state.data + archive.at + sizeof(Word), state.size - archive.at - sizeof(Word)};
+    if (!archive_index_read(&snapshot->index)) return false;
+    archive = archive_of_part(&snapshot->index, 0);
+  }
   snapshot_read(snapshot, &archive);
-  return archive_require(&archive, archive.at == archive.end);
+  return archive_require(&archive, !archive_has_more(&archive));
 }
 
 void pipeline_destroy(Pipeline *pipeline) {

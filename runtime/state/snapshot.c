@@ -1,12 +1,13 @@
 #include "state/snapshot.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/key_table.h"
 
 // Room for a record's heading and counters, and for a place in a file or in each lane.
-enum { RECORD_BYTES = 1024, LANE_BYTES = 64, RECORD_MIN_BYTES = 8 * sizeof(Word) };
+enum { RECORD_BYTES = 8192, LANE_BYTES = 64, RECORD_MIN_BYTES = 8 * sizeof(Word) };
 
 static void persist_heading(SnapshotRecord *record, Archive *archive) {
   archive_u64(archive, &record->signature);
@@ -24,16 +25,21 @@ static void persist_counters(Step *step, Archive *archive) {
   archive_u64(archive, &step->rows_out);
   archive_u64(archive, &step->rejected);
   uint64_t unknown = 0;
-  for (size_t i = 0, count = archive_count(archive, step->meter_count, STEP_MAX_METERS); i < count; i++) {
+  for (size_t i = 0, count = archive->is_format_1 ? archive_count(archive, 0, STEP_MAX_METERS) : 0; i < count; i++) {
     archive_u64(archive, i < step->meter_count ? &step->meters[i].count : &unknown);
   }
+  if (!archive_enter(archive, "counters")) return;
+  for (Meter *meter = step->meters; meter < step->meters + step->meter_count; meter++) {
+    archive_named_u64(archive, meter->name, &meter->count);
+  }
+  archive_leave(archive);
 }
 
 static void persist_step(Step *step, Archive *archive) {
   persist_counters(step, archive);
   archive_bool(archive, &step->ended);
   // A step without state has no past to stay in order with, and may now be fed from elsewhere.
-  if (!step_has_state(step)) return;
+  if (!step_has_state(step) || (archive->is_format_1 && step->kind == &timer_step)) return;
   archive_i64(archive, &step->watermark);
   for (size_t port = 0; port < step->input_count; port++) {
     archive_i64(archive, &step->inputs[port].watermark);
@@ -161,9 +167,18 @@ uint64_t snapshot_bound(const Engine *engine) {
   return bytes;
 }
 
-static size_t begin_record(SnapshotRecord heading, Archive *archive) {
+static void begin_record(SnapshotRecord heading, size_t number, Archive *archive) {
+  char name[32];
+  snprintf(name, sizeof name, "%zu", number);
   persist_heading(&heading, archive);
-  return archive_begin_bytes(archive);
+  archive_enter(archive, name);
+}
+
+// Format 1 lists the first 11 reasons by position.
+static void persist_rejects(uint64_t *counts, Archive *archive) {
+  for (Reason reason = 0; archive->is_format_1 && reason < 11; reason++) archive_u64(archive, &counts[reason]);
+  for (Reason reason = 0; reason < REASON_COUNT; reason++)
+    archive_named_u64(archive, reason_name(reason), &counts[reason]);
 }
 
 static size_t count_records(const Engine *engine) {
@@ -175,7 +190,8 @@ static size_t count_records(const Engine *engine) {
 
 void snapshot_save(Engine *engine, Archive *archive) {
   archive_i64(archive, &engine->context.around->clock.time);
-  for (Reason reason = 0; reason < REASON_COUNT; reason++) archive_u64(archive, &engine->rejects.counts[reason]);
+  persist_rejects(engine->rejects.counts, archive);
+  size_t number = 0;
   archive_count(archive, count_records(engine), 0);
   for (size_t i = 0; i < engine->step_count; i++) {
     Step *step = engine->steps[i];
@@ -183,16 +199,16 @@ void snapshot_save(Engine *engine, Archive *archive) {
     SnapshotRecord heading = snapshot_heading(step->plan, step->name, step_has_state(step));
     for (size_t m = 0; m < step->meter_count; m++) heading.held += step->meters[m].used ? *step->meters[m].used : 0;
     if (step->kind == &source_step) heading.held += source_passing_rows((const Source *)step);
-    size_t body_at = begin_record(heading, archive);
+    begin_record(heading, number++, archive);
     persist_step(step, archive);
-    archive_end_bytes(archive, body_at);
+    archive_leave(archive);
   }
   for (size_t i = 0; i < engine->channel_count; i++) {
     const Channel *channel = &engine->channels[i];
     if (!snapshot_covers(channel->plan)) continue;
-    size_t body_at = begin_record(snapshot_heading(channel->plan, channel_text(channel), false), archive);
+    begin_record(snapshot_heading(channel->plan, channel_text(channel), false), number++, archive);
     persist_channel(engine, i, archive);
-    archive_end_bytes(archive, body_at);
+    archive_leave(archive);
   }
 }
 
@@ -209,25 +225,35 @@ uint64_t snapshot_activity(const Engine *engine) {
 // Loading -------------------------------------------------------------------------------------------------------------
 
 void snapshot_read(Snapshot *snapshot, Archive *archive) {
-  *snapshot = (Snapshot){0};
   archive_i64(archive, &snapshot->arrival_clock);
-  for (Reason reason = 0; reason < REASON_COUNT; reason++) archive_u64(archive, &snapshot->reject_counts[reason]);
-  size_t count = archive_count(archive, 0, (archive->end - archive->at) / RECORD_MIN_BYTES);
+  persist_rejects(snapshot->reject_counts, archive);
+  size_t count = archive_count(archive, 0, snapshot->index.body.size / RECORD_MIN_BYTES);
   snapshot->records = calloc(count + 1, sizeof(SnapshotRecord));
   if (!archive_require(archive, snapshot->records)) return;
   for (; snapshot->count < count; snapshot->count++) {
     persist_heading(&snapshot->records[snapshot->count], archive);
-    archive_bytes(archive, &snapshot->records[snapshot->count].body);
+    Archive *body = &snapshot->records[snapshot->count].body;
+    char name[32];
+    snprintf(name, sizeof name, "%zu", snapshot->count);
+    if (archive->is_format_1) {
+      Bytes bytes = {0};
+      archive_bytes(archive, &bytes);
+      *body = (Archive){.data = (char *)bytes.data,
+                        .end = bytes.size,
+                        .loading = true,
+                        .is_format_1 = true,
+                        .index = &snapshot->index};
+    } else if (archive_require(archive, archive_enter(archive, name))) {
+      *body = archive_of_part(&snapshot->index, archive->part);
+      archive_leave(archive);
+    }
   }
 }
 
 void snapshot_free(Snapshot *snapshot) {
   free(snapshot->records);
+  archive_index_free(&snapshot->index);
   *snapshot = (Snapshot){0};
-}
-
-static Archive body_of(const SnapshotRecord *record) {
-  return (Archive){.data = (char *)record->body.data, .end = record->body.size, .loading = true};
 }
 
 static bool load_steps(const Snapshot *snapshot, Engine *engine, Fault *fault) {
@@ -235,9 +261,9 @@ static bool load_steps(const Snapshot *snapshot, Engine *engine, Fault *fault) {
     Step *step = engine->steps[i];
     const SnapshotRecord *record = snapshot_record_of(snapshot, step->plan);
     if (!record) continue;
-    Archive archive = body_of(record);
+    Archive archive = record->body;
     persist_step(step, &archive);
-    if (!archive_require(&archive, archive.at == archive.end)) {
+    if (!archive_require(&archive, !archive_has_more(&archive))) {
       return fault_set(fault, REASON_ERROR, "the saved state of %s is damaged", step->name);
     }
     if (step->kind == &sink_step) ((Sink *)step)->is_resumed = true;
@@ -249,7 +275,7 @@ static bool load_channels(const Snapshot *snapshot, Engine *engine, Fault *fault
   for (size_t i = 0; i < engine->channel_count; i++) {
     const SnapshotRecord *record = snapshot_record_of(snapshot, engine->channels[i].plan);
     if (!record) continue;
-    Archive archive = body_of(record);
+    Archive archive = record->body;
     persist_channel(engine, i, &archive);
     if (archive.failed) {
       return fault_set(fault, REASON_ERROR, "%s is no longer as it was when the state was saved",

@@ -15,7 +15,7 @@ typedef struct SnapshotRecord {
   uint64_t bounds[SNAPSHOT_BOUNDS];
   bool has_state;  // it is more than counters, so dropping it loses something
   uint64_t held;   // the keys and rows in that state
-  Bytes body;
+  Archive body;
   const Plan *heir;  // the step or channel that takes it
 } SnapshotRecord;
 
@@ -23,6 +23,7 @@ typedef struct SnapshotRecord {
 typedef struct Snapshot {
   SnapshotRecord *records;
   size_t count;
+  ArchiveIndex index;
   int64_t arrival_clock;
   uint64_t reject_counts[REASON_COUNT];
 } Snapshot;

@@ -9,7 +9,7 @@
 #include "base/console.h"
 #include "row/function.h"
 
-enum { STEP_MAX_INPUTS = 2, STEP_MAX_METERS = 8 };
+enum { STEP_MAX_INPUTS = 2, STEP_MAX_METERS = 16 };
 
 typedef struct Step Step;
 
@@ -21,6 +21,7 @@ typedef struct StepHost {
   // True once a stop has been asked for and its grace is over. A step then cuts short any work without a bound.
   bool (*is_overdue)(struct StepHost *host);
   const Console *console;
+  const char *spill_directory;  // where rows wait that find no room; NULL for $TMPDIR
 } StepHost;
 
 typedef struct StepSetup {
@@ -45,6 +46,8 @@ typedef struct StepKind {
   size_t (*room)(const Step *step, size_t port);
   // Saves or loads the state (see base/archive.h), in no more bytes than `init` took. NULL if there is none.
   void (*persist)(Step *step, Archive *archive);
+  // Frees what the step holds outside the arena. May be NULL.
+  void (*close)(Step *step);
 } StepKind;
 
 typedef struct StepInput {
