@@ -4,6 +4,8 @@
 
 #define FLUSH_EVERY (100 * MILLISECOND)  // the longest that a row stays in a file's buffer while the loop is busy
 
+void loop_init(Engine *engine) {}
+
 void loop_flush_files(Engine *engine) {
   engine->flushed_at = engine->context.now.steady;
   for (size_t i = engine->feed_count; i < engine->channel_count; i++) channel_flush(&engine->channels[i]);

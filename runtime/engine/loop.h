@@ -13,6 +13,9 @@ typedef enum Turn {
   TURN_FAILED,
 } Turn;
 
+// Takes the loop's own memory. It is the last part of `engine_create`.
+void loop_init(Engine *engine);
+
 Turn loop_turn(Engine *engine, Moment now);
 
 // Before sleeping: writes what is buffered, and says what to sleep on.

@@ -111,6 +111,18 @@ static inline bool source_holds_rows(const Source *source) {
   return source_passing_rows(source) || source->reorder.count;
 }
 
+// The newest time that it has accepted; TIME_MIN before the first.
+static inline int64_t source_newest(const Source *source) { return source->watermark.newest; }
+
+static inline bool source_has_int_time(const Source *source) {
+  return source->timing == TIMING_EVENT && !source->watermark.is_real_time;
+}
+
+// Makes a source that has accepted no row yet refuse those older than `time`.
+static inline void source_start_at(Source *source, int64_t time) {
+  if (source->watermark.newest == TIME_MIN) source->watermark.value = max_i64(source->watermark.value, time);
+}
+
 // Once the ready rows are gone, makes more. Returns whether anything moved.
 bool source_release(Source *source);
 
