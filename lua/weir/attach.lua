@@ -37,7 +37,7 @@ local function to_host(declared, options)
                  is_live = declared.is_live or declared.is_recorded, takes_key = declared.takes_key }
   options = check.merge(options)
   for _, name in ipairs(host.format and OF_BYTES or {}) do options[name] = nil end
-  if declared.is_file and not host.format then options.format = options.format or format.of_file(declared) end
+  if declared.is_stream and not host.format then options.format = options.format or format.of_file(declared) end
   return { connector = host, declared = declared, options = options }
 end
 
@@ -52,7 +52,9 @@ function attach.choose(name, direction, own, options, is_static)
   local path = (direction == "in" and settings.inputs or settings.outputs)[name]
   if path then
     local file = connector.of_path(path, direction)
-    return { connector = file, declared = file, options = check.merge(options, { is_overridden = true }) }
+    options = check.merge(options, { is_overridden = true })
+    if file.is_recorded then options.format = options.format or own.default_format end
+    return { connector = file, declared = file, options = options }
   end
   if not is_static and (direction == "in" and settings.pushes or direction == "out" and settings.takes) then
     return to_host(own, options)

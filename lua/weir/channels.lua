@@ -14,7 +14,8 @@ local channels = {}
 ---@field queues string?
 ---@field claims table<string, true>
 ---@field is_input boolean
----@field is_file boolean?
+---@field is_stream boolean?
+---@field is_live boolean?
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
 ---@field is_replayed boolean? after a crash its input comes again, so a file is cut back to the checkpoint
@@ -30,7 +31,7 @@ local channels = {}
 local function claims_of(plan)
   if not plan then return {} end
   if plan.kind == "spool" then return check.merge(claims_of(plan.outlet), { [plan.dir] = true }) end
-  local claims = {}
+  local claims = check.merge(plan.claims or {})
   for _, endpoint in ipairs(plan.binds and plan.endpoints or {}) do
     claims[endpoint:match "^tcp://.*(:%d+)$" or endpoint] = true
   end
@@ -46,7 +47,8 @@ end
 local function intern(list, key, from, plan, is_input)
   if not list.by_key[key] then
     table.insert(list.all, { connector = plan, text = from.text, queues = from.queues, claims = claims_of(plan),
-                             is_input = is_input, is_file = from.is_file, steps = {} })
+                             is_input = is_input, is_stream = from.is_stream, is_file = from.is_stream, is_live = from.is_live,
+                             steps = {} })
     list.by_key[key] = #list.all
   end
   return list.by_key[key]
@@ -56,8 +58,9 @@ end
 ---@param node weir.Node
 local function add_input(list, node)
   local from = graph.attachments[node].connector
-  local is_stdin = from.is_file and from.plan.kind == "file" and not from.path
-  local key = is_stdin and "stdin" or from.is_file and node or from
+  if from.check_source then from.check_source(graph.attachments[node].options) end
+  local is_stdin = from.is_stream and from.plan.kind == "file" and not from.path
+  local key = is_stdin and "stdin" or from.is_stream and node or from
   if is_stdin and list.by_key[key] then
     mistake.raise "standard input can feed only one source; use that stream twice"
   end
@@ -68,7 +71,7 @@ local function add_input(list, node)
     channel.connector.subscriptions = channel.connector.subscriptions or {}
     for _, topic in ipairs(node.topics or { "" }) do table.insert(channel.connector.subscriptions, topic) end
   end
-  local reading = from.is_file and { from.plan, node.decoder.format, node.decoder.format == "csv" and node.fields }
+  local reading = from.is_stream and { from.plan, node.decoder.format, node.decoder.format == "csv" and node.fields }
   channel.signature = not node.is_static and identity.canonical { "in", node.name, reading or from.text } or nil
 end
 
@@ -88,11 +91,11 @@ end
 local function add_output(list, node)
   local attachment = graph.attachments[node]
   local to = attachment.connector
-  local plan = to.plan and spool.outlet_plan(to, attachment.options)
+  local plan = to.plan and spool.outlet_plan(to, attachment.options, node.encoder)
   if plan and plan.kind == "discard" then return end
   node.channel = intern(list, plan and identity.canonical(plan) or node, to, plan, false)
   local channel = list.all[node.channel]
-  if channel.is_file and channel.steps[1] then require_same_format(node, graph.nodes[channel.steps[1]], to.text) end
+  if channel.is_stream and channel.steps[1] then require_same_format(node, graph.nodes[channel.steps[1]], to.text) end
   table.insert(channel.steps, node.id)
 end
 
@@ -109,7 +112,7 @@ end
 function channels.are_replayed()
   for node, attachment in pairs(graph.attachments) do
     local from = attachment.connector
-    local can_go_back = from.path or from.takes_key or (from.plan and from.plan.kind == "memory")
+    local can_go_back = from.is_rereadable or from.takes_key
     if node.kind == "source" and not can_go_back then return false end
   end
   return #graph.names "source" > 0
@@ -129,7 +132,7 @@ function channels.collect()
   local rejects_channel = add_report(list, graph.settings.rejects)
   for _, channel in ipairs(list.all) do
     if not channel.is_input then
-      channel.is_replayed = channel.is_file and channel.connector.path ~= nil and channels.are_replayed()
+      channel.is_replayed = channel.is_stream and channel.connector.path ~= nil and channels.are_replayed()
       channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
     end
   end

@@ -33,9 +33,10 @@ local CHECKERS = check.merge(format.sink_checkers, spool.sink_checkers, {
 ---@param to weir.Connector
 ---@param options table
 local function refuse_unfit(to, options)
-  if options.key and not to.takes_key and not to.is_file and to.plan.kind ~= "discard" then
+  if options.key and not to.takes_key and not to.is_stream and to.plan.kind ~= "discard" then
     mistake.raise("`key` is for Kafka; %s takes a `topic`", to.text)
   end
+  if options.topic and to.has_topics == false then mistake.raise("%s takes no `topic`", to.text) end
 end
 
 ---The node, not yet in the graph, and the topic or key of its messages.
@@ -43,22 +44,23 @@ end
 ---@param name string
 ---@param given table?
 ---@param list weir.Field[]? the fields of its rows; nil for `weir.output`
+---@param clock weir.Clock? their time
 ---@return weir.Node, string|function|nil
-function destination.node(what, name, given, list)
+function destination.node(what, name, given, list, clock)
   graph.require_new_name("sink", check.name(name, "the first argument of " .. what))
   local options = check.options(what, given or {}, CHECKERS)
   local own = options.to or connector.api.stdout()
   refuse_unfit(own, options)
   local attachment = attach.choose(name, "out", own, options)
   local to = attachment.connector
-  if to.is_file then attachment.options.batch = nil end
+  if to.is_stream then attachment.options.batch = nil end
   local node = { kind = "sink", name = name, fields = {}, is_end = true, when_full = options.when_full,
                  batch = attachment.options.batch }
   if list or type(attachment.options.format) ~= "function" then
-    node.encoder = format.writing(attachment.options, to, list)
+    node.encoder = format.writing(attachment.options, to, list, name, clock)
   end
   graph.attachments[node] = attachment
-  if to.is_file then return node end
+  if to.is_stream then return node end
   return node, options[to.takes_key and "key" or "topic"]
 end
 

@@ -6,7 +6,7 @@ local stream = require "weir.stream"
 ---@param name string
 ---@param options table?
 return function(input, name, options)
-  local node, topic = destination.node(":sink", name, options, input.fields)
+  local node, topic = destination.node(":sink", name, options, input.fields, input.clock)
   if type(topic) == "function" then
     node.topic_fn = functions.declare(topic, "`topic`", "other", { input.fields })
   else

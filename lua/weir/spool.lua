@@ -20,12 +20,14 @@ spool.sink_checkers = { spool = spool_option }
 
 ---@param target weir.Connector
 ---@param options table the sink's checked options
+---@param encoder table?
 ---@return table plan
-function spool.outlet_plan(target, options)
+function spool.outlet_plan(target, options, encoder)
   if target.check_sink then target.check_sink(options) end
-  if not options.spool or options.is_overridden then return target.plan end
+  local plan = check.merge(target.plan, target.plan_for_sink and target.plan_for_sink(encoder, options) or {})
+  if not options.spool or options.is_overridden then return plan end
   if not target.is_live then mistake.raise("`spool` is for a socket or a broker, not for %s", target.text) end
-  return check.merge(options.spool, { kind = "spool", outlet = check.merge(target.plan, { is_spooled = true }) })
+  return check.merge(options.spool, { kind = "spool", outlet = check.merge(plan, { is_spooled = true }) })
 end
 
 return spool

@@ -4,8 +4,9 @@
 #include <stdio.h>
 
 const char *reason_name(Reason reason) {
-  static const char *const names[REASON_COUNT] = {"malformed", "missing",  "type",      "range", "late",       "future",
-                                                  "max_keys",  "max_rows", "duplicate", "error", "undelivered"};
+  static const char *const names[REASON_COUNT] = {"malformed", "missing", "type",        "range",
+                                                  "late",      "future",  "max_keys",    "max_rows",
+                                                  "duplicate", "error",   "undelivered", "overflow"};
   return names[reason];
 }
 

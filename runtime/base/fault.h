@@ -16,6 +16,7 @@ typedef enum Reason {
   REASON_DUPLICATE,
   REASON_ERROR,  // also every failure that is no reject
   REASON_UNDELIVERED,
+  REASON_OVERFLOW,
   REASON_COUNT
 } Reason;
 

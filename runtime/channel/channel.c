@@ -16,11 +16,12 @@ static void create_connector(void *argument) {
                           .plan = plan_get(channel->plan, "connector"),
                           .transports = context->around->transports,
                           .console = &context->around->console,
-                          .message_limit = context->message_limit};
+                          .message_limit = context->message_limit,
+                          .state_directory = context->around->state_directory};
   if (setup.plan->kind == PLAN_NIL) return;
   if (plan_flag(channel->plan, "is_input")) {
     channel->inlet = inlet_create(&setup);
-    if (!channel->is_file) return;
+    if (!channel->is_stream) return;
     channel->bytes = padded_buffer(&channel->arena, (uint64_t)context->message_limit + INPUT_CHUNK_BYTES);
   } else {
     channel->outlet = outlet_create(&setup);
@@ -29,7 +30,9 @@ static void create_connector(void *argument) {
 }
 
 static void reset(Channel *channel, Context *context, const Plan *plan) {
-  *channel = (Channel){.plan = plan, .context = context, .is_file = plan_flag(plan, "is_file")};
+  *channel = (Channel){.plan = plan, .context = context};
+  channel->is_stream = plan_flag(plan, "is_stream") || plan_flag(plan, "is_file");
+  channel->is_file = channel->is_stream && (plan_flag(plan, "is_input") || !plan_flag(plan, "is_live"));
 }
 
 void channel_create(Channel *channel, Context *context, const Plan *plan, const Arena *parent) {
@@ -95,6 +98,7 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
     bool is_sound = !outlet->service || outlet->service(outlet, fault);
     delivery = is_sound ? outlet->send(outlet, topic, payload, fault) : DELIVERY_FAILED;
   }
+  moment_hold_back(&channel->context->around->clock, clock_steady() - since);
   return delivery;
 }
 
@@ -129,9 +133,28 @@ static void write_through(Channel *channel, Bytes bytes) {
 }
 
 void channel_flush(Channel *channel) {
-  if (!channel->outlet || channel->bytes.size == 0) return;
-  write_through(channel, buffer_bytes(&channel->bytes));
+  Outlet *outlet = channel->outlet;
+  if (!outlet || !channel->is_open) return;
+  if (channel->bytes.size) write_through(channel, buffer_bytes(&channel->bytes));
   buffer_truncate(&channel->bytes, 0);
+  Fault fault;
+  if (outlet->flush && !outlet->flush(outlet, &fault)) context_fail(channel->context, "output", &fault);
+}
+
+bool channel_write_record(Channel *channel, int64_t row_time, Bytes record, Fault *fault) {
+  Delivery delivery = channel->outlet->send_record(channel->outlet, row_time, record, fault);
+  if (delivery == DELIVERY_FAILED) context_fail(channel->context, "output", fault);
+  return delivery != DELIVERY_REFUSED;
+}
+
+void channel_set_header(Channel *channel, Bytes header, bool is_new) {
+  Outlet *outlet = channel->outlet;
+  Fault fault;
+  if (!outlet->set_header) {
+    if (is_new || outlet->is_blank(outlet)) channel_write(channel, header);
+  } else if (!outlet->set_header(outlet, header, is_new, &fault)) {
+    context_fail(channel->context, "output", &fault);
+  }
 }
 
 void channel_write(Channel *channel, Bytes bytes) {

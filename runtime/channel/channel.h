@@ -13,7 +13,9 @@ typedef struct Channel {
   Outlet *outlet;
   Buffer bytes;     // of a file: those read ahead, or those not yet written
   size_t consumed;  // of those read ahead
-  bool is_file, is_open;
+  bool is_stream;   // it carries one run of bytes rather than messages
+  bool is_file;     // a stream that is written in long runs and always waited for: a file, or stdout
+  bool is_open;
   bool is_inherited;     // from the pipeline before a reload
   uint64_t written_off;  // queued messages that `channel_drain` has reported
   int64_t quiet_until;   // no further word on waiting before then
@@ -38,6 +40,12 @@ void channel_swap(Channel *a, Channel *b);
 // Sends a message. With `may_wait`, DELIVERY_FULL means that a stop cut the wait short. `fault` says why one was not
 // sent.
 Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes payload, bool may_wait, Fault *fault);
+
+// For a file whose outlet has `send_record`. False with a fault if the record is refused.
+bool channel_write_record(Channel *channel, int64_t row_time, Bytes record, Fault *fault);
+
+// Says what starts the stream, such as a CSV header. With `is_new`, an earlier script wrote something else there.
+void channel_set_header(Channel *channel, Bytes header, bool is_new);
 
 // Appends to a file.
 void channel_write(Channel *channel, Bytes bytes);

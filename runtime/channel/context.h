@@ -13,7 +13,8 @@ typedef struct Surroundings {
   Console console;
   Transports *transports;
   ArrivalClock clock;
-  uint64_t messages_left;  // until the input counts as ended
+  const char *state_directory;  // NULL without one
+  uint64_t messages_left;       // until the input counts as ended
   atomic_bool stop_asked;
   int64_t stop_seen_at;  // on the steady clock; 0 until then
   int wake_descriptor;   // written after `stop_asked` is set, and by connectors that have news

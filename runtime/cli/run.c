@@ -1,17 +1,31 @@
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "cli/progress.h"
 #include "cli/script_call.h"
+#include "cli/service.h"
+
+// Each peer of a socket takes a descriptor, and the usual soft limit is only 1024.
+static void raise_descriptor_limit(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 static int run(const Command *self, int argc, char **argv) {
   ScriptCall call;
   if (!script_call_parse(&call, self, argc, argv)) return WEIR_MISUSED;
   if (call.as_json) return command_misuse(self, "--json is for `weir check`");
+  raise_descriptor_limit();
+  Service service;
+  service_begin(&service, &call.options);
   weir *pipeline = NULL;
   weir_status status = weir_open(call.path, &call.options, &pipeline);
   if (status != WEIR_OK) return script_call_end(pipeline, status);
+  service_ready(&service);
   Progress progress = progress_begin();
-  while ((status = weir_poll(pipeline, -1)) == WEIR_RUNNING) {
+  while ((status = service_poll(&service, pipeline)) == WEIR_RUNNING) {
     fflush(stdout);  // what handlers wrote with io.write
     if (progress_is_due(&progress)) progress_show(&progress, weir_progress(pipeline));
   }

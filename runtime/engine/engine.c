@@ -57,7 +57,7 @@ static bool enlist(Engine *engine, Step *step, const StepSetup *setup, Fault *fa
   }
   if (step->kind != &source_step) return true;
   engine->sources[engine->source_count++] = (Source *)step;
-  return source_connect((Source *)step, setup, channel->is_file, fault) ||
+  return source_connect((Source *)step, setup, channel->is_stream, fault) ||
          fault_prefix(fault, "%s: ", plan_text(step->plan, "where"));
 }
 
@@ -88,6 +88,7 @@ static void init_context(Engine *engine, Surroundings *around) {
                               .rejects = &engine->rejects,
                               .message_limit = plan_size(limits, "message"),
                               .depth_limit = plan_size(limits, "depth")};
+  engine->context.host.spill_directory = around->state_directory;
   engine->rejects.context = &engine->context;
 }
 
@@ -217,9 +218,12 @@ void engine_close(Engine *engine) {
     Decoder *decoder = engine->sources[i]->decoder;
     if (decoder && decoder->close) decoder->close(decoder);
   }
+  for (size_t i = 0; i < engine->step_count; i++) {
+    if (engine->steps[i]->kind->close) engine->steps[i]->kind->close(engine->steps[i]);
+  }
   for (size_t i = 0; i < engine->feed_count; i++) router_close(&engine->feeds[i].router);
   for (size_t i = 0; i < engine->channel_count; i++) channel_close(&engine->channels[i]);
-  engine->source_count = engine->channel_count = 0;
+  engine->step_count = engine->source_count = engine->feed_count = engine->channel_count = 0;
 }
 
 Step *engine_find(const Engine *engine, const StepKind *kind, const char *name) {

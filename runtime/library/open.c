@@ -57,9 +57,11 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
                                      .format = options->format,
                                      .pushes = options->push,
                                      .takes = options->on_message,
+                                     .has_state = options->state_directory,
                                      .has_watchdog = options->handle_signals};
   session->around = (Surroundings){.console = {options->on_note ? give_note : NULL, session},
                                    .clock.is_manual = options->manual_clock,
+                                   .state_directory = options->state_directory,
                                    .messages_left = options->count ? options->count : UINT64_MAX,
                                    .wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                                    .owner = session,

@@ -118,3 +118,8 @@ bool saving_now(weir *session, Fault *fault) {
   saving_settle(session);
   return start_checkpoint(session, sync_what_can_be, fault) && checkpoints_wait(&session->saving.checkpoints, fault);
 }
+
+void saving_after_reload(weir *session) {
+  session->saving.is_stale = true;
+  if (session->options.state_directory) session->saving.due_at = 0;
+}

@@ -83,6 +83,9 @@ bool saving_now(weir *session, Fault *fault);
 // Waits for a checkpoint that is being written.
 void saving_settle(weir *session);
 
+// Takes the checkpoint that must follow a reload.
+void saving_after_reload(weir *session);
+
 // reload.c ------------------------------------------------------------------------------------------------------------
 
 // Replaces the pipeline. If that cannot be done, says why and leaves the old one running.

@@ -19,6 +19,7 @@ static void init(Step *step, const StepSetup *setup) {
   buffer_append(&sink->topic, plan_get(setup->plan, "topic")->text);
   sink->written = step_counter(step, "written");
   sink->unheard = step_counter(step, "unheard");
+  if (plan_flag(setup->plan, "may_overrun")) sink->overrun = step_counter(step, "overrun");
 }
 
 void sink_connect(Sink *sink, const StepSetup *setup, Channel *channel) {
@@ -28,7 +29,7 @@ void sink_connect(Sink *sink, const StepSetup *setup, Channel *channel) {
                                                     .plan = plan_get(setup->plan, "encoder"),
                                                     .schema = sink->step.inputs[0].schema,
                                                     .functions = setup->functions,
-                                                    .is_file = channel->is_file,
+                                                    .is_file = channel->is_stream,
                                                     .is_batched = plan_has(setup->plan, "batch"),
                                                     .message_limit = channel->context->message_limit});
   // A batch is sent early rather than grow much past the size that a reader like weir would take.
@@ -53,17 +54,28 @@ static void write_encoded(Sink *sink) {
 }
 
 void sink_begin(Sink *sink) {
-  if (!sink->encoder || !sink->channel->is_file) return;
-  if (sink->is_resumed && !sink->channel->outlet->is_blank(sink->channel->outlet)) return;
+  if (!sink->encoder || !sink->channel->is_stream) return;
   sink->encoder->begin(sink->encoder, &sink->encoded);
-  write_encoded(sink);
+  channel_set_header(sink->channel, buffer_bytes(&sink->encoded), !sink->is_resumed);
+  buffer_truncate(&sink->encoded, 0);
+}
+
+static bool takes_records(const Sink *sink) { return sink->channel->outlet->send_record; }
+
+// Hands over the one record that has just been encoded.
+static bool write_record(Sink *sink, int64_t time, Fault *fault) {
+  bool is_taken = channel_write_record(sink->channel, time, buffer_bytes(&sink->encoded), fault);
+  buffer_truncate(&sink->encoded, 0);
+  return is_taken;
 }
 
 static void write_rows(Sink *sink, const Word *const *rows, size_t count) {
+  bool is_by_record = takes_records(sink);
   Fault fault;
   for (size_t i = 0; i < count; i++) {
     if (!has_room(sink)) write_encoded(sink);
-    if (sink->encoder->row(sink->encoder, rows[i], &sink->encoded, &fault)) {
+    if (sink->encoder->row(sink->encoder, rows[i], &sink->encoded, &fault) &&
+        (!is_by_record || write_record(sink, row_time(rows[i]), &fault))) {
       ++*sink->written;
     } else {
       step_reject(&sink->step, 0, rows[i], &fault);
@@ -78,7 +90,8 @@ static bool send_message(Sink *sink, Bytes payload, const Word *rows, size_t cou
   Fault fault;
   Delivery delivery = channel_send(sink->channel, sink->step.name, topic, payload, sink->may_wait, &fault);
   if (delivery == DELIVERY_UNHEARD) *sink->unheard += count;
-  if (delivery == DELIVERY_SENT || delivery == DELIVERY_UNHEARD) {
+  if (delivery == DELIVERY_OVERRUN) ++*sink->overrun;
+  if (delivery_is_taken(delivery)) {
     *sink->written += count;
     return true;
   }
@@ -98,7 +111,8 @@ static bool send_pending(Sink *sink, const Word *row) {
   size_t count = sink->pending_rows;
   sink->pending_rows = 0;
   sink->due_at = TIME_MAX;
-  Bytes payload = sink->encoder->end(sink->encoder, &sink->encoded);
+  Bytes payload =
+      sink->channel->is_stream ? buffer_bytes(&sink->encoded) : sink->encoder->end(sink->encoder, &sink->encoded);
   return send_message(sink, payload, sink->pending ? sink->pending : row, count);
 }
 
@@ -134,12 +148,12 @@ static bool choose_topic(Sink *sink, const Word *row, Fault *fault) {
 static void open_message(Sink *sink) {
   if (sink->pending_rows) return;
   buffer_truncate(&sink->encoded, 0);
-  sink->encoder->begin(sink->encoder, &sink->encoded);
+  if (!sink->channel->is_stream) sink->encoder->begin(sink->encoder, &sink->encoded);
 }
 
 static bool count_record(Sink *sink, const Word *row) {
   if (++sink->pending_rows == sink->batch_rows || !has_room(sink)) return send_pending(sink, row);
-  if (sink->pending_rows == 1) sink->due_at = time_add(clock_steady(), sink->batch_wait);
+  if (sink->pending_rows == 1) sink->due_at = time_add(sink->channel->context->now.steady, sink->batch_wait);
   return true;
 }
 
@@ -169,8 +183,12 @@ static void push(Step *step, size_t port, const Word *const *rows, size_t count)
 
 static bool write_value(Sink *sink, Bytes value, Fault *fault) {
   if (sink->channel && sink->encoder) {
+    buffer_truncate(&sink->encoded, 0);
     if (!sink->encoder->value(sink->encoder, value, &sink->encoded, fault)) return false;
-    write_encoded(sink);
+    value = buffer_bytes(&sink->encoded);
+  }
+  if (sink->channel && takes_records(sink)) {
+    if (!channel_write_record(sink->channel, sink->channel->context->now.arrival, value, fault)) return false;
   } else if (sink->channel) {
     channel_write(sink->channel, value);
   }

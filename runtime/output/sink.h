@@ -19,6 +19,7 @@ typedef struct Sink {
   Word *pending;               // copies of the rows of a batch, for their rejects
   int64_t batch_wait, due_at;  // on the steady clock; TIME_MAX while no batch is open
   uint64_t *written, *unheard;
+  uint64_t *overrun;  // NULL unless it drops for subscribers that are full
 } Sink;
 
 extern const StepKind sink_step;
