@@ -14,7 +14,7 @@ static void stamp(Source *source);
 // The record gave no row, but it arrived, so its number is not lost.
 static void pass_record(void *context) {
   Source *source = context;
-  if (source->repeats) return;
+  if (source->is_repeating) return;
   stamp(source);
   source->next_sequence = time_add(source->next_sequence, 1);
 }
@@ -25,11 +25,10 @@ static void refuse(Source *source, const Fault *fault, Bytes record) {
   rejects_add(context_of(&source->step)->rejects, &source->step, fault, record);
 }
 
+// A bad record is one of the `max_records` too, so the decoder is left room for one row less.
 static void reject_record(void *context, const Fault *fault, Bytes record) {
   Source *source = context;
-  // Where records are being counted off, a bad one counts toward the `max_records` of this call.
-  bool is_counting = source->repeats || context_of(&source->step)->around->messages_left != UINT64_MAX;
-  if (is_counting && source_room(source)) source->staged.capacity--;
+  if (source->staged.capacity > source->staged.count) source->staged.capacity--;
   if (source->repeats) {
     source->repeats--;
   } else {
@@ -55,6 +54,7 @@ static void init(Step *step, const StepSetup *setup) {
   watermark_init(&source->watermark, plan, source->time_field);
   reorder_init(&source->reorder, setup->arena, step->schema, source->time_field, plan_size(plan, "buffer"));
   source->staged = (Decoded){.capacity = capacity, .reject = reject_record, .context = source, .pass = pass_record};
+  source->capacity = capacity;
   source->staged.rows = arena_take(setup->arena, capacity, row_bytes);
   source->restored = arena_take(setup->arena, capacity, row_bytes);
   source->received = step_counter(step, "received");
@@ -99,21 +99,32 @@ static void stamp(Source *source) {
   source->stamped += count;
 }
 
-DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault) {
-  size_t capacity = source->staged.capacity, before = source->staged.count;
-  bool is_repeating = source->repeats;
-  if (is_repeating && source->repeats < max_records) max_records = (size_t)source->repeats;
+void source_begin_decoding(Source *source, size_t max_records, int64_t arrival) {
+  source->is_repeating = source->repeats;
+  if (source->is_repeating && source->repeats < max_records) max_records = (size_t)source->repeats;
   source->staged.capacity = source->staged.count + min_size(max_records, source_room(source));
   source->arrival = arrival;
-  DecodeResult result = source->decoder->decode(source->decoder, input, &source->staged, fault);
-  source->staged.capacity = capacity;
-  if (is_repeating) {
-    size_t repeated = source->staged.count - before;
-    source->repeats = result == DECODE_FULL && source->repeats > repeated ? source->repeats - repeated : 0;
-    source->staged.count = before;
-  }
+}
+
+// These rows were taken before the state was saved.
+static void drop_repeated_rows(Source *source, DecodeResult result) {
+  size_t repeated = source->staged.count - source->stamped;
+  source->repeats = result == DECODE_FULL && source->repeats > repeated ? source->repeats - repeated : 0;
+  source->staged.count = source->stamped;
+  source->is_repeating = false;
+}
+
+void source_end_decoding(Source *source, DecodeResult result) {
+  source->staged.capacity = source->capacity;
+  if (source->is_repeating) drop_repeated_rows(source, result);
   stamp(source);
   if (source->is_live) source->watermark.silent_since = TIME_MAX;
+}
+
+DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault) {
+  source_begin_decoding(source, max_records, arrival);
+  DecodeResult result = source->decoder->decode(source->decoder, input, &source->staged, fault);
+  source_end_decoding(source, result);
   return result;
 }
 

@@ -51,6 +51,8 @@ typedef struct Source {
   size_t admitted;    // rows that have been judged
   int64_t arrival;    // of the input being decoded
   uint64_t repeats;   // the records to come that were taken before the state was saved
+  size_t capacity;
+  bool is_repeating;
   bool is_impatient;  // a pipe has been quiet: judge rows by the neighbours that there are
 
   const Word *ready[BATCH_ROWS];
@@ -72,6 +74,10 @@ static inline size_t source_room(const Source *source) { return source->staged.c
 
 // Decodes at most `max_records` into the staging area. `arrival` is the clock that the rows are judged by.
 DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault);
+
+// What comes before and after a call of a decoder that fills `staged`.
+void source_begin_decoding(Source *source, size_t max_records, int64_t arrival);
+void source_end_decoding(Source *source, DecodeResult result);
 
 // Counts a message that never reached the decoder. `payload.data` is NULL if its bytes are gone.
 void source_refuse(Source *source, const Fault *fault, Bytes payload);
