@@ -34,12 +34,23 @@ local function call(self, fn, ...)
   return result
 end
 
+---A missing field is nil, as in a function. Inside an `any`, a null is `weir.null`.
+---@param packed string
+---@return any
+local function row_of(packed)
+  local row = native.unpack(packed, "exact")
+  for name, value in pairs(type(row) == "table" and row or {}) do
+    if value == native.formats.null and type(name) == "string" then row[name] = nil end
+  end
+  return row
+end
+
 ---Moves what the runtime has put out into the pipeline's lists.
 ---@param self weir.Pipeline
 local function collect(self)
   for _, event in ipairs(native.unpack(call(self, native.events))) do
     if event.sink then
-      table.insert(self.taken[event.sink], self.has_bytes and event.payload or (native.unpack(event.payload)))
+      table.insert(self.taken[event.sink], self.has_bytes and event.payload or row_of(event.payload))
     else
       table.insert(self.rejected, event)
     end

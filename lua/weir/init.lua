@@ -1,6 +1,7 @@
 -- `require "weir"`: everything that a script declares its pipeline with. docs/reference.md describes it.
 local check = require "weir.check"
 local mistake = require "weir.mistake"
+local native = require "weir.native"
 
 -- Loaded before the script runs, as it notes what the standard library was.
 require "weir.functions"
@@ -13,7 +14,7 @@ local function lazy(module, name)
   return function(...) return require(module)[name](...) end
 end
 
-local weir = check.merge(require("weir.connector").api, require("weir.aggregate").api, {
+local weir = check.merge(require("weir.connector").api, require("weir.aggregate").api, native.formats, {
   source = require("weir.source").declare,
   rejects = lazy("weir.rejects", "stream"),
   table = lazy("weir.static", "declare"),

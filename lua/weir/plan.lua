@@ -5,6 +5,7 @@ local identity = require "weir.identity"
 local limits = require "weir.limits"
 local channels = require "weir.channels"
 local mistake = require "weir.mistake"
+local timing = require "weir.timing"
 
 local plan = {}
 
@@ -133,14 +134,30 @@ local function choose_pace(made)
   made.is_timeline = is_strict and files > 1
 end
 
+---Whether a step only adds fields behind those of its input.
 ---@param node weir.Node
-local function require_idle(node)
-  local attachment = graph.attachments[node]
-  if not node.time or not attachment.declared.is_live or attachment.options.idle ~= nil then return end
-  if node.lateness == 0 and not node.is_awaited then return end
-  mistake.raise('%s would wait on the source `%s` while it is silent; give it `idle = "10s"`, after which its time '
-    .. "moves on with the clock, or `idle = false`, to wait for its next message",
-    node.is_awaited and "windows or joins" or "rows", node.name)
+---@param input weir.Node
+---@return boolean
+local function only_appends(node, input)
+  return node.kind == "derive" and #node.fields == #input.fields + (node.names and #node.names or 1)
+end
+
+---Lets each :derive that only adds fields write them into the rows of the :derive above it, where nothing but filters
+---lies between them and no other step reads those rows. See runtime/step/row/derive.c.
+---@param nodes weir.Node[]
+local function chain_derives(nodes)
+  local readers, makers = {}, {}
+  for _, node in ipairs(nodes) do
+    for _, input in ipairs(node.inputs) do readers[input] = (readers[input] or 0) + 1 end
+  end
+  for id, node in ipairs(nodes) do
+    local input = node.inputs[1]
+    local maker = readers[input] == 1 and makers[input]
+    if maker and only_appends(node, nodes[input]) then
+      node.is_in_place, maker.widest_fields = true, node.fields
+    end
+    makers[id] = (node.is_in_place or node.kind == "filter") and maker or node.kind == "derive" and node
+  end
 end
 
 ---@param node weir.Node
@@ -172,7 +189,6 @@ local function check_whole()
   local has_end, require_choice = false, require("weir.spool").require_choice or require_when_full
   for _, node in ipairs(graph.nodes) do
     has_end = has_end or node.is_end or false
-    if node.kind == "source" then mistake.at(node.where, require_idle, node) end
     if node.kind == "sink" then mistake.at(node.where, require_choice, node) end
   end
   if #graph.names "source" + #graph.names "every" == 0 then mistake.raise "the script declares no weir.source" end
@@ -189,7 +205,9 @@ function plan.make()
   name_steps(nodes)
   trace_origins(nodes)
   check_whole()
+  timing.settle(nodes)
   identity.sign(nodes)
+  chain_derives(nodes)
   local made = { steps = nodes, limits = limits.current(), functions = functions.plan(),
                  is_endless = #graph.names "source" == 0, is_replayed = channels.are_replayed() }
   made.channels, made.rejects_channel, made.stats_channel = channels.collect()

@@ -18,7 +18,7 @@ end
 ---Takes over saved tables. Those that the script already holds are filled in place.
 ---@param packed string
 function state.restore(packed)
-  for name, saved in pairs(native.unpack(packed)) do
+  for name, saved in pairs(native.unpack(packed, "saved")) do
     local current = state.tables[name] or saved
     for key, value in pairs(saved) do current[key] = value end
     state.tables[name] = current

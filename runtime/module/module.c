@@ -2,7 +2,7 @@
 #include <lauxlib.h>
 #include <msgpack.h>
 
-#include "codec/packed.h"
+#include "row/packed.h"
 #include "library/session.h"
 #include "script/native.h"
 #include "script/row_table.h"

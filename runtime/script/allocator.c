@@ -68,7 +68,9 @@ void allocator_install(Allocator *allocator, lua_State *lua, const Watchdog *wat
 bool allocator_set_limit(Allocator *allocator, size_t limit) {
   collect(allocator, allocator->lua);
   if (allocator->used > limit) collect(allocator, allocator->lua);  // what had a finalizer goes in the second round
+#ifdef __GLIBC__
   malloc_trim(0);
+#endif
   if (allocator->used > limit) return false;
   allocator->limit = limit;
   return true;

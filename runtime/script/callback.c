@@ -152,11 +152,18 @@ static void push_argument(Call *call, lua_State *lua, size_t position) {
   }
 }
 
+// A `custom` aggregate may give a table, for an `any`. Replaces that by its msgpack.
+static Value pack_top(lua_State *lua) {
+  char room[FIRST_PACK_BYTES];
+  Bytes packed = script_pack_whole(lua, -1, room);
+  return (Value){VALUE_PACKED, .text = {lua_pushlstring(lua, packed.data, packed.size), packed.size}};
+}
+
 static bool take_result(const Call *call, lua_State *lua) {
   const LuaHost *host = call->callback->host;
   if (call->packed) return lua_isnil(lua, -1) || script_pack(lua, -1, call->packed, host->pack_depth, call->fault);
-  *call->result = script_to_value(lua, -1);
-  if (call->result->kind == VALUE_TEXT) lua_rawseti(lua, LUA_REGISTRYINDEX, host->result_reference);
+  *call->result = call->loan && lua_istable(lua, -1) ? pack_top(lua) : script_to_value(lua, -1);
+  if (call->result->kind >= VALUE_TEXT) lua_rawseti(lua, LUA_REGISTRYINDEX, host->result_reference);
   return true;
 }
 

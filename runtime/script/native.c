@@ -3,15 +3,15 @@
 #include <lauxlib.h>
 #include <stdio.h>
 
-#include "codec/write/json_text.h"
 #include "connector/recording.h"
 #include "connector/support.h"
+#include "script/formats.h"
 #include "script/host.h"
 #include "script/pack.h"
 #include "script/row_table.h"
 #include "script/standard.h"
 
-enum { FIRST_PACK_BYTES = 512, PACK_DEPTH = 200, ESCAPE_GROWTH = 4, HASHED_BLOCK_BYTES = 16384 };
+enum { ESCAPE_GROWTH = 4, HASHED_BLOCK_BYTES = 16384 };
 
 static const char ENGINE_KEY = 0;  // its address is a key in Lua's registry
 
@@ -21,17 +21,6 @@ static int refuse(lua_State *lua, const char *format, const char *detail) {
   return lua_error(lua);
 }
 
-static Bytes check_bytes(lua_State *lua, int index) {
-  size_t size = 0;
-  const char *data = luaL_checklstring(lua, index, &size);
-  return (Bytes){data, size};
-}
-
-// Pushes the memory, so that Lua frees it whatever happens.
-static Buffer push_buffer(lua_State *lua, size_t capacity) {
-  return (Buffer){.data = lua_newuserdatauv(lua, capacity, 0), .capacity = capacity};
-}
-
 static int return_bytes(lua_State *lua, const Buffer *buffer) {
   lua_pushlstring(lua, buffer->data, buffer->size);
   return 1;
@@ -39,33 +28,23 @@ static int return_bytes(lua_State *lua, const Buffer *buffer) {
 
 static int pack(lua_State *lua) {
   luaL_checkany(lua, 1);
-  char small[FIRST_PACK_BYTES];
-  Buffer packed = {.data = small, .capacity = sizeof small};
-  Fault fault;
-  while (!script_pack(lua, 1, &packed, PACK_DEPTH, &fault)) {
-    if (!packed.overflowed) return refuse(lua, "%s", fault.detail);
-    lua_settop(lua, 1);
-    packed = push_buffer(lua, packed.capacity * 2);
-  }
-  return return_bytes(lua, &packed);
-}
-
-static int unpack(lua_State *lua) {
-  script_unpack(lua, check_bytes(lua, 1));
+  char room[FIRST_PACK_BYTES];
+  Bytes packed = script_pack_whole(lua, 1, room);
+  lua_pushlstring(lua, packed.data, packed.size);
   return 1;
 }
 
-static int json(lua_State *lua) {
-  pack(lua);
-  Bytes packed = check_bytes(lua, -1);
-  Buffer text = push_buffer(lua, (packed.size + 16) * JSON_TEXT_GROWTH);
-  json_write_packed(&text, &(Cursor){packed.data, packed.data + packed.size});
-  return return_bytes(lua, &text);
+// `native.unpack(packed, style)`
+static int unpack(lua_State *lua) {
+  static const char *const styles[] = {
+      [UNPACK_EXACT] = "exact", [UNPACK_PLAIN] = "plain", [UNPACK_SAVED] = "saved", NULL};
+  script_unpack(lua, script_check_bytes(lua, 1), (UnpackStyle)luaL_checkoption(lua, 2, "plain", styles));
+  return 1;
 }
 
 static int escape(lua_State *lua) {
-  Bytes text = check_bytes(lua, 1);
-  Buffer escaped = push_buffer(lua, text.size * ESCAPE_GROWTH + 1);
+  Bytes text = script_check_bytes(lua, 1);
+  Buffer escaped = script_push_buffer(lua, text.size * ESCAPE_GROWTH + 1);
   console_escape(&escaped, text);
   return return_bytes(lua, &escaped);
 }
@@ -89,7 +68,7 @@ static int is_recording(lua_State *lua) {
 
 // `native.hash(text, seed)`
 static int hash(lua_State *lua) {
-  lua_pushinteger(lua, (lua_Integer)checksum_of(check_bytes(lua, 1), (uint64_t)luaL_checkinteger(lua, 2)));
+  lua_pushinteger(lua, (lua_Integer)checksum_of(script_check_bytes(lua, 1), (uint64_t)luaL_checkinteger(lua, 2)));
   return 1;
 }
 
@@ -114,7 +93,7 @@ static Field check_field(lua_State *lua) {
   for (size_t i = 0; i < COUNT_OF(keys); i++) {
     int type = lua_getfield(lua, 1, keys[i]);
     items[i] = (Plan){.key = keys[i], .kind = PLAN_BOOL, .integer = lua_toboolean(lua, -1)};
-    if (type == LUA_TSTRING) items[i] = (Plan){.key = keys[i], .kind = PLAN_TEXT, .text = check_bytes(lua, -1)};
+    if (type == LUA_TSTRING) items[i] = (Plan){.key = keys[i], .kind = PLAN_TEXT, .text = script_check_bytes(lua, -1)};
     if (type == LUA_TNUMBER) items[i] = (Plan){.key = keys[i], .kind = PLAN_INTEGER, .integer = lua_tointeger(lua, -1)};
   }
   return field_from_plan(&(Plan){.kind = PLAN_TABLE, .items = items, .count = COUNT_OF(items)}, 0);
@@ -124,11 +103,10 @@ static Field check_field(lua_State *lua) {
 static int cell(lua_State *lua) {
   lua_settop(lua, 2);
   Field field = check_field(lua);
-  Buffer words = push_buffer(lua, field_words(&field) * sizeof(Word));
+  Buffer words = script_push_buffer(lua, field_words(&field) * sizeof(Word));
   words.size = words.capacity;
-  Value value = script_to_value(lua, 2);
   Fault fault;
-  if (field_store(&field, (Word *)words.data, &value, &fault)) return return_bytes(lua, &words);
+  if (script_store(lua, 2, &field, (Word *)words.data, &fault)) return return_bytes(lua, &words);
   lua_pushnil(lua);
   lua_pushstring(lua, fault.detail);
   return 2;
@@ -144,7 +122,7 @@ static int send(lua_State *lua) {
   luaL_argcheck(lua, step && step->kind == &sink_step && step->input_count == 0, 1, "not an output");
   if (!lua_isstring(lua, 2)) return refuse(lua, "`topic` must give text, not %s", luaL_typename(lua, 2));
   if (!lua_isstring(lua, 3)) return refuse(lua, "`format` must give text, not %s", luaL_typename(lua, 3));
-  lua_pushboolean(lua, sink_send((Sink *)step, check_bytes(lua, 2), check_bytes(lua, 3)));
+  lua_pushboolean(lua, sink_send((Sink *)step, script_check_bytes(lua, 2), script_check_bytes(lua, 3)));
   return 1;
 }
 
@@ -156,7 +134,7 @@ void native_attach(lua_State *lua, Engine *engine) {
 int native_open(lua_State *lua) {
   static const luaL_Reg functions[] = {{"pack", pack},
                                        {"unpack", unpack},
-                                       {"json", json},
+                                       {"json", formats_report_json},
                                        {"escape", escape},
                                        {"size_text", show_size},
                                        {"is_recording", is_recording},
@@ -170,5 +148,7 @@ int native_open(lua_State *lua) {
                                        {NULL, NULL}};
   native_attach(lua, NULL);
   luaL_newlib(lua, functions);
+  formats_open(lua);
+  lua_setfield(lua, -2, "formats");
   return 1;
 }

@@ -3,22 +3,15 @@
 #include <assert.h>
 #include <lauxlib.h>
 
+#include "row/packed.h"
+#include "script/data.h"
+#include "script/pack.h"
+
 void script_push_value(lua_State *lua, const Value *value) {
-  switch (value->kind) {
-    case VALUE_BOOL:
-      lua_pushboolean(lua, value->integer != 0);
-      break;
-    case VALUE_INTEGER:
-      lua_pushinteger(lua, value->integer);
-      break;
-    case VALUE_REAL:
-      lua_pushnumber(lua, value->real);
-      break;
-    case VALUE_TEXT:
-      lua_pushlstring(lua, value->text.data, value->text.size);
-      break;
-    default:
-      lua_pushnil(lua);
+  if (value->kind == VALUE_PACKED) {
+    script_unpack(lua, value->text, UNPACK_EXACT);
+  } else {
+    script_push_scalar(lua, value);
   }
 }
 
@@ -43,8 +36,26 @@ Value script_to_value(lua_State *lua, int index) {
       text.text.data = lua_tolstring(lua, index, &text.text.size);
       return text;
     default:
-      return (Value){VALUE_OTHER, .text = bytes_of(others[type])};
+      break;
   }
+  if (type == LUA_TLIGHTUSERDATA && !lua_touserdata(lua, index)) return (Value){.kind = VALUE_MISSING};
+  Cursor boxed = cursor_of(data_boxed(lua, index));
+  return boxed.at ? packed_take(&boxed).value : (Value){VALUE_OTHER, .text = bytes_of(others[type])};
+}
+
+Bytes script_check_bytes(lua_State *lua, int index) {
+  size_t size = 0;
+  const char *data = luaL_checklstring(lua, index, &size);
+  return (Bytes){data, size};
+}
+
+Buffer script_push_buffer(lua_State *lua, size_t capacity) {
+  return (Buffer){.data = lua_newuserdatauv(lua, capacity, 0), .capacity = capacity};
+}
+
+int script_raise(lua_State *lua, const Fault *fault) {
+  lua_pushstring(lua, fault->detail);
+  return lua_error(lua);
 }
 
 int script_reference(lua_State *lua, const char *key) {
@@ -97,7 +108,23 @@ void row_table_push_empty(const RowTable *table, lua_State *lua, bool may_reuse)
   push_table(table, lua, NULL, may_reuse);
 }
 
+static bool store_table(lua_State *lua, int index, const Field *field, Word *row, Fault *fault) {
+  Buffer cell = {.data = (char *)(row + field->at), .capacity = field->max_bytes};
+  if (script_pack(lua, index, &cell, PACKED_MAX_DEPTH, fault)) {
+    field_end_text(field, row, cell.size);
+    return true;
+  }
+  if (!cell.overflowed) return fault_prefix(fault, "`%s`: ", field->name);
+  return fault_set(fault, REASON_RANGE, "`%s` is too long for any(%zu); give its type a larger size", field->name,
+                   field->max_bytes);
+}
+
 bool script_store(lua_State *lua, int index, const Field *field, Word *row, Fault *fault) {
+  if (field->type == TYPE_ANY) {
+    if (lua_istable(lua, index)) return store_table(lua, index, field, row, fault);
+    Bytes boxed = data_boxed(lua, index);
+    if (boxed.data) return field_store(field, row, &(Value){VALUE_PACKED, .text = boxed}, fault);
+  }
   Value value = script_to_value(lua, index);
   return field_store(field, row, &value, fault);
 }

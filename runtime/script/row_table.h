@@ -39,10 +39,34 @@ bool row_table_store_in(const RowTable *table, lua_State *lua, int index, const 
 // Writes the value at `index` into a field. Fails as `field_store` does.
 bool script_store(lua_State *lua, int index, const Field *field, Word *row, Fault *fault);
 
+// A boolean, a number or text. Any other value is nil.
+static inline void script_push_scalar(lua_State *lua, const Value *value) {
+  if (value->kind == VALUE_INTEGER) {
+    lua_pushinteger(lua, value->integer);
+  } else if (value->kind == VALUE_REAL) {
+    lua_pushnumber(lua, value->real);
+  } else if (value->kind == VALUE_TEXT) {
+    lua_pushlstring(lua, value->text.data, value->text.size);
+  } else if (value->kind == VALUE_BOOL) {
+    lua_pushboolean(lua, value->integer != 0);
+  } else {
+    lua_pushnil(lua);
+  }
+}
+
+// The same, and the value of an `any` as data.h describes it.
 void script_push_value(lua_State *lua, const Value *value);
 
-// Never raises. Text lasts as long as the Lua value.
+// Never raises. Text lasts as long as the Lua value. `weir.null` is missing, and a table is a VALUE_OTHER.
 Value script_to_value(lua_State *lua, int index);
+
+Bytes script_check_bytes(lua_State *lua, int index);
+
+// Pushes the buffer's memory as a userdata, so that Lua frees it whatever happens.
+Buffer script_push_buffer(lua_State *lua, size_t capacity);
+
+// Raises the fault's text. The message handler adds the script's line. Never returns.
+int script_raise(lua_State *lua, const Fault *fault);
 
 // A reference to `table[key]`, for the table on top of the stack.
 int script_reference(lua_State *lua, const char *key);

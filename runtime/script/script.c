@@ -2,14 +2,12 @@
 
 #include <lauxlib.h>
 
-#include "codec/packed.h"
+#include "row/packed.h"
 #include "script/embedded.h"
 #include "script/host.h"
 #include "script/native.h"
 #include "script/pack.h"
 #include "script/plan_reader.h"
-
-enum { STATE_DEPTH = 200 };
 
 static lua_State *state_of(const Script *script) { return lua_host_state(script->host); }
 
@@ -194,7 +192,7 @@ static bool save_table(Script *script, Buffer *out) {
   size_t start = out->size;
   Fault fault;
   int top = lua_gettop(lua);
-  if (script_pack(lua, top - 1, out, 1, &fault) && script_pack_to_save(lua, top, out, STATE_DEPTH, &fault)) return true;
+  if (script_pack(lua, top - 1, out, 1, &fault) && script_pack_to_save(lua, top, out, &fault)) return true;
   if (!script->has_warned) {
     console_say(script->console, "weir.state(\"%s\") is not saved: %s", lua_tostring(lua, top - 1),
                 out->overflowed ? "it is larger than `lua_memory`" : fault.detail);

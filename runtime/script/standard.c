@@ -1,7 +1,11 @@
 #include "script/standard.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <lauxlib.h>
 #include <lualib.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 // Each replacement has the function that it replaces as its first upvalue, and the watchdog as its second.
 #define ORIGINAL lua_upvalueindex(1)
@@ -74,6 +78,17 @@ static int refuse_exit(lua_State *lua) {
   return luaL_error(lua, "os.exit would skip weir's clean stop; use `error` to fail, and SIGTERM or --count to stop");
 }
 
+// Some libraries open their sockets without close-on-exec. A child that kept one would hold its connection open.
+static int start_child(lua_State *lua) {
+  DIR *descriptors = opendir("/proc/self/fd");
+  for (const struct dirent *entry = NULL; descriptors && (entry = readdir(descriptors));) {
+    int descriptor = (int)strtol(entry->d_name, NULL, 10);
+    if (descriptor > STDERR_FILENO) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+  }
+  if (descriptors) closedir(descriptors);
+  return call_original(lua);
+}
+
 static int call_original_in(lua_State *lua, lua_State *coroutine) {
   Watchdog *watchdog = lua_touserdata(lua, WATCHDOG);
   lua_pushvalue(lua, ORIGINAL);
@@ -108,6 +123,8 @@ static const struct {
     {LUA_GNAME, "loadfile", load_text_file},
     {LUA_GNAME, "dofile", do_text_file},
     {LUA_OSLIBNAME, "exit", refuse_exit},
+    {LUA_OSLIBNAME, "execute", start_child},
+    {LUA_IOLIBNAME, "popen", start_child},
     {LUA_COLIBNAME, "resume", enter_coroutine},
     {LUA_COLIBNAME, "close", enter_coroutine},
     {LUA_COLIBNAME, "wrap", wrap_coroutine},

@@ -1,5 +1,5 @@
 // Lua's standard libraries, as a script gets them: code loads as text only, as nothing verifies bytecode; `os.exit` is
-// an error; and the watchdog follows coroutines.
+// an error; child processes inherit only the standard streams; and the watchdog follows coroutines.
 #ifndef WEIR_SCRIPT_STANDARD_H
 #define WEIR_SCRIPT_STANDARD_H
 

@@ -7,6 +7,10 @@
 
 #include "base/clock.h"
 
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid  // glibc has no name for this member
+#endif
+
 // A call is stopped within an eighth past its limit.
 enum { TICKS_PER_LIMIT = 8 };
 #define SHORTEST_TICK MILLISECOND
@@ -87,7 +91,7 @@ bool watchdog_start(Watchdog *watchdog, lua_State *lua, Fault *fault) {
   if (watchdog->is_started) return true;
   struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
   struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN, .sigev_value.sival_ptr = watchdog};
-  event._sigev_un._tid = gettid();  // glibc has no other name for this member
+  event.sigev_notify_thread_id = gettid();
   if (sigaction(SIGRTMIN, &action, NULL) != 0 || timer_create(CLOCK_MONOTONIC, &event, &watchdog->timer) != 0) {
     return fault_set(fault, REASON_ERROR, "cannot start the timer for the `call` limit: %s", strerror(errno));
   }

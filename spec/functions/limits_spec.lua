@@ -161,3 +161,13 @@ describe("a script", function()
     assert_costs_one_row(support.run(script("", "os.exit(0)")), "script.lua:2: os.exit would skip weir's clean stop")
   end)
 end)
+
+describe("a child process", function()
+  it("inherits only the standard streams", function()
+    local run = support.run(script("", [[local held = io.open "script.lua"
+      assert(not os.execute "ls -l /proc/self/fd/ | grep -q script.lua")
+      assert(not io.popen("ls -l /proc/self/fd/"):read("a"):find "script.lua")
+      held:close()]]))
+    assert.equal(0, run.status, run.stderr)
+  end)
+end)

@@ -35,6 +35,7 @@ end
 ---@param assumes_whole_times boolean
 ---@return weir.Value, weir.Condition? fails
 local function present_field(argument, field, assumes_whole_times)
+  if field.type == "any" then term.refuse("reads `%s`, which is an `any`", field.name) end
   if field.type == "bool" then return value.boolean(logic.holds(term.load("load_bool", argument, field.name))) end
   if field.type == "string" then return value.of("string", term.load("load_text", argument, field.name)) end
   local word = term.load("load", argument, field.name)

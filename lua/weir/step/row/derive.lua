@@ -3,22 +3,54 @@ local functions = require "weir.functions"
 local mistake = require "weir.mistake"
 local stream = require "weir.stream"
 
+local LABEL = "the last argument of :derive"
+
+---The input's fields, with each new one in place of the field of its name, or else after them.
 ---@param input weir.Stream
----@param name string
----@param type_text string
+---@param derived weir.Field[]
+---@return weir.Field[]
+local function output_fields(input, derived)
+  local output = table.move(input.fields, 1, #input.fields, 1, {})
+  for _, field in ipairs(derived) do
+    if field.name == input.clock.field then
+      mistake.raise(":derive cannot replace `%s`, the stream's time; give the new field another name", field.name)
+    end
+    local _, position = fields.find(output, field.name)
+    output[position or #output + 1] = field
+  end
+  return output
+end
+
+---@param input weir.Stream
+---@param types table<string, string>
+---@param fn fun(row: table, out: table)
+---@return weir.Stream
+local function derive_several(input, types, fn)
+  local derived = {}
+  for name, type_text in pairs(types) do derived[#derived + 1] = fields.parse(name, type_text) end
+  if #derived == 0 then mistake.raise ':derive needs at least one field, as in :derive({ mid = "float" }, fn)' end
+  derived = fields.sorted(derived)
+  local node = { kind = "derive", fields = output_fields(input, derived), names = fields.names(derived) }
+  node.fn = functions.declare(fn, LABEL, "fill", { input.fields, derived })
+  node.summary = table.concat(node.names, ", ")
+  local info = debug.getinfo(fn, "u")
+  if info.nparams < 2 and not info.isvararg then
+    mistake.raise "with several fields, :derive takes a `function(row, out)` that sets them in `out`"
+  end
+  return stream.add({ input }, node)
+end
+
+---@param input weir.Stream
+---@param name string|table<string, string> or the types of several fields, followed by their function
+---@param type_text string|function
 ---@param fn fun(row: table): any
 ---@return weir.Stream
 return function(input, name, type_text, fn)
+  if type(name) == "table" then return derive_several(input, name, type_text --[[@as function]]) end
   if type(type_text) == "function" then
     mistake.raise ':derive needs a type before its function, as in :derive("mid", "float", fn)'
   end
-  local field = fields.parse(name, type_text)
-  if name == input.clock.field then
-    mistake.raise(":derive cannot replace `%s`, the stream's time; give the new field another name", name)
-  end
-  local output = table.move(input.fields, 1, #input.fields, 1, {})
-  local _, position = fields.find(output, name)
-  output[position or #output + 1] = field
-  local number = functions.declare(fn, "the last argument of :derive", "derive", { input.fields })
+  local output = output_fields(input, { fields.parse(name, type_text) })
+  local number = functions.declare(fn, LABEL, "derive", { input.fields })
   return stream.add({ input }, { kind = "derive", fields = output, field = name, fn = number, summary = name })
 end
