@@ -59,7 +59,11 @@ typedef struct DecoderSetup {
   const Functions *functions;
   const Console *console;
   const char *source_name;
-  bool is_file;  // one long input in windows, rather than many messages
+  union {
+    bool is_stream;  // one long input in windows, rather than many messages
+    bool is_file;
+  };
+  bool is_live;  // it has no end, so nothing in it may end the run: the decoder never gives DECODE_FAILED
   size_t message_limit, depth_limit;
   bool forgoes_layouts;              // parses every record in full, which gives the same rows more slowly
   const struct LeafVisitor *leaves;  // takes the records in place of `Decoded`; see codec/leaves.h
@@ -77,6 +81,8 @@ struct Decoder {
   bool (*decode_one)(Decoder *self, Bytes payload, const Input *message, Word *row);
   // What it needs to go on from `at` in a later run, such as a CSV header. Called after `open`. May be NULL.
   void (*persist)(Decoder *self, Archive *archive);
+  // The next bytes of a stream begin a new file, with its own header and line numbers.
+  void (*restart)(Decoder *self);
   // Safe without `open`. May be NULL.
   void (*close)(Decoder *self);
   uint64_t library_bytes;
@@ -93,7 +99,10 @@ typedef struct EncoderSetup {
   const Plan *plan;      // what lua/weir/format.lua made of the sink's options
   const Schema *schema;  // NULL for `weir.output`, which writes values rather than rows
   const Functions *functions;
-  bool is_file;  // records follow each other, as in JSON Lines; else each call of `begin` starts a message
+  union {
+    bool is_stream;  // records follow each other, as in JSON Lines; else each call of `begin` starts a message
+    bool is_file;
+  };
   bool is_batched;
   size_t message_limit;
 } EncoderSetup;

@@ -73,7 +73,7 @@ bool router_go_on(Router *router) {
 
 bool router_begin(Router *router, const Moment *now) {
   int64_t recorded = router->message.arrival;
-  router->received_at = router->is_recorded ? (Moment){recorded, recorded, recorded} : *now;
+  router->received_at = router->is_recorded ? moment_recorded(recorded) : *now;
   router->next_route = 0;
   router->is_claimed = false;
   return router_go_on(router);
@@ -84,6 +84,26 @@ void router_offer(Router *router, const Bytes *topic, Bytes payload, const Momen
   router->offered[1] = payload;
   router->message = (Message){.frames = router->offered, .frame_count = topic ? 2 : 1};
   router_begin(router, now);
+}
+
+bool router_has_room(const Router *router) {
+  for (size_t i = 0; i < router->route_count; i++) {
+    if (!source_room(router->routes[i].source)) return false;
+  }
+  return true;
+}
+
+DecodeResult router_decode_stream(Router *router, Input *input, size_t max_records, const Moment *now, Fault *fault) {
+  Source *source = router->routes->source;
+  input->arrival = now->arrival;
+  return source_decode(source, input, max_records, source_clock(source, now), fault);
+}
+
+uint64_t router_records(const Router *router) { return router->routes->source->decoder->records; }
+
+void router_restart(Router *router) {
+  Decoder *decoder = router->routes->source->decoder;
+  if (decoder->restart) decoder->restart(decoder);
 }
 
 // A message that is half taken ----------------------------------------------------------------------------------------

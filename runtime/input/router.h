@@ -61,6 +61,18 @@ bool router_begin(Router *router, const Moment *now);
 // Goes on with a message that is half taken, and returns the same.
 bool router_go_on(Router *router);
 
+// Whether every source can take a row.
+bool router_has_room(const Router *router);
+
+// Decodes at most `max_records` of a stream, for all its sources.
+DecodeResult router_decode_stream(Router *router, Input *input, size_t max_records, const Moment *now, Fault *fault);
+
+// The records of a stream that have been read, good or bad.
+uint64_t router_records(const Router *router);
+
+// The next bytes of a stream begin a new file.
+void router_restart(Router *router);
+
 void router_persist(Router *router, Archive *archive);
 void router_close(Router *router);
 

@@ -36,7 +36,7 @@ local SHORTHANDS = {
 local DIRECTIVES = "%Y %y %m %b %B %d %e %j %a %A %H %I %p %M %S %f %z %F %T %R %D %%"
 
 ---@type weir.Checker
-local function time_format(value, label)
+function source_fields.time_format(value, label)
   if value == "days" then return value end
   check.expect(check.name(value, label):find "%%", label, 'a pattern such as "%d/%m/%Y %H:%M", or "days"', value)
   for directive in value:gmatch "%%.?" do
@@ -48,7 +48,7 @@ local function time_format(value, label)
 end
 
 local LONG_FORM = {
-  path = source_fields.path, format = time_format, zone = zone,
+  path = source_fields.path, format = source_fields.time_format, zone = zone,
   meta = check.one_of("topic", "arrival", "index", "payload"),
 }
 

@@ -7,6 +7,16 @@
 
 #define NO_COLUMN SIZE_MAX
 
+// So many rows directly under a header are skipped as rows of units, if no number or time can be read in them.
+enum { CSV_MOST_UNIT_ROWS = 3 };
+
+// Whether a record is the header again, as where files were joined. Each of those may start with a byte-order mark.
+static inline bool csv_repeats_header(Bytes record, Bytes header) {
+  Cursor text = cursor_of(record);
+  cursor_take_word(&text, "\xef\xbb\xbf");
+  return header.size && bytes_equal(text_between(text.at, text.end), header);
+}
+
 // How the cells of a file go to the fields.
 typedef struct CsvHeader {
   char delimiter;
