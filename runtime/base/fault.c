@@ -1,5 +1,6 @@
 #include "base/fault.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -17,6 +18,10 @@ bool fault_set(Fault *fault, Reason reason, const char *format, ...) {
   vsnprintf(fault->detail, sizeof fault->detail, format, arguments);
   va_end(arguments);
   return false;
+}
+
+bool fault_from_errno(Fault *fault, const char *verb, const char *name) {
+  return fault_set(fault, REASON_ERROR, "cannot %s %s: %s", verb, name, strerror(errno));
 }
 
 bool fault_prefix(Fault *fault, const char *format, ...) {

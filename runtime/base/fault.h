@@ -30,6 +30,9 @@ const char *reason_name(Reason reason);
 // Always false, so that a failing function can return it.
 bool fault_set(Fault *fault, Reason reason, const char *format, ...) PRINTF_LIKE(3, 4);
 
+// Sets the fault to "cannot VERB NAME: " and the text of errno. Always false.
+bool fault_from_errno(Fault *fault, const char *verb, const char *name);
+
 // Puts text before the detail. Always false.
 bool fault_prefix(Fault *fault, const char *format, ...) PRINTF_LIKE(2, 3);
 

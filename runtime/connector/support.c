@@ -1,16 +1,9 @@
 #include "connector/support.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <time.h>
 
 #include "base/clock.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-uint64_t checksum_of(Bytes bytes, uint64_t seed) { return XXH64(bytes.data, bytes.data ? bytes.size : 0, seed); }
 
 static void copy_plan(Arena *arena, Plan *copy, const Plan *plan) {
   *copy = *plan;
@@ -31,10 +24,6 @@ ConnectorSetup setup_keep(const ConnectorSetup *setup) {
   return kept;
 }
 
-bool fault_from_errno(Fault *fault, const char *verb, const char *name) {
-  return fault_set(fault, REASON_ERROR, "cannot %s %s: %s", verb, name, strerror(errno));
-}
-
 Receipt refuse_oversize(Fault *fault, uint64_t size, size_t limit) {
   fault_set(fault, REASON_MALFORMED, "a message of %" PRIu64 " bytes is over the limit of %s; raise `message` in %s",
             size, size_text(limit).text, "weir.limits");
@@ -45,14 +34,4 @@ bool nap_before(int64_t deadline) {
   if (clock_steady() >= deadline) return false;
   nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
   return true;
-}
-
-bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context) {
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  int error = pthread_create(thread, NULL, run, context);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  errno = error;
-  return error == 0;
 }

@@ -2,8 +2,8 @@
 #ifndef WEIR_CONNECTOR_SUPPORT_H
 #define WEIR_CONNECTOR_SUPPORT_H
 
-#include <pthread.h>
-
+#include "base/checksum.h"
+#include "base/thread.h"
 #include "connector/connector.h"
 
 // Sizes in recordings and spools. They lie in memory as they do on disk: little-endian, at any alignment.
@@ -36,22 +36,13 @@ static inline void buffer_drop_front(Buffer *buffer, size_t size) {
   buffer->size -= size;
 }
 
-// XXH64, which is the same on every machine and so can be stored.
-uint64_t checksum_of(Bytes bytes, uint64_t seed);
-
 // A copy of `setup`, and of its plan, that lives as long as the connector.
 ConnectorSetup setup_keep(const ConnectorSetup *setup);
-
-// Sets the fault to "cannot VERB NAME: " and the text of errno. Always false.
-bool fault_from_errno(Fault *fault, const char *verb, const char *name);
 
 // Refuses a message of `size` bytes, naming the limit that would admit it.
 Receipt refuse_oversize(Fault *fault, uint64_t size, size_t limit);
 
 // Sleeps for a moment, unless `deadline` on the steady clock has passed. Returns whether it slept.
 bool nap_before(int64_t deadline);
-
-// Starts a thread that takes no signals, so that they reach the loop. Sets errno if it fails.
-bool thread_start(pthread_t *thread, void *(*run)(void *context), void *context);
 
 #endif

@@ -76,7 +76,7 @@ static void play_record(void *context, Bytes packed) {
     payload = buffer_bytes(&playing->json);
   }
   tap->taken++;
-  player_play(playing->player, &(Message){&payload, 1, playing->time});
+  player_play(playing->player, &(Message){.frames = &payload, .frame_count = 1, .arrival = playing->time});
 }
 
 static Bytes read_head(Tap *tap) {
