@@ -8,7 +8,8 @@ local identity = {}
 -- Bounds may grow, functions may be edited, and the rest says nothing about state.
 local LEFT_OUT = {}
 for _, name in ipairs { "max_keys", "max_rows", "buffer", "id", "inputs", "where", "summary", "name", "method",
-  "origins", "channel", "follows_rejects", "is_awaited", "waits", "is_end", "needs_timeline", "pacing" } do
+  "origins", "channel", "follows_rejects", "is_awaited", "waits", "is_end", "needs_timeline", "pacing",
+  "time_kind", "can_spill" } do
   LEFT_OUT[name] = true
 end
 

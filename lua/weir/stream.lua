@@ -3,9 +3,10 @@
 local check = require "weir.check"
 local graph = require "weir.graph"
 local mistake = require "weir.mistake"
+local senders = require "weir.senders"
 
-local METHODS = check.merge({ sink = "weir.sink" }, (require "weir.step.row"), (require "weir.step.window"),
-  (require "weir.step.join"))
+local METHODS = check.merge({ retime = "weir.retime", sink = "weir.sink" }, (require "weir.step.row"),
+  (require "weir.step.window"), (require "weir.step.join"))
 
 ---@class weir.Stream
 ---@field node weir.Node
@@ -15,12 +16,16 @@ local METHODS = check.merge({ sink = "weir.sink" }, (require "weir.step.row"), (
 local stream = {}
 local Stream = { __name = "weir.Stream" }
 
+-- The method that is declaring a step.
+local method_called
+
 -- Lua gives every call in a chain the chain's first line. Only the lookup of a method has the method's own.
 function Stream.__index(_, name)
   if not METHODS[name] then mistake.unknown("step", name, mistake.names(METHODS)) end
   local where = mistake.where()
   return function(self, ...)
     if not stream.is(self) then mistake.raise("write :%s with a colon, not a dot", name) end
+    method_called = name
     local result = mistake.at(where, require(METHODS[name]), self, ...)
     graph.nodes[#graph.nodes].method = graph.nodes[#graph.nodes].method or name
     return result
@@ -45,8 +50,16 @@ function stream.add(inputs, node, clock)
   node.fields = node.fields or inputs[1].fields
   node.inputs = {}
   for port, input in ipairs(inputs) do node.inputs[port] = input.node.id end
+  clock = clock or inputs[1].clock
+  if inputs[1] then
+    senders.check((":%s"):format(method_called), inputs, node)
+    if node.kind ~= "retime" and inputs[1].clock.by then
+      clock = check.merge(clock, { by = senders.after(inputs[1], node) })
+    end
+  end
+  node.time_kind = (inputs[1] and inputs[1].clock or clock).kind
   graph.add(node)
-  return stream.of(node, clock or inputs[1].clock)
+  return stream.of(node, clock)
 end
 
 return stream

@@ -1,5 +1,6 @@
 #include "base/key_table.h"
 
+#include <assert.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -38,7 +39,10 @@ static void link_between(KeyTable *table, KeyId older, KeyId id, KeyId newer) {
   table->links[older].newer = table->links[newer].older = id;
 }
 
-static void link_as_newest(KeyTable *table, KeyId id) { link_between(table, table->links[0].older, id, 0); }
+static void link_as_newest(KeyTable *table, KeyId id) {
+  link_between(table, table->links[0].older, id, 0);
+  if (table->ranks) table->ranks[id] = ++table->highest_rank;
+}
 
 static void unlink_entry(KeyTable *table, KeyId id) {
   KeyLinks links = table->links[id];
@@ -54,11 +58,16 @@ static void fill_slot(KeyTable *table, KeyId id, uint32_t hash) {
   table->slots[at] = (KeySlot){hash, id};
 }
 
-// The keys have just reached a new peak, so every id up to their count is in use.
+static void fill_slots(KeyTable *table) {
+  assert(table->count == table->highest_used && "every id up to the count is in use");
+  for (KeyId id = 1; id <= table->count; id++) fill_slot(table, id, table->links[id].hash);
+}
+
+// The keys have just reached a new peak.
 static void use_more_slots(KeyTable *table) {
   wipe_slots(table);
   table->slot_mask = (table->slot_mask * GROWTH + GROWTH - 1) & table->full_slot_mask;
-  for (KeyId id = 1; id <= table->count; id++) fill_slot(table, id, table->links[id].hash);
+  fill_slots(table);
 }
 
 KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash) {
@@ -98,6 +107,7 @@ void key_table_remove(KeyTable *table, KeyId id) {
   unlink_entry(table, id);
   table->links[id].newer = table->first_free;
   table->first_free = id;
+  if (table->ranks) table->ranks[id] = 0;
   table->count--;
   table->removals++;
 }
@@ -121,27 +131,40 @@ void key_table_touch(KeyTable *table, KeyId id) {
 void key_table_make_oldest(KeyTable *table, KeyId id) {
   unlink_entry(table, id);
   link_between(table, 0, id, key_table_oldest(table));
+  if (table->ranks) table->ranks[id] = --table->lowest_rank;
 }
 
-static KeyId load_key(KeyTable *table, Archive *archive) {
-  Word *key = key_table_key(table, 0);  // the entry that no key owns
-  archive_words(archive, key, table->key_words);
-  uint32_t hash = key_table_hash(table, key);
-  return archive_require(archive, !key_table_find(table, key, hash)) ? key_table_add(table, key, hash) : 0;
+enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+
+// One pass of a radix sort, by the digit at `shift` of each id's distance from `least`.
+static void spread(const KeyId *from, KeyId *to, size_t count, const int64_t *order, int64_t least, unsigned shift) {
+  uint32_t starts[DIGITS + 1] = {0};
+  for (size_t id = 1; id <= count; id++) starts[(((uint64_t)order[id] - (uint64_t)least) >> shift) % DIGITS + 1]++;
+  for (size_t digit = 1; digit < DIGITS; digit++) starts[digit] += starts[digit - 1];
+  for (size_t i = 0; i < count; i++)
+    to[starts[(((uint64_t)order[from[i]] - (uint64_t)least) >> shift) % DIGITS]++] = from[i];
 }
 
-void key_table_persist(KeyTable *table, Archive *archive, void (*persist_payload)(void *context, KeyId id, Archive *),
-                       void *context) {
-  size_t count = archive_count(archive, table->count, table->capacity - table->count);
-  KeyId id = 0;
-  for (size_t i = 0; i < count; i++) {
-    if (archive->loading) {
-      id = load_key(table, archive);
-    } else {
-      id = key_table_newer(table, id);
-      archive_words(archive, key_table_key(table, id), table->key_words);
+// The slots are its working memory, and are filled again afterwards.
+void key_table_sort(KeyTable *table, const int64_t *const *orders, size_t order_count,
+                    void (*visit)(void *context, KeyId id), void *context) {
+  size_t count = table->count;
+  KeyId *ids = (KeyId *)table->slots, *spare = ids + count;
+  for (size_t i = 0; i < count; i++) ids[i] = (KeyId)i + 1;
+  for (const int64_t *const *order = orders; count && order < orders + order_count; order++) {
+    int64_t least = INT64_MAX, most = INT64_MIN;
+    for (size_t id = 1; id <= count; id++) {
+      least = min_i64(least, (*order)[id]);
+      most = max_i64(most, (*order)[id]);
     }
-    if (archive->failed) return;
-    persist_payload(context, id, archive);
+    for (unsigned shift = 0; shift < 64 && ((uint64_t)most - (uint64_t)least) >> shift; shift += DIGIT_BITS) {
+      KeyId *sorted = spare;
+      spread(ids, sorted, count, *order, least, shift);
+      spare = ids;
+      ids = sorted;
+    }
   }
+  for (size_t i = 0; i < count; i++) visit(context, ids[i]);
+  wipe_slots(table);
+  fill_slots(table);
 }

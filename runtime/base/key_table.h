@@ -1,7 +1,7 @@
 // A fixed hash table from keys of whole words to payloads. Every operation is O(1), amortised.
 //
 // An entry keeps its id until it is removed. Entries also form a list, in the order in which they were added or last
-// touched; that list is the only way to walk them, so nothing depends on the random hash seed.
+// touched. Results may depend on that order, but never on ids or on the random hash seed.
 #ifndef WEIR_BASE_KEY_TABLE_H
 #define WEIR_BASE_KEY_TABLE_H
 
@@ -29,6 +29,8 @@ typedef struct KeyTable {
   Word *entries;    // by id: the key, then the payload
   char *payloads;   // that of id 0
   KeyLinks *links;  // by id; a ring through id 0, whose `newer` is the oldest entry
+  int64_t *ranks;   // by id: rises along the list, and is 0 for a free id. NULL unless the owner gives it memory
+  int64_t lowest_rank, highest_rank;
   uint64_t seed;
   uint32_t slot_mask;  // of the slots in use, which grow with the keys
   uint32_t full_slot_mask;
@@ -107,8 +109,9 @@ static inline KeyId key_table_oldest(const KeyTable *table) { return table->link
 static inline KeyId key_table_older(const KeyTable *table, KeyId id) { return table->links[id].older; }
 static inline KeyId key_table_newer(const KeyTable *table, KeyId id) { return table->links[id].newer; }
 
-// Saves or loads the keys, oldest first, calling `persist_payload` after each.
-void key_table_persist(KeyTable *table, Archive *archive, void (*persist_payload)(void *context, KeyId id, Archive *),
-                       void *context);
+// Sorts the ids by each array of `orders` in turn, keeping the order of equal ones, and calls `visit` with each id in
+// the order that results. For a table from which nothing has been removed. `visit` must not look keys up.
+void key_table_sort(KeyTable *table, const int64_t *const *orders, size_t order_count,
+                    void (*visit)(void *context, KeyId id), void *context);
 
 #endif

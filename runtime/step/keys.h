@@ -1,12 +1,20 @@
-// Partitions by key: what `by`, `max_keys`, `expire` and `evict` mean, for every step that takes them.
+// State by key: what `by`, `max_keys`, `expire` and `evict` mean, for every step and join that takes them.
 //
-// For each batch call `keys_prepare`, then `keys_admit` or `keys_find` with each row's index. Without `by` there is one
-// partition, whose key has no words.
+// For each batch call `keys_prepare`. Then for each row, by its index, call `keys_admit`; or its parts: `keys_enter`,
+// `keys_expire`, `keys_find`, `keys_add` and `keys_touch`. Without `by` there is one key, of no words.
+//
+// Every key is on one time line (see step/step.h). Each line has its own list of keys, oldest first, and its own
+// deadlines. The table's list and all that involves time refer to the current line.
+//
+// A checkpoint saves the keys a few at a time, and a key that is about to change first. That is done here for the keys
+// of a prepared batch and for those given to `drop` or `on_due`. Before changing any other, call `keys_will_change`.
 #ifndef WEIR_STEP_KEYS_H
 #define WEIR_STEP_KEYS_H
 
+#include "base/deadlines.h"
 #include "base/key_table.h"
 #include "row/projection.h"
+#include "step/saved.h"
 #include "step/step.h"
 
 typedef struct PreparedKey {
@@ -15,24 +23,101 @@ typedef struct PreparedKey {
   KeyId id;  // when the batch was prepared; 0 if it is still to be searched for
 } PreparedKey;
 
+typedef struct KeyLine {
+  int64_t quiet_until;   // up to this time no key expires and no deadline passes
+  int64_t watermark;     // the input's, below `clock_by`
+  KeyId oldest, newest;  // the ends of its list, while it is not the current line
+  DeadlineQueue deadlines;
+  uint32_t saved_in;  // the last checkpoint that has it, or from after whose instant it is
+  bool is_begun;
+  bool has_restarted;  // its keys were last seen in a time that no longer counts
+} KeyLine;
+
+typedef struct KeyUse {
+  KeyId earlier, later;
+} KeyUse;
+
+// The checkpoint under way.
+typedef struct KeysSaving {
+  Pieces keys, lines;
+  void (*persist_payload)(Step *step, KeyId id, Archive *archive);
+  uint64_t *settled;  // a bit for each id: its key has been saved, or came after the instant
+  KeyId next_key, last_key;
+  LineId next_line;
+  uint32_t number;   // of the checkpoint
+  bool lacks_times;  // keys are being loaded that need a `last_seen`, and were saved without
+} KeysSaving;
+
 typedef struct Keys {
   KeyTable table;  // a key is the cells of the `by` fields, back to back
   Step *step;
   Field *fields;  // as they lie in a key
   size_t field_count;
+  Schema schema;      // of a key
   Projection gather;  // from a row to its key
   Word **gathered;    // the keys of a batch; NULL if a key lies in its row as it is
   PreparedKey *batch;
-  uint64_t removals;   // of the table when the batch was prepared
+  uint64_t removals;  // of the table when the batch was prepared
+  size_t port;        // whose rows are rejected when there is no room
+  bool is_join;
+
   int64_t expire;      // TIME_MAX if keys never expire
+  bool keeps_expired;  // the step drops them itself, and `keys_expire` only passes deadlines
   int64_t *last_seen;  // by id; NULL unless keys expire or are evicted
   uint64_t *evicted;   // NULL unless keys are evicted
-  // Called before a key expires or is evicted, to free what its payload holds. May be NULL.
+  KeyUse *uses;  // by id: a ring through 0 in order of use, over all lines; NULL unless there are several to evict from
+  Deadline *deadlines;  // by id; NULL unless the step has them
+  uint64_t deadlines_set;
+
+  KeyLine *line, *lines;   // the current one, and all by id
+  const Senders *senders;  // NULL if there is one line
+  LineId *line_of;         // by id
+  Projection to_sender;    // from a key to its sender's key
+  Word *sender_key;
+  char *line_payloads;
+  size_t line_bytes;
+  void (*begin_line)(Step *step, void *line);
+  void (*persist_line)(Step *step, void *line, Archive *archive);
+
+  KeysSaving saving;
+  bool is_streamed;
+
+  // Called before a key expires or is evicted, to emit or free what its payload holds. May be NULL.
   void (*drop)(Step *step, KeyId id);
+  // Called when time passes a key's deadline, which has been cleared. It may set another, or remove the key.
+  void (*on_due)(Step *step, KeyId id, int64_t time);
+  // Called for each key that was kept through a restart of time, once the new time is known. May be NULL.
+  void (*on_restart)(Step *step, KeyId id, int64_t now);
 } Keys;
 
-// Reads `by`, `max_keys`, `expire` and `evict` from the step's plan; the fields are those of its first input.
+typedef struct KeysSetup {
+  const Schema *schema;  // of the rows
+  const Plan *by;        // a list of names
+  size_t capacity, payload_bytes;
+  const Plan *expire;  // a duration; NULL or nil if keys never expire
+  bool evicts;
+  const char *gauge;  // its name; "keys" if NULL
+  size_t port;
+  bool is_join;  // keys are read by step/join/join_key.h, so none has a missing part
+} KeysSetup;
+
+// For `init` ----------------------------------------------------------------------------------------------------------
+
+// Reads `by`, `max_keys`, `expire`, `evict` and `senders` from the step's plan; the fields are those of its first
+// input.
 void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes);
+
+// For keys that are all on one line, whatever the step's input has.
+void keys_init_as(Keys *keys, Step *step, Arena *arena, const KeysSetup *setup);
+
+// Gives each line a payload. `begin` gets it zeroed, when the line is first used and again after it has ended.
+// `persist` may read only that payload. Either may be NULL.
+void keys_use_lines(Keys *keys, Arena *arena, size_t bytes, void (*begin)(Step *step, void *line),
+                    void (*persist)(Step *step, void *line, Archive *archive));
+
+void keys_use_deadlines(Keys *keys, Arena *arena, void (*on_due)(Step *step, KeyId id, int64_t time));
+
+// Finding keys --------------------------------------------------------------------------------------------------------
 
 // Looks up the keys of a batch, in one tight loop. The rows must stay as they are while it is in use.
 void keys_prepare(Keys *keys, const Word *const *rows, size_t count);
@@ -45,43 +130,134 @@ static inline KeyId keys_find(const Keys *keys, size_t index) {
   return keys_search(keys, prepared);
 }
 
-// Adds a key that `keys_find` did not find, with a zeroed payload. Evicts for it if that is allowed; else, with no
-// room, rejects the row as `max_keys` and returns 0.
-KeyId keys_add(Keys *keys, size_t index, const Word *row);
+static inline void *keys_payload(const Keys *keys, KeyId id) { return key_table_payload(&keys->table, id); }
+
+// Lines ---------------------------------------------------------------------------------------------------------------
+
+// Makes a line the current one.
+void keys_go_to_line(Keys *keys, LineId id);
+
+// The line of the sender whose fields a key has; 0 if its source knows no such sender.
+LineId keys_sender_of(Keys *keys, const Word *key);
+
+// Makes the line of a row of the batch the current one.
+static inline void keys_enter(Keys *keys, size_t index) {
+  if (__builtin_expect(!keys->senders, 1)) return;
+  KeyId id = keys_find(keys, index);
+  keys_go_to_line(keys, id ? keys->line_of[id] : keys_sender_of(keys, keys->batch[index].key));
+}
+
+static inline void *keys_line_at(const Keys *keys, LineId id) { return keys->line_payloads + id * keys->line_bytes; }
+
+// The current line's payload.
+static inline void *keys_line(const Keys *keys) { return keys_line_at(keys, keys->step->line); }
+
+// Removes the current line's keys, and begins it anew.
+void keys_reset_line(Keys *keys);
+
+// Keeps the current line's keys, but forgets their times and deadlines.
+void keys_restart_line(Keys *keys);
+
+// Adding and removing -------------------------------------------------------------------------------------------------
+
+// Adds a key that is not there, with a zeroed payload. Evicts for it if that is allowed; else, with no room, rejects
+// the row as `max_keys` and returns 0.
+KeyId keys_insert(Keys *keys, const PreparedKey *key, const Word *row);
+
+// The same for a row of the batch that `keys_find` did not find.
+static inline KeyId keys_add(Keys *keys, size_t index, const Word *row) {
+  return keys_insert(keys, &keys->batch[index], row);
+}
 
 static inline bool keys_are_full(const Keys *keys) { return keys->table.count == keys->table.capacity; }
 
 // Rejects a row as `max_keys`.
 void keys_reject(const Keys *keys, const Word *row);
 
-// Drops a key, calling `drop` first.
+// Removes a key of the current line. `keys_drop` calls `drop` first.
+void keys_remove(Keys *keys, KeyId id);
 void keys_drop(Keys *keys, KeyId id);
 
-// Drops every key, oldest first.
+// The same for all keys of the current line, oldest first.
+void keys_clear(Keys *keys);
 void keys_drop_all(Keys *keys);
 
-// Drops the keys whose last row is more than `expire` before `now`.
-void keys_expire(Keys *keys, int64_t now);
+// Makes a key the last to be evicted.
+void keys_note_use(Keys *keys, KeyId id);
+
+// Time ----------------------------------------------------------------------------------------------------------------
+
+void keys_pass_time(Keys *keys, int64_t now);
+
+// In order of time: calls `on_due` for each deadline before `now`, and drops each key whose last row is more than
+// `expire` before it. At equal times deadlines go first.
+static inline void keys_expire(Keys *keys, int64_t now) {
+  if (now > keys->line->quiet_until) keys_pass_time(keys, now);
+}
+
+// The lowest time for which `keys_expire` would do something; TIME_MAX if there is none.
+int64_t keys_due(const Keys *keys);
+
+// The `advance` of a step whose keys do all that depends on time.
+void keys_advance(Step *step, size_t port, int64_t watermark);
 
 // Records that a key has taken a row.
 static inline void keys_touch(Keys *keys, KeyId id, int64_t now) {
   if (!keys->last_seen) return;
   keys->last_seen[id] = now;
   key_table_touch(&keys->table, id);
+  if (keys->uses) keys_note_use(keys, id);
 }
 
-// Expires, finds or adds, and touches. Returns 0 if the row was rejected.
+// Enters the row's line, expires, finds or adds, and touches. Returns 0 if the row was rejected.
 static inline KeyId keys_admit(Keys *keys, size_t index, const Word *row) {
-  if (keys->expire != TIME_MAX) keys_expire(keys, row_time(row));
+  keys_enter(keys, index);
+  keys_expire(keys, row_time(row));
   KeyId id = keys_find(keys, index);
   if (!id) id = keys_add(keys, index, row);
   if (id) keys_touch(keys, id, row_time(row));
   return id;
 }
 
-static inline void *keys_payload(const Keys *keys, KeyId id) { return key_table_payload(&keys->table, id); }
+// Replaces a key's deadline. Equal times go by `order`, which must not repeat among them.
+static inline void keys_set_deadline_ordered(Keys *keys, KeyId id, int64_t time, uint64_t order) {
+  deadlines_set(keys->deadlines, &keys->line->deadlines, id, time, order);
+  keys->line->quiet_until = min_i64(keys->line->quiet_until, time);
+}
 
-// Saves or loads the keys in order, calling `persist_payload` after each.
+// Equal times go in the order in which they were set.
+static inline void keys_set_deadline(Keys *keys, KeyId id, int64_t time) {
+  keys_set_deadline_ordered(keys, id, time, ++keys->deadlines_set);
+}
+
+static inline bool keys_has_deadline(const Keys *keys, KeyId id) {
+  return keys->deadlines && keys->deadlines[id].is_set;
+}
+
+static inline void keys_clear_deadline(Keys *keys, KeyId id) {
+  if (keys_has_deadline(keys, id)) deadlines_clear(keys->deadlines, &keys->line->deadlines, id);
+}
+
+// The key with the current line's earliest deadline, or 0.
+static inline KeyId keys_first_due(const Keys *keys) { return keys->line->deadlines.first; }
+
+// Saving (keys_saving.c) ----------------------------------------------------------------------------------------------
+
+// Saves or loads the lines and the keys, calling `persist_payload` for each key.
+//
+// When saving, those calls come later and in any order, so they may read only the key's own state. When loading, they
+// come in any order with the key's line current, and the lists are in order on return. With `saving.lacks_times`,
+// `persist_payload` may set `last_seen`, which is otherwise the input's time.
 void keys_persist(Keys *keys, Archive *archive, void (*persist_payload)(Step *step, KeyId id, Archive *archive));
+
+void keys_save_key(Keys *keys, KeyId id);
+void keys_save_line(Keys *keys, LineId id);
+
+static inline void keys_will_change(Keys *keys, KeyId id) {
+  if (__builtin_expect(keys->saving.keys.archive != NULL, 0)) keys_save_key(keys, id);
+}
+
+// Leaves a key out of the checkpoint under way.
+static inline void keys_settle(Keys *keys, KeyId id) { keys->saving.settled[id / 64] |= UINT64_C(1) << id % 64; }
 
 #endif

@@ -2,6 +2,11 @@
 //
 // A step gets rows in time order. A watermark W says that no row older than W will come; a row at W still may. A row
 // at time t implies the watermark t. Rows are borrowed for the call: a step copies what it keeps.
+//
+// All that holds for each *time line*. Most streams have one. Below `clock_by` each sender has its own, and the rows of
+// a batch may be on any of them. Only steps with keys can tell: step/keys.h finds a row's line from its key, and makes
+// it the step's *current line*. Watermarks and ends, taken or given, are those of the current line. So a step's logic
+// is written for one line, and serves for many.
 #ifndef WEIR_STEP_STEP_H
 #define WEIR_STEP_STEP_H
 
@@ -12,6 +17,21 @@
 enum { STEP_MAX_INPUTS = 2, STEP_MAX_METERS = 16 };
 
 typedef struct Step Step;
+
+// A sender's id among the keys of the step that gives it a time line. 0 is the line of a stream that has only one.
+typedef uint32_t LineId;
+
+typedef struct LineMark {
+  LineId line;
+  int64_t watermark;
+} LineMark;
+
+// The senders of a step with `clock_by`.
+typedef struct Senders {
+  const struct Keys *keys;
+  // The newest time accepted from a sender, or a watermark that the clock has moved further. `step` owns `keys`.
+  int64_t (*newest)(const Step *step, LineId line);
+} Senders;
 
 // What the engine does for its steps.
 typedef struct StepHost {
@@ -37,17 +57,29 @@ typedef struct StepKind {
   void (*init)(Step *step, const StepSetup *setup);
   // From 1 to BATCH_ROWS rows.
   void (*push)(Step *step, size_t port, const Word *const *rows, size_t count);
-  // The input's watermark has risen. The step calls `step_advance` with its own. NULL passes it on as it is.
+  // The input's watermark has risen. The step calls `step_advance` with its own. NULL passes the first input's on.
   void (*advance)(Step *step, size_t port, int64_t watermark);
-  // The input has ended; `step->inputs[port].ended` is set. Once all have, emit everything. May be NULL.
+  // The input has ended, for the current line; `step->inputs[port].ended` is set. Once all inputs have, emit everything
+  // on that line. A step with keys may get more rows afterwards, on a line that has been reset. May be NULL.
   void (*finish)(Step *step, size_t port);
   // How many rows the port's source may send now. 0 pauses that source, so say 0 only if the other input's progress
   // will make room. NULL for steps with one input.
   size_t (*room)(const Step *step, size_t port);
-  // Saves or loads the state (see base/archive.h), in no more bytes than `init` took. NULL if there is none.
+  // Saves or loads the state (see base/archive.h). NULL if there is none.
   void (*persist)(Step *step, Archive *archive);
   // Frees what the step holds outside the arena. May be NULL.
   void (*close)(Step *step);
+  // Time restarts on the current line: the next row may be older than the last. The step emits what waits on time, and
+  // keeps its keys. Without this callback, a step with keys is finished and its line is reset.
+  void (*restart)(Step *step, size_t port);
+  // Hands on output that the step gathers in a batch of its own. It is called after `advance`, `finish` and `restart`,
+  // and before the step's watermark passes on. May be NULL.
+  void (*flush)(Step *step);
+  // The lowest watermark at which `advance` would do something on the current line. NULL asks the step's keys.
+  int64_t (*due)(const Step *step);
+  // See `step_skip`. May be NULL.
+  void (*skip)(Step *step, int64_t duration, bool is_clock_step);
+  bool starts_time;  // its output has time lines of its own, so the input's senders, restarts and skips end here
 } StepKind;
 
 typedef struct StepInput {
@@ -55,6 +87,7 @@ typedef struct StepInput {
   const Schema *schema;
   int64_t watermark;  // the last one given, which may be behind the last row
   int64_t last_time;  // of the last row
+  bool is_resumed;    // the state was loaded, and no row since has shown that the steps above are not behind it
   bool ended;
 } StepInput;
 
@@ -70,6 +103,7 @@ typedef struct Meter {
   uint64_t count;
   const size_t *used;  // NULL for a counter
   size_t bound;
+  bool can_spill;  // what exceeds the bound waits in a file
 } Meter;
 
 struct Step {
@@ -81,9 +115,15 @@ struct Step {
   StepInput inputs[STEP_MAX_INPUTS];
   size_t input_count;
   StepOutput *outputs;
-  int64_t watermark;  // of its output
+  struct Keys *keys;       // those of `keys_init`, or NULL
+  const Senders *senders;  // set by a step that gives each sender a time line
+  LineId line;             // the current one
+  LineMark *marks;         // the watermarks that it is still to hand on; NULL if its input has one line
+  size_t mark_count;
+  int64_t watermark;  // of its output, if that has one line
   bool ended;
   bool waits;          // what its gauges count is held until a watermark releases it
+  bool keeps_time;     // see `step_empty`
   size_t batch_limit;  // 1 where a script could tell that rows move in batches
   Word **made;         // room for rows that the step makes
   size_t made_count, made_capacity;
@@ -99,7 +139,9 @@ void step_makes_rows(Step *step, Arena *arena);
 
 // The engine saves counters itself.
 uint64_t *step_counter(Step *step, const char *name);
-void step_gauge(Step *step, const char *name, const size_t *used, size_t bound);
+
+// Saved state goes to a step only if what each gauge showed is within the bound of the gauge with the same name.
+Meter *step_gauge(Step *step, const char *name, const size_t *used, size_t bound);
 
 // For the other callbacks --------------------------------------------------------------------------------------------
 
@@ -119,6 +161,9 @@ void step_forward(Step *step, const Word *const *rows, size_t count);
 // Raises the output's watermark. A lower one than before is ignored.
 void step_advance(Step *step, int64_t watermark);
 
+// The newest time that is known to have come on the current line: from the sources, or from the clock.
+int64_t step_newest(const Step *step);
+
 // Rejects a row of input `port`, or with `step_reject_output` one that the step was making.
 void step_reject(Step *step, size_t port, const Word *row, const Fault *fault);
 void step_reject_output(Step *step, const Word *row, const Fault *fault);
@@ -126,9 +171,29 @@ void step_reject_output(Step *step, const Word *row, const Fault *fault);
 // For a row that is older than the state. Only saved state can be so far ahead: the steps above have started afresh.
 void step_reject_as_late(Step *step, size_t port, const Word *row);
 
+// For the steps where time lines start -------------------------------------------------------------------------------
+
+// Raises the watermarks of senders, after the rows that come before them have been handed on.
+void step_advance_lines(Step *step, const LineMark *marks, size_t count);
+
+// Ends a sender's line in all steps below, as at the end of input; only then may its id go to another sender. With
+// `is_restart`, the line goes on from any time instead. That also serves line 0.
+void step_end_line(Step *step, LineId line, bool is_restart);
+
+// The lowest watermark above `watermark` at which a step below would do something on a sender's line, or TIME_MAX.
+int64_t step_line_due(const Step *step, LineId line, int64_t watermark);
+
+// Tells the steps below that the watermark is about to cross time in which weir was not listening, or which is only a
+// step of the machine's clock.
+void step_skip(Step *step, int64_t duration, bool is_clock_step);
+
 // For the engine -----------------------------------------------------------------------------------------------------
 
 // Ends the step's output, and with it every step below whose inputs have all ended. No step is told twice.
 void step_end(Step *step);
+
+// Makes a step emit what it holds, as at the end of input, without ending those below. With `keeps_time`, no row is
+// handed on with a time that the input has not reached, so the steps below can go on with the rows of another step.
+void step_empty(Step *step, bool keeps_time);
 
 #endif

@@ -1,137 +1,141 @@
 // The join of two streams within an interval of time.
 //
-// A row's *deadline* is the latest time that a match on the other side can have. Each row on the merged timeline first
+// A row's *deadline* is the latest time that a match on the other side can have. In order of time, each row first
 // frees the rows whose deadline has passed; those that are left are all new enough to match it. It then pairs with its
 // key's rows on the other side, oldest first, until one is too new, and is held in its turn. So a row costs its own
 // matches and no more. A row that has had a match is marked. A key leaves with its last row.
+#include "step/join/interleave.h"
 #include "step/join/join_key.h"
-#include "step/join/merge.h"
 
 typedef struct IntervalJoin {
-  Merge merge;
+  Interleave both;
   JoinKey keys[2];  // by side
-  KeyTable table;   // a payload is a RingChain for each side
+  KeyTable table;   // a payload is a RowChain for each side
   Pairing pairing;
   int64_t reach[2];      // by side: from a row's time to its deadline
   int64_t deadlines[2];  // by side: that of its oldest held row, or TIME_MAX
 } IntervalJoin;
 
-static RingChain *chains_of(const IntervalJoin *join, KeyId id) { return key_table_payload(&join->table, id); }
+static RowChain *chains_of(const IntervalJoin *join, KeyId id) { return key_table_payload(&join->table, id); }
 
-static int64_t deadline_of(const IntervalJoin *join, size_t port, const RingRow *held) {
+static int64_t deadline_of(const IntervalJoin *join, size_t port, const QueuedRow *held) {
   return time_add(row_time(held->row), join->reach[port]);
 }
 
 static inline void note_oldest_deadline(IntervalJoin *join, size_t port) {
-  const MergeSide *side = &join->merge.sides[port];
-  join->deadlines[port] = side->held ? deadline_of(join, port, row_ring_oldest(&side->ring)) : TIME_MAX;
+  const Side *side = &join->both.sides[port];
+  join->deadlines[port] = side->held ? deadline_of(join, port, row_queue_oldest(&side->queue)) : TIME_MAX;
 }
 
 // Freeing ------------------------------------------------------------------------------------------------------------
 
 static void free_oldest(IntervalJoin *join, size_t port) {
-  MergeSide *side = &join->merge.sides[port];
-  RingRow *oldest = row_ring_oldest(&side->ring);
-  merge_look_ahead(side, 0, &join->keys[port], &join->table);
+  Side *side = &join->both.sides[port];
+  QueuedRow *oldest = row_queue_oldest(&side->queue);
+  interleave_look_ahead(side, 0, &join->keys[port], &join->table);
   KeyId id = oldest->key;
   if (id) {
-    RingChain *chains = chains_of(join, id);
-    row_ring_unlink(&chains[port], oldest);
+    RowChain *chains = chains_of(join, id);
+    row_queue_unlink(&chains[port], oldest);
     if (!chains[LEFT].first && !chains[RIGHT].first) key_table_remove(&join->table, id);
   }
   if (!oldest->is_marked) {
     pairing_settle_alone(&join->pairing, port, oldest->row, max_i64(row_time(oldest->row), join->deadlines[port]));
   }
-  row_ring_drop_oldest(&side->ring);
+  side_drop_oldest(side);
   side->held--;
   note_oldest_deadline(join, port);
 }
 
 // In order of deadline, so that rows without a match go on in time order.
 static void free_earliest(IntervalJoin *join) {
-  free_oldest(join, join->merge.sides[LEFT].held && join->deadlines[LEFT] <= join->deadlines[RIGHT] ? LEFT : RIGHT);
+  free_oldest(join, join->both.sides[LEFT].held && join->deadlines[LEFT] <= join->deadlines[RIGHT] ? LEFT : RIGHT);
 }
 
 // Rows need not wait for a side that is over, but one that will go on alone stays until that is its time.
 static void free_unneeded(IntervalJoin *join, size_t port) {
-  const MergeSide *side = &join->merge.sides[port];
-  while (side->held && (row_ring_oldest(&side->ring)->is_marked || !join->pairing.emits_alone[port])) {
+  const Side *side = &join->both.sides[port];
+  while (side->held && (row_queue_oldest(&side->queue)->is_marked || !join->pairing.emits_alone[port])) {
     free_oldest(join, port);
   }
 }
 
 static inline void free_spent(IntervalJoin *join, int64_t now) {
   while (min_i64(join->deadlines[LEFT], join->deadlines[RIGHT]) < now) free_earliest(join);
-  if (merge_side_is_over(&join->merge, RIGHT, now)) free_unneeded(join, LEFT);
-  if (merge_side_is_over(&join->merge, LEFT, now)) free_unneeded(join, RIGHT);
+  if (interleave_side_is_over(&join->both, RIGHT, now)) free_unneeded(join, LEFT);
+  if (interleave_side_is_over(&join->both, LEFT, now)) free_unneeded(join, RIGHT);
 }
 
 // Matching -----------------------------------------------------------------------------------------------------------
 
-static void pair_up(IntervalJoin *join, size_t port, RingRow *taken, const RingChain *others) {
-  const RowRing *ring = &join->merge.sides[!port].ring;
+static void pair_up(IntervalJoin *join, size_t port, QueueId taken_id, const RowChain *others) {
+  const QueuedRow *taken = row_queue_get(&join->both.sides[port].queue, taken_id);
+  const RowQueue *queue = &join->both.sides[!port].queue;
   int64_t deadline = deadline_of(join, port, taken);
-  for (RingId id = others->first; id;) {
-    RingRow *other = row_ring_get(ring, id);
+  for (QueueId id = others->first; id;) {
+    QueuedRow *other = row_queue_get(queue, id);
     if (row_time(other->row) > deadline) return;
-    taken->is_marked = other->is_marked = true;
-    const RingRow *left = port == LEFT ? taken : other, *right = port == LEFT ? other : taken;
+    side_mark(&join->both.sides[port], taken_id);
+    side_mark(&join->both.sides[!port], id);
+    const QueuedRow *left = port == LEFT ? taken : other, *right = port == LEFT ? other : taken;
     pairing_emit_pair(&join->pairing, left->row, right->row, row_time(taken->row));
     id = other->next;
   }
 }
 
 // An anti join needs one match for each left row, which then leaves its chain. No right row counts as unmatched.
-static void rule_out(IntervalJoin *join, size_t port, RingRow *taken, RingChain *others) {
-  const RowRing *ring = &join->merge.sides[!port].ring;
+static void rule_out(IntervalJoin *join, size_t port, QueueId taken_id, RowChain *others) {
+  const QueuedRow *taken = row_queue_get(&join->both.sides[port].queue, taken_id);
+  const RowQueue *queue = &join->both.sides[!port].queue;
   int64_t deadline = deadline_of(join, port, taken);
   while (others->first) {
-    RingRow *other = row_ring_get(ring, others->first);
+    QueuedRow *other = row_queue_get(queue, others->first);
     if (row_time(other->row) > deadline) return;
-    taken->is_marked = other->is_marked = true;
+    side_mark(&join->both.sides[port], taken_id);
+    side_mark(&join->both.sides[!port], others->first);
     if (port == LEFT) return;
-    row_ring_unlink(others, other);
+    row_queue_unlink(others, other);
   }
 }
 
 // The id of a row's key, which is added if it is new; 0 if it can match nothing. There is room for a key for every row.
-static KeyId key_of(IntervalJoin *join, size_t port, const RingRow *held) {
+static KeyId key_of(IntervalJoin *join, size_t port, const QueuedRow *held) {
   const JoinKey *key = &join->keys[port];
   // A deadline before the earliest time that there is would be taken for that time.
   if (join->reach[port] < 0 && row_time(held->row) < TIME_MIN - join->reach[port]) return 0;
   return join_key_read(key, held->row) ? join_key_admit(key, &join->table) : 0;
 }
 
-static bool is_ruled_out(const IntervalJoin *join, size_t port, const RingRow *held) {
+static bool is_ruled_out(const IntervalJoin *join, size_t port, const QueuedRow *held) {
   return !join->pairing.emits_pairs && port == LEFT && held->is_marked;
 }
 
 static void take(IntervalJoin *join, size_t port) {
-  MergeSide *side = &join->merge.sides[port];
-  free_spent(join, row_time(merge_first_waiting(side)->row));
-  RingId id = row_ring_id(&side->ring, side->held++);
-  RingRow *taken = row_ring_get(&side->ring, id);
+  Side *side = &join->both.sides[port];
+  free_spent(join, row_time(interleave_first_waiting(side)->row));
+  QueueId id = row_queue_id(&side->queue, side->held++);
+  QueuedRow *taken = row_queue_get(&side->queue, id);
   if (side->held == 1) note_oldest_deadline(join, port);
-  merge_look_ahead(side, side->held, &join->keys[port], &join->table);
+  interleave_look_ahead(side, side->held, &join->keys[port], &join->table);
   KeyId key = key_of(join, port, taken);
-  if (!join->pairing.emits_pairs && port == RIGHT) taken->is_marked = true;
+  if (!join->pairing.emits_pairs && port == RIGHT) side_mark(side, id);
   if (!key) return;
-  RingChain *chains = chains_of(join, key);
+  RowChain *chains = chains_of(join, key);
   if (join->pairing.emits_pairs) {
-    pair_up(join, port, taken, &chains[!port]);
+    pair_up(join, port, id, &chains[!port]);
   } else {
-    rule_out(join, port, taken, &chains[!port]);
+    rule_out(join, port, id, &chains[!port]);
   }
-  if (!is_ruled_out(join, port, taken)) row_ring_link(&side->ring, &chains[port], key, id);
+  if (!is_ruled_out(join, port, taken)) row_queue_link(&side->queue, &chains[port], key, id);
 }
 
 // The step -----------------------------------------------------------------------------------------------------------
 
-static void drain(Merge *merge) {
-  IntervalJoin *join = (IntervalJoin *)merge;
-  for (size_t port = 0; (port = merge_next(merge)) != NEITHER;) take(join, port);
-  free_spent(join, merge_now(merge));
-  while (merge_has_ended(merge) && (merge->sides[LEFT].held || merge->sides[RIGHT].held)) free_earliest(join);
+static void drain(Interleave *both) {
+  IntervalJoin *join = (IntervalJoin *)both;
+  for (size_t port = 0; (port = interleave_next(both)) != NEITHER;) take(join, port);
+  free_spent(join, interleave_now(both));
+  while (interleave_has_ended(both) && (both->sides[LEFT].held || both->sides[RIGHT].held)) free_earliest(join);
 }
 
 static void init(Step *step, const StepSetup *setup) {
@@ -140,28 +144,32 @@ static void init(Step *step, const StepSetup *setup) {
   join->reach[LEFT] = plan_int(plan, "high", 0);
   join->reach[RIGHT] = time_subtract(0, plan_int(plan, "low", 0));
   join->deadlines[LEFT] = join->deadlines[RIGHT] = TIME_MAX;
-  merge_init(&join->merge, setup, LEFT, drain);
+  interleave_init(&join->both, setup, LEFT, drain);
   join_key_init(&join->keys[LEFT], setup->arena, plan, plan_get(plan, "left_on"), step->inputs[LEFT].schema, 1);
   join_key_init(&join->keys[RIGHT], setup->arena, plan, plan_get(plan, "right_on"), step->inputs[RIGHT].schema, 1);
   size_t key_words = join->keys[LEFT].words, max_keys = key_words ? 2 * plan_size(plan, "max_rows") : 1;
-  key_table_init(&join->table, setup->arena, key_words, 2 * sizeof(RingChain), max_keys);
+  key_table_init(&join->table, setup->arena, key_words, 2 * sizeof(RowChain), max_keys);
   pairing_init(&join->pairing, step, setup);
 }
 
 static void persist(Step *step, Archive *archive) {
   IntervalJoin *join = (IntervalJoin *)step;
-  merge_persist(step, archive);
+  interleave_persist(step, archive);
   for (size_t port = LEFT; port <= RIGHT; port++) {
-    MergeSide *side = &join->merge.sides[port];
-    side->held = archive_count(archive, side->held, side->ring.count);
+    Side *side = &join->both.sides[port];
+    side->held = archive_count(archive, side->held, side->queue.count);
     note_oldest_deadline(join, port);
     for (size_t i = 0; archive->loading && !archive->failed && i < side->held; i++) {
-      const RingRow *held = row_ring_at(&side->ring, i);
+      const QueuedRow *held = row_queue_at(&side->queue, i);
       KeyId key = is_ruled_out(join, port, held) ? 0 : key_of(join, port, held);
-      if (key) row_ring_link(&side->ring, &chains_of(join, key)[port], key, row_ring_id(&side->ring, i));
+      if (key) row_queue_link(&side->queue, &chains_of(join, key)[port], key, row_queue_id(&side->queue, i));
     }
   }
 }
 
-const StepKind interval_join_step = {
-    .name = "interval_join", .bytes = sizeof(IntervalJoin), .init = init, .persist = persist, MERGE_CALLBACKS};
+const StepKind interval_join_step = {.name = "interval_join",
+                                     .bytes = sizeof(IntervalJoin),
+                                     .init = init,
+                                     .persist = persist,
+                                     .restart = interleave_restart,
+                                     INTERLEAVE_CALLBACKS};

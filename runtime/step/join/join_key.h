@@ -38,7 +38,7 @@ static inline bool join_key_read_part(const JoinKeyPart *part, const Word *row, 
   const Word *cell = row + part->from.at;
   if (part->from.type == TYPE_FLOAT) {
     to->real = cell->real + 0.0;  // no -0.0
-  } else if (part->from.type != TYPE_STRING) {
+  } else if (!type_has_bytes(part->from.type)) {
     *to = *cell;
   } else if (!join_key_resize(cell, part->from.value_words, to, part->words)) {
     return false;

@@ -1,46 +1,41 @@
 #include "step/join/latest.h"
 
-static const Schema *schema_of(const Latest *latest) { return latest->step->inputs[latest->port].schema; }
+static const Schema *schema_of(const Latest *latest) { return latest->keys.step->inputs[latest->keys.port].schema; }
 
 void latest_init(Latest *latest, Step *step, size_t port, const Plan *names, Arena *arena) {
-  *latest = (Latest){.step = step, .port = port, .expire = plan_int(step->plan, "expire", TIME_MAX)};
-  size_t capacity = plan_size(step->plan, "max_keys");
-  join_key_init(&latest->key, arena, step->plan, names, schema_of(latest), 1);
-  key_table_init(&latest->table, arena, latest->key.words, schema_of(latest)->words * sizeof(Word), capacity);
-  step_gauge(step, "keys", &latest->table.count, capacity);
-}
-
-static void expire(Latest *latest, int64_t now) {
-  for (KeyId id = 0; (id = key_table_oldest(&latest->table)) && !latest_row(latest, id, now);) {
-    key_table_remove(&latest->table, id);
-  }
+  const Schema *schema = step->inputs[port].schema;
+  join_key_init(&latest->key, arena, step->plan, names, schema, 1);
+  keys_init_as(&latest->keys, step, arena,
+               &(KeysSetup){.schema = schema,
+                            .by = names,
+                            .capacity = plan_size(step->plan, "max_keys"),
+                            .payload_bytes = schema->words * sizeof(Word),
+                            .expire = plan_get(step->plan, "expire"),
+                            .port = port,
+                            .is_join = true});
 }
 
 void latest_store(Latest *latest, const Word *row) {
-  bool can_expire = latest->expire != TIME_MAX;
-  if (can_expire) expire(latest, row_time(row));
+  Keys *keys = &latest->keys;
+  keys_expire(keys, row_time(row));
   if (!join_key_read(&latest->key, row)) return;
-  KeyId id = join_key_admit(&latest->key, &latest->table);
-  if (!id) {
-    Fault fault;
-    fault_set(&fault, REASON_MAX_KEYS, "no room for a new key: raise `max_keys` (now %zu)", latest->table.capacity);
-    step_reject(latest->step, latest->port, row, &fault);
-    return;
-  }
-  if (can_expire) key_table_touch(&latest->table, id);
-  words_copy(key_table_payload(&latest->table, id), row, schema_of(latest)->words);
+  PreparedKey key = {.key = latest->key.keys, .hash = key_table_hash(&keys->table, latest->key.keys)};
+  KeyId id = key_table_find(&keys->table, key.key, key.hash);
+  if (!id) id = keys_insert(keys, &key, row);
+  if (!id) return;
+  keys_will_change(keys, id);
+  keys_touch(keys, id, row_time(row));
+  words_copy(keys_payload(keys, id), row, schema_of(latest)->words);
 }
 
 void latest_delete(Latest *latest, const Word *row) {
-  KeyId id = join_key_find(&latest->key, &latest->table, row);
-  if (id) key_table_remove(&latest->table, id);
+  KeyId id = join_key_find(&latest->key, &latest->keys.table, row);
+  if (id) keys_remove(&latest->keys, id);
 }
 
-static void persist_row(void *context, KeyId id, Archive *archive) {
-  Latest *latest = context;
-  row_persist(schema_of(latest), key_table_payload(&latest->table, id), archive);
-}
-
-void latest_persist(Latest *latest, Archive *archive) {
-  key_table_persist(&latest->table, archive, persist_row, latest);
+void latest_persist_row(Latest *latest, KeyId id, Archive *archive) {
+  Keys *keys = &latest->keys;
+  Word *row = keys_payload(keys, id);
+  saved_row_persist(schema_of(latest), row, archive);
+  if (keys->saving.lacks_times) keys->last_seen[id] = row_time(row);
 }

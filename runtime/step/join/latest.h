@@ -3,14 +3,11 @@
 #define WEIR_STEP_JOIN_LATEST_H
 
 #include "step/join/join_key.h"
-#include "step/step.h"
+#include "step/keys.h"
 
 typedef struct Latest {
-  Step *step;
-  size_t port;  // whose rows it holds
+  Keys keys;  // a payload is a row
   JoinKey key;
-  KeyTable table;  // a payload is a row; oldest first
-  int64_t expire;  // TIME_MAX if rows never expire
 } Latest;
 
 // Reads `key`, `max_keys` and `expire` from the step's plan. `names` lists the key's fields in the port's rows.
@@ -23,10 +20,12 @@ void latest_delete(Latest *latest, const Word *row);
 
 // The row of an entry as it stands at `now`: NULL if it has expired by then, or `id` is 0.
 static inline const Word *latest_row(const Latest *latest, KeyId id, int64_t now) {
-  const Word *row = id ? key_table_payload(&latest->table, id) : NULL;
-  return row && (latest->expire == TIME_MAX || now <= time_add(row_time(row), latest->expire)) ? row : NULL;
+  const Word *row = id ? keys_payload(&latest->keys, id) : NULL;
+  int64_t expire = latest->keys.expire;
+  return row && (expire == TIME_MAX || now <= time_add(row_time(row), expire)) ? row : NULL;
 }
 
-void latest_persist(Latest *latest, Archive *archive);
+// What the `persist_payload` of `keys_persist` does.
+void latest_persist_row(Latest *latest, KeyId id, Archive *archive);
 
 #endif

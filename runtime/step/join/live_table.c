@@ -36,7 +36,15 @@ static void push_table(Step *step, size_t port, const Word *const *rows, size_t 
   }
 }
 
-static void persist_table(Step *step, Archive *archive) { latest_persist(&((LiveTable *)step)->latest, archive); }
+static void restart_table(Step *step, size_t port) { keys_restart_line(&((LiveTable *)step)->latest.keys); }
+
+static void persist_row(Step *step, KeyId id, Archive *archive) {
+  latest_persist_row(&((LiveTable *)step)->latest, id, archive);
+}
+
+static void persist_table(Step *step, Archive *archive) {
+  keys_persist(&((LiveTable *)step)->latest.keys, archive, persist_row);
+}
 
 static void init_join(Step *step, const StepSetup *setup) {
   LiveJoin *join = (LiveJoin *)step;
@@ -49,17 +57,17 @@ static void push_join(Step *step, size_t port, const Word *const *rows, size_t c
   LiveJoin *join = (LiveJoin *)step;
   const Latest *latest = &((const LiveTable *)step->inputs[RIGHT].from)->latest;
   KeyId ids[BATCH_ROWS];
-  join_key_find_all(&join->key, &latest->table, rows, count, ids);
+  join_key_find_all(&join->key, &latest->keys.table, rows, count, ids);
   const Word *matches[BATCH_ROWS];
   for (size_t i = 0; i < count; i++) matches[i] = latest_row(latest, ids[i], row_time(rows[i]));
   pairing_settle_all(&join->pairing, rows, matches, count);
 }
 
-const StepKind live_table_step = {
-    .name = "live_table", .bytes = sizeof(LiveTable), .init = init_table, .push = push_table, .persist = persist_table};
+const StepKind live_table_step = {.name = "live_table",
+                                  .bytes = sizeof(LiveTable),
+                                  .init = init_table,
+                                  .push = push_table,
+                                  .persist = persist_table,
+                                  .restart = restart_table};
 
-const StepKind live_join_step = {.name = "live_join",
-                                 .bytes = sizeof(LiveJoin),
-                                 .init = init_join,
-                                 .push = push_join,
-                                 .advance = pairing_follow_left};
+const StepKind live_join_step = {.name = "live_join", .bytes = sizeof(LiveJoin), .init = init_join, .push = push_join};

@@ -77,7 +77,3 @@ void pairing_settle_all(const Pairing *pairing, const Word *const *lefts, const 
     emit_all(pairing, kept_lefts + at, kept_rights + at, min_size(kept - at, capacity));
   }
 }
-
-void pairing_follow_left(Step *step, size_t port, int64_t watermark) {
-  if (port == LEFT) step_advance(step, watermark);
-}

@@ -45,7 +45,4 @@ static inline void pairing_settle(const Pairing *pairing, const Word *left, cons
 // The same for at most BATCH_ROWS rows. Not for joins that emit right rows alone, and no made row may be pending.
 void pairing_settle_all(const Pairing *pairing, const Word *const *lefts, const Word *const *rights, size_t count);
 
-// The `advance` of a join with a table, which never waits for its right side.
-void pairing_follow_left(Step *step, size_t port, int64_t watermark);
-
 #endif

@@ -123,8 +123,5 @@ const StepKind static_table_step = {
 const StepKind table_index_step = {
     .name = "table_index", .bytes = sizeof(TableIndex), .init = init_index, .finish = build_index};
 
-const StepKind table_join_step = {.name = "table_join",
-                                  .bytes = sizeof(TableJoin),
-                                  .init = init_join,
-                                  .push = push_join,
-                                  .advance = pairing_follow_left};
+const StepKind table_join_step = {
+    .name = "table_join", .bytes = sizeof(TableJoin), .init = init_join, .push = push_join};

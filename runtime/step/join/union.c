@@ -1,23 +1,23 @@
-// :union emits the rows of two streams as one timeline.
-#include "step/join/merge.h"
+// :union emits the rows of two streams in one order of time.
+#include "step/join/interleave.h"
 
 typedef struct Union {
-  Merge merge;
+  Interleave both;
   Transfer fields[2];  // by side, to the output
 } Union;
 
-static void drain(Merge *merge) {
-  for (size_t port = 0; (port = merge_next(merge)) != NEITHER;) {
-    RowRing *ring = &merge->sides[port].ring;
-    transfer_apply(&((Union *)merge)->fields[port], row_ring_oldest(ring)->row, step_row(&merge->step));
-    row_ring_drop_oldest(ring);
-    step_emit(&merge->step);
+static void drain(Interleave *both) {
+  for (size_t port = 0; (port = interleave_next(both)) != NEITHER;) {
+    RowQueue *queue = &both->sides[port].queue;
+    transfer_apply(&((Union *)both)->fields[port], row_queue_oldest(queue)->row, step_row(&both->step));
+    side_drop_oldest(&both->sides[port]);
+    step_emit(&both->step);
   }
 }
 
 static void init(Step *step, const StepSetup *setup) {
   Union *self = (Union *)step;
-  merge_init(&self->merge, setup, LEFT, drain);
+  interleave_init(&self->both, setup, LEFT, drain);
   for (size_t port = LEFT; port <= RIGHT; port++) {
     Transfer *transfer = &self->fields[port];
     transfer_init(transfer, setup->arena, step->schema->count);
@@ -29,5 +29,9 @@ static void init(Step *step, const StepSetup *setup) {
   step_makes_rows(step, setup->arena);
 }
 
-const StepKind union_step = {
-    .name = "union", .bytes = sizeof(Union), .init = init, .persist = merge_persist, MERGE_CALLBACKS};
+const StepKind union_step = {.name = "union",
+                             .bytes = sizeof(Union),
+                             .init = init,
+                             .persist = interleave_persist,
+                             .restart = interleave_restart,
+                             INTERLEAVE_CALLBACKS};

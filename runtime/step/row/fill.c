@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "step/row/blank.h"
+#include "step/saved.h"
 
 typedef struct Fill {
   const Field *from, *to;
@@ -13,7 +14,7 @@ typedef struct Fill {
 
 typedef struct FillMemory {
   int64_t time;
-  RingId searched;  // no waiting row before this one has a value; 0 if none has been looked at
+  WaitingId searched;  // no waiting row before this one has a value; 0 if none has been looked at
   bool has_value;
   Word value[];
 } FillMemory;
@@ -37,14 +38,15 @@ static void init_fills(Filler *filler, const StepSetup *setup) {
   filler->track_bytes = sizeof(Track) + words * sizeof(Word);
 }
 
-void filler_init(Filler *filler, Step *step, const StepSetup *setup, const RowRing *ring) {
+void filler_init(Filler *filler, Step *step, const StepSetup *setup, size_t pool_rows) {
   const Plan *by = plan_get(setup->plan, "by");
   *filler = (Filler){.step = step,
-                     .ring = ring,
+                     .waiting_words = words_for(sizeof(WaitingRow)) + step->inputs[0].schema->words,
                      .gap = plan_int(setup->plan, "gap", 0),
                      .unit = plan_int(setup->plan, "unit", 1),
                      .time_field = schema_find(step->schema, plan_text(setup->plan, "time_field")),
                      .blank = row_blank(step->schema, setup->arena)};
+  filler->pool = arena_take(setup->arena, pool_rows, (uint64_t)filler->waiting_words * sizeof(Word));
   init_fills(filler, setup);
   projection_init(&filler->key, setup->arena, by->count);
   for (size_t i = 0; i < by->count; i++) {
@@ -56,11 +58,11 @@ void filler_init(Filler *filler, Step *step, const StepSetup *setup, const RowRi
 static FillMemory *memory_of(const Fill *fill, Track *track) { return (FillMemory *)(track->words + fill->memory_at); }
 
 void filler_remember(const Filler *filler, Track *track, const Word *row) {
-  words_copy(track->words, row, filler->step->inputs[0].schema->words);
+  if (row != track->words) words_copy(track->words, row, filler->step->inputs[0].schema->words);
   for (const Fill *fill = filler->fills; fill < filler->fills + filler->fill_count; fill++) {
     if (fill->function) continue;
     FillMemory *memory = memory_of(fill, track);
-    if (memory->searched && row_ring_get(filler->ring, memory->searched)->row == row) memory->searched = 0;
+    if (memory->searched && filler_waiting(filler, memory->searched)->row == row) memory->searched = 0;
     if (field_is_missing(fill->from, row)) continue;
     memory->time = row_time(row);
     memory->has_value = true;
@@ -71,9 +73,9 @@ void filler_remember(const Filler *filler, Track *track, const Word *row) {
 // The first waiting row with a value, or NULL. It goes on from where it stopped, so no row is passed over twice.
 static const Word *next_with_value(const Filler *filler, const Fill *fill, Track *track) {
   FillMemory *memory = memory_of(fill, track);
-  if (!memory->searched) memory->searched = track->waiting.first;
+  if (!memory->searched) memory->searched = track->first;
   for (;;) {
-    const RingRow *waiting = row_ring_get(filler->ring, memory->searched);
+    const WaitingRow *waiting = filler_waiting(filler, memory->searched);
     if (!field_is_missing(fill->from, waiting->row)) return waiting->row;
     if (!waiting->next) return NULL;
     memory->searched = waiting->next;
@@ -92,6 +94,15 @@ bool filler_is_ready(const Filler *filler, Track *track, int64_t watermark) {
     }
   }
   return true;
+}
+
+int64_t filler_awaits_until(const Filler *filler, Track *track, int64_t watermark) {
+  int64_t earliest = TIME_MAX;
+  for (const Fill *fill = filler->fills; fill < filler->fills + filler->fill_count; fill++) {
+    if (!fill->is_linear || !reaches(filler, memory_of(fill, track), watermark)) continue;
+    earliest = min_i64(earliest, time_add(memory_of(fill, track)->time, filler->gap));
+  }
+  return earliest;
 }
 
 static double between(double from, double to, double share) {
@@ -116,7 +127,7 @@ static void fill_from_memory(const Filler *filler, const Fill *fill, Track *trac
 
 static bool fill_from_function(const Filler *filler, const Fill *fill, const Track *track, Word *output, Fault *fault) {
   Argument arguments[] = {{ARGUMENT_ROW, .row = track->words},
-                          {ARGUMENT_ROW, .row = row_ring_get(filler->ring, track->waiting.first)->row},
+                          {ARGUMENT_ROW, .row = filler_waiting(filler, track->first)->row},
                           {ARGUMENT_VALUE, .value = value_of_time(row_time(output), filler->unit)}};
   Value result;
   bool is_filled = fill->function->call(fill->function, arguments, COUNT_OF(arguments), &result, fault) &&
@@ -152,15 +163,67 @@ void filler_emit(const Filler *filler, Track *track, int64_t time) {
   }
 }
 
-void filler_persist(const Filler *filler, Track *track, Archive *archive) {
-  row_persist(filler->step->inputs[0].schema, track->words, archive);
+// Saved state ---------------------------------------------------------------------------------------------------------
+
+typedef struct SavedFill {
+  Field field;       // as it was saved, with no flag for a missing value
+  const Fill *fill;  // NULL if that field has no memory now
+  FillMemory *memory;
+} SavedFill;
+
+static void load_name(Filler *filler, const char *name, Archive *archive) {
+  const Field *field = saved_field_find(archive, filler->step->inputs[0].schema, name);
+  if (!archive_require(archive, field) || !field) return;
+  SavedFill *saved = &filler->saved[filler->saved_count++];
+  *saved =
+      (SavedFill){*field, NULL, archive_scratch(archive, 1, sizeof(FillMemory) + field->value_words * sizeof(Word))};
+  saved->field.optional = false;
   for (const Fill *fill = filler->fills; fill < filler->fills + filler->fill_count; fill++) {
-    if (fill->function) continue;
-    FillMemory *memory = memory_of(fill, track);
-    archive_bool(archive, &memory->has_value);
-    archive_i64(archive, &memory->time);
-    archive_words(archive, memory->value, fill->from->value_words);
-    archive_require(archive, cell_is_valid(fill->from, memory->value));
-    archive_require(archive, !memory->has_value || memory->time <= row_time(track->words));
+    if (!fill->function && strcmp(fill->from->name, name) == 0) saved->fill = fill;
+  }
+}
+
+void filler_persist_names(Filler *filler, Archive *archive) {
+  enum { MAX_FILLS = 1 << 16 };
+  size_t count = archive->is_format_1 ? filler->fill_count : archive_count(archive, filler->fill_count, MAX_FILLS);
+  if (archive->loading) filler->saved = archive_scratch(archive, count, sizeof(SavedFill));
+  for (size_t i = 0; i < count && !archive->failed; i++) {
+    const char *own = i < filler->fill_count && !filler->fills[i].function ? filler->fills[i].from->name : "";
+    Bytes name = {own, strlen(own) + 1};
+    if (!archive->is_format_1) archive_bytes(archive, &name);
+    if (archive->loading && archive_require(archive, name.size && !name.data[name.size - 1]) && name.size > 1) {
+      load_name(filler, name.data, archive);
+    }
+  }
+}
+
+static void persist_memory(FillMemory *memory, const Field *field, const Track *track, Archive *archive) {
+  archive_bool(archive, &memory->has_value);
+  archive_i64(archive, &memory->time);
+  archive_words(archive, memory->value, field->value_words);
+  archive_require(archive, cell_is_valid(field, memory->value));
+  archive_require(archive, !memory->has_value || memory->time <= row_time(track->words));
+}
+
+static void load_memory(const SavedFill *saved, Track *track, Archive *archive) {
+  persist_memory(saved->memory, &saved->field, track, archive);
+  if (!saved->fill || archive->failed) return;
+  Field field = *saved->fill->from;
+  field.optional = false;
+  FillMemory *memory = memory_of(saved->fill, track);
+  memory->time = saved->memory->time;
+  memory->has_value =
+      saved->memory->has_value && saved_cell_convert(&saved->field, saved->memory->value, &field, memory->value);
+}
+
+void filler_persist(const Filler *filler, Track *track, Archive *archive) {
+  saved_row_persist(filler->step->inputs[0].schema, track->words, archive);
+  if (archive->loading) {
+    filler_remember(filler, track, track->words);
+    for (size_t i = 0; i < filler->saved_count && !archive->failed; i++) load_memory(&filler->saved[i], track, archive);
+    return;
+  }
+  for (const Fill *fill = filler->fills; fill < filler->fills + filler->fill_count; fill++) {
+    if (!fill->function) persist_memory(memory_of(fill, track), fill->from, track, archive);
   }
 }

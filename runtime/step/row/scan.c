@@ -22,6 +22,7 @@ static void init(Step *step, const StepSetup *setup) {
   scan->initial = ARENA_ARRAY(setup->arena, Word, scan->cell_words);
   memcpy(scan->initial, plan_text(setup->plan, "initial"), scan->cell_words * sizeof(Word));
   keys_init(&scan->keys, step, setup->arena, scan->cell_words * sizeof(Word));
+  scan->keys.is_streamed = true;
   step_makes_rows(step, setup->arena);
 }
 
@@ -35,6 +36,7 @@ static void emit(Scan *scan, const Word *row) {
 
 static void take(Scan *scan, size_t index, const Word *row) {
   Keys *keys = &scan->keys;
+  keys_enter(keys, index);
   keys_expire(keys, row_time(row));
   KeyId id = keys_find(keys, index);
   if (!id && keys_are_full(keys) && !keys->evicted) {
@@ -61,14 +63,27 @@ static void push(Step *step, size_t port, const Word *const *rows, size_t count)
   for (size_t i = 0; i < count; i++) take(scan, i, rows[i]);
 }
 
+// A field of the state that is new starts from its initial value.
 static void persist_state(Step *step, KeyId id, Archive *archive) {
   Scan *scan = (Scan *)step;
   scan->state[0].integer = 0;
-  words_copy(scan->state + 1, keys_payload(&scan->keys, id), scan->cell_words);
-  row_persist(scan->state_schema, scan->state, archive);
+  words_copy(scan->state + 1, archive->loading ? scan->initial : keys_payload(&scan->keys, id), scan->cell_words);
+  saved_row_persist_over(scan->state_schema, scan->state, archive);
   words_copy(keys_payload(&scan->keys, id), scan->state + 1, scan->cell_words);
 }
 
-static void persist(Step *step, Archive *archive) { keys_persist(&((Scan *)step)->keys, archive, persist_state); }
+static void persist(Step *step, Archive *archive) {
+  saved_schema_persist(((Scan *)step)->state_schema, archive);
+  keys_persist(&((Scan *)step)->keys, archive, persist_state);
+}
 
-const StepKind scan_step = {.name = "scan", .bytes = sizeof(Scan), .init = init, .push = push, .persist = persist};
+// Nothing in the state waits on time, so it is all kept.
+static void restart(Step *step, size_t port) {}
+
+const StepKind scan_step = {.name = "scan",
+                            .bytes = sizeof(Scan),
+                            .init = init,
+                            .push = push,
+                            .advance = keys_advance,
+                            .persist = persist,
+                            .restart = restart};

@@ -3,12 +3,11 @@
 // It is a merge sort of small entries that name the rows. A merge moves each entry exactly once whatever the answers
 // to its comparisons, so no function can make it lose or repeat a row. With a `limit` of N there is room for 2N rows:
 // when that is full the first N are kept, and the last of them then turns most rows away in one comparison.
+#include "step/row/order.h"
+#include "step/saved.h"
 #include "step/step.h"
 
-typedef struct SortKey {
-  const Field *field;
-  bool is_descending;
-} SortKey;
+enum { SAVED_BYTES_AT_ONCE = 64 * 1024 };
 
 typedef struct SortEntry {
   uint64_t prefix;  // where two differ they give the order, with no look at the rows
@@ -18,9 +17,8 @@ typedef struct SortEntry {
 
 typedef struct Sort {
   Step step;
-  SortKey *keys;
-  size_t key_count;
-  Function *compare;  // NULL if there are keys
+  RowOrder order;
+  Function *compare;  // NULL if it sorts by fields
   Word *rows;         // by slot
   // Entries before `sorted` are in order, and the others, up to `count`, in order of arrival. Those from there to
   // `slots_used` name the free slots.
@@ -29,19 +27,16 @@ typedef struct Sort {
   size_t limit;  // 0 keeps all
   bool is_per_window;
   bool is_by_one_number;  // so equal prefixes are equal keys, except for the prefix that a missing value shares
+  // A checkpoint under way has saved the entries before `saved`, and still needs those before `owed_end`.
+  Pieces pieces;
+  size_t saved, owed_end;
 } Sort;
 
 static void init(Step *step, const StepSetup *setup) {
   Sort *sort = (Sort *)step;
-  const Plan *by = plan_get(setup->plan, "by");
-  sort->key_count = by->count;
-  sort->keys = ARENA_ARRAY(setup->arena, SortKey, by->count);
-  for (size_t i = 0; i < by->count; i++) {
-    sort->keys[i] = (SortKey){schema_find(step->schema, plan_text(&by->items[i], "name")),
-                              plan_flag(&by->items[i], "is_descending")};
-  }
+  sort->order = row_order_of(plan_get(setup->plan, "by"), step->schema, setup->arena);
   sort->compare = functions_get(setup->functions, setup->plan, "fn");
-  sort->is_by_one_number = by->count == 1 && sort->keys->field->type != TYPE_STRING;
+  sort->is_by_one_number = sort->order.count == 1 && sort->order.terms->field->type != TYPE_STRING;
   sort->is_per_window = plan_flag(setup->plan, "is_per_window");
   sort->limit = plan_size(setup->plan, "limit");
   sort->capacity = sort->limit ? 2 * sort->limit : plan_size(setup->plan, "max_rows");
@@ -66,20 +61,10 @@ static uint64_t ascending_prefix(const Field *field, const Word *cell) {
 
 static uint64_t prefix_of(const Sort *sort, const Word *row) {
   if (sort->compare) return 0;
-  const SortKey *key = &sort->keys[0];
+  const OrderTerm *key = sort->order.terms;
   if (field_is_missing(key->field, row)) return UINT64_MAX;
   uint64_t prefix = ascending_prefix(key->field, row + key->field->at);
   return key->is_descending ? ~prefix : prefix;
-}
-
-static bool keys_precede(const Sort *sort, const Word *a, const Word *b) {
-  for (const SortKey *key = sort->keys; key < sort->keys + sort->key_count; key++) {
-    bool a_is_missing = field_is_missing(key->field, a), b_is_missing = field_is_missing(key->field, b);
-    if (a_is_missing != b_is_missing) return b_is_missing;
-    int order = cell_compare(key->field, a + key->field->at, b + key->field->at);
-    if (order) return (order < 0) != key->is_descending;
-  }
-  return false;
 }
 
 static bool ask(Sort *sort, const Word *a, const Word *b, bool *precedes, Fault *fault) {
@@ -108,7 +93,7 @@ static inline bool overtakes(Sort *sort, SortEntry *later, SortEntry *earlier) {
   if (later->prefix != earlier->prefix) return later->prefix < earlier->prefix;
   if (sort->is_by_one_number && later->prefix != UINT64_MAX) return false;
   if (sort->compare) return function_precedes(sort, later, earlier);
-  return keys_precede(sort, row_of(sort, later), row_of(sort, earlier));
+  return row_order_compare(&sort->order, row_of(sort, later), row_of(sort, earlier)) < 0;
 }
 
 // Merges the sorted runs before and after `middle`. The first is at most half of the capacity.
@@ -132,8 +117,19 @@ static void merge_sort(Sort *sort, SortEntry *entries, size_t count) {
   merge(sort, entries, count / 2, count);
 }
 
+static bool save_next_rows(Pieces *pieces) {
+  Sort *sort = (Sort *)((char *)pieces - offsetof(Sort, pieces));
+  const Schema *schema = sort->step.schema;
+  for (size_t bytes = 0; sort->saved < sort->owed_end && bytes < SAVED_BYTES_AT_ONCE;
+       bytes += schema->words * sizeof(Word)) {
+    saved_row_persist(schema, row_of(sort, &sort->entries[sort->saved++]), pieces_archive(pieces));
+  }
+  return sort->saved < sort->owed_end;
+}
+
 // Sorts all rows, and frees those that are rejected or past the limit.
 static void settle(Sort *sort) {
+  while (sort->pieces.archive && save_next_rows(&sort->pieces)) continue;
   merge_sort(sort, sort->entries + sort->sorted, sort->count - sort->sorted);
   merge(sort, sort->entries, sort->sorted, sort->count);
   size_t kept = 0;
@@ -210,16 +206,39 @@ static void advance(Step *step, size_t port, int64_t watermark) {
 
 static void finish(Step *step, size_t port) { emit_all((Sort *)step); }
 
+static void restart(Step *step, size_t port) {
+  if (((Sort *)step)->is_per_window) emit_all((Sort *)step);
+}
+
+// The limit may have been lowered since the rows were saved.
+static void load_rows(Sort *sort, size_t count, Archive *archive) {
+  for (size_t i = 0; i < count && !archive->failed; i++) {
+    if (sort->limit && sort->count == sort->capacity) settle(sort);
+    if (!archive_require(archive, sort->count < sort->capacity)) return;
+    SortEntry *entry = next_entry(sort);
+    saved_row_persist(sort->step.schema, row_of(sort, entry), archive);
+    entry->prefix = prefix_of(sort, row_of(sort, entry));
+    sort->count++;
+  }
+  if (sort->limit && sort->count == sort->capacity && !archive->failed) settle(sort);
+}
+
 static void persist(Step *step, Archive *archive) {
   Sort *sort = (Sort *)step;
-  size_t count = archive_count(archive, sort->count, sort->capacity - (sort->limit > 0));
-  sort->sorted = archive_count(archive, sort->sorted, min_size(count, sort->limit));
-  for (size_t i = 0; i < count; i++) {
-    SortEntry *entry = archive->loading ? next_entry(sort) : &sort->entries[i];
-    row_persist(step->schema, row_of(sort, entry), archive);
-    entry->prefix = prefix_of(sort, row_of(sort, entry));
-    sort->count += archive->loading;
+  size_t count = archive_count(archive, sort->count, SIZE_MAX);
+  size_t sorted = archive_count(archive, sort->sorted, count);
+  if (!archive->loading) {
+    sort->saved = 0;
+    sort->owed_end = count;
+    sort->pieces.save_next = save_next_rows;
+    archive_defer(archive, "rows", &sort->pieces);
+  } else if (archive->is_format_1) {
+    load_rows(sort, count, archive);
+  } else if (archive_require(archive, archive_enter(archive, "rows"))) {
+    load_rows(sort, count, archive);
+    archive_leave(archive);
   }
+  if (sort->count == count && sorted <= sort->limit) sort->sorted = sorted;
 }
 
 const StepKind sort_step = {.name = "sort",
@@ -228,4 +247,5 @@ const StepKind sort_step = {.name = "sort",
                             .push = push,
                             .advance = advance,
                             .finish = finish,
+                            .restart = restart,
                             .persist = persist};

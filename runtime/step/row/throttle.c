@@ -13,6 +13,7 @@ static void init(Step *step, const StepSetup *setup) {
   throttle->every = (uint64_t)plan_int(setup->plan, "every", 1);
   throttle->throttled = step_counter(step, "throttled");
   keys_init(&throttle->keys, step, setup->arena, sizeof(int64_t));
+  throttle->keys.is_streamed = true;
 }
 
 static int64_t *passed_at(const Throttle *throttle, KeyId id) { return keys_payload(&throttle->keys, id); }
@@ -20,6 +21,7 @@ static int64_t *passed_at(const Throttle *throttle, KeyId id) { return keys_payl
 static bool passes(Throttle *throttle, size_t index, const Word *row) {
   Keys *keys = &throttle->keys;
   int64_t now = row_time(row);
+  keys_enter(keys, index);
   keys_expire(keys, now);
   KeyId id = keys_find(keys, index);
   if (id && (uint64_t)now - (uint64_t)*passed_at(throttle, id) < throttle->every) {
@@ -52,5 +54,9 @@ static void persist_time(Step *step, KeyId id, Archive *archive) {
 
 static void persist(Step *step, Archive *archive) { keys_persist(&((Throttle *)step)->keys, archive, persist_time); }
 
-const StepKind throttle_step = {
-    .name = "throttle", .bytes = sizeof(Throttle), .init = init, .push = push, .persist = persist};
+const StepKind throttle_step = {.name = "throttle",
+                                .bytes = sizeof(Throttle),
+                                .init = init,
+                                .push = push,
+                                .advance = keys_advance,
+                                .persist = persist};

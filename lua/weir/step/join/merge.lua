@@ -1,4 +1,4 @@
--- What the steps that merge two streams by time share. runtime/step/join/merge.h reads the result.
+-- What the steps that merge two streams by time share. runtime/step/join/interleave.h reads the result.
 local check = require "weir.check"
 local graph = require "weir.graph"
 local mistake = require "weir.mistake"
@@ -97,8 +97,8 @@ end
 ---@param clock weir.Clock
 ---@return weir.Stream
 function merge.add(left, right, node, clock)
+  node.can_spill = not node.max_rows
   node.waits, node.max_rows = clock.kind ~= "none", node.max_rows or DEFAULT_MAX_ROWS
-  -- This depends on the steps above, so it stands apart from the options by which saved state is matched.
   node.pacing = {
     waits_for_ties = node.kind == "asof" or node.waits and waits_for_ties(left, right),
     sides = { pace_of(left, node), pace_of(right, node) },

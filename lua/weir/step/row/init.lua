@@ -1,6 +1,7 @@
 -- Steps on rows: each method of a stream, and the module that declares it.
 return {
   derive = "weir.step.row.derive",
+  drop = "weir.step.row.drop",
   each = "weir.step.row.each",
   filter = "weir.step.row.filter",
   interpolate = "weir.step.row.interpolate",

@@ -9,7 +9,7 @@ local stream = require "weir.stream"
 
 ---@alias weir.Fill { name: string, method: "linear"|"previous"|"function", fn: integer? }
 
-local PLACEHOLDERS = { int = 0, float = 0, time = 0, bool = false, string = "" }
+local PLACEHOLDERS = { int = 0, float = 0, time = 0, bool = false, string = "", any = false }
 
 ---@param input weir.Stream
 ---@param name any
@@ -77,7 +77,7 @@ local function output_fields(input, methods)
   local output = {}
   for i, field in ipairs(input.fields) do
     local method = methods[field.name]
-    output[i] = fields.like(field, { optional = field.optional or not method or method == "function" })
+    output[i] = (not method or method == "function") and fields.like(field, { optional = true }) or field
   end
   return output
 end

@@ -1,7 +1,7 @@
 local check = require "weir.check"
-local fields = require "weir.fields"
 local functions = require "weir.functions"
 local mistake = require "weir.mistake"
+local order = require "weir.step.row.order"
 local stream = require "weir.stream"
 
 ---@class weir.Clock
@@ -9,21 +9,10 @@ local stream = require "weir.stream"
 
 local NO_CLOCK = { kind = "none", why = "a :sort of the whole input has put the rows out of time order" }
 
----A checker for a field's name, with a `-` before it for descending order.
----@param list weir.Field[]
----@return weir.Checker
-local function sort_key(list)
-  return function(value, label)
-    local is_descending = check.text(value, label):sub(1, 1) == "-" and not fields.find(list, value)
-    return { name = fields.get(list, is_descending and value:sub(2) or value).name, is_descending = is_descending }
-  end
-end
-
 ---@param input weir.Stream
 ---@param options table
 local function check_together(input, options)
   if (options.by ~= nil) == (options.compare ~= nil) then mistake.raise ":sort needs one of `by` and `compare`" end
-  if options.by and #options.by == 0 then mistake.raise "`by` of :sort needs at least one field" end
   if not options.limit and not options.max_rows then
     mistake.raise ":sort needs `limit`, to keep the first rows, or `max_rows`, the most rows held to keep all"
   end
@@ -37,7 +26,7 @@ end
 ---@return weir.Stream
 return function(input, given)
   local options = check.options(":sort", given, {
-    by = check.list_of(sort_key(input.fields)),
+    by = order(input.fields),
     compare = check.fn,
     limit = check.count,
     max_rows = check.count,

@@ -1,0 +1,89 @@
+// The front of a step with two streams as inputs: it puts their rows in one order of time.
+//
+// A side's rows wait until the other side can send nothing that goes before them. So what the step sees, and which
+// rows find no room, does not depend on how the inputs take turns, provided that their sources keep to
+// `interleave_room`.
+#ifndef WEIR_STEP_JOIN_INTERLEAVE_H
+#define WEIR_STEP_JOIN_INTERLEAVE_H
+
+#include "step/join/join_key.h"
+#include "step/join/pairing.h"
+#include "step/join/side.h"
+
+enum { NEITHER = 2 };
+
+typedef struct Interleave {
+  Step step;
+  Side sides[2];
+  size_t first;  // the side that goes first when both have a row of the same time
+  // Takes rows while `interleave_next` has one, then frees those that it no longer needs at `interleave_now`.
+  void (*drain)(struct Interleave *both);
+} Interleave;
+
+// With `pacing.waits_for_ties`, the order at equal times is fixed; without, a row goes on as early as it can.
+void interleave_init(Interleave *both, const StepSetup *setup, size_t first, void (*drain)(Interleave *both));
+
+static inline bool interleave_has_waiting(const Side *side) { return side->queue.count > side->held; }
+
+static inline QueuedRow *interleave_first_waiting(const Side *side) { return row_queue_at(&side->queue, side->held); }
+
+// The side whose first waiting row is next on the timeline, or NEITHER if that is not yet known.
+static inline size_t interleave_next(const Interleave *both) {
+  const Side *sides = both->sides;
+  size_t first = both->first, second = !first;
+  if (interleave_has_waiting(&sides[first]) && interleave_has_waiting(&sides[second])) {
+    bool is_second = row_time(interleave_first_waiting(&sides[second])->row) <
+                     row_time(interleave_first_waiting(&sides[first])->row);
+    return is_second ? second : first;
+  }
+  size_t port = interleave_has_waiting(&sides[RIGHT]) ? RIGHT : LEFT;
+  if (!interleave_has_waiting(&sides[port])) return NEITHER;
+  int64_t time = row_time(interleave_first_waiting(&sides[port])->row), bound = sides[!port].bound;
+  return time < bound || (time == bound && !sides[port].loses_ties) || both->step.inputs[!port].ended ? port : NEITHER;
+}
+
+static inline int64_t interleave_side_now(const Interleave *both, size_t port) {
+  const Side *side = &both->sides[port];
+  if (interleave_has_waiting(side)) return row_time(interleave_first_waiting(side)->row);
+  return both->step.inputs[port].ended ? TIME_MAX : side->bound;
+}
+
+// The earliest time that the step may still see. TIME_MAX once it has seen all.
+static inline int64_t interleave_now(const Interleave *both) {
+  return min_i64(interleave_side_now(both, LEFT), interleave_side_now(both, RIGHT));
+}
+
+static inline bool interleave_has_ended(const Interleave *both) {
+  return both->step.inputs[LEFT].ended && both->step.inputs[RIGHT].ended;
+}
+
+// Whether a side has no row at `time` or later. An input that has ended counts only once the timeline has passed it,
+// as it is chance how much sooner its end is known.
+static inline bool interleave_side_is_over(const Interleave *both, size_t port, int64_t time) {
+  return both->step.inputs[port].ended && time > both->sides[port].bound;
+}
+
+// With a large table, starts to fetch the key of the row that comes a little after the side's row at `index`.
+static inline void interleave_look_ahead(const Side *side, size_t index, const JoinKey *key, const KeyTable *table) {
+  enum { AHEAD = 8 };
+  if (key_table_outgrows_cache(table) && index + AHEAD < side->queue.count) {
+    join_key_prefetch(key, table, row_queue_at(&side->queue, index + AHEAD)->row);
+  }
+}
+
+// These are the step's callbacks.
+void interleave_push(Step *step, size_t port, const Word *const *rows, size_t count);
+void interleave_advance(Step *step, size_t port, int64_t watermark);
+void interleave_finish(Step *step, size_t port);
+size_t interleave_room(const Step *step, size_t port);
+void interleave_restart(Step *step, size_t port);
+void interleave_close(Step *step);
+
+// Saves or loads all rows as waiting. A step that holds some says how many itself.
+void interleave_persist(Step *step, Archive *archive);
+
+#define INTERLEAVE_CALLBACKS                                                                                    \
+  .push = interleave_push, .advance = interleave_advance, .finish = interleave_finish, .room = interleave_room, \
+  .close = interleave_close
+
+#endif
