@@ -18,6 +18,9 @@ enum { CXX_NUMBER_BYTES = 32 };
 char *cxx_write_integer(char *to, int64_t integer);
 char *cxx_write_real(char *to, double real);
 
+// As printf's %.Ne, %.Nf or %.Ng in the C locale, where `style` is that letter. NULL if it does not fit before `end`.
+char *cxx_write_rounded(char *to, char *end, double real, char style, int precision);
+
 // Reads a decimal number, correctly rounded. False if it is too large or too small for a double.
 bool cxx_read_real(const char *text, const char *end, double *real);
 
