@@ -2,7 +2,7 @@
 local check = require "weir.check"
 local mistake = require "weir.mistake"
 
--- The rest of the lifter is loaded when it is needed, but this must see `math` as it is now.
+-- The rest of the lifter is loaded when it is needed, but this must see the standard library as it is now.
 require "weir.lift.standard"
 
 local functions = {}
@@ -33,7 +33,6 @@ end
 ---@class weir.FunctionPlan
 ---@field is_native boolean
 ---@field why string? what keeps it in Lua
----@field is_isolated boolean no other function can change what it gives, and it changes nothing
 ---@field fills boolean it is a `function(row, out)`
 ---@field where string blamed for a failure that has no line of its own
 ---@field arguments weir.ArgumentPlan[]
@@ -49,6 +48,19 @@ function functions.plan()
   local plans = {}
   if #functions.declared > 0 then plans, functions.bindings = require("weir.lift.plan").all(functions.declared) end
   return plans
+end
+
+---Why rows must move one at a time, if one function could see what another has done. Call after `plan`.
+---@param plans weir.FunctionPlan[]
+---@param is_timer table<integer, boolean> by the function's number
+---@return string?
+function functions.why_lockstep(plans, is_timer)
+  local others, has_lua = 0, false
+  for number, planned in ipairs(plans) do
+    others, has_lua = others + (is_timer[number] and 0 or 1), has_lua or not planned.is_native
+  end
+  if others < 2 or not has_lua then return nil end
+  return require("weir.lift.sharing").why_lockstep(plans, functions.bindings, is_timer)
 end
 
 return functions

@@ -92,28 +92,17 @@ local function find_ports(nodes)
   return reunion
 end
 
----Whether one function could see what another has done. Timers run between rows, so they do not count. A native
----function that is not isolated does: a change to what it reads may send it to Lua.
----@param nodes weir.Node[]
----@param plans weir.FunctionPlan[]
----@return boolean
-local function functions_can_tell(nodes, plans)
-  local is_timer, sharing = {}, 0
-  for _, node in ipairs(nodes) do
-    if node.kind == "every" then is_timer[node.fn] = true end
-  end
-  for number, fn in ipairs(plans) do
-    if not is_timer[number] and not fn.is_isolated then sharing = sharing + 1 end
-  end
-  return sharing > 1
-end
-
 ---@param made weir.Plan
 ---@return string?
 local function why_lockstep(made)
   local reunion = find_ports(made.steps)
   if reunion then return ("both inputs of %s come from one feed"):format(reunion.name) end
-  if functions_can_tell(made.steps, made.functions) then return "its functions may share variables" end
+  local is_timer = {}
+  for _, node in ipairs(made.steps) do
+    if node.kind == "every" then is_timer[node.fn] = true end
+  end
+  local sharing = functions.why_lockstep(made.functions, is_timer)
+  if sharing then return sharing end
   for _, channel in ipairs(made.channels) do
     if not channel.is_input and #channel.steps > 1 then return "several sinks write to " .. channel.text end
   end

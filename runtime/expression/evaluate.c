@@ -1,9 +1,10 @@
 // The one interpreter is inlined twice: for a group, and for a single row, where its loops fall away.
 #include "expression/operations.h"
+#include "expression/routine.h"
 
 #define INLINED static inline __attribute__((always_inline))
 
-// Rows are walked from the last, so that a condition is built by doubling.
+// Rows are walked from the last, so that each adds its bit to a condition as `2 * mask + bit`.
 #define EACH_ROW _Pragma("GCC unroll 4") for (size_t i = count; i-- > 0;)
 
 #define AS_VALUE_CASE(name, member, formula) \
@@ -25,7 +26,21 @@
 
 INLINED uint64_t blend(uint64_t mask, uint64_t yes, uint64_t no) { return no ^ ((yes ^ no) & mask); }
 
-INLINED void compute(const Term *term, const Word *const *arguments, size_t count) {
+// Returns the rows that it gives up on.
+static RowMask run_routine(Routine *routine, size_t count) {
+  for (size_t number = 0; number < routine->output_count; number++) {
+    Bytes *texts = routine->outputs[number].texts;
+    for (size_t i = 0; texts && i < count; i++) texts[i] = bytes_of("");
+  }
+  RowMask given_up = 0;
+  for (RowMask rows = routine->when->bits & ~(RowMask)0 >> (GROUP_ROWS - count); rows; rows &= rows - 1) {
+    size_t row = (size_t)__builtin_ctzll(rows);
+    if (!routine->body(routine, row)) given_up |= (RowMask)1 << row;
+  }
+  return given_up;
+}
+
+INLINED void compute(const Term *term, const Word *const *arguments, size_t count, RowMask *given_up) {
   const Word *const *rows = arguments + term->argument;
   const Slot *first = term->operands[0], *second = term->operands[1];
   Slot *restrict out = term->out;
@@ -50,22 +65,23 @@ INLINED void compute(const Term *term, const Word *const *arguments, size_t coun
     case OPERATION_select:
       EACH_ROW out[i].bits = blend(0 - (first->bits >> i & 1), second[i].bits, term->operands[2][i].bits);
       return;
+    case OPERATION_routine:
+      *given_up |= run_routine(term->routine, count);
+      return;
     default:
       __builtin_unreachable();
   }
   out->bits = mask;
 }
 
-INLINED RowMask run(const Expression *expression, const Word *const *arguments, size_t count) {
-  const Term *end = expression->steps + expression->step_count;
-  for (const Term *term = expression->steps; term < end; term++) compute(term, arguments, count);
-  return expression->fails->bits & (~(RowMask)0 >> (GROUP_ROWS - count));
+INLINED RowMask run(Expression *expression, const Word *const *arguments, size_t count) {
+  const Term *end = expression->computed + expression->computed_count;
+  RowMask all = ~(RowMask)0 >> (GROUP_ROWS - count), given_up = 0;
+  buffer_truncate(&expression->scratch, 0);
+  for (const Term *term = expression->computed; term < end; term++) compute(term, arguments, count, &given_up);
+  return (expression->fails->bits | given_up) & all;
 }
 
-RowMask expression_run_one(const Expression *expression, const Word *const *arguments) {
-  return run(expression, arguments, 1);
-}
-
-RowMask expression_run(const Expression *expression, const Word *const *rows, size_t count) {
-  return count == 1 ? expression_run_one(expression, rows) : run(expression, rows, count);
+RowMask expression_run(Expression *expression, const Word *const *rows, size_t count) {
+  return count == 1 ? run(expression, rows, 1) : run(expression, rows, count);
 }

@@ -1,8 +1,8 @@
-// A lifted function: a list of typed terms without branches, which lua/weir/lift/ makes of a Lua function's bytecode.
+// A native program: a list of typed terms without branches, which lua/weir/lift/ makes of a Lua function's bytecode.
 //
-// Each term is computed for a whole group of rows before the next, so the cost of a row does not depend on its data.
-// Every operation is defined for all operands. Where Lua would raise, a condition says so, and the caller runs that row
-// in Lua.
+// Each term is computed for a whole group of rows before the next. The cheap operations (operations.h) are computed for
+// every row and are defined for all operands; the costly ones (routine.h) only for the rows that need them. Where Lua
+// would raise an error, a condition says so, and the caller runs that row in Lua.
 #ifndef WEIR_EXPRESSION_EXPRESSION_H
 #define WEIR_EXPRESSION_EXPRESSION_H
 
@@ -14,10 +14,10 @@ enum { GROUP_ROWS = 64, EXPRESSION_ARGUMENTS = 2 };
 
 // One row's value of a term. A condition has one slot for all rows.
 typedef union Slot {
-  int64_t integer;
+  int64_t integer;  // also a table, as the number that `Tables` knows it by
   uint64_t bits;
   double real;
-  const Bytes *text;
+  const Bytes *text;  // never NULL, and neither is its data
 } Slot;
 
 // One kind that an output may have. The first case whose condition holds applies; the last has none.
@@ -34,28 +34,41 @@ typedef struct Change {
   const Case *cases;
 } Change;
 
+// How a program looks into Lua's tables. A table is a VALUE_OTHER whose `integer` is its number.
+typedef struct Tables {
+  // False if only Lua can say what `table[key]` is. `table` may be any number, in a row that has failed already.
+  bool (*get)(void *context, int64_t table, const Value *key, Value *found);
+  void *context;
+} Tables;
+
 typedef struct Expression {
-  struct Term *terms;  // all, in the plan's order
-  struct Term *steps;  // those that are computed for each row
-  size_t step_count;
+  struct Term *terms;     // all, in the plan's order
+  struct Term *computed;  // copies of those that are computed for each group: all but constants and parameters
+  size_t computed_count;
   size_t group_rows;
-  bool orders_text;  // by bytes, which is Lua's order only in the C locale
+  Buffer scratch;       // for the text that is made for one group
+  bool needs_c_locale;  // in another, Lua's results differ
+  bool looks_up;        // the caller must then set `tables` before each run
+  Tables tables;
   const Slot *fails, *passes;
   const Case *result;
   const Change *changes;
   size_t change_count;
 } Expression;
 
-// Reads a weir.Program. It takes groups of one row if it has two arguments, else of up to GROUP_ROWS.
+// Reads a weir.Program. It takes groups of one row if it reads two arguments, else of up to GROUP_ROWS.
 void expression_init(Expression *expression, Arena *arena, const Plan *program, const Schema *const *schemas,
                      size_t argument_count);
 
 // Gives a value to a parameter, by its term's position from 1. Text is not copied.
 void expression_set(Expression *expression, size_t position, const Value *value);
 
-// Both return the rows that have to be run in Lua. The outputs are valid for the others, while those rows last.
-RowMask expression_run(const Expression *expression, const Word *const *rows, size_t count);
-RowMask expression_run_one(const Expression *expression, const Word *const *arguments);
+// Runs on a group of `count` rows, or with a `count` of 1 on one row for each argument. Returns the rows that have to
+// be run in Lua. The outputs are valid for the others until the next run, and while those rows last.
+RowMask expression_run(Expression *expression, const Word *const *rows, size_t count);
+
+// For the name of a weir.Kind. It has no condition and no values yet.
+Case case_of_kind(const char *name);
 
 static inline const Case *case_for_row(const Case *cases, size_t row) {
   while (cases->when && !(cases->when->bits >> row & 1)) cases++;

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/console.h"
 #include "script/host_private.h"
-#include "script/lifted.h"
+#include "script/program.h"
 #include "script/standard.h"
 
 // The limits while a script loads: room for long lists of rows, yet an end to a script that would hang a reload.
@@ -153,7 +153,7 @@ static int bind_functions(lua_State *lua) {
     lua_getfield(lua, 2, "weir.functions");
     lua_getfield(lua, -1, "bindings");
     lua_geti(lua, -1, (lua_Integer)i + 1);
-    lifted_bind(binding->functions->items[i], lua);
+    programs_bind(binding->functions->items[i], lua);
     lua_settop(lua, 2);
   }
   size_t limit = clamp_to_size((uint64_t)plan_int(binding->limits, "lua_memory", 0));
@@ -167,7 +167,7 @@ bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *fun
   // The arena may jump out, so it is never used inside a call into Lua.
   *functions = (Functions){ARENA_ARRAY(arena, Function *, plans->count), plans->count};
   timeouts_init(&host->timeouts, arena, plans->count);
-  for (uint32_t i = 0; i < plans->count; i++) functions->items[i] = lifted_create(host, arena, &plans->items[i], i);
+  for (uint32_t i = 0; i < plans->count; i++) functions->items[i] = programs_create(host, arena, &plans->items[i], i);
   if (!host_run(host, bind_functions, &(Binding){host, limits, functions}, "script", fault)) return false;
   host->pack_depth = plan_size(limits, "depth");
   watchdog_set_limit(&host->watchdog, plan_int(limits, "call", SECOND));

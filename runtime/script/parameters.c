@@ -5,10 +5,11 @@
 #include "script/row_table.h"
 
 typedef struct Parameter {
-  int parent;   // an earlier one, from 1, or 0 for the function itself
-  int upvalue;  // 0 for an entry of a table
-  size_t term;  // 0 if only its type matters
-  bool is_pinned;
+  int parent;      // an earlier one, from 1, or 0 for the function itself
+  int upvalue;     // 0 for an entry of a table
+  size_t term;     // 0 if only its type matters
+  bool is_pinned;  // the program holds only for the value that it had
+  bool is_given;   // it is that value, and is not looked up
   int key_reference, pinned_reference;
   int type;
   ValueKind kind;
@@ -21,7 +22,8 @@ void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans) {
     parameters->items[i] = (Parameter){.parent = (int)plan_size(plan, "parent"),
                                        .upvalue = (int)plan_size(plan, "upvalue"),
                                        .term = plan_size(plan, "term"),
-                                       .is_pinned = plan_flag(plan, "is_pinned")};
+                                       .is_pinned = plan_flag(plan, "is_pinned"),
+                                       .is_given = plan_flag(plan, "is_given")};
   }
 }
 
@@ -41,8 +43,17 @@ void parameters_bind(Parameters *parameters, lua_State *lua, size_t program_numb
   lua_pop(lua, 2);
 }
 
+// A table's number is its place on the stack.
+static Value value_on_top(lua_State *lua) {
+  return lua_istable(lua, -1) ? (Value){VALUE_OTHER, .integer = lua_gettop(lua)} : script_to_value(lua, -1);
+}
+
 // Leaves the value on the stack, if it is one that the expression holds for.
 static bool push_checked(const Parameter *parameter, lua_State *lua, int parent) {
+  if (parameter->is_given) {
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, parameter->pinned_reference);
+    return true;
+  }
   if (parameter->upvalue) {
     lua_getupvalue(lua, parent, parameter->upvalue);
   } else {
@@ -58,19 +69,33 @@ static bool push_checked(const Parameter *parameter, lua_State *lua, int parent)
   return is_same;
 }
 
-bool parameters_read(const Parameters *parameters, lua_State *lua, Expression *expression) {
+bool parameters_push(const Parameters *parameters, lua_State *lua, Expression *expression) {
   if (parameters->count == 0) return true;
   if (!lua_checkstack(lua, (int)parameters->count + 2)) return false;
   int function = lua_gettop(lua) + 1;
   lua_rawgeti(lua, LUA_REGISTRYINDEX, parameters->function_reference);
-  size_t done = 0;
-  for (; done < parameters->count; done++) {
-    const Parameter *parameter = &parameters->items[done];
-    if (!push_checked(parameter, lua, function + parameter->parent)) break;
+  for (size_t i = 0; i < parameters->count; i++) {
+    const Parameter *parameter = &parameters->items[i];
+    if (!push_checked(parameter, lua, function + parameter->parent)) return false;
     if (!parameter->term) continue;
-    Value value = script_to_value(lua, -1);
+    Value value = value_on_top(lua);
     expression_set(expression, parameter->term, &value);
   }
-  lua_settop(lua, function - 1);
-  return done == parameters->count;
+  return true;
 }
+
+static bool get_entry(void *context, int64_t table, const Value *key, Value *found) {
+  enum { SLOTS = 4 };
+  lua_State *lua = context;
+  if (table < 1 || table > lua_gettop(lua) || !lua_istable(lua, (int)table) || !lua_checkstack(lua, SLOTS))
+    return false;
+  script_push_scalar(lua, key);
+  int type = lua_rawget(lua, (int)table);
+  *found = value_on_top(lua);
+  if (type == LUA_TSTRING || type == LUA_TTABLE) return true;
+  lua_pop(lua, 1);
+  if (type == LUA_TNIL) return luaL_getmetafield(lua, (int)table, "__index") == LUA_TNIL;
+  return type == LUA_TNUMBER || type == LUA_TBOOLEAN;
+}
+
+Tables tables_on_stack(lua_State *lua) { return (Tables){get_entry, lua}; }

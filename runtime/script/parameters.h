@@ -1,4 +1,5 @@
-// What a lifted function reads from outside itself: upvalues, globals and their entries. See lua/weir/lift/inputs.lua.
+// What a native program reads from outside its function: upvalues, globals and their entries. See
+// lua/weir/lift/inputs.lua.
 #ifndef WEIR_SCRIPT_PARAMETERS_H
 #define WEIR_SCRIPT_PARAMETERS_H
 
@@ -17,7 +18,11 @@ typedef struct Parameters {
 void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans);
 void parameters_bind(Parameters *parameters, lua_State *lua, size_t program_number);
 
-// Hands their present values to the expression. False if it does not hold for those. Runs no Lua, and never raises.
-bool parameters_read(const Parameters *parameters, lua_State *lua, Expression *expression);
+// Hands their present values to the expression, and leaves them on the stack, where its `tables` finds them. False if
+// the program does not hold for those values. Runs no Lua, and never raises.
+bool parameters_push(const Parameters *parameters, lua_State *lua, Expression *expression);
+
+// Looks into tables that are on the stack, and leaves there the tables and the text that it finds. It may raise.
+Tables tables_on_stack(lua_State *lua);
 
 #endif

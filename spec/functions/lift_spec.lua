@@ -21,21 +21,58 @@ describe("weir check", function()
     assert.contains(plan "settings[r.s] = r.x", "one at a time")
   end)
 
+  -- Both functions stay in Lua. A case gives their bodies, what they share if anything, and a timer's body.
+  for _, case in ipairs {
+    { "a = a + 1", "b = b + 1" },
+    { "t[r.s] = 1", "u[r.s] = 1; print(r.x)" },
+    { "t[r.s] = limits[r.s]", "table.insert(u, limits[r.s] or config.high)" },
+    { "config.low = 1", "b = config.high" },
+    { "x = 1", "y = weir.json.encode(r)" },
+    { "left:send(r)", "right:send(r)" },
+    { "a = a + 1", "b = b + 1", timer = "a = 0" },
+    { "a = a + 1", "b = a", "a" },
+    { "x = 1", "b = x", "x" },
+    { "t[r.s] = 1", "b = t.a", "t.a" },
+    { "table.insert(t, 1)", "b = #t", "t" },
+    { "local mine = config; mine.high = 2", "b = config.high", "config.high" },
+    { "config.inner.n = 1", "b = inner.n", "config.inner.n" },
+    { "bump()", "b = a", "a" },
+    { "print(1)", "print(2)", "print" },
+    { "a = math.random()", "b = math.random()", "math.random" },
+    { "left:send(r)", "left:send(r)", "left.send" },
+    { 'weir.state("s").n = 1', "b = kept.n", "weir.state.s.n" },
+    { 'load("x = 1")()', "b = 1", "load" },
+    { "t[r.s] = 1", "b = u.a", "u.a", timer = "t = u" },
+  } do
+    it(("says whether `%s` and `%s` share anything, with the timer `%s`"):format(case[1], case[2], case.timer), function()
+      local said = support.check(SOURCE .. ([[local a, b, t, u, limits, inner, kept = 0, 0, {}, {}, { a = 1 }, {}, weir.state "s"
+        local config, left, right = { high = 1, inner = inner }, weir.output("l", {}), weir.output("r", { to = weir.discard() })
+        local function bump() a = a + 1 end; weir.every("1s", function() %s end)
+        input:filter(function(r) %s end)
+          :each(function(r) %s end)]]):format(case.timer or "", case[1], case[2])).stdout
+      assert.contains(said, "total memory")
+      assert.equal(case[3], said:match "the functions at script.lua:4 and script.lua:5 may share `(.-)`")
+    end)
+  end
+
   for body, why in pairs {
     ["for _ = 1, r.x do end"] = "it has a loop (script.lua:2)",
     ["while r.x > 0 do end"] = "it has a loop (script.lua:2)",
     ["print(r.x)"] = "it calls `print` (script.lua:2)",
     ["return math.random() > 0.5"] = "it calls `math.random` (script.lua:2)",
-    ["return r.s:upper()"] = "it calls the method `upper` (script.lua:2)",
+    ["return r.s:rep(2)"] = "it calls `string.rep` (script.lua:2)",
     ["count = count + 1"] = "it assigns to `count` (script.lua:2)",
     ["last = r.x"] = "it assigns to `last` (script.lua:2)",
-    ["return seen[r.s]"] = "it looks up a key that is no constant or plain variable (script.lua:2)",
-    ["return r.s .. r.s"] = "it joins text with `..` (script.lua:2)",
+    ["return seen[r.s]"] = "it looks up a key in `seen`, which is empty (script.lua:2)",
+    ["return r.s:find(r.s)"] = "it has a pattern that is no constant or plain variable (script.lua:2)",
+    ["return r.s:find '%b()'"] = "it has `%b` in a pattern (script.lua:2)",
+    ["return r.s:find '[a'"] = "it has a malformed pattern (script.lua:2)",
+    ["return os.date('%H', r.x)"] = "it calls `os.date` for a local time",
+    ["return os.date '!%H'"] = "it reads the clock",
     ["return r.s + 1"] = "it uses text as a number (script.lua:2)",
     ["r.x = 1"] = "it assigns to its row",
     ["return r.x > treshold"] = "it would raise an error for every row as things stand, where `treshold` is nil",
-    ["assert(r.x < 0, 'is ' .. r.x)"] = "it joins text with `..` (script.lua:2)",
-    ["if r.x > 0 then error('is ' .. seen) end"] = "it joins text with `..` (script.lua:2)",
+    ["if r.x > 0 then error('is ' .. seen) end"] = "it uses a table or a function as text (script.lua:2)",
     ["return {}"] = "it makes a table (script.lua:2)",
   } do
     it("names what keeps `" .. body .. "` in Lua", function()
@@ -45,7 +82,7 @@ describe("weir check", function()
   end
 end)
 
-describe("a lifted function", function()
+describe("a native function", function()
   -- `change` runs in a handler, after the second row.
   local function results(setup, expression, change)
     local script = SOURCE .. ([[%s
@@ -63,8 +100,8 @@ describe("a lifted function", function()
     ["an upvalue that was nil"] = { "local k", "k or r.s", "k = 7", "a B 7 7 " },
     ["text in an upvalue"] = { 'local k = "a"', "k", 'k = ("b"):rep(2); collectgarbage()', "a a bb bb " },
     ["a boolean"] = { "local k = false", "k and r.x or 0", "k = true", "0 0 -3 -4 " },
-    ["a flag that guards what is not native"] = { "local k = false", "k and r.s:upper() or r.s", "k = true",
-                                                  "a B C D " },
+    ["a flag that guards what is not native"] = { "local k = false", "k and r.s:rep(2) or r.s", "k = true",
+                                                  "a B cc DD " },
     ["what a method reads"] = { "local t = { k = 1 }; function t:times(x) return self.k * x end", "t:times(r.x)",
                                 "t.k = 10", "-1 -2 -30 -40 " },
     ["a global"] = { "k = 1", "r.x * k", "k = 10", "-1 -2 -30 -40 " },
@@ -78,6 +115,14 @@ describe("a lifted function", function()
     ["a whole table"] = { "local t = { k = 1 }", "r.x * t.k", "t = { k = 10 }", "-1 -2 -30 -40 " },
     ["a new metatable"] = { "local t = {}", "t.k or 0", "setmetatable(t, { __index = { k = 7 } })", "0 0 7 7 " },
     ["the name of a field"] = { 'local k = "x"', "r[k]", 'k = "s"', "-1 -2 c D " },
+    ["an entry that is looked up"] = { "local t = { a = 1, c = 2 }", "t[r.s]", "t.c, t.D = 5, 6", "1 nil 5 6 " },
+    ["the kind of such an entry"] = { "local t = { a = 1 }", "t[r.s]", 't.c = "x"', "1 nil x nil " },
+    ["a nested entry that is looked up"] = { "local n = { v = 1 }; local t = { a = n, c = n }", "t[r.s] and t[r.s].v",
+                                             "n.v = 2", "1 nil 2 nil " },
+    ["a table that is looked into"] = { "local t = { a = 1 }", "t[r.s]", "t = { D = 4 }", "1 nil nil 4 " },
+    ["its metatable"] = { "local t = { a = 1 }", "t[r.s]", "setmetatable(t, { __index = { c = 3 } })", "1 nil 3 nil " },
+    ["a pattern"] = { 'local p = "%l"', "r.s:match(p)", 'p = "%u"', "a nil nil D " },
+    ["a string's method"] = { "", "r.s:upper()", "string.upper = string.lower", "A B c d " },
     ["a math function"] = { "", "math.abs(r.x)", "math.abs = function() return 0 end", "1 2 0 0 " },
     ["a helper"] = { "local function f(x) return -x end", "f(r.x)", "f = tostring", "1 2 -3 -4 " },
     ["a helper's upvalue"] = { "local k = 1; local function f() return k end; function set() k = 7 end", "f()", "set()",
@@ -165,6 +210,27 @@ describe("a lifted function", function()
       assert.equal(-4, rows[4].v)
     end)
   end
+
+  it("leaves to Lua the rows whose text is too long for it", function()
+    local script = SOURCE .. [[local long = ("x"):rep(70000)
+      input:derive("v", "int", function(r) return #(r.x % 2 == 0 and long .. r.s or r.s .. r.s) end):sink "out"]]
+    assert.contains(support.check(script).stdout, "native")
+    local rows = support.rows(script)
+    assert.same({ 2, 70001, 2, 70001 }, { rows[1].v, rows[2].v, rows[3].v, rows[4].v })
+  end)
+
+  it("leaves a pattern that backtracks for long to Lua, and so to the limit on a call", function()
+    local script = SOURCE .. [[weir.limits { call = "50ms" }; local long, slow = ("a"):rep(300), ("a*"):rep(30) .. "b"
+      input:filter(function(r) return long:find(slow) end):sink "out"]]
+    assert.contains(support.check(script).stdout, "native")
+    assert.contains(support.run(script).stderr, "a call is past its time")
+  end)
+
+  it("serves as a sink's format", function()
+    local script = SOURCE .. [[input:sink("out", { format = function(r) return ("%s=%.1f;"):format(r.s, r.x / 2) end })]]
+    assert.contains(support.check(script).stdout, "native")
+    assert.equal("a=-0.5;B=-1.0;c=-1.5;D=-2.0;", support.run(script).stdout)
+  end)
 
   it("leaves recursion to Lua", function()
     local rows = support.rows(SOURCE .. [[local function sum(n) return n == 0 and 0 or n + sum(n + 1) end

@@ -11,6 +11,9 @@ local STEPS = {
   { "row", "I", ':derive("v", "int", %s):select { "id", "v" }' },
   { "row", "A", ':derive("v", "string(24)?", %s):select { "id", "v" }' },
   { "row", "N", ':derive("v", "string(24)?", %s):select { "id", "v" }' },
+  { "row", "T", ':derive("v", "string(40)?", %s):select { "id", "v" }' },
+  { "fill", "A", ':derive({ n = "int?", m = "float?", w = "string(12)?", v = "any(12)?", on = "bool?" }, %s)'
+    .. ':select { "id", "n", "m", "w", "v", "on" }' },
   { "scan", "C", ":scan({ " .. random_functions.STATE .. ' }, %s):select { "id", "n", "m", "w", "v", "on" }' },
   { "compare", "C", ':slice(1, 40):sort { max_rows = 40, compare = %s }:select { "id" }' },
 }
@@ -39,17 +42,17 @@ end
 
 describe("random functions", function()
   for seed = 1, SEEDS do
-    it("give the same rows and rejects lifted as in Lua, with seed " .. seed, function()
+    it("give the same rows and rejects natively as in Lua, with seed " .. seed, function()
       local script, steps = random_script(seed)
       local _, native_count = support.check(script).stdout:gsub("native", "")
-      assert.is_true(native_count >= FUNCTIONS * 0.8, native_count .. " functions were lifted")
+      assert.is_true(native_count >= FUNCTIONS * 0.8, native_count .. " functions are native")
 
-      local lifted, in_lua = support.run(script), support.run(script, { args = { "--", "lua" } })
-      assert.equal(3, lifted.status, lifted.stderr)
+      local native, in_lua = support.run(script), support.run(script, { args = { "--", "lua" } })
+      assert.equal(3, native.status, native.stderr)
       for number, step in ipairs(steps) do
-        assert.equal(in_lua.folder:read(number .. ".jsonl"), lifted.folder:read(number .. ".jsonl"), step)
+        assert.equal(in_lua.folder:read(number .. ".jsonl"), native.folder:read(number .. ".jsonl"), step)
       end
-      local expected, actual = sorted_rejects(in_lua), sorted_rejects(lifted)
+      local expected, actual = sorted_rejects(in_lua), sorted_rejects(native)
       for i = 1, math.max(#expected, #actual) do assert.equal(expected[i], actual[i]) end
     end)
   end

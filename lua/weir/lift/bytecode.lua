@@ -136,6 +136,37 @@ function Reader:prototype(outer_file)
   return prototype
 end
 
+-- Which operands are registers, if not just A. A `C` is one unless `k` is set.
+local REGISTERS = {}
+for operands, ops in pairs {
+  [""] = "JMP RETURN0 VARARGPREP EXTRAARG",
+  ab = "MOVE GETI GETFIELD ADDI ADDK SUBK MULK MODK POWK DIVK IDIVK BANDK BORK BXORK SHRI SHLI UNM BNOT NOT LEN "
+    .. "EQ LT LE TESTSET",
+  abc = "GETTABLE ADD SUB MUL MOD POW DIV IDIV BAND BOR BXOR SHL SHR",
+  abC = "SETTABLE SELF",
+  aC = "SETI SETFIELD",
+  C = "SETTABUP",
+} do
+  for op in ops:gmatch "%S+" do REGISTERS[op] = operands end
+end
+
+---How many times an instruction names a register.
+---@param prototype weir.Prototype
+---@param i weir.Instruction
+---@param register integer
+---@return integer
+function bytecode.mentions(prototype, i, register)
+  if i.op == "LOADNIL" then return register >= i.a and register <= i.a + i.b and 1 or 0 end
+  local count = 0
+  for operand in (REGISTERS[i.op] or "a"):gmatch "." do
+    if i[operand:lower()] == register and not (operand == "C" and i.k) then count = count + 1 end
+  end
+  for _, upvalue in ipairs(i.op == "CLOSURE" and prototype.children[i.bx + 1].upvalues or {}) do
+    if upvalue.is_register and upvalue.index == register then count = count + 1 end
+  end
+  return count
+end
+
 local dump, getinfo = string.dump, debug.getinfo
 
 ---@param fn function

@@ -12,13 +12,13 @@ local lift = {}
 local MAX_PROGRAM_TERMS = 400
 
 ---@class weir.Program terms are named by their position in `terms`
----@field terms { op: string, operands: integer[], value: any, argument: integer?, field: string? }[]
+---@field terms table[] each as a weir.Term with its weir.Routine, and with `operands` as positions
 ---@field fails integer when the row has to be run in Lua
 ---@field passes integer when the result is neither false nor nil
 ---@field result weir.Case[]
 ---@field written_argument integer? a scan's state, or `out`
 ---@field changes { position: integer, cases: weir.Case[] }[] what is written to the fields of that argument
----@field parameters { parent: integer, upvalue: integer?, is_pinned: boolean?, term: integer? }[]
+---@field parameters { parent: integer, upvalue: integer?, is_pinned: boolean?, is_given: boolean?, term: integer? }[]
 
 ---One kind that a value may have. The first whose condition holds applies, and the last needs none.
 ---@alias weir.Case { kind: weir.Kind, when: integer?, term: integer? }
@@ -40,8 +40,11 @@ function Listing:add(needed)
     if #self.terms == MAX_PROGRAM_TERMS then
       term.refuse("takes over %d operations, with each mix of nil, integer and float apart", MAX_PROGRAM_TERMS)
     end
-    table.insert(self.terms,
-      { op = needed.op, operands = operands, value = needed.value, argument = needed.argument, field = needed.field })
+    local routine = needed.routine or {}
+    table.insert(self.terms, {
+      op = needed.op, operands = operands, value = needed.value, argument = needed.argument, field = needed.field,
+      number = needed.number, name = routine.name, outputs = routine.outputs, options = routine.options,
+    })
     self.positions[needed] = #self.terms
   end
   return self.positions[needed]
@@ -74,9 +77,12 @@ local function compile(whole)
     local cases = changes[position] and listing:cases(changes[position], whole.fails)
     if cases then table.insert(program.changes, { position = position, cases = cases }) end
   end
+  for _, required in ipairs(whole.required) do listing:add(required) end
   for number, parameter in ipairs(whole.parameters) do
+    local position = listing.positions[term.parameter(number)]
+    parameter.is_searched = position and type(parameter.sample) == "table"
     program.parameters[number] = { parent = parameter.parent.number, upvalue = parameter.upvalue,
-                                   is_pinned = parameter.is_pinned, term = listing.positions[term.parameter(number)] }
+                                   is_pinned = parameter.is_pinned, is_given = parameter.is_given, term = position }
   end
   return program
 end
@@ -89,7 +95,8 @@ end
 ---@param assumes weir.Assumptions
 ---@return weir.Lifted?, string? why, boolean? has_read_flag before it gave up
 local function attempt(declared, assumes)
-  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0, assumes = assumes }
+  local whole = { declared = declared, parameters = {}, fails = logic.NEVER, calls = 0, assumes = assumes,
+                  required = {}, root = { number = 0, name = "a C function", sample = declared.fn } }
   local is_lifted, outcome = pcall(compile, whole)
   term.forget()
   if is_lifted then return { program = outcome, parameters = whole.parameters } end

@@ -9,13 +9,15 @@ local value = require "weir.lift.value"
 local inputs = {}
 
 ---@class weir.Parameter
----@field number integer 0 for the lifted function itself
+---@field number integer 0 for the function that is being lifted
 ---@field name string
 ---@field sample any its value now
 ---@field parent weir.Parameter?
 ---@field upvalue integer? which one of its parent it is; otherwise it is the entry at `key`
 ---@field key any
 ---@field is_pinned boolean?
+---@field is_given boolean? it is `sample`, and is not found through its parent
+---@field is_searched boolean? the program looks up keys in it, and in the tables that it holds
 
 ---@param time weir.Term
 ---@param unit integer
@@ -69,6 +71,7 @@ local function read(whole, wanted)
   end
   local kind, given = value.kind_of(parameter.sample), term.parameter(parameter.number)
   local result = value.of(kind, (kind == "integer" or kind == "float" or kind == "string") and given or nil)
+  if type(parameter.sample) == "table" then result.terms.object, result.tables = given, { [parameter.sample] = parameter.name } end
   if type(parameter.sample) == "boolean" then
     whole.has_read_flag, parameter.is_pinned = true, whole.assumes.fixed_flags
     if not parameter.is_pinned then result = value.boolean(logic.holds(given)) end
@@ -98,15 +101,28 @@ function inputs.entry(whole, parent, key)
   return read(whole, { parent = parent, key = key, name = name, sample = sample })
 end
 
----The one value that a key has for all rows.
----@param key weir.Value
----@return string|number
-function inputs.key(key)
-  local kind, given = next(key.terms)
-  if given and key.when[kind] == logic.ALWAYS and given.value then return given.value end
-  if not (given and key.parameter) then term.refuse "looks up a key that is no constant or plain variable" end
-  key.parameter.is_pinned = true
-  return key.parameter.sample
+---The method that `("text"):name()` calls.
+---@param whole weir.Trace
+---@param name string
+---@return weir.Value
+function inputs.string_method(whole, name)
+  local metatable = read(whole, { parent = whole.root, name = "the metatable of strings", is_given = true,
+                                  is_pinned = true, sample = debug.getmetatable "" })
+  local methods = inputs.entry(whole, metatable.parameter, "__index").parameter --[[@as weir.Parameter]]
+  methods.name = "string"
+  return inputs.entry(whole, methods, name)
+end
+
+---The one number or text that a value has for all rows, if it is a constant or a parameter. A parameter is then pinned.
+---@param some weir.Value
+---@return string|number|nil
+function inputs.fixed(some)
+  local kind, given = next(some.terms)
+  if not given or kind == "object" then return nil end
+  if some.when[kind] == logic.ALWAYS and given.value then return given.value end
+  if not some.parameter then return nil end
+  some.parameter.is_pinned = true
+  return some.parameter.sample
 end
 
 return inputs

@@ -3,8 +3,8 @@ local bytecode = require "weir.lift.bytecode"
 local inputs = require "weir.lift.inputs"
 local logic = require "weir.lift.logic"
 local operators = require "weir.lift.operators"
-local standard = require "weir.lift.standard"
 local term = require "weir.lift.term"
+local text = require "weir.lift.text"
 local value = require "weir.lift.value"
 
 ---@type table<string, fun(frame: weir.Frame, i: weir.Instruction): boolean?>
@@ -51,12 +51,10 @@ function run.GETFIELD(frame, i) frame:set(i.a, frame:index(frame:get(i.b), const
 function run.SELF(frame, i)
   local object, key = frame:get(i.b), (i.k and constant or register)(frame, i.c)
   frame:set(i.a + 1, object)
-  if not object.terms.string then return frame:set(i.a, frame:index(object, key)) end
-  local name = inputs.key(key)
-  if name ~= "format" or not frame:error_text(i.a, {}) then term.refuse("calls the method `%s`", name) end
-  local method = value.of "object"
-  method.parameter = { number = 0, name = "format", sample = standard.format }
-  frame:set(i.a, method)
+  if object.when.object or not object.terms.string then return frame:set(i.a, frame:index(object, key)) end
+  frame:fail(logic.opposite(object.when.string))
+  frame:set(i.a + 1, value.of("string", object.terms.string))
+  frame:set(i.a, inputs.string_method(frame.trace, inputs.fixed(key) --[[@as string]]))
 end
 
 for op, key in pairs { SETFIELD = constant, SETTABLE = register } do
@@ -82,11 +80,7 @@ function run.SHLI(frame, i) frame:set(i.a, frame:checked(operators.SHL(immediate
 
 for name in ("UNM BNOT NOT LEN"):gmatch "%S+" do run[name] = binary(name, function() return value.NIL end) end
 
-function run.CONCAT(frame, i)
-  local text = frame:error_text(i.a, frame:values(i.a, i.b + 1))
-  if not text then return term.refuse "joins text with `..`" end
-  frame:set(i.a, text)
-end
+function run.CONCAT(frame, i) frame:set(i.a, text.concatenate(frame, frame:values(i.a, i.b + 1))) end
 
 -- These follow an operator, for operands that are no numbers. Such rows have been left to Lua by then.
 for name in ("MMBIN MMBINI MMBINK"):gmatch "%S+" do run[name] = function() end end
@@ -132,7 +126,7 @@ run.EQK = comparison("EQ", constant)
 ---@param i weir.Instruction
 ---@param result_count integer
 local function call(frame, i, result_count)
-  local results = frame:call(frame:get(i.a), frame:values(i.a + 1, i.b), i.a)
+  local results = frame:call(frame:get(i.a), frame:values(i.a + 1, i.b))
   for position = 1, result_count == 0 and #results or result_count - 1 do
     frame:set(i.a + position - 1, results[position] or value.NIL)
   end

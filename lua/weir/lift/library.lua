@@ -1,12 +1,17 @@
--- The standard functions that can be lifted, by the function itself: it may go by any name in a script.
--- Each is like an operator, of any number of values.
+-- The standard functions that a native program can stand in for, by the function itself: it may go by any name in a
+-- script.
+local inputs = require "weir.lift.inputs"
 local logic = require "weir.lift.logic"
 local operators = require "weir.lift.operators"
 local standard = require "weir.lift.standard"
+local strings = require "weir.lift.strings"
 local term = require "weir.lift.term"
+local text = require "weir.lift.text"
 local value = require "weir.lift.value"
 
-local lifted = {}
+---Each is like an operator, of any number of values.
+---@type table<string, fun(...: weir.Value): weir.Value, weir.Condition>
+local formulas = {}
 
 ---@param op string
 ---@param ... weir.Value
@@ -18,7 +23,7 @@ local function on_reals(op, ...)
 end
 
 for _, name in ipairs { "sqrt", "exp", "sin", "cos", "tan", "asin", "acos" } do
-  lifted[name] = function(x) return on_reals(name, x) end
+  formulas[name] = function(x) return on_reals(name, x) end
 end
 
 ---An optional argument that is always nil counts as left out.
@@ -26,17 +31,17 @@ end
 ---@return boolean
 local function is_given(given) return given ~= nil and given.when["nil"] ~= logic.ALWAYS end
 
-function lifted.atan(y, x) return on_reals("atan", y, is_given(x) and x or value.constant(1)) end
+function formulas.atan(y, x) return on_reals("atan", y, is_given(x) and x or value.constant(1)) end
 
-function lifted.log(x, base)
+function formulas.log(x, base)
   if is_given(base) then return on_reals("log_base", x, base) end
   return on_reals("log", x)
 end
 
-function lifted.rad(x) return on_reals("multiply_real", x, value.constant(math.pi / 180)) end
-function lifted.deg(x) return on_reals("multiply_real", x, value.constant(180 / math.pi)) end
+function formulas.rad(x) return on_reals("multiply_real", x, value.constant(math.pi / 180)) end
+function formulas.deg(x) return on_reals("multiply_real", x, value.constant(180 / math.pi)) end
 
-function lifted.abs(x)
+function formulas.abs(x)
   local real, fails = on_reals("abs_real", x)
   local integer = x.terms.integer and value.of("integer", term.of("abs_integer", x.terms.integer))
   return value.choose(operators.all_are_integers(x), integer, real), fails
@@ -44,7 +49,7 @@ end
 
 -- Lua gives a float where the result is past 64 bits. Those rows are left to it.
 for _, name in ipairs { "floor", "ceil" } do
-  lifted[name] = function(x)
+  formulas[name] = function(x)
     local rounded = { when = x.when, terms = { integer = x.terms.integer } }
     rounded.terms.float = x.terms.float and term.of(name, x.terms.float)
     local integer, is_too_large = operators.as_integer(rounded)
@@ -53,20 +58,41 @@ for _, name in ipairs { "floor", "ceil" } do
 end
 
 for name, beats in pairs { min = operators.LT, max = operators.GT } do
-  lifted[name] = function(best, ...)
+  formulas[name] = function(best, ...)
     local fails = operators.any_is_no_number(best, ...)
     for _, other in ipairs { ... } do best = value.choose(value.is_truthy((beats(other, best))), other, best) end
     return best, fails
   end
 end
 
-function lifted.error() return value.NIL, logic.ALWAYS end
-function lifted.assert(claim) return claim, value.is(claim, "nil", "false") end
+function formulas.error() return value.NIL, logic.ALWAYS end
 
----@type table<function, fun(...: weir.Value): weir.Value, weir.Condition>
+---What stands in for a standard function: it takes the calling frame and the arguments, and returns the results.
+---@alias weir.Model fun(frame: weir.Frame, ...: weir.Value): weir.Values
+
+---@type table<string, weir.Model>
+local models = {}
+for name, formula in pairs(formulas) do
+  models[name] = function(frame, ...) return { frame:checked(formula(...)) } end
+end
+
+function models.assert(frame, claim, ...)
+  frame:fail(value.is(claim, "nil", "false"))
+  return { value.within(claim, value.is_truthy(claim)), ... }
+end
+
+function models.select(_, first, ...)
+  local position = inputs.fixed(first)
+  if math.type(position) ~= "integer" or position < 1 then term.refuse "calls `select` with no constant from 1 up" end
+  return { select(position --[[@as integer]], ...) }
+end
+
+---@type table<function, weir.Model>
 local library = {}
-for name, lift in pairs(lifted) do
-  if standard[name] then library[standard[name]] = lift end
+for _, group in ipairs { models, text.models, strings } do
+  for name, model in pairs(group) do
+    if standard[name] then library[standard[name]] = model end
+  end
 end
 
 return library

@@ -17,6 +17,11 @@ local ALWAYS, NEVER = logic.ALWAYS, logic.NEVER
 local function test(op, a, b) return logic.holds(term.of(op, a, b)) end
 
 ---@param integer weir.Term
+---@param constant integer
+---@return weir.Condition
+function operators.equals(integer, constant) return test("equal_integer", integer, term.constant(constant)) end
+
+---@param integer weir.Term
 ---@return weir.Term
 local function to_real(integer)
   return integer.value and term.constant(integer.value * 1.0) or term.of("to_real", integer)
@@ -74,7 +79,7 @@ local function arithmetic(name, has_integer_form, divides)
     if is_integer == NEVER then return real, fails end
     local x, y = a.terms.integer, b.terms.integer
     if divides and (y.value or 0) == 0 then
-      fails = logic.either(fails, logic.both(is_integer, test("equal_integer", y, term.constant(0))))
+      fails = logic.either(fails, logic.both(is_integer, operators.equals(y, 0)))
     end
     return value.choose(is_integer, value.of("integer", term.of(name .. "_integer", x, y)), real), fails
   end

@@ -16,7 +16,12 @@ local plan = {}
 ---@field arguments { metatable: metatable?, reused: table? }[] `reused` is one table that stands for every row
 ---@field parameters weir.Parameter[][] of each program
 
-local IS_LIFTED = { filter = true, derive = true, fill = true, scan = true, compare = true }
+local COMPUTES = { filter = true, derive = true, fill = true, scan = true, compare = true }
+
+---Of the other functions, those of one row compute too: a sink's `topic` and `format`.
+---@param declared weir.Declared
+---@return boolean
+local function may_be_native(declared) return COMPUTES[declared.role] or declared.role == "other" and #declared.rows == 1 end
 
 ---The fields that are accessed, or nil if one table cannot stand for all rows.
 ---@param used weir.Usage
@@ -66,32 +71,10 @@ local function plan_function(declared)
     planned.arguments[position], binding.arguments[position] = plan_argument(declared, prototype, position)
   end
   local lifted = {}
-  if IS_LIFTED[declared.role] then lifted, planned.why = require("weir.lift").try(declared) end
+  if may_be_native(declared) then lifted, planned.why = require("weir.lift").try(declared) end
   for i, one in ipairs(lifted) do planned.programs[i], binding.parameters[i] = one.program, one.parameters end
   planned.is_native = #lifted > 0
   return planned, binding
-end
-
----A native function is isolated if nothing that runs in Lua can change what it reads. One that is not may come to run
----in Lua itself, with branches that its program leaves out, and so change what others read.
----@param plans weir.FunctionPlan[]
----@param bindings weir.FunctionBinding[]
-local function mark_isolated(plans, bindings)
-  local in_lua = {}
-  for number, planned in ipairs(plans) do
-    planned.is_isolated = planned.is_native
-    in_lua[#in_lua + 1] = not planned.is_native and bindings[number].fn or nil
-  end
-  local known = 0
-  while #in_lua > known and #in_lua < #plans do
-    local effects = require("weir.lift.effects").of(in_lua)
-    known = #in_lua
-    for number, planned in ipairs(plans) do
-      if planned.is_isolated and effects:can_change_any(bindings[number].parameters[#planned.programs]) then
-        planned.is_isolated, in_lua[#in_lua + 1] = false, bindings[number].fn
-      end
-    end
-  end
 end
 
 ---@param all weir.Declared[]
@@ -99,7 +82,6 @@ end
 function plan.all(all)
   local plans, bindings = {}, {}
   for number, declared in ipairs(all) do plans[number], bindings[number] = plan_function(declared) end
-  mark_isolated(plans, bindings)
   return plans, bindings
 end
 

@@ -1,4 +1,4 @@
--- Terms: the operations of a lifted program, each of one fixed type. runtime/expression/operations.h says what they do.
+-- Terms: the operations of a native program, each of one fixed type. runtime/expression/ says what they do.
 -- Equal terms are the same table, so nothing is computed twice.
 local term = {}
 
@@ -8,6 +8,8 @@ local term = {}
 ---@field value any of a constant
 ---@field argument integer? which row a load reads
 ---@field field string? and which field
+---@field routine weir.Routine?
+---@field number integer? which output of a routine it is
 ---@field [integer] weir.Term its operands
 
 -- Some conditions grow with the power of their length. This ends the attempt within milliseconds.
@@ -53,6 +55,36 @@ function term.constant(value) return intern(("%q"):format(value), { op = "consta
 ---@return weir.Term
 function term.load(op, argument, field)
   return intern(("%s %d %s"):format(op, argument, field), { op = op, argument = argument, field = field })
+end
+
+---An operation that is run only for the rows that need it; see runtime/expression/routine.h.
+---@class weir.Routine
+---@field name string
+---@field outputs string a letter for each: `t` for a text, `n` for a number
+---@field options table?
+---@field key string? stands for `options` where they are nested
+---@field when weir.Condition? of the rows on the path, those that need it
+---@field may_raise boolean? Lua could raise an error here, so it is run even if nothing uses its outputs
+
+---@param routine weir.Routine
+---@param when weir.Condition
+---@param ... weir.Term
+---@return weir.Term
+function term.routine(routine, when, ...)
+  local parts = {}
+  for name, option in pairs(not routine.key and routine.options or {}) do parts[#parts + 1] = ("%s=%q"):format(name, option) end
+  table.sort(parts)
+  local made, key = { op = "routine", routine = routine, when, ... }, routine.key or table.concat(parts)
+  key = ("%s %q"):format(routine.name, key)
+  for _, operand in ipairs(made) do key = key .. " " .. operand.id end
+  return intern(key, made)
+end
+
+---@param routine weir.Term
+---@param number integer
+---@return weir.Term
+function term.output(routine, number)
+  return intern(("output %d %d"):format(routine.id, number), { op = "output", number = number, routine })
 end
 
 ---@param number integer

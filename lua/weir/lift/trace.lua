@@ -9,6 +9,7 @@ local inputs = require "weir.lift.inputs"
 local instructions = require "weir.lift.instructions"
 local library = require "weir.lift.library"
 local logic = require "weir.lift.logic"
+local lookup = require "weir.lift.lookup"
 local standard = require "weir.lift.standard"
 local term = require "weir.lift.term"
 local value = require "weir.lift.value"
@@ -28,6 +29,8 @@ local LAST_REGISTER = 255
 ---@field declared weir.Declared
 ---@field parameters weir.Parameter[]
 ---@field fails weir.Condition when the row has to be run in Lua
+---@field required weir.Term[] the routines that are run even if nothing uses their outputs
+---@field root weir.Parameter the function itself
 ---@field assumes weir.Assumptions
 ---@field has_read_flag boolean?
 ---@field calls integer
@@ -104,34 +107,34 @@ function Frame:values(first, count)
   return values
 end
 
+---Leaves to Lua the rows of this path for which the condition holds.
+---@param fails weir.Condition
+function Frame:fail(fails)
+  self.trace.fails = logic.either(self.trace.fails, logic.both(self.path.when, fails))
+  if self.trace.fails ~= logic.ALWAYS then return end
+  local last = self.trace.parameters[#self.trace.parameters]
+  local cause = last and last.sample == nil and (", where `%s` is nil"):format(last.name) or ""
+  term.refuse("would raise an error for every row as things stand%s", cause)
+end
+
 ---Takes what an operator returns.
 ---@param result weir.Value
 ---@param fails weir.Condition?
 ---@return weir.Value
 function Frame:checked(result, fails)
-  self.trace.fails = logic.either(self.trace.fails, logic.both(self.path.when, fails or logic.NEVER))
-  if self.trace.fails ~= logic.ALWAYS then return result end
-  local last = self.trace.parameters[#self.trace.parameters]
-  local cause = last and last.sample == nil and (", where `%s` is nil"):format(last.name) or ""
-  return term.refuse("would raise an error for every row as things stand%s", cause) --[[@as weir.Value]]
+  self:fail(fails or logic.NEVER)
+  return result
 end
 
----Text that is made for a call of `error` need not be made, as Lua will run those rows. Returns a stand-in for it, or
----nil if it may be for something else, or if making it could call a metamethod.
----@param register integer where it goes
----@param parts weir.Value[]
----@return weir.Value?
-function Frame:error_text(register, parts)
-  for _, part in ipairs(parts) do
-    if part.when.object then return nil end
-  end
-  for below = 0, register - 1 do
-    local callee = self.path.values[below]
-    if callee and callee.parameter and callee.parameter.sample == standard.error then
-      local no_constant = value.choose(self.path.when, value.constant "", value.constant "?")
-      return self:checked(no_constant, logic.ALWAYS)
-    end
-  end
+---Runs a routine for the rows of this path.
+---@param routine weir.Routine
+---@param ... weir.Term its operands
+---@return weir.Term ... its outputs
+function Frame:routine(routine, ...)
+  local made, outputs = term.routine(routine, logic.both(self.path.when, routine.when or logic.ALWAYS), ...), {}
+  if routine.may_raise then table.insert(self.trace.required, made) end
+  for number = 1, #routine.outputs do outputs[number] = term.output(made, number) end
+  return table.unpack(outputs)
 end
 
 ---Sends on the rows of this path for which the condition holds.
@@ -157,7 +160,8 @@ function Frame:upvalue(index) return inputs.upvalue(self.trace, self.closure, in
 ---@param key weir.Value
 ---@return weir.Field, integer position, boolean is_state
 function Frame:field(row, key)
-  local declared, name = self.trace.declared, inputs.key(key)
+  local declared, name = self.trace.declared, inputs.fixed(key)
+  if not name then term.refuse "reads a field whose name is no constant or plain variable" end
   local list, is_state = declared.rows[row.argument], guard.is_written(declared, row.argument)
   local field, position = fields.find(list, name)
   if field then return field, position --[[@as integer]], is_state end
@@ -172,8 +176,9 @@ end
 ---@param key weir.Value
 ---@return weir.Value
 function Frame:index(object, key)
-  if object.parameter then return inputs.entry(self.trace, object.parameter, inputs.key(key)) end
-  if not object.argument then term.refuse "indexes a value that is chosen or computed" end
+  local fixed_key = object.parameter and inputs.fixed(key)
+  if fixed_key then return inputs.entry(self.trace, object.parameter, fixed_key) end
+  if not object.argument then return lookup.entry(self, object, key) end
   local field, position, is_state = self:field(object, key)
   if is_state then return self.path.state[position] end
   return self:checked(inputs.field(object.argument, field, self.trace.assumes.whole_times))
@@ -232,21 +237,14 @@ end
 
 ---@param callee weir.Value
 ---@param arguments weir.Values
----@param register integer of the first result
 ---@return weir.Values
-function Frame:call(callee, arguments, register)
+function Frame:call(callee, arguments)
   local closure = callee.parameter or term.refuse "calls a value that is chosen or computed" --[[@as weir.Parameter]]
   if type(closure.sample) ~= "function" then term.refuse("calls `%s`, which is no function", closure.name) end
   if arguments.is_uncertain then term.refuse "passes on a varying number of results" end
   closure.is_pinned = true
-  local lift = library[closure.sample]
-  if lift and (#arguments > 0 or closure.sample == standard.error) then
-    local first = self:checked(lift(table.unpack(arguments)))
-    return closure.sample == standard.assert and arguments or { first }
-  end
-  local makes_text = closure.sample == standard.tostring or closure.sample == standard.format
-  local text = makes_text and self:error_text(register, arguments)
-  if text then return { text } end
+  local model = library[closure.sample]
+  if model and (#arguments > 0 or closure.sample == standard.error) then return model(self, table.unpack(arguments)) end
   local returned = run(self.trace, closure, arguments, self.path, self.depth + 1)
   self.path.state = returned.state
   return returned.values
@@ -267,8 +265,7 @@ function trace.run(whole)
     if declared.role == "scan" then initial, fails = inputs.field(1, field, whole.assumes.whole_times) end
     state[position], whole.fails = initial, logic.either(whole.fails, fails or logic.NEVER)
   end
-  local root = { number = 0, name = "a C function", sample = declared.fn }
-  local returned = run(whole, root, arguments, { when = logic.ALWAYS, state = state }, 1)
+  local returned = run(whole, whole.root, arguments, { when = logic.ALWAYS, state = state }, 1)
   for position, initial in ipairs(state) do
     if declared.role == "scan" and returned.state[position] == initial then returned.state[position] = nil end
   end

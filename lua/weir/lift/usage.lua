@@ -2,6 +2,8 @@
 --
 -- An argument keeps its register for the whole function, and calls, loops and lists work on copies. So every use of it
 -- is an instruction that names that register.
+local bytecode = require "weir.lift.bytecode"
+
 local usage = {}
 
 ---@class weir.Access
@@ -13,37 +15,6 @@ local usage = {}
 ---@class weir.Usage
 ---@field accesses weir.Access[] with constant names
 ---@field escapes boolean there are other uses too, so the function may keep the table or look at any of it
-
--- Which operands are registers, if not just A. A `C` is one unless `k` is set.
-local REGISTERS = {}
-for operands, ops in pairs {
-  [""] = "JMP RETURN0 VARARGPREP EXTRAARG",
-  ab = "MOVE GETI GETFIELD ADDI ADDK SUBK MULK MODK POWK DIVK IDIVK BANDK BORK BXORK SHRI SHLI UNM BNOT NOT LEN "
-    .. "EQ LT LE TESTSET",
-  abc = "GETTABLE ADD SUB MUL MOD POW DIV IDIV BAND BOR BXOR SHL SHR",
-  abC = "SETTABLE SELF",
-  aC = "SETI SETFIELD",
-  C = "SETTABUP",
-} do
-  for op in ops:gmatch "%S+" do REGISTERS[op] = operands end
-end
-
----How many times an instruction names a register.
----@param prototype weir.Prototype
----@param i weir.Instruction
----@param register integer
----@return integer
-local function mentions(prototype, i, register)
-  if i.op == "LOADNIL" then return register >= i.a and register <= i.a + i.b and 1 or 0 end
-  local count = 0
-  for operand in (REGISTERS[i.op] or "a"):gmatch "." do
-    if i[operand:lower()] == register and not (operand == "C" and i.k) then count = count + 1 end
-  end
-  for _, upvalue in ipairs(i.op == "CLOSURE" and prototype.children[i.bx + 1].upvalues or {}) do
-    if upvalue.is_register and upvalue.index == register then count = count + 1 end
-  end
-  return count
-end
 
 ---The first instruction that can run after the one at `pc`, by way of loops.
 ---@param code weir.Instruction[]
@@ -70,7 +41,7 @@ function usage.of(prototype, position)
     if key then
       table.insert(accesses, { name = prototype.constants[key], is_write = i.op == "SETFIELD", line = i.line, pc = pc })
     end
-    if not escape and mentions(prototype, i, register) > (key and 1 or 0) then escape = pc end
+    if not escape and bytecode.mentions(prototype, i, register) > (key and 1 or 0) then escape = pc end
   end
   local certain_until = escape and earliest_after(prototype.code, escape) or #prototype.code
   for _, access in ipairs(accesses) do access.is_certain = access.pc < certain_until end

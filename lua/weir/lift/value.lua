@@ -9,8 +9,9 @@ local value = {}
 
 ---@class weir.Value
 ---@field when table<weir.Kind, weir.Condition> kinds that it never has are left out
----@field terms table<weir.Kind, weir.Term> for numbers and strings
+---@field terms table<weir.Kind, weir.Term> for numbers, strings and the tables in `tables`
 ---@field argument integer? the object is this row
+---@field tables table<table, string>? the object is a table of the script's: now one of these, each with a name
 ---@field parameter weir.Parameter? it was read from outside the function
 
 ---@type weir.Kind[]
@@ -62,7 +63,20 @@ function value.select(condition, yes, no)
   return term.of("select", condition, yes, no)
 end
 
----`yes` where the condition holds, else `no`. Two different objects give one that cannot be used.
+---@param a weir.Value
+---@param b weir.Value
+---@return table<table, string>?
+local function tables_of_either(a, b)
+  if not (a.when.object and b.when.object) then return a.when.object and a.tables or b.when.object and b.tables or nil end
+  if not (a.tables and b.tables) then return nil end
+  local either = {}
+  for _, tables in ipairs { a.tables, b.tables } do
+    for sample, name in pairs(tables) do either[sample] = name end
+  end
+  return either
+end
+
+---`yes` where the condition holds, else `no`. A choice between objects can be used only if both are tables.
 ---@param condition weir.Condition
 ---@param yes weir.Value
 ---@param no weir.Value
@@ -80,6 +94,7 @@ function value.choose(condition, yes, no)
         from_no ~= NEVER and no.terms[kind] or nil)
     end
   end
+  chosen.tables = tables_of_either(yes, no)
   return chosen
 end
 
@@ -100,7 +115,7 @@ function value.within(some, path)
     end
   end
   if last and count == 1 then narrowed.when[last] = ALWAYS end
-  narrowed.argument, narrowed.parameter = some.argument, some.parameter
+  narrowed.argument, narrowed.parameter, narrowed.tables = some.argument, some.parameter, some.tables
   return narrowed
 end
 

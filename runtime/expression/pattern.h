@@ -1,0 +1,40 @@
+// Lua's patterns, matched without Lua. lua/weir/lift/pattern.lua takes a pattern apart into the items that are read
+// here.
+#ifndef WEIR_EXPRESSION_PATTERN_H
+#define WEIR_EXPRESSION_PATTERN_H
+
+#include "base/arena.h"
+#include "base/plan.h"
+
+enum { PATTERN_CAPTURES = 9 };
+
+typedef struct Pattern {
+  const struct PatternItem *items;
+  size_t capture_count;
+  bool is_anchored;
+  int first_byte;  // that every match starts with, or -1
+} Pattern;
+
+// The searches in one text. Backtracking can take very long, and only Lua runs under the limit on a call's time. So the
+// searches share a budget of steps. Once that is spent they find nothing, and the row must be run in Lua.
+typedef struct Search {
+  const char *start, *end;  // of the text
+  int64_t steps_left;
+  Bytes captures[1 + PATTERN_CAPTURES];  // the whole match, and then each capture; a position is empty
+} Search;
+
+void pattern_init(Pattern *pattern, Arena *arena, const Plan *plan);
+
+static inline void search_begin(Search *search, Bytes text) {
+  enum { MOST_STEPS = 1 << 20 };  // a few milliseconds
+  search->start = text.data;
+  search->end = text.data + text.size;
+  search->steps_left = MOST_STEPS;
+}
+
+static inline bool search_is_spent(const Search *search) { return search->steps_left < 0; }
+
+// Finds the first match that starts at `from` or later, and sets `captures`. `from` is at most the end of the text.
+bool pattern_find(const Pattern *pattern, Search *search, const char *from);
+
+#endif
