@@ -6,6 +6,17 @@
 
 void loop_init(Engine *engine) {}
 
+int64_t loop_newest(StepHost *host, const Step *step) {
+  const Plan *origins = plan_get(step->plan, "origins");
+  int64_t newest = TIME_MIN;
+  for (size_t i = 0; i < origins->count; i++) {
+    const Step *origin = engine_step((Engine *)host, &origins->items[i]);
+    newest = max_i64(newest, origin->watermark);
+    if (origin->kind == &source_step) newest = max_i64(newest, source_newest((const Source *)origin));
+  }
+  return newest;
+}
+
 void loop_flush_files(Engine *engine) {
   engine->flushed_at = engine->context.now.steady;
   for (size_t i = engine->feed_count; i < engine->channel_count; i++) channel_flush(&engine->channels[i]);

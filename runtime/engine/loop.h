@@ -16,6 +16,9 @@ typedef enum Turn {
 // Takes the loop's own memory. It is the last part of `engine_create`.
 void loop_init(Engine *engine);
 
+// The `newest` of a StepHost.
+int64_t loop_newest(StepHost *host, const Step *step);
+
 Turn loop_turn(Engine *engine, Moment now);
 
 // Before sleeping: writes what is buffered, and says what to sleep on.

@@ -120,6 +120,8 @@ static inline bool source_holds_rows(const Source *source) {
 // The newest time that it has accepted; TIME_MIN before the first.
 static inline int64_t source_newest(const Source *source) { return source->watermark.newest; }
 
+static inline bool source_has_time(const Source *source) { return source->timing != TIMING_NONE; }
+
 static inline bool source_has_int_time(const Source *source) {
   return source->timing == TIMING_EVENT && !source->watermark.is_real_time;
 }

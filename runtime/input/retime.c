@@ -1,0 +1,3 @@
+#include "input/retime.h"
+
+const StepKind retime_step = {.name = "retime", .bytes = sizeof(Step)};
