@@ -25,6 +25,11 @@ function Folder:write(name, content)
   return file
 end
 
+function Folder:append(name, bytes)
+  local file <close> = assert(io.open(self:path(name), "ab"))
+  assert(file:write(bytes))
+end
+
 -- The file's bytes, or nil if there is no such file.
 function Folder:read(name) return (utils.readfile(self:path(name), true)) end
 

@@ -1,7 +1,7 @@
 local uv = require "luv"
 
 -- Only a failing test waits this long, so it can allow for a sanitized build on a loaded machine.
-local DEADLINE_SECONDS = 120
+local DEADLINE_SECONDS = tonumber(os.getenv "WEIR_PATIENCE") or 120
 local LONGEST_PAUSE_MS = 20
 
 -- Returns the first true value of `condition()`. `describe` is what is awaited: text, or a function that gives it.

@@ -1,22 +1,27 @@
 -- Files, the standard streams, and nowhere.
 local check = require "weir.check"
+local mistake = require "weir.mistake"
 local native = require "weir.native"
 local value = require "weir.connector.value"
 
 local file = {}
 
----@return weir.Connector
-function file.stdin()
-  return value.new { plan = { kind = "file" }, text = "stdin", can_read = true, is_stream = true, is_finite = true }
+---A constructor that takes no options.
+---@param name string
+---@param connector table
+---@return fun(given: table?): weir.Connector
+local function without_options(name, connector)
+  return function(given)
+    if given ~= nil and (type(given) ~= "table" or next(given) ~= nil) then mistake.raise("%s takes no options", name) end
+    return value.new(check.merge(connector))
+  end
 end
 
----@return weir.Connector
-function file.stdout()
-  return value.new { plan = { kind = "file" }, text = "stdout", can_write = true, is_stream = true }
-end
-
----@return weir.Connector
-function file.discard() return value.new { plan = { kind = "discard" }, text = "discard", can_write = true } end
+file.stdin = without_options("weir.stdin",
+  { plan = { kind = "file" }, text = "stdin", can_read = true, is_stream = true, is_finite = true })
+file.stdout = without_options("weir.stdout",
+  { plan = { kind = "file" }, text = "stdout", can_write = true, is_stream = true })
+file.discard = without_options("weir.discard", { plan = { kind = "discard" }, text = "discard", can_write = true })
 
 ---@param path string
 ---@return weir.Connector
@@ -29,9 +34,12 @@ end
 
 ---A recording is known by its first bytes, whatever its name.
 ---@param path string
+---@param options table?
 ---@return weir.Connector
-function file.named(path)
+function file.named(path, options)
   check.expect(type(path) == "string" and path:find "^[^\0]+$", "the argument of weir.file", "a path", path)
+  local series = options ~= nil and require "weir.connector.file_series"(path, options)
+  if series then return series end
   if not native.is_recording(path) then return plain(path) end
   return value.new {
     plan = { kind = "recording", path = path }, text = "the recording " .. path, path = path,
