@@ -34,6 +34,24 @@ need_packages() {
   quietly as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}"
 }
 
+# need_unpacked_package NAME: for a server, which Debian would start as a service if it were installed. Its files go
+# into $CACHE/NAME, and the specs start it on loopback.
+need_unpacked_package() {
+  [[ -d $CACHE/$1 ]] && return
+  if ! command -v apt-get >/dev/null; then
+    say "this is not Debian; going on as if the like of $1 were installed"
+    return
+  fi
+  say "unpacking $1 in $CACHE/$1"
+  mkdir -p "$CACHE"
+  local work
+  work=$(mktemp -d "$CACHE/$1.XXXXXX")
+  (cd "$work" && { apt-get download "$1" &>/dev/null || { quietly as_root apt-get update && quietly apt-get download "$1"; }; })
+  dpkg-deb --extract "$work"/*.deb "$work/files"
+  mv -T "$work/files" "$CACHE/$1" || [[ -d $CACHE/$1 ]]
+  rm -rf "$work"
+}
+
 # need_conda_package NAME VERSION: for what Debian does not have. It goes from conda-forge into $CACHE/NAME.
 need_conda_package() {
   compgen -G "$CACHE/$1/conda-meta/$1-$2*" >/dev/null && return

@@ -7,9 +7,20 @@ typedef struct ConnectorKind {
 } ConnectorKind;
 
 static const ConnectorKind KINDS[] = {
-    {"file", file_inlet_create, file_outlet_create},       {"memory", memory_inlet_create, NULL},
-    {"recording", recording_inlet_create, NULL},           {"spool", NULL, spool_outlet_create},
+    {"file", file_inlet_create, file_outlet_create},
+    {"follow", follow_inlet_create, NULL},
+    {"dated", NULL, dated_outlet_create},
+    {"rotating", NULL, rotating_outlet_create},
+    {"memory", memory_inlet_create, NULL},
+    {"recording", recording_inlet_create, NULL},
+    {"exec", exec_inlet_create, exec_outlet_create},
+    {"serial", serial_inlet_create, serial_outlet_create},
+    {"udp", udp_inlet_create, udp_outlet_create},
+    {"spool", NULL, spool_outlet_create},
     {"zeromq", zeromq_inlet_create, zeromq_outlet_create},
+#ifdef WEIR_HTTP
+    {"http", NULL, http_outlet_create},
+#endif
 #ifdef WEIR_MQTT
     {"mqtt", mqtt_inlet_create, mqtt_outlet_create},
 #endif

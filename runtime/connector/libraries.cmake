@@ -5,19 +5,20 @@ target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ ${CMAKE_DL_LIBS})
 pkg_check_modules(SQLITE REQUIRED sqlite3)
 target_include_directories(weir_core SYSTEM PRIVATE ${SQLITE_INCLUDE_DIRS})
 
-# A broker's library is loaded when a run first uses it, so building takes only its header. Each is built in if that
-# is installed; -DWEIR_MQTT=OFF or -DWEIR_KAFKA=OFF leaves it out.
-function(weir_broker name folder package)
-  pkg_check_modules(BROKER_${name} QUIET ${package})
+# These connectors load their library when a run first uses it, so building takes only its header. Each is built in if
+# that is installed; -DWEIR_MQTT=OFF, -DWEIR_KAFKA=OFF or -DWEIR_HTTP=OFF leaves it out.
+function(weir_optional_connector name folder package)
+  pkg_check_modules(LIBRARY_${name} QUIET ${package})
   option(WEIR_${name} "Build the ${folder} connector, on ${package}" ON)
-  if(WEIR_${name} AND BROKER_${name}_FOUND)
+  if(WEIR_${name} AND LIBRARY_${name}_FOUND)
     target_compile_definitions(weir_core PRIVATE WEIR_${name})
-    target_include_directories(weir_core SYSTEM PRIVATE ${BROKER_${name}_INCLUDE_DIRS})
+    target_include_directories(weir_core SYSTEM PRIVATE ${LIBRARY_${name}_INCLUDE_DIRS})
   else()
     message(STATUS "Building without weir.${folder}, which takes ${package}")
     file(GLOB sources ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${folder}/*.c)
     set_source_files_properties(${sources} PROPERTIES HEADER_FILE_ONLY ON)
   endif()
 endfunction()
-weir_broker(MQTT mqtt libmosquitto)
-weir_broker(KAFKA kafka rdkafka)
+weir_optional_connector(MQTT mqtt libmosquitto)
+weir_optional_connector(KAFKA kafka rdkafka)
+weir_optional_connector(HTTP http libcurl>=7.68)

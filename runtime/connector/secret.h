@@ -9,7 +9,8 @@ typedef struct Secret {
   char text[8192];  // terminated; room for a key in PEM
 } Secret;
 
-// Fails unless only the file's owner has access to it. Its group may also read one that root or systemd has handed over.
+// Fails unless only the file's owner has access to it. Its group may also read one that root or systemd has handed
+// over.
 bool secret_require_private(const char *path, Fault *fault);
 
 // Reads the plan's `text`, its `env` variable, or its private `file` less the last line's end.

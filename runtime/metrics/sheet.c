@@ -28,7 +28,7 @@ static void learn_time(const Sheet *sheet, StepFigures *figures) {
   const Step *step = figures->step;
   if (step->kind == &source_step) {
     const Source *source = (const Source *)step;
-    figures->has_int_time = source->timing == TIMING_EVENT && !source->watermark.is_real_time;
+    figures->has_int_time = source_has_int_time(source);
     figures->has_real_time = source->timing != TIMING_NONE && !figures->has_int_time;
     figures->is_live = source->is_live;
   }

@@ -17,6 +17,8 @@
 ---@field path string?
 ---@field format string? the only format that it can have
 ---@field default_format string? the format of a source or sink that names none
+---@field as_source weir.Connector? what a source uses in its place
+---@field needs_time boolean? its sinks need rows with real times
 ---@field has_topics boolean? false if its sinks cannot take a `topic`
 ---@field check_source fun(options: table)? the same as `check_sink`, for a source
 ---@field plan_for_sink (fun(encoder: table?, options: table): table)? what a sink's format adds to `plan`

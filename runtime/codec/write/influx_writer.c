@@ -127,7 +127,8 @@ Writer *influx_writer_create(const EncoderSetup *setup) {
   self->has_time = time_field || plan_flag(plan, "has_time");
   self->time_at = time_field ? schema_find(setup->schema, time_field)->at : 0;
   self->writer.encoder.row = write_row;
-  self->writer.encoder.max_record_bytes =
-      self->measurement.label.size + writer_max_bytes(setup->schema, TEXT_GROWTH, 0) + NUMBER_TEXT_BYTES + strlen(" \n");
+  self->writer.encoder.max_record_bytes = self->measurement.label.size +
+                                          writer_max_bytes(setup->schema, TEXT_GROWTH, 0) + NUMBER_TEXT_BYTES +
+                                          strlen(" \n");
   return &self->writer;
 }
