@@ -29,7 +29,7 @@ static void learn_time(const Sheet *sheet, StepFigures *figures) {
   if (step->kind == &source_step) {
     const Source *source = (const Source *)step;
     figures->has_int_time = source_has_int_time(source);
-    figures->has_real_time = source->timing != TIMING_NONE && !figures->has_int_time;
+    figures->has_real_time = source_has_time(source) && !figures->has_int_time;
     figures->is_live = source->is_live;
   }
   for (const StepFigures *earlier = sheet->steps; step->input_count && earlier < figures; earlier++) {
