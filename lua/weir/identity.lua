@@ -1,17 +1,32 @@
--- What makes a step the same step after a reload or a restart.
+-- What makes a step the same step after a reload or a restart. runtime/state/heirs.c does the matching.
 --
--- Its `signature` is its kind, its options and its input fields. Its `place`, the names of the sources above it and of
--- the sinks below, only tells apart steps that have the same signature. Checkpoints hold hashes of both, so a change
--- to what a node holds costs users their saved state: the stored checkpoints in spec/engine/ guard against that.
+-- A step's `signature` holds only what its state cannot outlive a change of: its kind, its key, the kind of its time, and
+-- whatever its declaration lists in `identity`. Any other option may change. Its `traits` only tell apart steps that
+-- have the same signature. Checkpoints hold hashes of both, so a change to what a signature holds costs users their
+-- state: the stored checkpoints in spec/engine/ guard against that.
+local fields = require "weir.fields"
+local graph = require "weir.graph"
+
 local identity = {}
 
--- Bounds may grow, functions may be edited, and the rest says nothing about state.
-local LEFT_OUT = {}
-for _, name in ipairs { "max_keys", "max_rows", "buffer", "id", "inputs", "where", "summary", "name", "method",
-  "origins", "channel", "follows_rejects", "is_awaited", "waits", "is_end", "needs_timeline", "pacing",
-  "time_kind", "can_spill" } do
-  LEFT_OUT[name] = true
+---@class weir.Node
+---@field identity table? what its state cannot outlive a change of, beyond its kind and `by`
+---@field key_fields string[]? the fields of its last input that its keys are made of; `by` if it is not given
+---@field held string[]? names for what its state holds
+---@field needs table<string, string>? for each result, the one of those names without which it starts at an edit
+---@field holds_rows boolean? its state holds whole rows of its inputs
+
+---@param names string[]
+---@return table<string, true>
+local function set_of(names)
+  local set = {}
+  for _, name in ipairs(names) do set[name] = true end
+  return set
 end
+
+-- What a node says of its place in the script, rather than of itself.
+local PLACING = set_of { "where", "id", "inputs", "origins", "channel" }
+local AROUND = set_of { "name", "fields", "max_keys", "max_rows", "buffer", "pacing", "needs_timeline", "is_awaited", "follows_rejects" }
 
 ---Plain data as text that is the same whenever the data is.
 ---@param value any
@@ -27,32 +42,38 @@ function identity.canonical(value)
   return "{" .. table.concat(entries, ",") .. "}"
 end
 
+---@param node weir.Node
+---@param left_out table<string, true>
+---@return table
+local function without(node, left_out)
+  local rest = {}
+  for key, value in pairs(node) do
+    if not left_out[key] then rest[key] = value end
+  end
+  return rest
+end
+
+---The name of the step that gives the senders of a node's input their clocks.
+---@param node weir.Node
 ---@param nodes weir.Node[]
----@param id integer
----@return string name
-local function first_source(nodes, id)
-  local origin = nodes[id].origins[1]
-  return origin and nodes[origin].name or ""
+---@return string
+local function clocks_of(node, nodes)
+  repeat node = nodes[node.inputs[1]] until node.clock_by
+  return node.kind == "source" and node.name or node.kind
 end
 
 ---@param node weir.Node
 ---@param nodes weir.Node[]
 ---@return table
 local function essence(node, nodes)
-  if node.kind == "source" then
-    return { node.kind, node.name, node.fields, node.time, node.has_arrival_time, node.sequence }
-  end
-  local kept = { input_fields = {} }
-  for port, input in ipairs(node.inputs) do kept.input_fields[port] = nodes[input].fields end
-  if node.kind == "sink" then
-    return { node.kind, node.name, kept.input_fields, node.encoder and node.encoder.format }
-  end
-  -- Inputs with the same fields can change sides, and their held rows would not.
-  if #node.inputs == 2 then
-    kept.is_left_first = first_source(nodes, node.inputs[1]) < first_source(nodes, node.inputs[2])
-  end
-  for key, value in pairs(node) do
-    if not LEFT_OUT[key] then kept[key] = value end
+  local rows = (nodes[node.inputs[#node.inputs]] or node).fields
+  if node.kind == "sink" then return { node.kind, node.name, rows, node.encoder and node.encoder.format } end
+  local key = {}
+  for i, name in ipairs(node.key_fields or {}) do key[i] = { name, fields.get(rows, name).type } end
+  local kept = { node.kind, key = key, own = node.identity, time = node.time_kind, senders = node.senders and { node.senders, clocks_of(node, nodes) } }
+  if node.agg and not node.identity then kept.own = without(without(node, PLACING), AROUND) end
+  if node.kind == "source" or node.kind == "retime" then
+    kept.source = { node.kind == "source" and node.name, node.time or false, node.has_arrival_time or false }
   end
   return kept
 end
@@ -72,15 +93,43 @@ local function sinks_below(nodes)
   return below
 end
 
----Sets `signature` and `place` on every node whose state is saved.
+---@param node weir.Node?
+---@param nodes weir.Node[]
+---@return table<string, true>
+local function sources_above(node, nodes)
+  local above = {}
+  for _, origin in ipairs(node and node.origins or {}) do above[nodes[origin].name] = true end
+  return above
+end
+
+---The runtime keeps only hashes, so a long text can be its hash already. FNV-1a over whole words, folded after each.
+---@param value any
+---@return string
+local function digest(value)
+  local text, hash = identity.canonical(value), 0xcbf29ce484222325
+  text = text .. ("\0"):rep(-#text % 8)
+  for at = 1, #text, 8 do
+    hash = (hash ~ string.unpack("<i8", text, at)) * 0x100000001b3
+    hash = hash ~ hash >> 32
+  end
+  return string.pack("<i8", hash)
+end
+
+---Sets `signature` and `traits` on every node whose state is saved.
 ---@param nodes weir.Node[]
 function identity.sign(nodes)
   local below = sinks_below(nodes)
   for id, node in ipairs(nodes) do
-    local above = {}
-    for _, origin in ipairs(node.origins) do above[nodes[origin].name] = true end
     if not node.is_static then
-      node.signature, node.place = identity.canonical(essence(node, nodes)), identity.canonical { above, below[id] }
+      node.key_fields = node.key_fields or node.clock_by or node.max_keys and node.kind ~= "sort" and node.by or nil
+      local whole, above = without(node, PLACING), sources_above(node, nodes)
+      if graph.settings.has_state then require("weir.step.format_1").sign(node, nodes, { above, below[id] }) end
+      node.signature = identity.canonical(essence(node, nodes))
+      node.traits = {
+        options = digest(without(whole, AROUND)), sources = digest(above), sinks = digest(below[id]),
+        left = digest(sources_above(nodes[node.inputs[1]], nodes)),
+        right = digest(sources_above(nodes[node.inputs[2]], nodes)), whole = digest { whole, node.inputs },
+      }
     end
   end
 end

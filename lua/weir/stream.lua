@@ -58,6 +58,7 @@ function stream.add(inputs, node, clock)
     end
   end
   node.time_kind = (inputs[1] and inputs[1].clock or clock).kind
+  node.is_in_time_order = inputs[1] and node.kind ~= "retime" and node.time_kind ~= "none" and not inputs[1].clock.by
   graph.add(node)
   return stream.of(node, clock)
 end

@@ -159,10 +159,9 @@ static Chunk chunk_at(const ArchiveIndex *index, size_t offset) {
 
 void archive_index_pass(ArchiveIndex *index, size_t offset) {
   size_t distance = max_size(offset, index->released_at) - min_size(offset, index->released_at);
-  if (!index->is_mapped || distance < RELEASE_BYTES) return;
+  if (!index->mapping.data || distance < RELEASE_BYTES) return;
   index->released_at = offset;
-  size_t into_page = (uintptr_t)index->body.data % 4096;  // the body follows a header, at the start of the mapping
-  madvise((void *)(index->body.data - into_page), index->body.size + into_page, MADV_DONTNEED);
+  madvise((void *)index->mapping.data, index->mapping.size, MADV_DONTNEED);
 }
 
 static bool add_part(ArchiveIndex *index, ArchivePart part) {

@@ -39,7 +39,7 @@ typedef struct ArchivePart {
 // The parts of a saved archive, and the memory that loading it takes.
 typedef struct ArchiveIndex {
   Bytes body;
-  bool is_mapped;  // `body` maps a file, so pages that have been read can be given back
+  Bytes mapping;  // of the file that `body` lies in, whose pages are given back once read; NULL data if there is none
   size_t released_at;
   ArchivePart *parts;
   size_t part_count;

@@ -76,6 +76,12 @@ void arena_commit(Arena *arena) {
   }
 }
 
+void arena_rest(Arena *arena) {
+  for (ArenaBlock *block = arena->blocks; block; block = block->next) {
+    if (block->bytes >= MAPPED_BYTES) madvise(block->data, block->bytes, MADV_DONTNEED);
+  }
+}
+
 void arena_release(Arena *arena) {
   for (ArenaBlock *block = arena->blocks, *next = NULL; block; block = next) {
     next = block->next;

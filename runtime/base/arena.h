@@ -37,6 +37,9 @@ const char *arena_text(Arena *arena, Bytes text);
 // Touches every page, so that the machine cannot run out of them later.
 void arena_commit(Arena *arena);
 
+// Gives back the pages of its large blocks, which then hold zeros again.
+void arena_rest(Arena *arena);
+
 void arena_release(Arena *arena);
 
 #endif

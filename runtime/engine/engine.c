@@ -178,15 +178,23 @@ static bool read_table(Engine *engine, Feed *feed, Fault *fault) {
   return !engine->context.has_failed;
 }
 
-bool engine_prepare(Engine *engine, Fault *fault) {
+bool engine_open_decoders(Engine *engine, Fault *fault) {
   for (size_t i = 0; i < engine->source_count; i++) {
     Decoder *decoder = engine->sources[i]->decoder;
     if (decoder->open && !decoder->open(decoder, fault)) return false;
   }
+  return true;
+}
+
+bool engine_read_tables(Engine *engine, Fault *fault) {
   for (Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
     if (feed->is_static && !read_table(engine, feed, fault)) return false;
   }
   return true;
+}
+
+bool engine_prepare(Engine *engine, Fault *fault) {
+  return engine_open_decoders(engine, fault) && engine_read_tables(engine, fault);
 }
 
 bool engine_open(Engine *engine, bool (*resumes)(const void *context, const Channel *channel), const void *context,

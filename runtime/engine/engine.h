@@ -43,6 +43,10 @@ uint64_t engine_bytes(const Engine *engine);
 // Opens the decoders, and reads the static tables.
 bool engine_prepare(Engine *engine, Fault *fault);
 
+// The two halves of that, for a reload.
+bool engine_open_decoders(Engine *engine, Fault *fault);
+bool engine_read_tables(Engine *engine, Fault *fault);
+
 // Opens the channels that are not open yet. `resumes` says of each whether saved state will follow; it may be NULL.
 bool engine_open(Engine *engine, bool (*resumes)(const void *context, const Channel *channel), const void *context,
                  Fault *fault);

@@ -110,9 +110,8 @@ bool session_check_memory(const weir *session, const Pipeline *pipeline, Fault *
 }
 
 static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
-  Bytes state = {0}, tables = {0};
-  if (!session->options.plan_only && !saving_read(session, &state, &tables, snapshot, fault)) return WEIR_FAILED;
-  session->pipeline = session_load(session, tables, fault);
+  if (!session->options.plan_only && !saving_read(session, snapshot, fault)) return WEIR_FAILED;
+  session->pipeline = session_load(session, snapshot->tables, fault);
   if (!session->pipeline || !session_check_memory(session, session->pipeline, fault)) return WEIR_MISUSED;
   if (session->options.plan_only) return WEIR_OK;
   if (session->request.path) transports_protect(session->around.transports, session->request.path);
@@ -120,7 +119,7 @@ static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
   const char *address = session->options.metrics_address;
   if (address && !(session->metrics = metrics_open(address, fault))) return WEIR_FAILED;
   arena_commit(&session->arena);
-  if (!pipeline_commit(session->pipeline, fault) || !saving_resume(session, state, snapshot, fault)) return WEIR_FAILED;
+  if (!pipeline_commit(session->pipeline, fault) || !saving_resume(session, snapshot, fault)) return WEIR_FAILED;
   metrics_show(session->metrics, session_engine(session), session_memory(session, session->pipeline));
   engine_begin(session_engine(session));
   script_attach(&session->pipeline->script, session_engine(session));

@@ -1,9 +1,8 @@
 #include "library/pipeline.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/key_table.h"
+#include "base/memory_limit.h"
 #include "metrics/stats.h"
 
 enum { TABLES_HEAD_BYTES = 64 };
@@ -15,12 +14,15 @@ typedef struct Build {
   Fault *fault;
 } Build;
 
-static uint64_t tables_bound(const Pipeline *pipeline) {
-  return TABLES_HEAD_BYTES + (uint64_t)plan_int(plan_get(pipeline->script.plan, "limits"), "lua_memory", 0);
+static void take_tables_buffer(void *context) {
+  Pipeline *pipeline = context;
+  uint64_t heap_bytes = (uint64_t)plan_int(plan_get(pipeline->script.plan, "limits"), "lua_memory", 0);
+  pipeline->tables = arena_buffer(&pipeline->tables_arena, TABLES_HEAD_BYTES + heap_bytes);
 }
 
-uint64_t pipeline_state_bound(const Pipeline *pipeline) {
-  return tables_bound(pipeline) + snapshot_bound(&pipeline->engine);
+bool pipeline_reserve_tables(Pipeline *pipeline, Fault *fault) {
+  return pipeline->tables.data || !arena_try(&pipeline->tables_arena, take_tables_buffer, pipeline) ||
+         fault_set(fault, REASON_ERROR, "not enough memory to save `weir.state`; lower `lua_memory`");
 }
 
 static void build(void *context) {
@@ -32,8 +34,9 @@ static void build(void *context) {
   if (!engine_create(&pipeline->engine, arena, script->plan, &script->functions, job->around, job->fault)) return;
   pipeline->packed_stats = arena_buffer(arena, stats_max_bytes(&pipeline->engine));
   pipeline->stats = arena_buffer(arena, stats_max_bytes(&pipeline->engine));
-  if (job->keeps_checkpoints) pipeline->checkpoint = arena_buffer(arena, pipeline_state_bound(pipeline));
-  job->is_built = true;
+  if (job->keeps_checkpoints)
+    pipeline->checkpoint = arena_buffer(arena, (uint64_t)CHECKPOINT_BUFFERS * CHECKPOINT_BUFFER_BYTES);
+  job->is_built = !job->keeps_checkpoints || pipeline_reserve_tables(pipeline, job->fault);
 }
 
 static void explain_refusal(const Pipeline *pipeline, uint64_t wanted, Fault *fault) {
@@ -59,62 +62,40 @@ Pipeline *pipeline_load(const ScriptRequest *request, Surroundings *around, bool
   return NULL;
 }
 
-// What the kernel can give without swapping; UINT64_MAX if it does not say.
-static uint64_t available_memory(void) {
-  static const char LABEL[] = "MemAvailable:";
-  FILE *file = fopen("/proc/meminfo", "re");
-  if (!file) return UINT64_MAX;
-  uint64_t bytes = UINT64_MAX;
-  for (char line[128]; bytes == UINT64_MAX && fgets(line, sizeof line, file);) {
-    if (bytes_start_with(bytes_of(line), bytes_of(LABEL))) bytes = strtoull(line + strlen(LABEL), NULL, 10) * 1024;
-  }
-  fclose(file);
-  return bytes;
+bool pipeline_check_room(const Pipeline *pipeline, uint64_t freed, Fault *fault) {
+  uint64_t needed = engine_bytes(&pipeline->engine);
+  MemoryRoom room = memory_room();
+  return needed <= freed || needed - freed <= room.bytes ||
+         fault_set(fault, REASON_ERROR,
+                   "the pipeline needs %s of memory, but %s is available%s; `weir check` shows where",
+                   size_text(needed).text, size_text(room.bytes + freed).text,
+                   room.is_cgroups ? " under its cgroup's limit" : "");
 }
 
 bool pipeline_commit(Pipeline *pipeline, Fault *fault) {
-  uint64_t needed = engine_bytes(&pipeline->engine), available = available_memory();
-  if (needed > available) {
-    return fault_set(fault, REASON_ERROR,
-                     "the pipeline needs %s of memory, but %s is available; `weir check` shows where",
-                     size_text(needed).text, size_text(available).text);
-  }
+  if (!pipeline_check_room(pipeline, 0, fault)) return false;
   arena_commit(&pipeline->arena);
   return engine_prepare(&pipeline->engine, fault);
 }
 
-uint64_t pipeline_save_tables(Pipeline *pipeline, Buffer *out) {
-  Buffer tables = {.data = out->data + sizeof(Word), .capacity = (size_t)tables_bound(pipeline) - 2 * sizeof(Word)};
-  script_save_state(&pipeline->script, &tables);
-  memcpy(out->data, &(uint64_t){tables.size}, sizeof(Word));
-  memset(tables.data + tables.size, 0, sizeof(Word));
-  out->size = (1 + words_for(tables.size)) * sizeof(Word);
-  return XXH3_64bits(tables.data, tables.size);
+Bytes pipeline_pack_tables(Pipeline *pipeline) {
+  buffer_truncate(&pipeline->tables, 0);
+  script_save_state(&pipeline->script, &pipeline->tables);
+  return buffer_bytes(&pipeline->tables);
 }
 
-static const uint64_t FORMAT_2 = 2;
+void pipeline_drop_tables(Pipeline *pipeline) { arena_rest(&pipeline->tables_arena); }
 
-bool pipeline_save_engine(Pipeline *pipeline, Buffer *out, Fault *fault) {
-  Archive archive;
-  buffer_append(out, (Bytes){(const char *)&FORMAT_2, sizeof FORMAT_2});
-  archive_begin_saving(&archive, *out, NULL);
-  snapshot_save(&pipeline->engine, &archive);
-  while (archive_save_pieces(&archive)) continue;
-  *out = archive_end_saving(&archive);
-  return !archive.failed || fault_set(fault, REASON_ERROR, "the state outgrew the room kept for saving it");
+uint64_t pipeline_fingerprint(Pipeline *pipeline) {
+  Bytes tables = pipeline_pack_tables(pipeline);
+  uint64_t hash = XXH3_64bits(tables.data, tables.size) + snapshot_activity(&pipeline->engine);
+  pipeline_drop_tables(pipeline);
+  return hash;
 }
 
-bool pipeline_read_state(Bytes state, Bytes *tables, Snapshot *snapshot) {
-  Archive archive = {.data = (char *)state.data, .end = state.size, .loading = true, .is_format_1 = true};
-  archive_bytes(&archive, tables);
-  *snapshot = (Snapshot){.index.body = {state.data + archive.at, state.size - archive.at}};
-  if (bytes_start_with(snapshot->index.body, (Bytes){(const char *)&FORMAT_2, sizeof FORMAT_2})) {
-    snapshot->index.body = (Bytes){state.data + archive.at + sizeof(Word), state.size - archive.at - sizeof(Word)};
-    if (!archive_index_read(&snapshot->index)) return false;
-    archive = archive_of_part(&snapshot->index, 0);
-  }
-  snapshot_read(snapshot, &archive);
-  return archive_require(&archive, !archive_has_more(&archive));
+void pipeline_checkpoint(Pipeline *pipeline, Checkpoints *checkpoints, CheckpointHooks hooks) {
+  checkpoints_take(checkpoints, &pipeline->engine, pipeline_pack_tables(pipeline), pipeline->checkpoint.data, hooks);
+  pipeline_drop_tables(pipeline);
 }
 
 void pipeline_destroy(Pipeline *pipeline) {
@@ -122,5 +103,6 @@ void pipeline_destroy(Pipeline *pipeline) {
   script_close(&pipeline->script);
   engine_close(&pipeline->engine);
   arena_release(&pipeline->arena);
+  arena_release(&pipeline->tables_arena);
   free(pipeline);
 }

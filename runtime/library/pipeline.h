@@ -3,33 +3,41 @@
 #define WEIR_LIBRARY_PIPELINE_H
 
 #include "script/script.h"
-#include "state/snapshot.h"
+#include "state/checkpoint.h"
+#include "state/heirs.h"
 
 typedef struct Pipeline {
   Arena arena;
   Script script;
   Engine engine;
   Buffer packed_stats, stats;
-  Buffer checkpoint;  // empty without a state directory
+  Buffer checkpoint;   // what a checkpoint is written through; empty without a state directory
+  Arena tables_arena;  // never committed: like the Lua heap, it is apart from the stated memory
+  Buffer tables;       // `weir.state` as msgpack, for a moment at a time
 } Pipeline;
 
 // Runs the script and sizes its engine, touching no memory and opening nothing. NULL on failure.
 Pipeline *pipeline_load(const ScriptRequest *request, Surroundings *around, bool keeps_checkpoints, Fault *fault);
 
-// Takes the memory, and reads the static tables. Fails if the machine has not that much.
+// Fails if the machine, or the control group of the process, has no room for it once `freed` bytes have been given
+// back.
+bool pipeline_check_room(const Pipeline *pipeline, uint64_t freed, Fault *fault);
+
+// Checks for room, takes the memory, and reads the static tables.
 bool pipeline_commit(Pipeline *pipeline, Fault *fault);
 
-// All state is one archive: the tables of `weir.state`, then the engine's snapshot.
-uint64_t pipeline_state_bound(const Pipeline *pipeline);
+// Must come before the next two, unless the pipeline keeps checkpoints.
+bool pipeline_reserve_tables(Pipeline *pipeline, Fault *fault);
 
-// Returns a hash of the tables. `out` has room for `pipeline_state_bound`.
-uint64_t pipeline_save_tables(Pipeline *pipeline, Buffer *out);
+// The tables of `weir.state`. They last until `pipeline_drop_tables`, or the next call.
+Bytes pipeline_pack_tables(Pipeline *pipeline);
+void pipeline_drop_tables(Pipeline *pipeline);
 
-// Follows that, on the same buffer.
-bool pipeline_save_engine(Pipeline *pipeline, Buffer *out, Fault *fault);
+// Changes whenever the state does, `weir.state` included, but for watermarks that only follow the clock.
+uint64_t pipeline_fingerprint(Pipeline *pipeline);
 
-// Takes an archive apart. False if it is damaged. `snapshot_free` must follow either way.
-bool pipeline_read_state(Bytes state, Bytes *tables, Snapshot *snapshot);
+// Begins a checkpoint of this instant, which is between turns and after `engine_flush`. See state/checkpoint.h.
+void pipeline_checkpoint(Pipeline *pipeline, Checkpoints *checkpoints, CheckpointHooks hooks);
 
 // NULL is ignored.
 void pipeline_destroy(Pipeline *pipeline);

@@ -1,53 +1,181 @@
-// A reload builds the new pipeline beside the old one, which runs on untouched if anything goes wrong.
+// A reload hands the state from the old pipeline to a new one through a private file, so the two never hold it at once.
+//
+// All that can fail comes first, and leaves the old pipeline as it was: running the new script, saving the state, and
+// opening channels. Then the steps whose state has no heir emit what they hold. Only then is the old memory given back,
+// and the new taken.
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "engine/loop.h"
 #include "library/session.h"
+#include "store/folder.h"
 
-// A port that was just closed is given back by another thread, a moment later.
-enum { OPEN_ATTEMPTS = 20, OPEN_RETRY_MS = 50 };
+enum {
+  // A port that was just closed is given back by another thread, a moment later.
+  OPEN_ATTEMPTS = 20,
+  OPEN_RETRY_MS = 50,
+  WRITE_BYTES = 256 * 1024,
+  // Static tables up to this size are read while the old pipeline still has its own. Larger ones wait for its memory:
+  // the script has just read them through, to measure them.
+  EARLY_TABLE_BYTES = 8 * 1024 * 1024,
+};
 
 typedef struct Reload {
   weir *session;
   Pipeline *old, *fresh;
-  Arena arena;  // for the old state
-  Buffer state;
+  Arena arena;
+  Buffer writing;
+  Channel **donors;      // by channel of the fresh pipeline: the old channel whose connector it takes over, or NULL
+  bool *is_emptied;      // by step of the old pipeline
+  uint64_t tables_hash;  // of `weir.state` as the fresh script has it
+  bool has_read_tables;
   Snapshot snapshot;
-  uint64_t tables_hash;
-  Channel **donors;  // by channel of the fresh pipeline: the old channel whose connector it has, or NULL
   Fault fault;
 } Reload;
 
-static void take_state_buffer(void *context) {
-  Reload *job = context;
-  job->state = arena_buffer(&job->arena, pipeline_state_bound(job->old));
-}
+// The new script ------------------------------------------------------------------------------------------------------
 
-static void take_donors(void *context) {
+static void take_memory(void *context) {
   Reload *job = context;
+  job->writing = arena_buffer(&job->arena, WRITE_BYTES);
   job->donors = ARENA_ARRAY(&job->arena, Channel *, job->fresh->engine.channel_count);
+  job->is_emptied = ARENA_ARRAY(&job->arena, bool, job->old->engine.step_count);
 }
 
-static bool take(Reload *job, void (*what)(void *)) {
-  return !arena_try(&job->arena, what, job) || fault_set(&job->fault, REASON_ERROR, "not enough memory");
-}
-
-static Bytes saved_tables(const Reload *job) {
-  Bytes tables = {0};
-  archive_bytes(&(Archive){.data = job->state.data, .end = job->state.size, .loading = true}, &tables);
-  return tables;
+static bool read_small_tables(Reload *job) {
+  Engine *fresh = &job->fresh->engine;
+  uint64_t bytes = 0;
+  for (size_t i = 0; i < fresh->step_count; i++)
+    bytes += plan_flag(fresh->steps[i]->plan, "is_static") ? fresh->step_bytes[i] : 0;
+  job->has_read_tables = bytes <= EARLY_TABLE_BYTES;
+  return !job->has_read_tables || engine_read_tables(fresh, &job->fault);
 }
 
 static bool load_fresh(Reload *job) {
-  if (!take(job, take_state_buffer)) return false;
-  job->tables_hash = pipeline_save_tables(job->old, &job->state);
-  job->fresh = session_load(job->session, saved_tables(job), &job->fault);
-  return job->fresh && session_check_memory(job->session, job->fresh, &job->fault) && take(job, take_donors) &&
-         pipeline_commit(job->fresh, &job->fault);
+  if (!pipeline_reserve_tables(job->old, &job->fault)) return false;
+  Bytes tables = pipeline_pack_tables(job->old);
+  job->tables_hash = XXH3_64bits(tables.data, tables.size);
+  job->fresh = session_load(job->session, tables, &job->fault);
+  return job->fresh && session_check_memory(job->session, job->fresh, &job->fault) &&
+         pipeline_check_room(job->fresh, engine_bytes(&job->old->engine), &job->fault) &&
+         (!arena_try(&job->arena, take_memory, job) || fault_set(&job->fault, REASON_ERROR, "not enough memory")) &&
+         engine_open_decoders(&job->fresh->engine, &job->fault) && read_small_tables(job);
 }
+
+// The old state -------------------------------------------------------------------------------------------------------
+
+typedef struct FileSink {
+  ArchiveSink sink;
+  StateFile *file;
+} FileSink;
+
+static bool write_buffer(ArchiveSink *sink, Buffer *buffer) {
+  return state_file_append(((FileSink *)sink)->file, buffer_bytes(buffer));
+}
+
+static bool write_state(Reload *job, Bytes tables, int descriptor) {
+  StateFile file;
+  FileSink sink = {{write_buffer}, &file};
+  Archive archive;
+  state_file_begin(&file, descriptor);
+  archive_begin_saving(&archive, job->writing, &sink.sink);
+  snapshot_save(&job->old->engine, tables, NULL, NULL, &archive);
+  while (archive_save_pieces(&archive)) continue;
+  Buffer last = archive_end_saving(&archive);
+  return !archive.failed && write_buffer(&sink.sink, &last) && state_file_end(&file);
+}
+
+// Gives the fresh script what the old one has put in `weir.state` since it was loaded.
+static bool pass_tables_on(Reload *job, Bytes tables) {
+  uint64_t before = job->tables_hash;
+  job->tables_hash = XXH3_64bits(tables.data, tables.size);
+  return job->tables_hash == before || script_restore_state(&job->fresh->script, tables, &job->fault);
+}
+
+static int open_private_file(const char *directory) {
+  const char *temporary = getenv("TMPDIR");
+  Path path = path_in(directory ? directory : temporary && *temporary ? temporary : "/tmp", "weir-reload-XXXXXX");
+  int file = mkostemp(path.text, O_CLOEXEC);
+  if (file >= 0) unlink(path.text);
+  return file;
+}
+
+// The mapping keeps the file, which has no name, until the snapshot is freed.
+static bool save_old(Reload *job, Snapshot *snapshot) {
+  const char *directory = job->session->options.state_directory;
+  engine_flush(&job->old->engine);
+  Bytes tables = pipeline_pack_tables(job->old);
+  int file = open_private_file(directory);
+  bool is_saved = (file >= 0 && write_state(job, tables, file) && state_file_map(&snapshot->mapped, file)) ||
+                  fault_from_errno(&job->fault, "keep the state for a moment in", directory ? directory : "$TMPDIR");
+  if (file >= 0) close(file);
+  return is_saved && pass_tables_on(job, tables) &&
+         ((!state_file_check(&snapshot->mapped) && snapshot_read(snapshot)) ||
+          fault_set(&job->fault, REASON_ERROR, "the state cannot be read back"));
+}
+
+static bool match_records(Reload *job) {
+  weir *session = job->session;
+  return !snapshot_match(&job->snapshot, &job->fresh->engine) || !session->options.state_directory ||
+         checkpoints_keep_copy(&session->saving.checkpoints, &job->snapshot, &session->around.console, &job->fault);
+}
+
+// The steps that have records come first in a snapshot, in their order.
+static const SnapshotRecord *record_of_old(const Reload *job, const Step *step) {
+  const SnapshotRecord *record = job->snapshot.records;
+  for (Step *const *before = job->old->engine.steps; *before != step; before++)
+    record += snapshot_covers((*before)->plan);
+  return snapshot_covers(step->plan) ? record : NULL;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the script's longest chain of steps
+static bool has_kept_state_below(const Reload *job, const Step *step) {
+  for (const StepOutput *output = step->outputs; output; output = output->next) {
+    const SnapshotRecord *record = record_of_old(job, output->to);
+    if ((record && record->has_state && record->heir) || has_kept_state_below(job, output->to)) return true;
+  }
+  return false;
+}
+
+// Returns whether any row moved.
+static bool empty_steps_without_heirs(Reload *job) {
+  Engine *old = &job->old->engine;
+  uint64_t before = snapshot_activity(old);
+  for (size_t i = 0; i < old->step_count; i++) {
+    Step *step = old->steps[i];
+    const SnapshotRecord *record = record_of_old(job, step);
+    if (!record || !record->has_state || record->heir || job->is_emptied[i]) continue;
+    job->is_emptied[i] = true;
+    if (step->kind == &source_step) {
+      loop_empty_source(old, (Source *)step);
+    } else {
+      step_empty(step, has_kept_state_below(job, step));
+    }
+  }
+  rejects_emit(&old->rejects);
+  return snapshot_activity(old) != before;
+}
+
+// The rows that come out change the steps below, which may then no longer fit their new bounds either.
+static bool empty_old_steps(Reload *job) {
+  while (empty_steps_without_heirs(job)) {
+    Snapshot later = {0};
+    bool is_saved = save_old(job, &later);
+    if (is_saved) snapshot_match_as(&later, &job->snapshot, &job->fresh->engine);
+    snapshot_free(&job->snapshot);
+    job->snapshot = later;
+    if (!is_saved) return false;
+  }
+  return true;
+}
+
+// Channels ------------------------------------------------------------------------------------------------------------
 
 // A file is read on from where it was only by a decoder that can take it up there, which its signature says.
 static bool can_inherit(const Channel *fresh, const Channel *old) {
   bool is_input = plan_flag(fresh->plan, "is_input");
-  if (fresh->is_open || !old->is_open || is_input != plan_flag(old->plan, "is_input")) return false;
+  if (!old->is_open || is_input != plan_flag(old->plan, "is_input")) return false;
   if (is_input && fresh->context->message_limit != old->context->message_limit) return false;
   if (is_input && old->is_file && !plan_equal(plan_get(fresh->plan, "signature"), plan_get(old->plan, "signature"))) {
     return false;
@@ -55,53 +183,35 @@ static bool can_inherit(const Channel *fresh, const Channel *old) {
   return plan_equal(plan_get(fresh->plan, "connector"), plan_get(old->plan, "connector"));
 }
 
-// Undoes `inherit_channels`.
-static void return_channels(Reload *job) {
+static bool is_donor(const Reload *job, const Channel *old) {
   for (size_t i = 0; i < job->fresh->engine.channel_count; i++) {
-    if (job->donors[i]) channel_swap(&job->fresh->engine.channels[i], job->donors[i]);
+    if (job->donors[i] == old) return true;
   }
+  return false;
 }
 
-static void inherit_channels(Reload *job) {
+static bool is_of_table(const Engine *engine, size_t index) {
+  return index < engine->feed_count && engine->feeds[index].is_static;
+}
+
+static void find_donors(Reload *job) {
   Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
   for (size_t i = 0; i < fresh->channel_count; i++) {
-    for (Channel *donor = old->channels; donor < old->channels + old->channel_count && !job->donors[i]; donor++) {
-      if (!can_inherit(&fresh->channels[i], donor)) continue;
-      job->donors[i] = donor;
-      channel_swap(&fresh->channels[i], donor);
-      fresh->channels[i].is_inherited = true;
+    for (size_t j = 0; j < old->channel_count && !job->donors[i] && !is_of_table(fresh, i); j++) {
+      Channel *donor = &old->channels[j];
+      if (!is_donor(job, donor) && !is_of_table(old, j) && can_inherit(&fresh->channels[i], donor))
+        job->donors[i] = donor;
     }
   }
 }
 
-static bool save_old(Reload *job) {
-  engine_flush(&job->old->engine);
-  uint64_t hash = pipeline_save_tables(job->old, &job->state);
-  // The old script has run a few more rows since the new one took its tables.
-  if (hash != job->tables_hash && !script_restore_state(&job->fresh->script, saved_tables(job), &job->fault))
-    return false;
-  job->tables_hash = hash;
-  if (!pipeline_save_engine(job->old, &job->state, &job->fault)) return false;
-  Bytes tables = {0};
-  snapshot_free(&job->snapshot);
-  if (!pipeline_read_state(buffer_bytes(&job->state), &tables, &job->snapshot)) {
-    return fault_set(&job->fault, REASON_ERROR, "not enough memory");
+// A second call undoes the first.
+static void swap_with_donors(Reload *job) {
+  for (size_t i = 0; i < job->fresh->engine.channel_count; i++) {
+    if (!job->donors[i]) continue;
+    job->donors[i]->is_inherited = true;
+    channel_swap(&job->fresh->engine.channels[i], job->donors[i]);
   }
-  snapshot_match(&job->snapshot, &job->fresh->engine);
-  return true;
-}
-
-// Rows that a source holds would go with it, so where no source takes over they go through the old steps first.
-static bool empty_replaced_sources(Reload *job) {
-  Engine *old = &job->old->engine;
-  bool has_emptied = false;
-  for (size_t i = 0; i < old->source_count; i++) {
-    Source *source = old->sources[i];
-    if (!source_holds_rows(source) || snapshot_has_heir(&job->snapshot, source->step.plan)) continue;
-    loop_empty_source(old, source);
-    has_emptied = true;
-  }
-  return has_emptied;
 }
 
 static bool share_a_claim(const Channel *a, const Channel *b) {
@@ -135,14 +245,23 @@ static void mention_closing(const Channel *channel, uint64_t unsent) {
               channel_text(channel));
 }
 
-// Nothing of the old pipeline is closed until all that can be opened beside it has been.
-static bool open_fresh(Reload *job) {
-  Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
-  Channel *end = fresh->channels + fresh->channel_count;
-  for (Channel *channel = fresh->channels; channel < end; channel++) {
-    if (!rival_in(old, channel) && !open_patiently(channel, 1, &job->fault)) return false;
+// Opens the new channels that need nothing which an old one holds.
+static bool open_beside_old(Reload *job) {
+  Engine *fresh = &job->fresh->engine;
+  for (size_t i = 0; i < fresh->channel_count; i++) {
+    Channel *channel = &fresh->channels[i];
+    if (!job->donors[i] && !rival_in(&job->old->engine, channel) && !open_patiently(channel, 1, &job->fault))
+      return false;
   }
-  for (Channel *channel = fresh->channels; channel < end; channel++) {
+  return true;
+}
+
+// Opens the other inputs, or the other outputs, after closing the old channels in their way.
+static bool open_in_place_of_old(Reload *job, bool inputs) {
+  Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
+  for (size_t i = inputs ? 0 : fresh->feed_count; i < (inputs ? fresh->feed_count : fresh->channel_count); i++) {
+    Channel *channel = &fresh->channels[i];
+    if (job->donors[i]) continue;
     for (Channel *rival = NULL; (rival = rival_in(old, channel));) {
       mention_closing(rival, channel_drain(rival, false));
       if (!channel_renew(rival, &job->fault)) return false;
@@ -152,40 +271,57 @@ static bool open_fresh(Reload *job) {
   return true;
 }
 
-static bool set_orphans_aside(Reload *job) {
-  weir *session = job->session;
-  if (!snapshot_match(&job->snapshot, &job->fresh->engine) || !session->options.state_directory) return true;
-  return checkpoints_set_aside(&session->saving.checkpoints, buffer_bytes(&job->state), &session->around.console,
-                               &job->fault);
+static bool load_channels(Reload *job) {
+  swap_with_donors(job);
+  bool is_loaded = snapshot_load_channels(&job->snapshot, &job->fresh->engine, &job->fault);
+  swap_with_donors(job);
+  return is_loaded;
 }
 
-static bool hand_over(Reload *job) {
-  Engine *fresh = &job->fresh->engine;
+// The whole
+// ------------------------------------------------------------------------------------------------------------
+
+// An output that needs the port of an old one opens last, since the old steps may still write to that.
+static bool prepare_switch(Reload *job) {
+  find_donors(job);
+  if (!open_beside_old(job)) return false;
   saving_settle(job->session);
   session_settle(job->session);
-  if (!save_old(job) || (empty_replaced_sources(job) && !save_old(job))) return false;
-  inherit_channels(job);
-  if (open_fresh(job) && snapshot_load(&job->snapshot, fresh, &job->fault) && set_orphans_aside(job)) return true;
-  return_channels(job);
-  return false;
+  return save_old(job, &job->snapshot) && match_records(job) && open_in_place_of_old(job, true) && load_channels(job) &&
+         empty_old_steps(job) && open_in_place_of_old(job, false);
+}
+
+static void retire_old(Reload *job) {
+  weir *session = job->session;
+  Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
+  swap_with_donors(job);
+  for (size_t i = 0; i < old->channel_count; i++) {
+    if (old->channels[i].is_open) mention_closing(&old->channels[i], channel_drain(&old->channels[i], false));
+  }
+  fresh->rejects.earlier = old->rejects.earlier;
+  fresh->context.now = old->context.now;
+  session->pipeline = job->fresh;
+  session->pushed_feed = NULL;
+  metrics_show(session->metrics, fresh, session_memory(session, job->fresh));
+  pipeline_destroy(job->old);
 }
 
 static void switch_to_fresh(Reload *job) {
   weir *session = job->session;
-  Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
-  for (size_t i = 0; i < old->channel_count; i++) {
-    if (old->channels[i].is_open) mention_closing(&old->channels[i], channel_drain(&old->channels[i], false));
+  Engine *fresh = &job->fresh->engine;
+  retire_old(job);
+  arena_commit(&job->fresh->arena);
+  if (!(job->has_read_tables || engine_read_tables(fresh, &job->fault)) ||
+      !snapshot_load_steps(&job->snapshot, fresh, &job->fault)) {
+    context_fail(&fresh->context, "in the reload", &job->fault);
+    loop_halt(fresh, HALT_ALL);
+    return;
   }
-  snapshot_mention_changes(&job->snapshot, fresh);
-  fresh->rejects.earlier = old->rejects.earlier;
-  session->pipeline = job->fresh;
-  metrics_show(session->metrics, fresh, session_memory(session, job->fresh));
-  session->pushed_feed = NULL;
-  session->saving.is_stale = true;
-  if (session->options.state_directory) session->saving.due_at = 0;
+  snapshot_mention_changes(&job->snapshot, fresh, true);
+  snapshot_free(&job->snapshot);
   engine_begin(fresh);
   script_attach(&job->fresh->script, fresh);
-  pipeline_destroy(job->old);
+  saving_after_reload(session);
   console_say(&session->around.console, "reloaded %s", session->request.path);
 }
 
@@ -194,6 +330,7 @@ static void keep_old(Reload *job) {
   console_say(&job->session->around.console, "the reload failed, and the old script keeps running: %s",
               job->fault.detail);
   pipeline_destroy(job->fresh);
+  pipeline_drop_tables(job->old);
   loop_halt(old, HALT_NONE);
   for (size_t i = 0; i < old->channel_count; i++) {
     if (open_patiently(&old->channels[i], OPEN_ATTEMPTS, &job->fault)) continue;
@@ -208,7 +345,7 @@ void reload(weir *session) {
   }
   if (session_engine(session)->has_told_exhaustion) return;
   Reload job = {.session = session, .old = session->pipeline};
-  if (load_fresh(&job) && hand_over(&job)) {
+  if (load_fresh(&job) && prepare_switch(&job)) {
     switch_to_fresh(&job);
   } else {
     keep_old(&job);

@@ -58,9 +58,9 @@ static void end_run(weir *session) {
 bool session_turn(weir *session) {
   Turn turn = loop_turn(session_engine(session), moment_read(&session->around.clock));
   if (turn == TURN_EXHAUSTED) save_or_fail(session);
-  if (turn == TURN_BUSY || turn == TURN_IDLE) saving_tick(session);
+  bool is_saving = (turn == TURN_BUSY || turn == TURN_IDLE) && saving_tick(session);
   if (turn == TURN_DONE || turn == TURN_FAILED) end_run(session);
-  return session->is_busy = turn == TURN_BUSY || turn == TURN_EXHAUSTED;
+  return session->is_busy = is_saving || turn == TURN_BUSY || turn == TURN_EXHAUSTED;
 }
 
 void session_settle(weir *session) {

@@ -2,16 +2,13 @@
 #include "library/session.h"
 
 #define DEFAULT_SAVE_EVERY (10 * SECOND)
-#define BUSY_RETRY (20 * MILLISECOND)  // when the last checkpoint is still being written
 #define FAILURE_NOTICE_EVERY (60 * SECOND)
 
-bool saving_read(weir *session, Bytes *state, Bytes *tables, Snapshot *snapshot, Fault *fault) {
+bool saving_read(weir *session, Snapshot *snapshot, Fault *fault) {
   const char *directory = session->options.state_directory;
   Checkpoints *checkpoints = &session->saving.checkpoints;
-  if (!directory) return true;
-  if (!checkpoints_open(checkpoints, directory, fault) || !checkpoints_read(checkpoints, state, fault)) return false;
-  return !state->data || pipeline_read_state(*state, tables, snapshot) ||
-         fault_set(fault, REASON_ERROR, "%s/checkpoint is damaged; move it away to start afresh", directory);
+  return !directory ||
+         (checkpoints_open(checkpoints, directory, fault) && checkpoints_load(checkpoints, snapshot, fault));
 }
 
 static bool has_record(const void *snapshot, const Channel *channel) {
@@ -29,24 +26,23 @@ static void mention_crash(const weir *session) {
   }
 }
 
-bool saving_resume(weir *session, Bytes state, Snapshot *snapshot, Fault *fault) {
+bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   Engine *engine = session_engine(session);
   Saving *saving = &session->saving;
   size_t orphans = snapshot_match(snapshot, engine);
-  if (orphans && !checkpoints_set_aside(&saving->checkpoints, state, &session->around.console, fault)) return false;
+  if (orphans && !checkpoints_keep_copy(&saving->checkpoints, snapshot, &session->around.console, fault)) return false;
   if (!engine_open(engine, has_record, snapshot, fault)) return false;
   if (!session->options.state_directory) return true;
-  if (state.data && !snapshot_load(snapshot, engine, fault)) {
+  if (snapshot->is_present && !snapshot_load(snapshot, engine, fault)) {
     return fault_prefix(
         fault, "cannot resume from %s/checkpoint (move it away to start afresh): ", session->options.state_directory);
   }
-  if (state.data) snapshot_mention_changes(snapshot, engine);
+  if (snapshot->is_present) snapshot_mention_changes(snapshot, engine, false);
   engine->rejects.earlier = rejects_total(&engine->rejects);
   if (saving->checkpoints.follows_crash) mention_crash(session);
   saving->due_at = 0;
-  saving->is_stale = !state.data || orphans;
-  saving->activity = snapshot_activity(engine);
-  saving->tables_hash = pipeline_save_tables(session->pipeline, &session->pipeline->checkpoint);
+  saving->is_stale = !snapshot->is_present || orphans;
+  saving->fingerprint = pipeline_fingerprint(session->pipeline);
   return checkpoints_begin(&saving->checkpoints, fault);
 }
 
@@ -69,21 +65,18 @@ static bool sync_what_can_be(void *context, Fault *fault) {
   return true;
 }
 
-// Copies the state and hands it to the writing thread, unless it is as it was: flash wears.
-static bool start_checkpoint(weir *session, CheckpointBarrier barrier, Fault *fault) {
+// Begins a checkpoint, unless the state is as it was: flash wears.
+static void start_checkpoint(weir *session, bool (*barrier)(void *context, Fault *fault)) {
   Saving *saving = &session->saving;
   Pipeline *pipeline = session->pipeline;
   engine_flush(&pipeline->engine);
-  if (pipeline->engine.context.has_failed) return true;
-  uint64_t activity = snapshot_activity(&pipeline->engine),
-           hash = pipeline_save_tables(pipeline, &pipeline->checkpoint);
-  if (!saving->is_stale && activity == saving->activity && hash == saving->tables_hash) return true;
-  if (!pipeline_save_engine(pipeline, &pipeline->checkpoint, fault)) return false;
-  saving->activity = activity;
-  saving->tables_hash = hash;
+  if (pipeline->engine.context.has_failed) return;
+  uint64_t fingerprint = pipeline_fingerprint(pipeline);
+  if (!saving->is_stale && fingerprint == saving->fingerprint) return;
+  saving->fingerprint = fingerprint;
   saving->is_stale = false;
-  checkpoints_write(&saving->checkpoints, buffer_bytes(&pipeline->checkpoint), barrier, &pipeline->engine);
-  return true;
+  pipeline_checkpoint(pipeline, &saving->checkpoints,
+                      (CheckpointHooks){.context = &pipeline->engine, .barrier = barrier});
 }
 
 static void mention_failure(weir *session, const Fault *fault) {
@@ -96,27 +89,31 @@ static void mention_failure(weir *session, const Fault *fault) {
 
 void saving_settle(weir *session) {
   Fault fault;
-  if (session->options.state_directory && !checkpoints_wait(&session->saving.checkpoints, &fault)) {
+  if (session->options.state_directory && !checkpoints_finish(&session->saving.checkpoints, &fault)) {
     mention_failure(session, &fault);
   }
 }
 
-void saving_tick(weir *session) {
+bool saving_tick(weir *session) {
   Saving *saving = &session->saving;
   int64_t now = session_engine(session)->context.now.steady;
-  if (now < saving->due_at || atomic_load(&session->around.stop_asked)) return;
-  saving->due_at = now + BUSY_RETRY;
-  if (checkpoints_is_writing(&saving->checkpoints) || session_engine(session)->has_told_exhaustion) return;
-  saving_settle(session);
+  if (now >= saving->due_at && !atomic_load(&session->around.stop_asked)) {
+    int64_t period = session->options.save_every_ms * MILLISECOND;
+    saving->due_at = time_add(now, period > 0 ? period : DEFAULT_SAVE_EVERY);
+    if (!checkpoints_is_writing(&saving->checkpoints) && !session_engine(session)->has_told_exhaustion) {
+      start_checkpoint(session, sync_outputs);
+    }
+  }
   Fault fault;
-  if (!start_checkpoint(session, sync_outputs, &fault)) mention_failure(session, &fault);
-  int64_t period = session->options.save_every_ms * MILLISECOND;
-  saving->due_at = time_add(now, period > 0 ? period : DEFAULT_SAVE_EVERY);
+  CheckpointProgress progress = checkpoints_go_on(&saving->checkpoints, &fault);
+  if (progress == CHECKPOINT_FAILED) mention_failure(session, &fault);
+  return progress == CHECKPOINT_COPYING;
 }
 
 bool saving_now(weir *session, Fault *fault) {
   saving_settle(session);
-  return start_checkpoint(session, sync_what_can_be, fault) && checkpoints_wait(&session->saving.checkpoints, fault);
+  start_checkpoint(session, sync_what_can_be);
+  return checkpoints_finish(&session->saving.checkpoints, fault);
 }
 
 void saving_after_reload(weir *session) {

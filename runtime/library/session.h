@@ -11,7 +11,7 @@
 typedef struct Saving {
   Checkpoints checkpoints;
   int64_t due_at;  // on the steady clock; TIME_MAX without a state directory
-  uint64_t activity, tables_hash;
+  uint64_t fingerprint;
   bool is_stale;  // it must be written whether or not anything has changed
   int64_t quiet_until;
 } Saving;
@@ -69,13 +69,13 @@ weir_status session_advance(weir *session, const char *source, const Value *time
 // saving.c ------------------------------------------------------------------------------------------------------------
 
 // Locks the state directory and reads its checkpoint, if there is either. `snapshot_free` must follow.
-bool saving_read(weir *session, Bytes *state, Bytes *tables, Snapshot *snapshot, Fault *fault);
+bool saving_read(weir *session, Snapshot *snapshot, Fault *fault);
 
 // Opens the engine's channels and loads what was read.
-bool saving_resume(weir *session, Bytes state, Snapshot *snapshot, Fault *fault);
+bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault);
 
-// Starts a checkpoint if one is due.
-void saving_tick(weir *session);
+// Goes on with the checkpoint under way, or starts one that is due. Returns whether there is more to do at once.
+bool saving_tick(weir *session);
 
 // Writes a checkpoint, and waits for it.
 bool saving_now(weir *session, Fault *fault);

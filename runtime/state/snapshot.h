@@ -1,63 +1,95 @@
-// All of a pipeline's state as one archive, for checkpoints and reloads. docs/operations.md gives the format.
+// All of a pipeline's state as one archive, for checkpoints and reloads. docs/state.md gives the format.
 //
-// It is a list of records, one per step and channel. A record goes back to the step whose `signature` it has; where
-// several have the same, first to the one that is also in the same `place`. lua/weir/identity.lua makes both.
+// It has a record for each step and channel. state/heirs.h finds which step or channel of a script takes each.
+// Legal order for loading: read, match, load, free.
 #ifndef WEIR_STATE_SNAPSHOT_H
 #define WEIR_STATE_SNAPSHOT_H
 
 #include "engine/engine.h"
+#include "state/file.h"
 
-enum { SNAPSHOT_BOUNDS = 3 };
+// Hashes of what lua/weir/identity.lua says of a step. A channel has only a signature.
+typedef enum Trait {
+  TRAIT_SIGNATURE,
+  TRAIT_OPTIONS,
+  TRAIT_SOURCES,
+  TRAIT_SINKS,
+  TRAIT_LEFT,
+  TRAIT_RIGHT,
+  TRAIT_WHOLE,
+  TRAIT_COUNT
+} Trait;
+
+typedef struct SavedGauge {
+  Bytes name;
+  uint64_t used;
+} SavedGauge;
 
 typedef struct SnapshotRecord {
-  uint64_t signature, place;
+  uint64_t traits[TRAIT_COUNT];
   Bytes name;
-  uint64_t bounds[SNAPSHOT_BOUNDS];
   bool has_state;  // it is more than counters, so dropping it loses something
   uint64_t held;   // the keys and rows in that state
+  SavedGauge gauges[STEP_MAX_METERS];
+  size_t gauge_count;
+  Schema inputs[STEP_MAX_INPUTS], output;  // empty in format 1
+  Archive holdings;                        // the names in its node's `held`; empty in format 1
   Archive body;
-  const Plan *heir;  // the step or channel that takes it
+
+  const Plan *heir;      // the step or channel that takes it
+  const Plan *claimant;  // the step that it is for, even if it does not fit
+  Fault misfit;          // why not
 } SnapshotRecord;
 
-// It points into the bytes that it was read from.
 typedef struct Snapshot {
+  MappedState mapped;  // all the rest points into it
+  bool is_present;
+  Bytes tables;  // those of `weir.state`
   SnapshotRecord *records;
   size_t count;
-  ArchiveIndex index;
-  int64_t arrival_clock;
+  int64_t format_1_clock;
   uint64_t reject_counts[REASON_COUNT];
 } Snapshot;
 
-// Whether a step or channel has a record, and what stands before that record's body.
+static inline bool snapshot_is_format_1(const Snapshot *snapshot) { return snapshot->mapped.version == 1; }
+
+// Whether a step or channel has a record.
 static inline bool snapshot_covers(const Plan *plan) { return plan_has(plan, "signature"); }
-SnapshotRecord snapshot_heading(const Plan *plan, const char *name, bool has_state);
 
-// The most bytes that `snapshot_save` writes.
-uint64_t snapshot_bound(const Engine *engine);
+// Timers have a place in time that is saved, but losing it is not worth a word.
+static inline bool snapshot_step_has_state(const Step *step) {
+  return step->kind->persist && step->kind != &timer_step;
+}
 
-// Call between turns, after `engine_flush`.
-void snapshot_save(Engine *engine, Archive *archive);
+// The hash of one trait of a step or channel.
+uint64_t snapshot_trait(const Plan *plan, Trait trait);
 
-// Reads the list of records. Fails the archive if it is damaged.
-void snapshot_read(Snapshot *snapshot, Archive *archive);
+// Begins to save this instant, which is between turns and after `engine_flush`. The archive then owes pieces.
+// `persist_session` may be NULL.
+void snapshot_save(Engine *engine, Bytes tables, void (*persist_session)(void *context, Archive *archive),
+                   void *context, Archive *archive);
+
+// Changes whenever the state does, but for watermarks that only follow the clock.
+uint64_t snapshot_activity(const Engine *engine);
+
+// Reads the list of records from `mapped`, which has been checked. False if it is damaged.
+bool snapshot_read(Snapshot *snapshot);
+
+// Safe on a Snapshot that is all zeros.
 void snapshot_free(Snapshot *snapshot);
 
-// Finds each record's heir. Returns how many that hold state have none.
-size_t snapshot_match(Snapshot *snapshot, const Engine *engine);
+// Gives what `persist_session` saved. False if there is none.
+bool snapshot_session_part(Snapshot *snapshot, Archive *archive);
 
 // NULL if that step or channel gets no record.
 const SnapshotRecord *snapshot_record_of(const Snapshot *snapshot, const Plan *plan);
 
-// Whether the record of a step of the engine that was saved has found an heir. It must be the only one so signed.
-bool snapshot_has_heir(const Snapshot *snapshot, const Plan *saved);
-
 // Loads the records into an engine that is open and has taken no row. After a failure it must not run.
-bool snapshot_load(const Snapshot *snapshot, Engine *engine, Fault *fault);
+bool snapshot_load(Snapshot *snapshot, Engine *engine, Fault *fault);
 
-// Says which steps start afresh, and what is left behind.
-void snapshot_mention_changes(const Snapshot *snapshot, const Engine *engine);
-
-// Changes whenever the state does, but for watermarks that only follow the clock.
-uint64_t snapshot_activity(const Engine *engine);
+// The two halves of that, for a reload, which leaves the clock as it is. The channels' records can fail for reasons
+// outside the snapshot, and touch little memory, so they can be loaded while the old pipeline is still whole.
+bool snapshot_load_channels(const Snapshot *snapshot, Engine *engine, Fault *fault);
+bool snapshot_load_steps(const Snapshot *snapshot, Engine *engine, Fault *fault);
 
 #endif

@@ -285,7 +285,7 @@ void step_empty(Step *step, bool keeps_time) {
   if (!step->input_count || inputs_have_ended(step)) return;
   bool had_ended[STEP_MAX_INPUTS] = {step->inputs[0].ended, step->inputs[1].ended};
   step->inputs[0].ended = step->inputs[1].ended = true;
-  step->keeps_time = keeps_time && step->input_count == 1;
+  step->keeps_time = keeps_time && step->input_count == 1 && !step->kind->starts_time;
   finish_all_lines(step, 0);
   step->keeps_time = false;
   for (size_t port = 0; port < STEP_MAX_INPUTS; port++) step->inputs[port].ended = had_ended[port];

@@ -57,7 +57,7 @@ describe("SIGHUP", function()
     sender:send { n = 2 }
     assert.same({ 1, 2 }, live.column(run:wait_rows(2), "n_sum"))
     assert.contains(run.stderr, "over (script.lua:2) starts afresh")
-    assert.contains(run.stderr, "over has changed or gone, so what it held is dropped (keys and rows: 1)")
+    assert.contains(run.stderr, "over has changed or gone, so it has ended as at the end of input")
     assert.is_truthy(run.folder:read(run.stderr:match "set aside in (%S+)"))
   end)
 

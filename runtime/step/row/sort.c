@@ -210,23 +210,19 @@ static void restart(Step *step, size_t port) {
   if (((Sort *)step)->is_per_window) emit_all((Sort *)step);
 }
 
-// The limit may have been lowered since the rows were saved.
 static void load_rows(Sort *sort, size_t count, Archive *archive) {
   for (size_t i = 0; i < count && !archive->failed; i++) {
-    if (sort->limit && sort->count == sort->capacity) settle(sort);
-    if (!archive_require(archive, sort->count < sort->capacity)) return;
     SortEntry *entry = next_entry(sort);
     saved_row_persist(sort->step.schema, row_of(sort, entry), archive);
     entry->prefix = prefix_of(sort, row_of(sort, entry));
     sort->count++;
   }
-  if (sort->limit && sort->count == sort->capacity && !archive->failed) settle(sort);
 }
 
 static void persist(Step *step, Archive *archive) {
   Sort *sort = (Sort *)step;
-  size_t count = archive_count(archive, sort->count, SIZE_MAX);
-  size_t sorted = archive_count(archive, sort->sorted, count);
+  size_t count = archive_count(archive, sort->count, sort->capacity - (sort->limit > 0));
+  sort->sorted = archive_count(archive, sort->sorted, min_size(count, sort->limit));
   if (!archive->loading) {
     sort->saved = 0;
     sort->owed_end = count;
@@ -238,7 +234,6 @@ static void persist(Step *step, Archive *archive) {
     load_rows(sort, count, archive);
     archive_leave(archive);
   }
-  if (sort->count == count && sorted <= sort->limit) sort->sorted = sorted;
 }
 
 const StepKind sort_step = {.name = "sort",

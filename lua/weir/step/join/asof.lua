@@ -21,6 +21,7 @@ return function(left, right, given)
   local node = pairing.node(left.fields, right.fields, options)
   node.kind, node.expire, node.max_rows = "asof", options.within, options.max_rows
   node.max_keys = #node.key == 0 and 1 or options.max_keys
+  node.key_fields = node.right_on
   if not node.max_keys then mistake.raise ":asof with `on` needs `max_keys`: the most keys held at once" end
   return merge.add(left, right, node, left.clock)
 end

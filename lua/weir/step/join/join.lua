@@ -40,6 +40,7 @@ local function join_streams(left, right, given)
   local node = pairing.node(left.fields, right.fields, options)
   node.kind, node.max_rows = "interval_join", options.max_rows
   node.low, node.high = table.unpack(options.within)
+  node.identity = { node.low, node.high, node.left_on, node.right_on, node.how == "anti" }
   local within = type(given.within) == "table" and table.concat(given.within, " to ") or given.within
   node.summary = ("%s, within %s"):format(node.summary, within)
   -- Unless no match is later than its left row, the left time field no longer holds the row's time.

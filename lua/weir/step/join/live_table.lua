@@ -39,6 +39,7 @@ return function(input, given)
     kind = "live_table",
     by = fields.names(key),
     key = pairing.layout(key),
+    holds_rows = true,
     max_keys = options.max_keys,
     expire = options.expire,
     delete_fn = options.delete and functions.declare(options.delete, "`delete` of :table", "filter", { input.fields }),

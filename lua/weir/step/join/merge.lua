@@ -17,7 +17,7 @@ merge.max_rows = check.between(1, check.MAX_COUNT // 2)
 local HELD_BACK = {
   derive = false, filter = false, live_join = false, number = false, over_rows = false, over_tally = false,
   scan = false, select = false, slice = false, table_join = false, throttle = false,
-  asof = "max_rows", over_range = "max_rows", sort = "max_rows", union = "max_rows",
+  asof = "max_rows", over_range = "max_rows", union = "max_rows",
   session = "max_keys", tumble = "max_keys", tumble_rows = "max_keys",
 }
 
@@ -61,8 +61,8 @@ end
 local function burst_of(node)
   if #node.inputs == 0 then return 0 end
   local option = HELD_BACK[node.kind]
-  if option == nil or node.empty then return math.huge end
-  local burst = option and node.waits and (node.limit or node[option]) or 0
+  if not node.burst and (option == nil or node.empty) then return math.huge end
+  local burst = node.burst or option and node.waits and node[option] or 0
   for port = 1, node.kind == "union" and 2 or 1 do burst = burst + burst_of(graph.nodes[node.inputs[port]]) end
   return burst
 end
@@ -97,7 +97,7 @@ end
 ---@param clock weir.Clock
 ---@return weir.Stream
 function merge.add(left, right, node, clock)
-  node.can_spill = not node.max_rows
+  node.can_spill, node.holds_rows = not node.max_rows, true
   node.waits, node.max_rows = clock.kind ~= "none", node.max_rows or DEFAULT_MAX_ROWS
   node.pacing = {
     waits_for_ties = node.kind == "asof" or node.waits and waits_for_ties(left, right),

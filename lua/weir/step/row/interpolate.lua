@@ -117,6 +117,7 @@ return function(input, given)
   node.previous = node.previous and previous_rows(input, node.previous, methods)
   settle_max_rows(input, node)
   node.kind, node.fields, node.waits = "interpolate", output_fields(input, methods), true
+  node.identity, node.holds_rows = { node.every, node.offset or 0, #(node.previous or {}) }, true
   node.time_field, node.unit = input.clock.field, input.clock.unit
   node.summary = ("every %s, across gaps of up to %s"):format(given.every, given.gap)
   return stream.add({ input }, node, check.merge(input.clock, { is_interpolated = true, is_windowed = false }))

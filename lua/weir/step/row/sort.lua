@@ -41,6 +41,11 @@ return function(input, given)
     limit = options.limit,
     max_rows = options.max_rows,
     is_per_window = is_per_window,
+    -- With a limit, the rows that another order or a higher limit would want are gone.
+    identity = { is_per_window, options.limit and { options.limit, options.by } },
+    holds_rows = true,
+    only_at_end = not is_per_window,
+    burst = is_per_window and (options.limit or options.max_rows) or 0,
     waits = is_per_window,
     summary = (options.limit and "first " .. options.limit or "all") .. (is_per_window and " of each window" or ""),
   }, is_per_window and input.clock or NO_CLOCK)

@@ -1,0 +1,75 @@
+-- The signatures by which a checkpoint in format 1 knows its steps. Each was the text of a step's kind, of all its options
+-- and of its input fields, as weir 0.1 declared them. Nothing here may change, or those checkpoints find no heirs.
+local identity = require "weir.identity"
+
+local format_1 = {}
+
+local JOIN = { "how", "key", "left_on", "right_on", "right_fields" }
+
+-- The options of each kind of step, apart from `kind` and `fields`. Windows have a list of their own.
+local OPTIONS = {
+  asof = { "expire", table.unpack(JOIN) },
+  derive = { "field" },
+  each = {},
+  every = { "period" },
+  filter = {},
+  interpolate = { "every", "offset", "gap", "fills", "previous", "only", "by", "time_field", "unit" },
+  interval_join = { "low", "high", table.unpack(JOIN) },
+  live_join = JOIN,
+  live_table = { "by", "key", "expire" },
+  number = {},
+  rejects = { "is_apart" },
+  scan = { "state", "initial", "by", "expire", "evict" },
+  select = { "from" },
+  slice = { "first", "last" },
+  sort = { "by", "limit", "is_per_window" },
+  table_join = JOIN,
+  throttle = { "every", "by", "expire", "evict" },
+  union = {},
+}
+
+---@param nodes weir.Node[]
+---@param id integer
+---@return string name
+local function first_source(nodes, id)
+  local origin = nodes[id].origins[1]
+  return origin and nodes[origin].name or ""
+end
+
+---@param node weir.Node
+---@param nodes weir.Node[]
+---@return table? essence nil for a step that weir 0.1 did not have
+local function essence(node, nodes)
+  if node.kind == "source" then
+    return not node.clock_by and { node.kind, node.name, node.fields, node.time, node.has_arrival_time, node.sequence } or nil
+  end
+  local input_fields = {}
+  for port, input in ipairs(node.inputs) do input_fields[port] = nodes[input].fields end
+  if node.kind == "sink" then return { node.kind, node.name, input_fields, node.encoder and node.encoder.format } end
+  local has_list, window_options = pcall(require, "weir.step.window.format_1")
+  local kept = node.agg and has_list and window_options(node, input_fields[1]) or OPTIONS[node.kind] and {}
+  if node.agg and not has_list then
+    kept = require("weir.check").merge(node)
+    for name in ("max_keys max_rows id inputs where summary name method origins follows_rejects waits time_kind key_fields is_in_time_order"):gmatch "%S+" do
+      kept[name] = nil
+    end
+  end
+  if not kept then return nil end
+  for _, name in ipairs(not node.agg and OPTIONS[node.kind] or {}) do kept[name] = node[name] end
+  kept.kind, kept.fields, kept.input_fields = kept.kind or node.kind, kept.fields or node.fields, input_fields
+  if #node.inputs == 2 then
+    kept.is_left_first = first_source(nodes, node.inputs[1]) < first_source(nodes, node.inputs[2])
+  end
+  return kept
+end
+
+---Sets `format_1_signature` and `format_1_place`.
+---@param node weir.Node
+---@param nodes weir.Node[]
+---@param place table[] the names of the sources above it, and those of the sinks below
+function format_1.sign(node, nodes, place)
+  local kept = essence(node, nodes)
+  if kept then node.format_1_signature, node.format_1_place = identity.canonical(kept), identity.canonical(place) end
+end
+
+return format_1

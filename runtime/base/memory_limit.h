@@ -1,0 +1,15 @@
+// How much memory this process may still take.
+#ifndef WEIR_BASE_MEMORY_LIMIT_H
+#define WEIR_BASE_MEMORY_LIMIT_H
+
+#include "base/bytes.h"
+
+typedef struct MemoryRoom {
+  uint64_t bytes;   // UINT64_MAX if the kernel does not say
+  bool is_cgroups;  // a control group's limit decides it, rather than the machine's memory
+} MemoryRoom;
+
+// What the machine can give without swapping, or what the tightest control group above the process allows.
+MemoryRoom memory_room(void);
+
+#endif

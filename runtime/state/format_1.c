@@ -1,0 +1,56 @@
+#include "state/format_1.h"
+
+enum { MAX_METERS = 8, RECORD_MIN_BYTES = 9 * sizeof(Word) };
+
+// The reasons for rejects that there were, in their order.
+static const Reason REASONS[] = {REASON_MALFORMED, REASON_MISSING, REASON_TYPE,       REASON_RANGE,
+                                 REASON_LATE,      REASON_FUTURE,  REASON_MAX_KEYS,   REASON_MAX_ROWS,
+                                 REASON_DUPLICATE, REASON_ERROR,   REASON_UNDELIVERED};
+
+// Each of a record's three bounds, as the gauges that it bounded.
+static const char *const GAUGES[][3] = {{"keys"}, {"rows", "left_rows", "right_rows"}, {"buffer"}};
+
+// What each gauge showed was not saved. It was at most the bound, and at most all that the step held.
+static void read_record(SnapshotRecord *record, Archive *archive) {
+  uint64_t bounds[COUNT_OF(GAUGES)] = {0};
+  archive_u64(archive, &record->traits[TRAIT_SIGNATURE]);
+  archive_u64(archive, &record->traits[TRAIT_SOURCES]);
+  archive_bytes(archive, &record->name);
+  for (size_t i = 0; i < COUNT_OF(bounds); i++) archive_u64(archive, &bounds[i]);
+  archive_bool(archive, &record->has_state);
+  archive_u64(archive, &record->held);
+  for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+    for (const char *const *name = GAUGES[i]; name < GAUGES[i] + COUNT_OF(GAUGES[i]) && *name; name++) {
+      record->gauges[record->gauge_count++] =
+          (SavedGauge){bytes_of(*name), bounds[i] < record->held ? bounds[i] : record->held};
+    }
+  }
+  Bytes body = {0};
+  archive_bytes(archive, &body);
+  record->body = *archive;
+  record->body.data = (char *)body.data;
+  record->body.at = 0;
+  record->body.end = body.size;
+}
+
+bool format_1_read(Snapshot *snapshot) {
+  ArchiveIndex *index = &snapshot->mapped.index;
+  Archive archive = {
+      .data = (char *)index->body.data, .end = index->body.size, .loading = true, .is_format_1 = true, .index = index};
+  archive_bytes(&archive, &snapshot->tables);
+  archive_i64(&archive, &snapshot->format_1_clock);
+  for (size_t i = 0; i < COUNT_OF(REASONS); i++) archive_u64(&archive, &snapshot->reject_counts[REASONS[i]]);
+  size_t count = archive_count(&archive, 0, index->body.size / RECORD_MIN_BYTES);
+  snapshot->records = archive_scratch(&archive, count, sizeof(SnapshotRecord));
+  while (snapshot->count < count && !archive.failed) read_record(&snapshot->records[snapshot->count++], &archive);
+  return archive_require(&archive, !archive_has_more(&archive));
+}
+
+// Gauges had a place among the counters, and a count of 0.
+void format_1_load_counters(Step *step, Archive *archive) {
+  for (size_t i = 0, count = archive_count(archive, 0, MAX_METERS); i < count; i++) {
+    uint64_t value = 0;
+    archive_u64(archive, &value);
+    if (i < step->meter_count && !step->meters[i].used) step->meters[i].count = value;
+  }
+}
