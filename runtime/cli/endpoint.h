@@ -36,7 +36,7 @@ enum {
 
 #define ENDPOINT_KINDS_HELP                                                              \
   "An ENDPOINT is tcp://HOST:PORT or ipc://PATH for ZeroMQ, mqtt://HOST[:PORT]/TOPIC,\n" \
-  "mqtts://HOST[:PORT]/TOPIC, or kafka://HOST:PORT/TOPIC.\n"
+  "mqtts://HOST[:PORT]/TOPIC, kafka://HOST:PORT/TOPIC, udp://HOST:PORT, or serial://PATH.\n"
 
 #define ENDPOINT_OPTIONS_HELP                                                       \
   "  --with OPTIONS      other options of the connector, as a script writes them\n" \
@@ -52,6 +52,7 @@ typedef struct EndpointCall {
   size_t operand_count;
   const char *attachment;  // "bind", "connect" or NULL
   const char *with;
+  const char *format;  // of the messages that are sent; NULL for the connector's usual one
   bool is_pipeline;
   Plan topics[MOST_TOPICS];
   size_t topic_count;

@@ -89,6 +89,10 @@ void metrics_publish(Metrics *metrics, size_t lua_bytes, bool is_waiting) {
   if (metrics && metrics->sheet) sheet_update(metrics->sheet, lua_bytes, is_waiting);
 }
 
+void metrics_publish_storage(Metrics *metrics, StorageFigures storage) {
+  if (metrics && metrics->sheet) sheet_update_storage(metrics->sheet, storage);
+}
+
 void metrics_close(Metrics *metrics) {
   if (!metrics) return;
   metrics_server_stop(metrics->server);

@@ -25,6 +25,15 @@ void metrics_show(Metrics *metrics, const Engine *engine, uint64_t memory);
 // Brings the figures up to date. Call it before every wait; it takes no lock and no memory.
 void metrics_publish(Metrics *metrics, size_t lua_bytes, bool is_waiting);
 
+// What a run keeps in its state directory.
+typedef struct StorageFigures {
+  uint64_t journal_bytes, journal_limit;  // the limit is 0 without a journal
+  int64_t checkpoint_at;  // when the last was written or loaded, on the steady clock; 0 if there is none
+} StorageFigures;
+
+// The same for a run with a state directory.
+void metrics_publish_storage(Metrics *metrics, StorageFigures storage);
+
 void metrics_close(Metrics *metrics);
 
 #endif

@@ -9,6 +9,9 @@ typedef struct StepFigures {
   const Step *step;
   bool has_real_time, has_int_time;
   bool is_live;  // so its watermark can be held against the clock
+  const Channel *channel;  // of a source or a sink; only the updating thread looks into it
+  bool has_peer;
+  Figure is_connected, connections, spool_bytes, spool_limit;
   Figure rows_in, rows_out, rejected, watermark, meters[STEP_MAX_METERS];
 } StepFigures;
 
@@ -16,6 +19,7 @@ struct Sheet {
   const Engine *engine;
   uint64_t memory;
   int64_t started_at;
+  Figure journal_bytes, journal_limit, checkpoint_at;
   Figure lua_bytes, is_waiting, rejects[REASON_COUNT];
   StepFigures steps[];
 };
@@ -23,7 +27,7 @@ struct Sheet {
 static inline void put(Figure *figure, uint64_t value) { atomic_store_explicit(figure, value, memory_order_relaxed); }
 static inline uint64_t get(const Figure *figure) { return atomic_load_explicit(figure, memory_order_relaxed); }
 
-// Every step follows its inputs, so theirs is known.
+// A step has the kind of time of its first input, which comes before it in the list.
 static void learn_time(const Sheet *sheet, StepFigures *figures) {
   const Step *step = figures->step;
   if (step->kind == &source_step) {
@@ -40,6 +44,15 @@ static void learn_time(const Sheet *sheet, StepFigures *figures) {
   }
 }
 
+static void learn_channel(const Engine *engine, StepFigures *figures) {
+  const Step *step = figures->step;
+  bool has_channel = step->kind == &source_step || step->kind == &sink_step;
+  const Channel *channel = has_channel ? engine_channel(engine, step->plan, "channel") : NULL;
+  figures->channel = channel;
+  figures->has_peer =
+      channel && ((channel->inlet && channel->inlet->contact) || (channel->outlet && channel->outlet->contact));
+}
+
 Sheet *sheet_create(const Engine *engine, uint64_t memory, int64_t started_at) {
   Sheet *sheet = calloc(1, sizeof *sheet + engine->step_count * sizeof(StepFigures));
   if (!sheet) return NULL;
@@ -49,13 +62,25 @@ Sheet *sheet_create(const Engine *engine, uint64_t memory, int64_t started_at) {
   for (size_t i = 0; i < engine->step_count; i++) {
     sheet->steps[i].step = engine->steps[i];
     learn_time(sheet, &sheet->steps[i]);
+    learn_channel(engine, &sheet->steps[i]);
   }
   sheet_update(sheet, 0, false);
   return sheet;
 }
 
+static void update_contact(StepFigures *figures) {
+  const Channel *channel = figures->channel;
+  Contact contact = {0};
+  if (channel->is_open) {
+    contact = channel->inlet ? channel->inlet->contact(channel->inlet) : channel->outlet->contact(channel->outlet);
+  }
+  put(&figures->is_connected, contact.is_up);
+  put(&figures->connections, contact.connections);
+}
+
 static void update_step(StepFigures *figures) {
   const Step *step = figures->step;
+  if (figures->has_peer) update_contact(figures);
   put(&figures->rows_in, step->rows_in);
   put(&figures->rows_out, step->rows_out);
   put(&figures->rejected, step->rejected);
@@ -70,6 +95,12 @@ void sheet_update(Sheet *sheet, size_t lua_bytes, bool is_waiting) {
   for (size_t i = 0; i < REASON_COUNT; i++) put(&sheet->rejects[i], sheet->engine->rejects.counts[i]);
   put(&sheet->lua_bytes, lua_bytes);
   put(&sheet->is_waiting, is_waiting);
+}
+
+void sheet_update_storage(Sheet *sheet, StorageFigures storage) {
+  put(&sheet->journal_bytes, storage.journal_bytes);
+  put(&sheet->journal_limit, storage.journal_limit);
+  put(&sheet->checkpoint_at, (uint64_t)storage.checkpoint_at);
 }
 
 // As text ------------------------------------------------------------------------------------------------------------
@@ -97,7 +128,7 @@ static void write_count(const Samples *samples, const char *label, const char *t
   fprintf(samples->page, "%" PRIu64 "\n", count);
 }
 
-// Not by %f, which would follow the locale of a host program.
+// %f would write a decimal comma in a host program that has set such a locale.
 static void write_seconds(FILE *page, int64_t time) {
   int64_t milliseconds = llabs(time / MILLISECOND);
   fprintf(page, "%s%" PRId64 ".%03d\n", time < 0 ? "-" : "", milliseconds / 1000, (int)(milliseconds % 1000));
@@ -138,7 +169,23 @@ static void write_bounds(const Samples *samples) {
   }
 }
 
-// Begins the sample if it `applies` and the watermark stands anywhere.
+static void write_connected(const Samples *samples) {
+  if (samples->figures->has_peer) write_count(samples, NULL, NULL, get(&samples->figures->is_connected));
+}
+
+static void write_connections(const Samples *samples) {
+  if (samples->figures->has_peer) write_count(samples, NULL, NULL, get(&samples->figures->connections));
+}
+
+static void write_spool(const Samples *samples) {
+  if (get(&samples->figures->spool_limit)) write_count(samples, NULL, NULL, get(&samples->figures->spool_bytes));
+}
+
+static void write_spool_limit(const Samples *samples) {
+  if (get(&samples->figures->spool_limit)) write_count(samples, NULL, NULL, get(&samples->figures->spool_limit));
+}
+
+// Begins the sample if it `applies` and the step has a watermark, which it lacks before its first row and at the end.
 static bool begin_watermark(const Samples *samples, bool applies, int64_t *watermark) {
   *watermark = (int64_t)get(&samples->figures->watermark);
   if (!applies || *watermark == TIME_MIN || *watermark == TIME_MAX) return false;
@@ -178,6 +225,11 @@ static const struct StepMetric {
     {"weir_step_watermark_seconds", "The step's watermark, since 1970.", write_watermark},
     {"weir_step_watermark_lag_seconds", "How far a live step's watermark is behind the clock.", write_lag},
     {"weir_step_watermark_position", "The step's watermark, where time is an int.", write_position},
+    {"weir_step_connected", "1 while a source or sink reaches its peer.", write_connected},
+    {"weir_step_connections_total", "Times that a source or sink has connected, or started its program.",
+     write_connections},
+    {"weir_step_spool_bytes", "Messages that wait in a sink's spool.", write_spool},
+    {"weir_step_spool_limit_bytes", "The size of a sink's spool.", write_spool_limit},
 };
 
 static void write_heading(FILE *page, const char *name, const char *help) {
@@ -187,6 +239,18 @@ static void write_heading(FILE *page, const char *name, const char *help) {
 static void write_gauge(FILE *page, const char *name, const char *help, uint64_t value) {
   write_heading(page, name, help);
   fprintf(page, "%s %" PRIu64 "\n", name, value);
+}
+
+static void write_storage(const Sheet *sheet, FILE *page) {
+  if (get(&sheet->journal_limit)) {
+    write_gauge(page, "weir_journal_bytes", "The size of the journal.", get(&sheet->journal_bytes));
+    write_gauge(page, "weir_journal_limit_bytes", "The most that the journal may take.", get(&sheet->journal_limit));
+  }
+  int64_t checkpoint_at = (int64_t)get(&sheet->checkpoint_at);
+  if (!checkpoint_at) return;
+  write_heading(page, "weir_checkpoint_age_seconds", "Time since the last checkpoint was written or loaded.");
+  fputs("weir_checkpoint_age_seconds ", page);
+  write_seconds(page, clock_steady() - checkpoint_at);
 }
 
 static void write_run(const Sheet *sheet, FILE *page) {
@@ -207,6 +271,7 @@ static void write_run(const Sheet *sheet, FILE *page) {
 
 void sheet_write(const Sheet *sheet, FILE *page) {
   write_run(sheet, page);
+  write_storage(sheet, page);
   for (const struct StepMetric *metric = STEP_METRICS; metric < STEP_METRICS + COUNT_OF(STEP_METRICS); metric++) {
     write_heading(page, metric->name, metric->help);
     for (size_t i = 0; i < sheet->engine->step_count; i++) {

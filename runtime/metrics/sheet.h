@@ -1,11 +1,11 @@
-// Copies of an engine's figures, which one thread updates while another writes them as Prometheus text. Each figure is
-// whole, but two of them may be from different updates. Of the engine itself, the reader sees only what never changes.
+// Copies of an engine's figures. The loop updates them while the server's thread writes them as Prometheus text. Each
+// is atomic, but two may come from different updates. The server reads only those parts of the engine that never change.
 #ifndef WEIR_METRICS_SHEET_H
 #define WEIR_METRICS_SHEET_H
 
 #include <stdio.h>
 
-#include "engine/engine.h"
+#include "metrics/metrics.h"
 
 typedef struct Sheet Sheet;
 
@@ -13,6 +13,7 @@ typedef struct Sheet Sheet;
 Sheet *sheet_create(const Engine *engine, uint64_t memory, int64_t started_at);
 
 void sheet_update(Sheet *sheet, size_t lua_bytes, bool is_waiting);
+void sheet_update_storage(Sheet *sheet, StorageFigures storage);
 void sheet_write(const Sheet *sheet, FILE *page);
 
 #endif

@@ -1,5 +1,6 @@
 local helpers = require "spec.tools.helpers"
 local support = require "spec.support"
+local web = require "spec.connector.web"
 
 local SCRIPT = [[
   weir.source(%q, { from = weir.stdin(), fields = { ts = "time(s)", k = "int" }, time = "ts", lateness = "0s",
@@ -90,6 +91,17 @@ sys.stdin.read()]], tostring(port)):wait_for "stuck"
       :sink("out", { to = weir.zmq.push { bind = %q } })]]):format(support.endpoint()),
       { args = { "--metrics", address } })
     assert.contains(await_page(run, address, "\nweir_waiting 1"), 'weir_step_rows_in_total{step="out"} 1')
+  end)
+
+  it("shows whether each connector reaches its peer, as does weir top", function()
+    local address, port = "127.0.0.1:" .. support.port(), support.port()
+    local run = support.start(([[weir.source("s", { from = weir.stdin(), fields = { n = "int" } })
+      :sink("out", { to = weir.http { url = "http://127.0.0.1:%d" } })]]):format(port),
+      { stdin = true, args = { "--metrics", address }, env = { no_proxy = "*" } }):write { { n = 1 } }
+    assert.not_contains(await_page(run, address, 'weir_step_connected{step="out"} 0\n'), 'connected{step="s"}')
+    assert.matches("PEER.*down", support.weir { "top", address, "--every", "100ms" }.stdout)
+    web.serve(port)
+    assert.contains(await_page(run, address, 'weir_step_connected{step="out"} 1\n'), 'connections_total{step="out"} 1\n')
   end)
 
   it("follows a reload, and keeps its counts", function()

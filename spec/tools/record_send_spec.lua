@@ -180,7 +180,7 @@ describe("weir send", function()
       ["--rate takes"] = { "a.csv", endpoint, "--rate", "0" },
       ["takes a file, then an endpoint"] = { endpoint, "a.csv" },
       ["MQTT needs a topic"] = { "a.csv", "mqtt://127.0.0.1:" .. support.port() },
-      ["is no kind of endpoint"] = { "a.csv", "udp://127.0.0.1:1" },
+      ["is no kind of endpoint"] = { "a.csv", "ftp://127.0.0.1:1" },
       ["--with takes options"] = { "a.csv", endpoint, "--with", "os.exit(0)" },
     } do
       local send = support.weir({ "send", table.unpack(arguments) }, { files = { ["a.csv"] = "v\n1\n" } })

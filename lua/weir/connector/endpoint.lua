@@ -38,9 +38,28 @@ local function of_kafka(text, _, flags)
   return kafka, { name = "weir.kafka", options = check.merge({ brokers = brokers, topic = topic }, flags) }
 end
 
-local SCHEMES = { tcp = of_zeromq, ipc = of_zeromq, mqtt = of_mqtt, mqtts = of_mqtt, kafka = of_kafka }
+---A reader binds, and a writer sends to that address.
+local function of_udp(text, direction, flags)
+  local options = check.merge({ [direction == "in" and "bind" or "connect"] = text:match "://(.*)" }, flags)
+  return require "weir.connector.udp", { name = "weir.udp", options = options }
+end
 
----@param text string tcp://, ipc://, mqtt://HOST/TOPIC, mqtts://, kafka://BROKERS/TOPIC, a path, or "-"
+local function of_serial(text, _, flags)
+  local options = check.merge({ path = text:match "://(.*)" }, flags)
+  return require "weir.connector.serial", { name = "weir.serial", options = options }
+end
+
+local function of_http(text, direction, flags)
+  if direction == "in" then mistake.raise "weir only sends to HTTP; to read a page, pipe curl into - (stdin)" end
+  return require "weir.connector.http", { name = "weir.http", options = check.merge({ url = text }, flags) }
+end
+
+local SCHEMES = {
+  tcp = of_zeromq, ipc = of_zeromq, mqtt = of_mqtt, mqtts = of_mqtt, kafka = of_kafka, udp = of_udp, serial = of_serial,
+  http = of_http, https = of_http,
+}
+
+---@param text string a URL with one of those schemes, a path, or "-"
 ---@param direction "in"|"out"
 ---@param flags table? options of that connector; for ZeroMQ also `type` ("sub" and so on) and `bind` (true or false)
 ---@return weir.Connector
@@ -50,5 +69,6 @@ return function(text, direction, flags)
   if not scheme then return file.of_path(text, direction) end
   local parse = SCHEMES[scheme] or mistake.unknown("kind of endpoint", scheme, mistake.names(SCHEMES))
   local constructor, call = parse(text, direction, flags or {})
-  return constructor(call.options), call
+  local made = constructor(call.options)
+  return direction == "in" and made.as_source or made, call
 end

@@ -11,16 +11,21 @@ local mistake = require "weir.mistake"
 ---@field is_pipeline boolean PULL or PUSH
 ---@field topics string[]
 ---@field subscribers integer 0 if not given
+---@field format string? of the messages that are sent
 
 ---@class weir.Endpoint
 ---@field request weir.EndpointRequest
 ---@field connector weir.Connector
 ---@field call weir.ConnectorCall? nil for a path
----@field kind "zeromq"|"mqtt"|"kafka"|"file"
+---@field kind "zeromq"|"mqtt"|"kafka"|"udp"|"serial"|"http"|"file"
 local Endpoint = {}
 Endpoint.__index = Endpoint
 
-local KINDS = { tcp = "zeromq", ipc = "zeromq", mqtt = "mqtt", mqtts = "mqtt", kafka = "kafka" }
+local KINDS = {
+  tcp = "zeromq", ipc = "zeromq", mqtt = "mqtt", mqtts = "mqtt", kafka = "kafka", udp = "udp", serial = "serial",
+  http = "http", https = "http",
+}
+local HAS_NO_TOPICS = { udp = true, serial = true, http = true }
 
 ---The message shows none of the text, which may hold a secret.
 ---@param text string?
@@ -42,6 +47,7 @@ local function refuse_misplaced(request, kind)
   if request.is_pipeline and request.subscribers > 0 then error("--subscribers is for PUB, not --push", 0) end
   if kind == "file" and (has_topics or request.with) then error("--topic and --with are for sockets and brokers", 0) end
   if has_topics and kind == "kafka" then error("a Kafka topic is part of the endpoint, not a --topic", 0) end
+  if has_topics and HAS_NO_TOPICS[kind] then error("--topic is for ZeroMQ and MQTT", 0) end
   if has_topics and request.is_input and request.is_pipeline then error("--topic is for SUB, not --pull", 0) end
 end
 
@@ -86,9 +92,12 @@ function Endpoint:channel()
   local made, is_input = self.connector, self.request.is_input
   local has_own_topic = self.kind == "kafka" or self.kind == "mqtt" and assert(self.call).options.topic ~= nil
   if not is_input and has_own_topic then without_place(made.check_sink, {}) end
+  local format = self.request.format or made.default_format
+  if not is_input and self.kind == "serial" then without_place(made.check_sink, { format = format }) end
+  local for_sink = not is_input and made.plan_for_sink and made.plan_for_sink({ format = format }, {}) or {}
   return {
-    connector = check.merge(made.plan, { subscriptions = is_input and (made.topic or { "" }) or nil }),
-    text = made.text, is_input = is_input, is_file = made.is_file, is_live = made.is_live,
+    connector = check.merge(made.plan, for_sink, { subscriptions = is_input and (made.topic or { "" }) or nil }),
+    text = made.text, is_input = is_input, is_stream = made.is_stream, is_live = made.is_live, format = format,
     has_own_topic = has_own_topic, needs_topics = self.kind == "mqtt" and not has_own_topic,
   }
 end

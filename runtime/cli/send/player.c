@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-// After a longer delay it goes on at its pace, rather than catch up in a burst.
+// If a peer holds it up for longer than this, it goes on at its usual pace instead of catching up in a burst.
 #define MOST_CATCHING_UP SECOND
 #define NOTICE_AFTER SECOND
 
@@ -64,6 +64,14 @@ static Delivery deliver(Player *player, const Message *message, Fault *fault) {
   }
 }
 
+static void note_refusal(void *context, Bytes topic, Bytes payload, const Fault *fault) {
+  Player *player = context;
+  player->refused_later++;
+  tap_refuse(&player->tap, fault);
+}
+
+void player_begin(Player *player) { player->output->outlet->refusals = (Refusals){note_refusal, player}; }
+
 void player_play(Player *player, const Message *message) {
   const SendCall *call = player->call;
   if (player->sent && (call->rate || call->speed) && !keep_pace(player, message)) return;
@@ -84,7 +92,7 @@ void player_finish(Player *player) {
   Station *station = player->tap.station;
   uint64_t undelivered = channel_drain(player->output, !station->context.has_failed);
   if (station->context.has_failed && !player->sent) return;
-  tap_report(&player->tap, "sent", player->sent);
+  tap_report(&player->tap, "sent", player->sent - player->refused_later);
   if (player->unheard) {
     console_say(&station->around.console, "%" PRIu64 " of them had no subscriber", player->unheard);
   }

@@ -25,7 +25,7 @@ static const char *apply(void *context, int option) {
       call->time_field = optarg;
       return NULL;
     case OPTION_FORMAT:
-      call->format = optarg;
+      call->shared.format = optarg;
       return strcmp(optarg, "msgpack") == 0 || strcmp(optarg, "json") == 0 ? NULL : "--format is msgpack or json";
     default:
       return endpoint_call_apply(&call->shared, option);
@@ -41,30 +41,32 @@ static const char *check_together(const SendCall *call) {
 }
 
 static bool check_ends(const SendCall *call, const Channel *input, const Channel *output, Fault *fault) {
-  if (plan_flag(input->plan, "is_live") || output->is_file) {
+  if (plan_flag(input->plan, "is_live") || !plan_flag(output->plan, "is_live")) {
     return fault_set(fault, REASON_ERROR, "`weir send` takes a file, then an endpoint such as tcp://127.0.0.1:5556");
   }
-  if (input->is_file && plan_flag(output->plan, "needs_topics")) {
+  if (input->is_stream && plan_flag(output->plan, "needs_topics")) {
     return fault_set(fault, REASON_ERROR, "MQTT needs a topic, as in mqtt://HOST/TOPIC");
   }
-  return input->is_file || !(call->format || call->time_field) ||
+  return input->is_stream || !(call->shared.format || call->time_field) ||
          fault_set(fault, REASON_ERROR, "a recording is sent as it is, and takes no --format or --time");
 }
 
 // Returns whether any message was left out.
-static bool send_from(Station *station, const SendCall *call) {
+static bool send_from(Station *station, SendCall *call) {
   Channel *input = station_add(station, call->shared.operands[0], true, NULL);
   Channel *output = station_add(station, call->shared.operands[1], false, &call->shared);
   Fault fault;
   if (!output) return false;
   if (!check_ends(call, input, output, &fault)) return station_misuse(station, &fault);
   if (!station_open(station, input) || !station_open(station, output)) return false;
+  call->format = plan_text(output->plan, "format");
   Player player = {.call = call,
                    .tap = tap_on(station, input, &call->shared),
                    .output = output,
                    .has_own_topic = plan_flag(output->plan, "has_own_topic")};
+  player_begin(&player);
   player.tap.deadline = TIME_MAX;  // --for starts with the first message
-  if (input->is_file) {
+  if (input->is_stream) {
     player_play_records(&player);
   } else {
     for (Message message; tap_next(&player.tap, &message);) player_play(&player, &message);
@@ -85,7 +87,7 @@ static int run(const Command *self, int argc, char **argv) {
 
 const Command send_command = {
     .name = "send",
-    .summary = "play a file or a recording to a socket or a broker",
+    .summary = "play a file or a recording to a socket, a broker or a server",
     .run = run,
     .help =
         "usage: weir send FILE ENDPOINT [OPTION...]\n"
@@ -93,11 +95,12 @@ const Command send_command = {
         "Sends each record of a JSON, CSV or msgpack file as one message, or a recording's messages as\n"
         "they came. It waits for a subscriber, and for a slow one, so none is lost. FILE may be - for stdin.\n"
         "\n" ENDPOINT_KINDS_HELP
+        "An http:// or https:// URL gets one request for each message.\n"
         "\n"
         "  --rate N            N messages a second; by default, as fast as they are taken\n"
         "  --speed FACTOR      at the file's own pace, times FACTOR\n"
         "  --time FIELD        the field that gives that pace, if not the one that `weir peek` picks\n"
-        "  --format FORMAT     send records as msgpack (the default) or json\n"
+        "  --format FORMAT     msgpack or json; the default is json for UDP, serial and HTTP, else msgpack\n"
         "  --topic TOPIC       send with this topic\n"
         "  --count N           end after N messages\n"
         "  --for TIME          end after this long\n"

@@ -45,14 +45,14 @@ static bool take_over(OutputFile *self, int opened) {
   return dup3(opened, self->descriptor, O_CLOEXEC) >= 0 && close(opened) == 0;
 }
 
-// Closes `opened` if it fails.
+// If it fails, it closes a file that was opened by name.
 static bool adopt(OutputFile *self, const char *name, int opened, Fault *fault) {
   if (opened < 0) return fault_from_errno(fault, "write", name);
   struct stat file;
   if (!(fstat(opened, &file) == 0 || fault_from_errno(fault, "write", name)) ||
       !require_unused(self, name, &file, fault) ||
       !(take_over(self, opened) || fault_from_errno(fault, "write", name))) {
-    close(opened);
+    if (self->path) close(opened);
     return false;
   }
   release_claim(self);
@@ -76,7 +76,7 @@ bool output_open(OutputFile *self, const char *path, Fault *fault) {
 }
 
 bool output_open_stdout(OutputFile *self, Fault *fault) {
-  return adopt(self, "stdout", fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1), fault);
+  return adopt(self, "stdout", STDOUT_FILENO, fault);
 }
 
 // Whoever redirected a standard stream has chosen whether it is emptied, also if it is named as /dev/stdout.
@@ -107,7 +107,7 @@ void output_close(Outlet *outlet) {
   release_claim(self);
   replace_new_folder(self, -1);
   header_free(&self->header);
-  if (self->descriptor >= 0) close(self->descriptor);
+  if (self->path && self->descriptor >= 0) close(self->descriptor);
   self->descriptor = -1;
 }
 

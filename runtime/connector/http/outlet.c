@@ -46,6 +46,7 @@ static size_t window_after(const HttpOutlet *self, int64_t request_time) {
 }
 
 static void note_trouble(HttpOutlet *self, const Answer *answer) {
+  if (self->contact.is_up) inbox_post(&self->inbox, NEWS_ANY);
   self->contact.is_up = false;
   backoff_fail(&self->backoff, LONGEST_DELAY);
   int64_t now = clock_steady();
@@ -59,7 +60,10 @@ static void note_trouble(HttpOutlet *self, const Answer *answer) {
 }
 
 static void note_answer(HttpOutlet *self, const Answer *answer) {
-  self->contact.connections += !self->contact.is_up;
+  if (!self->contact.is_up || !self->contact.connections) {
+    self->contact.connections++;
+    inbox_post(&self->inbox, NEWS_ANY);  // so that the loop brings the metrics up to date
+  }
   self->contact.is_up = true;
   self->backoff = (Backoff){0};
   if (answer->verdict == VERDICT_REFUSED) {

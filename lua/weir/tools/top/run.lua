@@ -1,4 +1,4 @@
--- A run as its metrics show it. runtime/engine/metrics_sheet.c writes what this reads.
+-- A run as its metrics show it. runtime/metrics/sheet.c writes what this reads.
 local run = {}
 
 ---@class weir.StepView
@@ -13,6 +13,9 @@ local run = {}
 ---@field watermark_seconds number?
 ---@field watermark_lag_seconds number?
 ---@field watermark_position number?
+---@field connected number? 1 or 0
+---@field spool_bytes number?
+---@field spool_limit_bytes number?
 
 ---@class weir.RunView
 ---@field version string
@@ -25,7 +28,7 @@ local run = {}
 ---@return table<string, string>, string
 local function read_labels(text)
   local labels = {}
-  -- With each escaped character as its number, a quote always ends a value.
+  -- Escaped characters are first replaced by their codes, so that every quote that is left ends a value.
   local numbered = text:gsub("\\(.)", function(escaped)
     return ("\\%03d"):format((escaped == "n" and "\n" or escaped):byte())
   end)

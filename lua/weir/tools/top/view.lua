@@ -43,13 +43,17 @@ local function resources_of(step)
   return names, names[1] and math.min(part(names[1]), 1) or 0
 end
 
+---@param part number of some room that is used
+---@return string
+local function style_of(part) return part >= 0.9 and "bad" or part >= 0.7 and "warning" or "good" end
+
 ---@param step weir.StepView
 ---@param has_utf8 boolean
 ---@return weir.Cell percent, weir.Cell gauge, weir.Cell figures
 local function use_cells(step, has_utf8)
   local names, part = resources_of(step)
   if #names == 0 then return { "" }, { "" }, { "" } end
-  local style, filled = part >= 0.9 and "bad" or part >= 0.7 and "warning" or "good", math.ceil(part * GAUGE_WIDTH)
+  local style, filled = style_of(part), math.ceil(part * GAUGE_WIDTH)
   for i, name in ipairs(names) do
     names[i] = ("%s %s/%s"):format(literal.visible(name), amount.count(step.used[name]), amount.count(step.bound[name]))
   end
@@ -77,6 +81,25 @@ local function events_cell(step)
   return { table.concat(parts, " "), "warning" }
 end
 
+---@param bytes number?
+---@return string
+local function size_text(bytes) return native.size_text(math.tointeger(bytes) or 0) end
+
+---@param step weir.StepView
+---@return weir.Cell
+local function link_cell(step)
+  if not step.connected then return { "" } end
+  return step.connected == 1 and { "up", "good" } or { "down", "bad" }
+end
+
+---@param step weir.StepView
+---@return weir.Cell
+local function spool_cell(step)
+  if not step.spool_bytes or not step.spool_limit_bytes then return { "" } end
+  local part = step.spool_bytes / step.spool_limit_bytes
+  return { ("%s %d%%"):format(size_text(step.spool_bytes), math.floor(100 * part)), style_of(part) }
+end
+
 ---@param top weir.Top
 ---@param step weir.StepView
 ---@param trend_length integer
@@ -89,19 +112,20 @@ local function step_cells(top, step, trend_length)
     { literal.visible(step.name) }, { literal.visible(step.kind), "dim" }, rate_cell(taken), rate_cell(given),
     { trend_length > 0 and sparkline(given or taken or {}, trend_length, top.has_utf8) or "", "accent" },
     { amount.count(rejected), rejected > 0 and "bad" or "dim" }, { lag and amount.duration(lag) or "" },
-    watermark_cell(step), percent, gauge, figures, events_cell(step),
+    watermark_cell(step), link_cell(step), spool_cell(step), percent, gauge, figures, events_cell(step),
   }
 end
 
 ---@return weir.TableColumn[]
 local function new_columns()
   local columns = {
-    { title = "STEP", rank = 1, least = 12 }, { title = "KIND", rank = 12 },
-    { title = "IN/S", rank = 6, is_right = true }, { title = "OUT/S", rank = 2, is_right = true },
-    { title = "TREND", rank = 7 }, { title = "REJECTS", rank = 3, is_right = true },
-    { title = "LAG", rank = 5, is_right = true }, { title = "WATERMARK", rank = 10 },
-    { title = "FULL", rank = 4, is_right = true }, { title = "", rank = 11 },
-    { title = "USED/BOUND", rank = 8, least = 18 }, { title = "ALSO", rank = 9, least = 14 },
+    { title = "STEP", rank = 1, least = 12 }, { title = "KIND", rank = 14 },
+    { title = "IN/S", rank = 8, is_right = true }, { title = "OUT/S", rank = 2, is_right = true },
+    { title = "TREND", rank = 9 }, { title = "REJECTS", rank = 3, is_right = true },
+    { title = "LAG", rank = 7, is_right = true }, { title = "WATERMARK", rank = 12 },
+    { title = "PEER", rank = 4 }, { title = "SPOOL", rank = 5, is_right = true },
+    { title = "FULL", rank = 6, is_right = true }, { title = "", rank = 13 },
+    { title = "USED/BOUND", rank = 10, least = 18 }, { title = "ALSO", rank = 11, least = 14 },
   }
   for _, column in ipairs(columns) do column.cells = {} end
   return columns
@@ -128,10 +152,16 @@ function view.heading(top, width)
   local cells, figures = { { "weir " .. literal.visible(top.address), "bold" } }, top.run and top.run.figures
   if top.problem then cells[#cells + 1] = { top.problem .. "; trying again", "bad" } end
   if not figures then return layout.wrap(cells, width) end
-  local function size(name) return native.size_text(math.tointeger(figures[name]) or 0) end
+  local function size(name) return size_text(figures[name]) end
   cells[#cells + 1] = { "up " .. amount.duration(math.max(top.seen_at - (figures.start_time_seconds or 0), 0)) }
   cells[#cells + 1] = { "memory " .. size "memory_bytes" }
   cells[#cells + 1] = { ("Lua %s of %s"):format(size "lua_heap_bytes", size "lua_heap_limit_bytes") }
+  if figures.journal_bytes then
+    cells[#cells + 1] = { ("journal %s of %s"):format(size "journal_bytes", size "journal_limit_bytes") }
+  end
+  if figures.checkpoint_age_seconds then
+    cells[#cells + 1] = { ("checkpoint %s ago"):format(amount.duration(figures.checkpoint_age_seconds)) }
+  end
   if top.waits > 1 and not top.problem then cells[#cells + 1] = { "held back by an output", "warning" } end
   return layout.wrap(cells, width)
 end
