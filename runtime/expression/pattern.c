@@ -2,11 +2,10 @@
 
 #include <assert.h>
 
-#include "row/text_cursor.h"
-
 typedef enum ItemKind {
   ITEM_TEXT,      // these very bytes
   ITEM_RUN,       // all the bytes of a set that are there; giving one back could never help what follows
+  ITEM_THROUGH,   // all up to a byte, and that byte: `[^/]*/`
   ITEM_GREEDY,    // as many as let the rest match
   ITEM_LAZY,      // as few as let the rest match
   ITEM_OPEN,      // a capture starts
@@ -27,7 +26,8 @@ typedef struct PatternItem {
 static bool is_in_set(const Item *item, char byte) { return item->bytes.data[(unsigned char)byte]; }
 
 static ItemKind item_kind(const Plan *plan) {
-  static const char *const names[] = {"text", "run", "greedy", "lazy", "open", "close", "frontier", "at_end"};
+  static const char *const names[] = {"text", "run",   "through",  "greedy", "lazy",
+                                      "open", "close", "frontier", "at_end"};
   size_t kind = 0;
   while (kind < COUNT_OF(names) && !plan_text_is(plan, "kind", names[kind])) kind++;
   assert(kind < ITEM_DONE);
@@ -54,12 +54,19 @@ void pattern_init(Pattern *pattern, Arena *arena, const Plan *plan) {
   assert(pattern->capture_count <= PATTERN_CAPTURES);
 }
 
+// Most runs end within eight bytes, where a call of memchr would cost more than the search.
+static inline size_t length_before(const char *at, size_t size, int byte) {
+  uint64_t marks = size >= sizeof marks ? bytes_below(load_text_word(at) ^ EACH_BYTE((uint64_t)byte), 1) : 0;
+  if (marks) return first_marked(marks);
+  const char *found = memchr(at, byte, size);
+  return found ? (size_t)(found - at) : size;
+}
+
 // How many bytes of the item's set there are at `at`, up to its most.
 static inline size_t run_length(Search *search, const Item *item, const char *at) {
   size_t most = min_size((size_t)(search->end - at), item->most), length = 0;
   if (item->only_other >= 0) {
-    const char *other = memchr(at, item->only_other, most);
-    length = other ? (size_t)(other - at) : most;
+    length = length_before(at, most, item->only_other);
   } else {
     while (length < most && is_in_set(item, at[length])) length++;
   }
@@ -109,15 +116,21 @@ static const char *match_from(Search *search, const Item *item, const char *at) 
         if (length < item->least) return NULL;
         at += length;
         break;
+      case ITEM_THROUGH:
+        length = length_before(at, (size_t)(search->end - at), item->only_other);
+        search->steps_left -= (int64_t)length;
+        if (at + length == search->end) return NULL;
+        at += length + 1;
+        break;
       case ITEM_GREEDY:
         return match_greedy(search, item, at);
       case ITEM_LAZY:
         return match_lazy(search, item, at);
       case ITEM_OPEN:
-        search->captures[item->capture].data = at;
+        search->starts[item->capture] = at;
         break;
       case ITEM_CLOSE:
-        search->captures[item->capture].size = (size_t)(at - search->captures[item->capture].data);
+        search->ends[item->capture] = at;
         break;
       case ITEM_FRONTIER:
         if (!is_frontier(search, item, at)) return NULL;
@@ -136,7 +149,8 @@ bool pattern_find(const Pattern *pattern, Search *search, const char *from) {
       at = memchr(at, pattern->first_byte, (size_t)(search->end - at));
     if (!at) return false;
     const char *end = match_from(search, pattern->items, at);
-    if (end) search->captures[0] = text_between(at, end);
+    search->starts[0] = at;
+    search->ends[0] = end;
     if (end || pattern->is_anchored || at == search->end) return end != NULL;
   }
   return false;

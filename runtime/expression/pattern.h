@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/plan.h"
+#include "row/text_cursor.h"
 
 enum { PATTERN_CAPTURES = 9 };
 
@@ -20,7 +21,8 @@ typedef struct Pattern {
 typedef struct Search {
   const char *start, *end;  // of the text
   int64_t steps_left;
-  Bytes captures[1 + PATTERN_CAPTURES];  // the whole match, and then each capture; a position is empty
+  // Of the whole match, and then of each capture. A position capture is empty.
+  const char *starts[1 + PATTERN_CAPTURES], *ends[1 + PATTERN_CAPTURES];
 } Search;
 
 void pattern_init(Pattern *pattern, Arena *arena, const Plan *plan);
@@ -32,9 +34,13 @@ static inline void search_begin(Search *search, Bytes text) {
   search->steps_left = MOST_STEPS;
 }
 
+static inline Bytes search_capture(const Search *search, size_t number) {
+  return text_between(search->starts[number], search->ends[number]);
+}
+
 static inline bool search_is_spent(const Search *search) { return search->steps_left < 0; }
 
-// Finds the first match that starts at `from` or later, and sets `captures`. `from` is at most the end of the text.
+// Finds the first match that starts at `from` or later, and sets the captures. `from` is at most the end of the text.
 bool pattern_find(const Pattern *pattern, Search *search, const char *from);
 
 #endif

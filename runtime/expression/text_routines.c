@@ -85,7 +85,7 @@ static bool match(Routine *routine, size_t row) {
   bool is_found = from && pattern_find(pattern, &search, from);
   routine->outputs[0].slots[row].integer = is_found;
   for (size_t i = 0; is_found && i <= pattern->capture_count; i++)
-    routine->outputs[1 + i].texts[row] = search.captures[i];
+    routine->outputs[1 + i].texts[row] = search_capture(&search, i);
   return !search_is_spent(&search);
 }
 
@@ -94,7 +94,7 @@ static bool find_next(const Pattern *pattern, Search *search, const char *last_e
   if (!last_end) return pattern_find(pattern, search, search->start);
   if (pattern->is_anchored || !pattern_find(pattern, search, last_end)) return false;
   // An empty match directly after another does not count.
-  bool is_new = search->captures[0].data + search->captures[0].size != last_end;
+  bool is_new = search->ends[0] != last_end;
   return is_new || (last_end < search->end && pattern_find(pattern, search, last_end + 1));
 }
 
@@ -104,8 +104,7 @@ static bool count_matches(Routine *routine, size_t row) {
   Search search;
   search_begin(&search, operand_text(routine, 0, row));
   int64_t count = 0;
-  for (const char *end = NULL; find_next(pattern, &search, end); count++)
-    end = search.captures[0].data + search.captures[0].size;
+  for (const char *end = NULL; find_next(pattern, &search, end); count++) end = search.ends[0];
   routine->outputs[0].slots[row].integer = count;
   return !search_is_spent(&search);
 }
@@ -118,12 +117,12 @@ static bool replace(Routine *routine, size_t row) {
   Search search;
   search_begin(&search, operand_text(routine, 0, row));
   while (!scratch->overflowed && find_next(&settings->pattern, &search, end)) {
-    buffer_append(scratch, text_between(end ? end : search.start, search.captures[0].data));
+    buffer_append(scratch, text_between(end ? end : search.start, search.starts[0]));
     for (size_t i = 0; i < settings->replacement->count; i++) {
       const Plan *part = &settings->replacement->items[i];
-      buffer_append(scratch, part->kind == PLAN_TEXT ? part->text : search.captures[part->integer]);
+      buffer_append(scratch, part->kind == PLAN_TEXT ? part->text : search_capture(&search, (size_t)part->integer));
     }
-    end = search.captures[0].data + search.captures[0].size;
+    end = search.ends[0];
   }
   buffer_append(scratch, text_between(end ? end : search.start, search.end));
   return output_made_text(routine, row, start) && !search_is_spent(&search);

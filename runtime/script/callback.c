@@ -142,7 +142,7 @@ static void push_argument(Call *call, lua_State *lua, size_t position) {
   } else if (argument->kind == ARGUMENT_FRAMES) {
     push_frames(lua, argument->frames.items, argument->frames.count);
   } else if (argument->kind == ARGUMENT_WINDOW) {
-    call->loan = window_view_push(lua, argument->window, &callback->tables[position]);
+    call->loan = window_view_push(lua, argument->window, &callback->tables[position], may_reuse_tables(callback));
     lua_pushvalue(lua, -1);
     lua_rawseti(lua, LUA_REGISTRYINDEX, callback->window_reference);
   } else if (argument->row) {

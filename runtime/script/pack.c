@@ -50,9 +50,9 @@ static void append_head(Buffer *out, TokenKind kind, size_t count) {
   buffer_append(out, text_between(head, packed_write_head(head, kind, count)));
 }
 
-static bool pack_scalar(Packing *packing, int index) {
+// `value` is that of the Lua value at `index`.
+static inline bool pack_scalar(Packing *packing, int index, Value value) {
   Buffer *out = packing->out;
-  Value value = script_to_value(packing->lua, index);
   if (value.kind >= VALUE_OTHER) {
     Bytes boxed = data_boxed(packing->lua, index);
     if (!boxed.data) return fault_set(packing->fault, REASON_TYPE, "%s cannot be written as data", value.text.data);
@@ -103,21 +103,22 @@ static uint64_t position_in_layout(lua_State *lua, const Table *table) {
   return position;
 }
 
-static bool pack_entry(Packing *packing, int key_index, size_t depth) {
-  return pack_scalar(packing, key_index) && pack_at(packing, key_index + 1, depth);
+static bool pack_entry(Packing *packing, int key_index, Value key, size_t depth) {
+  return pack_scalar(packing, key_index, key) && pack_at(packing, key_index + 1, depth);
 }
 
 // Leaves every key and value on the stack.
 static bool pack_sorted(Packing *packing, const Table *table, Entry *entries) {
   lua_State *lua = packing->lua;
   size_t count = 0;
+  int first = lua_gettop(lua) + 1;
   for (lua_pushnil(lua); count < table->count && lua_next(lua, table->index); count++) {
     lua_pushvalue(lua, -2);
-    entries[count] = (Entry){position_in_layout(lua, table), script_to_value(lua, -1), lua_gettop(lua) - 2};
+    entries[count] = (Entry){position_in_layout(lua, table), script_to_value(lua, -1), first + 2 * (int)count};
   }
   if (count > 1 && !place_entries(entries, count)) qsort(entries, count, sizeof *entries, compare_entries);
   for (size_t i = 0; i < count; i++) {
-    if (!pack_entry(packing, entries[i].key_index, table->depth)) return false;
+    if (!pack_entry(packing, entries[i].key_index, entries[i].key, table->depth)) return false;
   }
   return true;
 }
@@ -126,7 +127,7 @@ static bool pack_unsorted(Packing *packing, const Table *table) {
   if (!packing->is_saving) return fail_for_memory(packing);
   lua_State *lua = packing->lua;
   for (lua_pushnil(lua); lua_next(lua, table->index); lua_pop(lua, 1)) {
-    if (!pack_entry(packing, lua_gettop(lua) - 1, table->depth)) return false;
+    if (!pack_entry(packing, lua_gettop(lua) - 1, script_to_value(lua, -2), table->depth)) return false;
   }
   return true;
 }
@@ -203,9 +204,9 @@ static bool pack_table(Packing *packing, int index, size_t depth) {
 }
 
 static bool pack_at(Packing *packing, int index, size_t depth) {
-  if (!(lua_istable(packing->lua, index) ? pack_table(packing, index, depth + 1) : pack_scalar(packing, index))) {
-    return false;
-  }
+  Value value = script_to_value(packing->lua, index);
+  bool is_table = value.kind == VALUE_OTHER && lua_istable(packing->lua, index);
+  if (!(is_table ? pack_table(packing, index, depth + 1) : pack_scalar(packing, index, value))) return false;
   if (!packing->out->overflowed) return true;
   return fault_set(packing->fault, REASON_RANGE, "a value takes more than %zu bytes; see `message` in weir.limits",
                    packing->out->capacity);

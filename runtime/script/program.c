@@ -127,6 +127,10 @@ static inline bool store_output(const Case *cases, size_t index, const Field *fi
     field_set_present(field, row);
     return true;
   }
+  if (found->kind == VALUE_TEXT && field->type == TYPE_STRING && found->values[index].text->size <= field->max_bytes) {
+    field_set_text(field, row, *found->values[index].text);
+    return true;
+  }
   Value value;
   case_value(found, index, &value);
   return field_store(field, row, &value, fault);
@@ -134,7 +138,15 @@ static inline bool store_output(const Case *cases, size_t index, const Field *fi
 
 // Stores one output of the first `count` rows of the group. Returns how many came before the first that does not fit.
 static size_t store_column(const Case *cases, size_t count, const Field *field, Word *const *targets, Fault *fault) {
-  for (size_t i = 0; i < count; i++) {
+  size_t i = 0;
+  if (!cases->when && cases->values && !field->optional) {  // the usual column: numbers of the field's own type
+    const Slot *numbers = cases->values;
+    for (size_t at = field->at;
+         i < count && is_cell_as_it_is(field->type, cases->kind, (Word){.bits = numbers[i].bits}); i++) {
+      targets[i][at].bits = numbers[i].bits;
+    }
+  }
+  for (; i < count; i++) {
     if (!store_output(cases, i, field, targets[i], fault)) return i;
   }
   return count;

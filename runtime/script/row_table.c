@@ -15,32 +15,17 @@ void script_push_value(lua_State *lua, const Value *value) {
   }
 }
 
-Value script_to_value(lua_State *lua, int index) {
-  static const char *const others[LUA_NUMTYPES] = {[LUA_TLIGHTUSERDATA] = "a userdata",
-                                                   [LUA_TTABLE] = "a table",
-                                                   [LUA_TFUNCTION] = "a function",
-                                                   [LUA_TUSERDATA] = "a userdata",
-                                                   [LUA_TTHREAD] = "a coroutine"};
-  int type = lua_type(lua, index);
-  Value text = {.kind = VALUE_TEXT};
-  switch (type) {
-    case LUA_TNONE:
-    case LUA_TNIL:
-      return (Value){.kind = VALUE_MISSING};
-    case LUA_TBOOLEAN:
-      return (Value){VALUE_BOOL, .integer = lua_toboolean(lua, index)};
-    case LUA_TNUMBER:
-      if (lua_isinteger(lua, index)) return (Value){VALUE_INTEGER, .integer = lua_tointeger(lua, index)};
-      return (Value){VALUE_REAL, .real = lua_tonumber(lua, index)};
-    case LUA_TSTRING:
-      text.text.data = lua_tolstring(lua, index, &text.text.size);
-      return text;
-    default:
-      break;
-  }
-  if (type == LUA_TLIGHTUSERDATA && !lua_touserdata(lua, index)) return (Value){.kind = VALUE_MISSING};
-  Cursor boxed = cursor_of(data_boxed(lua, index));
-  return boxed.at ? packed_take(&boxed).value : (Value){VALUE_OTHER, .text = bytes_of(others[type])};
+Value script_to_other_value(lua_State *lua, int index, int type) {
+  static const char *const names[LUA_NUMTYPES] = {[LUA_TLIGHTUSERDATA] = "a userdata",
+                                                  [LUA_TTABLE] = "a table",
+                                                  [LUA_TFUNCTION] = "a function",
+                                                  [LUA_TUSERDATA] = "a userdata",
+                                                  [LUA_TTHREAD] = "a coroutine"};
+  if (type == LUA_TBOOLEAN) return (Value){VALUE_BOOL, .integer = lua_toboolean(lua, index)};
+  if (type <= LUA_TNIL || (type == LUA_TLIGHTUSERDATA && !lua_touserdata(lua, index)))
+    return (Value){.kind = VALUE_MISSING};
+  Cursor boxed = type == LUA_TUSERDATA ? cursor_of(data_boxed(lua, index)) : (Cursor){0};
+  return boxed.at ? packed_take(&boxed).value : (Value){VALUE_OTHER, .text = bytes_of(names[type])};
 }
 
 Bytes script_check_bytes(lua_State *lua, int index) {

@@ -57,8 +57,21 @@ static inline void script_push_scalar(lua_State *lua, const Value *value) {
 // The same, and the value of an `any` as data.h describes it.
 void script_push_value(lua_State *lua, const Value *value);
 
+// For `script_to_value`: a value whose Lua type is neither number nor string.
+Value script_to_other_value(lua_State *lua, int index, int type);
+
 // Never raises. Text lasts as long as the Lua value. `weir.null` is missing, and a table is a VALUE_OTHER.
-Value script_to_value(lua_State *lua, int index);
+static inline Value script_to_value(lua_State *lua, int index) {
+  int type = lua_type(lua, index);
+  if (type == LUA_TNUMBER) {
+    if (lua_isinteger(lua, index)) return (Value){VALUE_INTEGER, .integer = lua_tointeger(lua, index)};
+    return (Value){VALUE_REAL, .real = lua_tonumber(lua, index)};
+  }
+  if (type != LUA_TSTRING) return script_to_other_value(lua, index, type);
+  size_t size = 0;
+  const char *text = lua_tolstring(lua, index, &size);
+  return (Value){VALUE_TEXT, .text = {text, size}};
+}
 
 Bytes script_check_bytes(lua_State *lua, int index);
 

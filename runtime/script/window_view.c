@@ -5,7 +5,8 @@
 static const char type_name[] = "weir.Window";
 
 static const WindowLoan *open_loan(lua_State *lua) {
-  const WindowLoan *loan = luaL_checkudata(lua, 1, type_name);
+  const WindowLoan *loan = lua_touserdata(lua, 1);
+  if (!loan || lua_rawlen(lua, 1) != sizeof *loan || loan->type != type_name) luaL_typeerror(lua, 1, type_name);
   if (!loan->view) luaL_error(lua, "a window cannot be used after its call has ended; keep its rows instead");
   return loan;
 }
@@ -13,7 +14,7 @@ static const WindowLoan *open_loan(lua_State *lua) {
 static void push_row(lua_State *lua, const WindowLoan *loan, lua_Integer position) {
   const WindowView *view = loan->view;
   if (position >= 1 && (lua_Unsigned)position <= view->count) {
-    row_table_push(loan->rows, lua, view->row(view->context, (size_t)position - 1), false);
+    row_table_push(loan->rows, lua, view->row(view->context, (size_t)position - 1), loan->may_reuse);
   } else {
     lua_pushnil(lua);
   }
@@ -61,12 +62,18 @@ static int refuse_change(lua_State *lua) {
   return luaL_error(lua, "a window cannot be changed; copy its rows with table.move(w, 1, #w, 1, {})");
 }
 
-WindowLoan *window_view_push(lua_State *lua, const WindowView *view, const RowTable *rows) {
+WindowLoan *window_view_push(lua_State *lua, const WindowView *view, const RowTable *rows, bool may_reuse) {
   static const luaL_Reg methods[] = {
       {"__index", index_window}, {"__len", count_rows}, {"__pairs", walk_rows}, {"__newindex", refuse_change}, {0}};
   WindowLoan *loan = lua_newuserdatauv(lua, sizeof *loan, 0);
-  *loan = (WindowLoan){view, rows};
-  if (luaL_newmetatable(lua, type_name)) luaL_setfuncs(lua, methods, 0);
+  *loan = (WindowLoan){type_name, view, rows, may_reuse};
+  if (lua_rawgetp(lua, LUA_REGISTRYINDEX, type_name) == LUA_TNIL) {
+    lua_pop(lua, 1);
+    luaL_newmetatable(lua, type_name);
+    luaL_setfuncs(lua, methods, 0);
+    lua_pushvalue(lua, -1);
+    lua_rawsetp(lua, LUA_REGISTRYINDEX, type_name);
+  }
   lua_setmetatable(lua, -2);
   return loan;
 }

@@ -6,11 +6,13 @@
 
 // Lives in Lua's heap, so a script may keep it. Set `view` to NULL when the call ends: any use is then an error.
 typedef struct WindowLoan {
+  const char *type;  // tells it from other userdata without a look at its metatable
   const WindowView *view;
   const RowTable *rows;
+  bool may_reuse;
 } WindowLoan;
 
-// May raise.
-WindowLoan *window_view_push(lua_State *lua, const WindowView *view, const RowTable *rows);
+// May raise. `may_reuse` is as for `row_table_push`.
+WindowLoan *window_view_push(lua_State *lua, const WindowView *view, const RowTable *rows, bool may_reuse);
 
 #endif

@@ -57,3 +57,38 @@ describe("random functions", function()
     end)
   end
 end)
+
+describe("random patterns", function()
+  local CLASSES = { "a", "b", "/", ".", "%a", "%d", "%S", "[^/]", "[^a]", "[ab]", "[%d/-]", "[]a]", "%/", "^", "$" }
+
+  local function random_pattern(random, depth)
+    local parts = {}
+    for i = 1, random:int(1, 4) do
+      parts[i] = depth > 0 and random:chance(0.2) and "(" .. random_pattern(random, depth - 1) .. ")"
+        or random:chance(0.08) and random:pick { "()", "%f[ab]", "%f[^a]" }
+        or random:pick(CLASSES) .. random:pick { "", "", "*", "*", "+", "-", "?" }
+    end
+    return table.concat(parts)
+  end
+
+  for seed = 1, SEEDS // 3 do
+    it("find, capture and replace natively what Lua does, with seed " .. seed, function()
+      local random, texts, patterns = support.random(seed), {}, {}
+      for i = 1, 100 do
+        texts[i] = ("."):rep(random:int(0, 20)):gsub(".", function() return random:pick { "a", "a", "b", "/", "1", " " } end)
+      end
+      for i = 1, 60 do patterns[i] = random_pattern(random, 1) end
+      local BODY = [[local from, to, first, second = r.s:find(p, #r.s % 5 - 1)
+        return ("%s %s %s %s %s %d"):format(from, to, first, second, r.s:gsub(p, "<%0>"))]]
+      local script = ([[local input = weir.source("in", { fields = { s = "string" }, from = weir.columns { s = { "%s" } } })
+        for i, p in ipairs { "%s" } do input = input:derive("v" .. i, "string(200)", function(r) %s end) end
+        input:sink "out"]]):format(table.concat(texts, '", "'), table.concat(patterns, '", "'), BODY)
+      assert.not_contains(support.check(script).stdout, "runs in Lua")
+      local rows, in_lua = support.rows(script), load("local r, p = ...; " .. BODY)
+      assert.equal(#texts, #rows)
+      for _, row in ipairs(rows) do
+        for i, p in ipairs(patterns) do assert.equal(in_lua(row, p), row["v" .. i], ("%q in %q"):format(p, row.s)) end
+      end
+    end)
+  end
+end)

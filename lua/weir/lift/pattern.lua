@@ -10,7 +10,7 @@ local pattern = {}
 local MAX_CAPTURES, MAX_ITEMS = 9, 100
 
 ---@class weir.PatternItem
----@field kind "text"|"run"|"greedy"|"lazy"|"open"|"close"|"frontier"|"at_end"
+---@field kind "text"|"run"|"through"|"greedy"|"lazy"|"open"|"close"|"frontier"|"at_end"
 ---@field bytes string? a text; or a set, as a flag for each of the 256 bytes
 ---@field least integer?
 ---@field most integer?
@@ -84,6 +84,19 @@ local function never_gives_back(items, position)
   return following.kind == "text" and items[position].bytes:byte(following.bytes:byte() + 1) == 0
 end
 
+---Turns greedy items into ones that need no backtracking, where that matches the same.
+---@param items weir.PatternItem[]
+local function simplify(items)
+  for position, item in ipairs(items) do
+    if item.kind == "greedy" and never_gives_back(items, position) then item.kind = "run" end
+    local after = items[position + 1]
+    if item.kind == "run" and item.only_other and item.least == 0 and not item.most and after and after.kind == "text" then
+      item.kind, after.bytes = "through", after.bytes:sub(2)
+      if after.bytes == "" then table.remove(items, position + 1) end
+    end
+  end
+end
+
 ---Gives up on the function if the pattern is malformed, or has a part that only Lua can match.
 ---@param text string
 ---@return weir.Pattern, table<integer, boolean> is_position by capture
@@ -114,9 +127,7 @@ function pattern.parse(text)
   if open[1] then refuse_malformed() end
   if count > MAX_CAPTURES or #items > MAX_ITEMS then term.refuse "has a very long pattern" end
   if os.setlocale(nil, "ctype") ~= "C" then term.refuse "matches a pattern in a locale other than C" end
-  for position, item in ipairs(items) do
-    if item.kind == "greedy" and never_gives_back(items, position) then item.kind = "run" end
-  end
+  simplify(items)
   return { items = items, capture_count = count, is_anchored = is_anchored }, is_position
 end
 

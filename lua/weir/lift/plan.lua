@@ -46,7 +46,7 @@ end
 local function plan_argument(declared, prototype, position)
   local list, is_written = declared.rows[position], guard.is_written(declared, position)
   if not list then return { fields = {}, seen = {} }, {} end
-  local used = usage.of(declared.role ~= "window" and prototype or nil, position)
+  local used = (declared.role == "window" and usage.of_window_rows or usage.of)(prototype, position)
   local metatable
   if declared.role ~= "each" then
     if prototype then guard.check(prototype.file, used.accesses, declared, position) end

@@ -48,4 +48,26 @@ function usage.of(prototype, position)
   return { accesses = accesses, escapes = escape ~= nil }
 end
 
+local WINDOW_PARTS = { start = true, stop = true, first_index = true }
+
+---What a function does with the rows of a window. They escape unless each is used at once, as in `w[i].price`.
+---@param prototype weir.Prototype? nil for a C function
+---@param position integer
+---@return weir.Usage
+function usage.of_window_rows(prototype, position)
+  if not prototype or position > prototype.parameter_count then return usage.of(prototype, position) end
+  local register, accesses = position - 1, {}
+  for pc, i in ipairs(prototype.code) do
+    local mentions, after = bytecode.mentions(prototype, i, register), prototype.code[pc + 1]
+    local is_read = mentions == 1 and i.b == register
+    local takes_row = is_read and (i.op == "GETTABLE" or i.op == "GETI")
+    if takes_row and after.op == "GETFIELD" and after.a == i.a and after.b == i.a then
+      table.insert(accesses, { name = prototype.constants[after.c], is_write = false, line = after.line })
+    elseif mentions > 0 and not (is_read and (i.op == "LEN" or i.op == "GETFIELD" and WINDOW_PARTS[prototype.constants[i.c]])) then
+      return { accesses = {}, escapes = true }
+    end
+  end
+  return { accesses = accesses, escapes = false }
+end
+
 return usage
