@@ -93,7 +93,7 @@ static bool peek_at(Peek *peek) {
   if (!input || !station_open(station, input)) return false;
   if (!endpoint_tool_open(&peek->tool, "peek", text, true, &peek->call, &peek->fault)) return false;
   peek->tap = tap_on(station, input, &peek->call);
-  const Plan *findings = input->is_file ? sample_file(peek) : sample_messages(peek);
+  const Plan *findings = input->is_stream ? sample_file(peek) : sample_messages(peek);
   if (!findings) return false;
   fputs(plan_text(findings, "report"), stderr);
   return command_print(plan_get(findings, "script")->text, &peek->fault);

@@ -1,11 +1,9 @@
 #include "script/standard.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <lauxlib.h>
 #include <lualib.h>
-#include <stdlib.h>
-#include <unistd.h>
+
+#include "connector/file.h"
 
 // Each replacement has the function that it replaces as its first upvalue, and the watchdog as its second.
 #define ORIGINAL lua_upvalueindex(1)
@@ -80,12 +78,7 @@ static int refuse_exit(lua_State *lua) {
 
 // Some libraries open their sockets without close-on-exec. A child that kept one would hold its connection open.
 static int start_child(lua_State *lua) {
-  DIR *descriptors = opendir("/proc/self/fd");
-  for (const struct dirent *entry = NULL; descriptors && (entry = readdir(descriptors));) {
-    int descriptor = (int)strtol(entry->d_name, NULL, 10);
-    if (descriptor > STDERR_FILENO) fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-  }
-  if (descriptors) closedir(descriptors);
+  file_hide_descriptors();
   return call_original(lua);
 }
 
