@@ -14,7 +14,7 @@ local function connector_that(ability, wanted)
   return function(value, label)
     check.expect(connector.is(value), label, wanted, value)
     check.expect(value[ability], label, wanted, value.text)
-    return value
+    return ability == "can_read" and value.as_source or value
   end
 end
 

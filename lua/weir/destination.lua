@@ -36,6 +36,7 @@ local function refuse_unfit(to, options)
   if options.key and not to.takes_key and not to.is_stream and to.plan.kind ~= "discard" then
     mistake.raise("`key` is for Kafka; %s takes a `topic`", to.text)
   end
+  if options.batch and to.is_stream then mistake.raise("`batch` is for messages, and %s has none", to.text) end
   if options.topic and to.has_topics == false then mistake.raise("%s takes no `topic`", to.text) end
 end
 
@@ -53,6 +54,9 @@ function destination.node(what, name, given, list, clock)
   refuse_unfit(own, options)
   local attachment = attach.choose(name, "out", own, options)
   local to = attachment.connector
+  if to.needs_time and clock and clock.kind ~= "time" then
+    mistake.raise("%s is named by each row's time, but %s", to.text, clock.why or "this stream's time is an `int`")
+  end
   if to.is_stream then attachment.options.batch = nil end
   local node = { kind = "sink", name = name, fields = {}, is_end = true, when_full = options.when_full,
                  batch = attachment.options.batch }

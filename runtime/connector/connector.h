@@ -58,6 +58,7 @@ typedef struct Contact {
   bool is_up;
   bool is_cut_off;       // it is down, and the peer keeps its messages meanwhile: a broker with a session
   uint64_t connections;  // made so far in this run; a backlog may follow each
+  uint64_t lost;         // messages that the kernel has dropped so far in this run
 } Contact;
 
 // In ---------------------------------------------------------------------------------------------------------------

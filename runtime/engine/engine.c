@@ -1,6 +1,8 @@
 #include "engine/engine.h"
 
+#include "engine/loop.h"
 #include "input/measure.h"
+#include "input/retime.h"
 #include "step/catalog.h"
 
 static Engine *engine_of(StepHost *host) { return (Engine *)host; }
@@ -9,21 +11,11 @@ static void reject_row(StepHost *host, Step *step, const Schema *schema, const W
   rejects_add_row(&engine_of(host)->rejects, step, fault, schema, row);
 }
 
-static int64_t newest_above(StepHost *host, const Step *step) {
-  const Plan *origins = plan_get(step->plan, "origins");
-  int64_t newest = TIME_MIN;
-  for (size_t i = 0; i < origins->count; i++) {
-    const Step *origin = engine_step(engine_of(host), &origins->items[i]);
-    newest = max_i64(newest, origin->watermark);
-    if (origin->kind == &source_step) newest = max_i64(newest, ((const Source *)origin)->watermark.newest);
-  }
-  return newest;
-}
-
 static bool is_overdue(StepHost *host) { return context_is_overdue(&engine_of(host)->context); }
 
 static const StepKind *kind_named(const char *name) {
-  static const StepKind *const own[] = {&source_step, &sink_step, &timer_step, &reject_stream_step, &measure_step};
+  static const StepKind *const own[] = {&source_step, &retime_step,        &sink_step,
+                                        &timer_step,  &reject_stream_step, &measure_step};
   for (size_t i = 0; i < COUNT_OF(own); i++) {
     if (strcmp(own[i]->name, name) == 0) return own[i];
   }
@@ -83,7 +75,7 @@ static bool add_step(Engine *engine, const StepSetup *setup, Fault *fault) {
 
 static void init_context(Engine *engine, Surroundings *around) {
   const Plan *limits = plan_get(engine->plan, "limits");
-  engine->context = (Context){.host = {reject_row, newest_above, is_overdue, &around->console},
+  engine->context = (Context){.host = {reject_row, loop_newest, is_overdue, &around->console},
                               .around = around,
                               .rejects = &engine->rejects,
                               .message_limit = plan_size(limits, "message"),
@@ -140,6 +132,7 @@ bool engine_create(Engine *engine, Arena *arena, const Plan *plan, const Functio
   }
   for (size_t i = 0; i < engine->source_count; i++) find_ports(engine, engine->sources[i]);
   init_rejects(engine);
+  loop_init(engine);
   return true;
 }
 

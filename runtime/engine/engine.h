@@ -13,6 +13,7 @@ typedef struct Engine {
   const Plan *plan;
   Arena *arena;
   Rejects rejects;
+  struct Loop *loop;
 
   Step **steps;          // in the order of declaration, so every step follows its inputs
   uint64_t *step_bytes;  // by step
