@@ -1,7 +1,8 @@
 // InfluxDB's line protocol: `measurement,tag=value field=value timestamp`, one line for each row.
 // lua/weir/connector/influx.lua has chosen the tags and fields, and escaped their names.
-#include "codec/write/json_text.h"
+#include "base/clock.h"
 #include "codec/write/writer.h"
+#include "row/number_text.h"
 
 enum { TEXT_GROWTH = 2 };  // a backslash before each byte
 
@@ -12,6 +13,9 @@ typedef struct InfluxWriter {
   size_t tag_count, value_count;
   bool has_time;
   size_t time_at;  // the word of the row that holds the timestamp
+  int64_t second;  // of the last timestamp, whose digits the next one mostly starts with
+  char second_digits[LABEL_STRIDE];
+  size_t second_size;
 } InfluxWriter;
 
 // What follows the backslash in each byte's escape; 0 for a byte that stands for itself. The protocol has no escape for
@@ -43,9 +47,9 @@ static inline bool has_ambiguous_backslash(Bytes tag) {
 }
 
 // InfluxDB fixes a field's type at its first value, so a time is always an integer, in nanoseconds.
-static inline Value load(const Field *field, const Word *row) {
-  if (field->type != TYPE_TIME || field_is_missing(field, row)) return field_load(field, row);
-  return (Value){VALUE_INTEGER, .integer = row[field->at].integer};
+static inline char *put_scalar(char *to, Type type, Word cell) {
+  if (type == TYPE_FLOAT) return number_write_real(to, cell.real);
+  return type == TYPE_BOOL ? stpcpy(to, cell.integer ? "true" : "false") : cxx_write_integer(to, cell.integer);
 }
 
 static char *refuse(const Column *column, const char *problem, Fault *fault) {
@@ -55,32 +59,48 @@ static char *refuse(const Column *column, const char *problem, Fault *fault) {
 
 // The protocol has no empty tag, so one is left out like a missing one. Returns the end, or NULL with a fault.
 static inline char *put_tag(char *to, const Column *tag, const Word *row, Fault *fault) {
-  Value value = load(&tag->field, row);
-  if (value.kind == VALUE_MISSING || (value.kind == VALUE_TEXT && value.text.size == 0)) return to;
-  to = writer_put_label(to, tag);
-  if (value.kind != VALUE_TEXT) return json_put_scalar(to, &value);
-  if (has_ambiguous_backslash(value.text)) {
+  const Field *field = &tag->field;
+  if (field_is_missing(field, row)) return to;
+  if (field->type != TYPE_STRING) return put_scalar(writer_put_label(to, tag), field->type, row[field->at]);
+  Bytes text = field_text(field, row);
+  if (text.size == 0) return to;
+  if (has_ambiguous_backslash(text)) {
     return refuse(tag, "is a tag with a backslash at its end or before a space, a comma or =", fault);
   }
-  to = put_escaped(to, value.text, TAG_ESCAPES);
+  to = put_escaped(writer_put_label(to, tag), text, TAG_ESCAPES);
   return to ? to : refuse(tag, "is not UTF-8", fault);
 }
 
 // Returns the end, or NULL with a fault.
 static inline char *put_value(char *to, const Column *column, const Word *row, Fault *fault) {
-  Value value = load(&column->field, row);
-  if (value.kind == VALUE_MISSING) return to;
+  const Field *field = &column->field;
+  if (field_is_missing(field, row)) return to;
   to = writer_put_label(to, column);
-  if (value.kind != VALUE_TEXT) {
-    to = json_put_scalar(to, &value);
-    if (value.kind == VALUE_INTEGER) *to++ = 'i';
+  if (field->type != TYPE_STRING) {
+    to = put_scalar(to, field->type, row[field->at]);
+    if (field->type == TYPE_INT || field->type == TYPE_TIME) *to++ = 'i';
     return to;
   }
   *to++ = '"';
-  to = put_escaped(to, value.text, STRING_ESCAPES);
+  to = put_escaped(to, field_text(field, row), STRING_ESCAPES);
   if (!to) return refuse(column, "is not UTF-8", fault);
   *to++ = '"';
   return to;
+}
+
+static inline char *put_timestamp(InfluxWriter *self, char *to, int64_t time) {
+  if (time < SECOND) return cxx_write_integer(to, time);
+  if (time / SECOND != self->second) {
+    self->second = time / SECOND;
+    self->second_size = (size_t)(cxx_write_integer(to, self->second) - to);
+    memcpy(self->second_digits, to, self->second_size);
+  }
+  memcpy(to, self->second_digits, sizeof self->second_digits);
+  to += self->second_size;
+  // A leading 1 keeps the fraction's zeros. It is written over the last digit of the seconds, which is then put back.
+  char *end = cxx_write_integer(to - 1, SECOND + time % SECOND);
+  to[-1] = self->second_digits[self->second_size - 1];
+  return end;
 }
 
 static bool write_row(Encoder *encoder, const Word *row, Buffer *out, Fault *fault) {
@@ -94,7 +114,7 @@ static bool write_row(Encoder *encoder, const Word *row, Buffer *out, Fault *fau
   *first_value = ' ';  // in place of its label's comma
   if (self->has_time) {
     *to++ = ' ';
-    to = cxx_write_integer(to, row[self->time_at].integer);
+    to = put_timestamp(self, to, row[self->time_at].integer);
   }
   *to++ = '\n';
   return writer_accept(&self->writer, out, to);
@@ -128,7 +148,7 @@ Writer *influx_writer_create(const EncoderSetup *setup) {
   self->time_at = time_field ? schema_find(setup->schema, time_field)->at : 0;
   self->writer.encoder.row = write_row;
   self->writer.encoder.max_record_bytes = self->measurement.label.size +
-                                          writer_max_bytes(setup->schema, TEXT_GROWTH, 0) + NUMBER_TEXT_BYTES +
+                                          writer_max_bytes(setup->schema, TEXT_GROWTH, 0) + 2 * (size_t)NUMBER_TEXT_BYTES +
                                           strlen(" \n");
   return &self->writer;
 }
