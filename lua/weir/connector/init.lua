@@ -20,6 +20,7 @@ connector.api = {
   http = lazy "weir.connector.http",
   udp = lazy "weir.connector.udp",
   exec = lazy "weir.connector.exec",
+  serial = lazy "weir.connector.serial",
   file = file.named,
   stdin = file.stdin,
   stdout = file.stdout,

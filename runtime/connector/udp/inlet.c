@@ -118,7 +118,7 @@ static void watch_socket(Inlet *inlet, Watch *watch) {
   if (self->next < self->count) watch_until(watch, 0);
 }
 
-static Contact contact(Inlet *inlet) { return (Contact){.is_up = true}; }
+static Contact contact(Inlet *inlet) { return (Contact){.is_up = true, .lost = ((const UdpInlet *)inlet)->lost}; }
 
 static void close_socket(Inlet *inlet) {
   UdpInlet *self = (UdpInlet *)inlet;
