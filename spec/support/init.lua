@@ -71,28 +71,35 @@ function support.check(script, options) return start_script({ "check" }, script,
 -- What `weir check` says of a script that it must refuse.
 function support.mistake(script, options) return expect_status(2, support.check(script, options)).stderr end
 
--- Ports lie below the range that the kernel hands to outgoing connections, and start from the process id, so that
--- test runs side by side keep apart.
+-- Ports lie below the range that the kernel hands to outgoing connections. Each run starts elsewhere in them.
 local FIRST_PORT, PORT_COUNT, PORTS_PER_RUN = 10000, 22000, 211
 local port_number = math.tointeger(uv.os_getpid()) * PORTS_PER_RUN
 
-local function is_free(port)
-  local probe = uv.new_tcp()
-  local is_listening = probe:bind("127.0.0.1", port) and probe:listen(1, function() end)
-  probe:close()
+local function close(handle)
+  handle:close()
   uv.run("nowait")
-  return is_listening
+end
+
+-- A port may stay unused for a while, as that of a server which is away. Until the test ends, a UDP socket with that
+-- number on 127.0.0.2 keeps the spec files that run beside this one from taking it.
+local function reserve(port)
+  local lock, probe = uv.new_udp(), uv.new_tcp()
+  local is_free = lock:bind("127.0.0.2", port) and probe:bind("127.0.0.1", port) and probe:listen(1, function() end)
+  close(probe)
+  support.defer(function() close(lock) end)
+  return is_free
 end
 
 -- A loopback port that nothing listens on; with `count`, the first of that many in a row.
 function support.port(count)
-  local port, run = nil, 0
-  while run < (count or 1) do
+  local free_in_a_row = 0
+  for _ = 1, PORT_COUNT do
     port_number = port_number + 1
-    port = FIRST_PORT + port_number % PORT_COUNT
-    run = port > FIRST_PORT and is_free(port) and run + 1 or 0
+    local port = FIRST_PORT + port_number % PORT_COUNT
+    free_in_a_row = port > FIRST_PORT and reserve(port) and free_in_a_row + 1 or 0
+    if free_in_a_row == (count or 1) then return port - free_in_a_row + 1 end
   end
-  return port - run + 1
+  error("no port is free", 2)
 end
 
 function support.endpoint() return "tcp://127.0.0.1:" .. support.port() end

@@ -98,13 +98,23 @@ function Process:close_stdin()
   return self
 end
 
--- `name` is such as "term", "int", "hup" or "kill".
+local function proc_file(self, name)
+  local file <close> = assert(io.open(("/proc/%d/%s"):format(self.pid, name)))
+  return file:read("a")
+end
+
+-- `name` is such as "term", "int", "hup" or "kill". After "stop", it returns once the program stands still.
 function Process:signal(name)
-  if not self.status then self.handle:kill("sig" .. name:lower():gsub("^sig", "")) end
+  name = "sig" .. name:lower():gsub("^sig", "")
+  if not self.status then self.handle:kill(name) end
+  if name == "sigstop" then self:wait_until(function() return proc_file(self, "stat"):find "%) T " end, "a halt") end
   return self
 end
 
--- Waits for the end. A sanitizer's report fails the test.
+-- The statuses of SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
+local CRASHES = { [132] = true, [134] = true, [135] = true, [136] = true, [139] = true }
+
+-- Waits for the end. A crash or a sanitizer's report fails the test, even one that was about to kill the program.
 function Process:wait(seconds)
   if self.is_reaped then return self end
   wait(function() return self.status end, function() return "the end of " .. self:describe() end, seconds)
@@ -114,6 +124,7 @@ function Process:wait(seconds)
   if stderr:find("ERROR: %a+Sanitizer") or stderr:find(":%d+:%d+: runtime error: ") then
     error("a sanitizer reported on " .. self:describe(), 0)
   end
+  if CRASHES[self.status] then error("a crash of " .. self:describe(), 0) end
   return self
 end
 
@@ -139,11 +150,6 @@ end
 function Process:wait_rows(count)
   self:wait_until(function() return select(2, self.stdout:gsub("\n", "")) >= count end, count .. " rows")
   return self.rows
-end
-
-local function proc_file(self, name)
-  local file <close> = assert(io.open(("/proc/%d/%s"):format(self.pid, name)))
-  return file:read("a")
 end
 
 -- Waits until the main thread has gone a while without waking or running, which one that polls or spins never does.

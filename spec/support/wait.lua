@@ -1,6 +1,7 @@
 local uv = require "luv"
 
 -- Only a failing test waits this long, so it can allow for a sanitized build on a loaded machine.
+-- WEIR_PATIENCE gives fewer seconds, for work on a test that fails.
 local DEADLINE_SECONDS = tonumber(os.getenv "WEIR_PATIENCE") or 120
 local LONGEST_PAUSE_MS = 20
 

@@ -19,25 +19,25 @@ peer = context.socket(zmq.%s)
 peer.setsockopt(zmq.RCVHWM, 10)
 if peer.type == zmq.SUB: peer.subscribe(b"")
 peer.connect(sys.argv[1])
+print("connecting", file=sys.stderr)
 for i in range(%d):
     m = peer.recv_multipart()
     print(json.dumps(%s))
 ]]):format(kind or "SUB", count, show), endpoint)
 end
 
+-- Returns the rows, the sender, and the seconds that it ran. Those leave out the time that Python takes to start.
 local function sent(name, content, count, show, ...)
   local endpoint = support.endpoint()
-  local peer = receiver(endpoint, count, show)
+  local peer = receiver(endpoint, count, show):wait_for("connecting")
+  local began = uv.hrtime()
   local send = support.weir({ "send", name, endpoint, ... }, { files = content and { [name] = content } })
   assert(send.status == 0 or send.status == 3, send:describe())
-  return peer:wait().rows, send
+  local seconds = (uv.hrtime() - began) / 1e9
+  return peer:wait().rows, send, seconds
 end
 
-local function seconds_to_send(...)
-  local began = uv.hrtime()
-  sent(...)
-  return (uv.hrtime() - began) / 1e9
-end
+local function seconds_to_send(...) return select(3, sent(...)) end
 
 describe("weir record", function()
   it("keeps every frame, which weir send plays back", function()
