@@ -111,8 +111,8 @@ function Process:signal(name)
   return self
 end
 
--- The statuses of SIGILL, SIGABRT, SIGBUS, SIGFPE and SIGSEGV.
-local CRASHES = { [132] = true, [134] = true, [135] = true, [136] = true, [139] = true }
+-- The statuses of SIGILL, SIGBUS, SIGFPE and SIGSEGV. SIGABRT is not among them, as libzmq aborts when memory runs out.
+local CRASHES = { [132] = true, [135] = true, [136] = true, [139] = true }
 
 -- Waits for the end. A crash or a sanitizer's report fails the test, even one that was about to kill the program.
 function Process:wait(seconds)
@@ -124,7 +124,9 @@ function Process:wait(seconds)
   if stderr:find("ERROR: %a+Sanitizer") or stderr:find(":%d+:%d+: runtime error: ") then
     error("a sanitizer reported on " .. self:describe(), 0)
   end
-  if CRASHES[self.status] then error("a crash of " .. self:describe(), 0) end
+  if CRASHES[self.status] or stderr:find "Assertion `.-' failed" then
+    error("a crash of " .. self:describe(), 0)
+  end
   return self
 end
 
