@@ -1,8 +1,10 @@
 -- How a source's bytes become rows, and a sink's rows bytes: the options for that, and the plans that runtime/codec
 -- reads.
 local check = require "weir.check"
+local fields = require "weir.fields"
 local functions = require "weir.functions"
 local mistake = require "weir.mistake"
+local places = require "weir.format.places"
 local source_fields = require "weir.format.source_fields"
 
 local format = {}
@@ -41,16 +43,24 @@ local function encoding(value, label)
   return check.one_of(table.unpack(ENCODINGS))(ENCODING_ALIASES[name] or name, label)
 end
 
+---@type weir.Checker
+local function missing_mark(value, label)
+  check.expect(type(value) == "string" or type(value) == "number", label, "text or a number, or a list of those", value)
+  return value
+end
+
 local COMMON = { compression = check.one_of("zlib", "gzip"), delimiter = delimiter }
 
 ---@type table<string, weir.Checker>
 format.source_checkers = check.merge(COMMON, {
   format = function_or("msgpack", "json", "csv"),
   columns = check.list_of(check.name),
-  unnest = source_fields.path,
+  unnest = places.path,
+  unpivot = source_fields.unpivot,
+  where = places.conditions,
   decimal = check.one_of(".", ","),
   encoding = encoding,
-  missing = check.list_of(check.text),
+  missing = check.list_of(missing_mark),
 })
 
 ---@type table<string, weir.Checker>
@@ -58,6 +68,7 @@ format.sink_checkers = check.merge(COMMON, {
   format = function_or("msgpack", "json", "csv", "influx"),
   times = check.one_of("number", "text"),
   escape_formulas = check.boolean,
+  merge = check.name,
   measurement = check.name,
   tags = check.list_of(check.name),
 })
@@ -70,6 +81,9 @@ local function extension_of(connector) return connector.path and connector.path:
 ---@param connector table
 ---@return string|function|nil
 local function stated_format(options, connector)
+  if connector.format and options.format and options.format ~= connector.format and not options.is_overridden then
+    mistake.raise("`format` has no use with %s", connector.text)
+  end
   if connector.format then return connector.format end
   local by_extension = connector.is_stream and BY_EXTENSION[extension_of(connector)] or nil
   return options.is_overridden and by_extension or options.format or by_extension
@@ -106,7 +120,8 @@ end
 -- The options that only some formats have.
 local FORMATS_OF = {
   delimiter = "csv", decimal = "csv", escape_formulas = "csv", encoding = "csv, json, raw or a function",
-  missing = "csv", times = "csv, json or msgpack", measurement = "influx", tags = "influx",
+  merge = "json or msgpack", columns = "csv, json, msgpack or a function",
+  times = "csv, json or msgpack", measurement = "influx", tags = "influx",
 }
 
 ---The part of a plan that names the format.
@@ -126,13 +141,26 @@ end
 
 ---@param options table
 ---@param connector table
----@param is_all_meta boolean
+---@param reads_records boolean
 ---@return string|function
-local function reading_format(options, connector, is_all_meta)
+local function reading_format(options, connector, reads_records)
   local stated = stated_format(options, connector)
-  local needs_no_record = is_all_meta and not options.unnest and type(stated) ~= "function"
+  local needs_no_record = not reads_records and type(stated) ~= "function"
   if needs_no_record and not (connector.is_stream and stated) then return "raw" end
   return stated or default_format(connector)
+end
+
+---A mark that is a number also stands for its text, and the reverse. A CSV cell is matched by a text mark exactly.
+---@param given (string|number)[]
+---@param chosen string the format
+---@return (string|number)[]
+local function missing_marks(given, chosen)
+  local marks = table.move(given, 1, #given, 1, {})
+  for _, mark in ipairs(given) do
+    local is_decimal = type(mark) == "string" and chosen ~= "csv" and mark:find "^-?[%d.]+$"
+    marks[#marks + 1] = type(mark) == "number" and tostring(mark) or is_decimal and tonumber(mark) or nil
+  end
+  return marks
 end
 
 ---A source's fields, in any order, and the plan of its decoder.
@@ -140,15 +168,29 @@ end
 ---@param connector table
 ---@return weir.Field[], table
 function format.reading(options, connector)
-  local list, finding, is_all_meta = source_fields.declare(options)
-  local plan = check.merge(finding, format_plan(options, reading_format(options, connector, is_all_meta)))
+  local list, finding, reads_records = source_fields.declare(options, connector)
+  local plan = check.merge(finding, format_plan(options, reading_format(options, connector, reads_records)))
   if plan.format == "csv" and options.unnest then mistake.raise "CSV has no lists to `unnest`" end
   plan.compression = compression_of(options, connector)
-  plan.delimiter, plan.decimal, plan.missing = options.delimiter, options.decimal, options.missing
+  plan.delimiter, plan.decimal = options.delimiter, options.decimal
+  plan.missing = options.missing and missing_marks(options.missing, plan.format)
   if options.encoding and options.encoding ~= "utf-8" and plan.format ~= "msgpack" then
     plan.encoding, plan.encoding_unit = options.encoding, options.encoding:find "^utf%-16" and 2 or 1
   end
   return list, plan
+end
+
+---@param name string?
+---@param list weir.Field[]?
+---@return string?
+local function merged_field(name, list)
+  if not name then return nil end
+  if not list then mistake.raise "`merge` is for the rows of a :sink; weir.output writes each table as it is" end
+  local field = fields.get(list --[[@as weir.Field[] ]], name)
+  if field.type ~= "any" then
+    mistake.raise("`merge` needs a field of type any, but `%s` is %s", name, fields.type_text(field))
+  end
+  return name
 end
 
 ---The plan of a sink's encoder.
@@ -164,6 +206,7 @@ function format.writing(options, connector, list, name, clock)
     mistake.raise "weir.output writes tables of any shape, which CSV cannot hold"
   end
   plan.compression = compression_of(options, connector)
+  if plan.format == "json" or plan.format == "msgpack" then plan.merge = merged_field(options.merge, list) end
   plan.batch_rows = options.batch and options.batch.rows
   plan.times = options.times or plan.format == "csv" and "text" or "number"
   plan.delimiter = options.delimiter or extension_of(connector) == "tsv" and "\t" or ","

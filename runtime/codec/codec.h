@@ -21,6 +21,9 @@ static inline Buffer padded_buffer(Arena *arena, uint64_t capacity) {
 // caller drops what lies before `at` and appends; the window has room for the message limit plus INPUT_CHUNK_BYTES.
 enum { INPUT_CHUNK_BYTES = 64 * 1024 };
 
+// The most fields that one source may take from its topic.
+enum { TOPIC_PARTS = 16 };
+
 typedef struct Input {
   const char *data;
   size_t size, at;
@@ -29,10 +32,19 @@ typedef struct Input {
   const Bytes *frames;  // all of a message's
   size_t frame_count;
   int64_t arrival;
+  bool is_retained;
+  // What each `{name}` has matched in the topic: TOPIC_PARTS for each source of the decoder. May be NULL.
+  const Bytes *topic_parts;
+  uint64_t line;               // from 1, where the message is a line of a file; else 0
   const struct Input *origin;  // NULL, except where one decoder feeds another what a function made of this message
 } Input;
 
-// Where decoded rows go, back to back. The decoder writes every cell; the time word is the caller's.
+// Told of each record that fits no source's `where`: as msgpack, or else as the text that it came as.
+typedef struct Unclaimed {
+  void (*note)(struct Unclaimed *self, Bytes record, bool is_packed);
+} Unclaimed;
+
+// Where one source's rows go, back to back. The decoder writes every cell; the time word is the caller's.
 typedef struct Decoded {
   Word *rows;
   size_t count, capacity;
@@ -40,14 +52,19 @@ typedef struct Decoded {
   // `record` is JSON: the record, or a string with the start of its bytes.
   void (*reject)(void *context, const Fault *fault, Bytes record);
   void *context;
-  // Told of a record whose unnested list gave no row. May be NULL.
+  // Told of a record that the source has seen, but that gave it no row and no reject of its own. May be NULL.
   void (*pass)(void *context);
-  bool is_in_unnested;  // a reject is of one element, and not of a whole record
+  bool is_in_unnested;  // a reject is of one element or leaf, and not of a whole record
+  // Several sources may share a decoder, which then reads each record once for all that are linked here.
+  size_t source;         // its number among them, from 0
+  struct Decoded *next;  // has a higher number
+  bool has_where;
+  Unclaimed *unclaimed;  // may be NULL
 } Decoded;
 
 typedef enum DecodeResult {
   DECODE_DONE,     // the message or file is used up
-  DECODE_FULL,     // call again with room for rows, on the same input
+  DECODE_FULL,     // call again with room for rows in every source, on the same input
   DECODE_STARVED,  // call again with more of the file
   DECODE_FAILED,   // the file as a whole cannot be read, and `fault` says why; never for a message
 } DecodeResult;
@@ -65,7 +82,8 @@ typedef struct DecoderSetup {
   };
   bool is_live;  // it has no end, so nothing in it may end the run: the decoder never gives DECODE_FAILED
   size_t message_limit, depth_limit;
-  bool forgoes_layouts;              // parses every record in full, which gives the same rows more slowly
+  // For the fuzzers, which compare the ways of reading.
+  bool only_parses, scans_portably;
   const struct LeafVisitor *leaves;  // takes the records in place of `Decoded`; see codec/leaves.h
 } DecoderSetup;
 
@@ -76,11 +94,13 @@ struct Decoder {
   bool (*open)(Decoder *self, Fault *fault);
   // A call after DECODE_DONE starts a new message, or goes on with a file that has grown.
   DecodeResult (*decode)(Decoder *self, Input *input, Decoded *out, Fault *fault);
-  // The short way for the usual message, which is one record of a layout seen before. After false, which changes
-  // nothing but `row`, `decode` has the say. The bytes and frames in `message` are not read. May be NULL.
+  // The short way for the usual message, which is one record that gives the first source one row. After false, which
+  // changes nothing but `row`, `decode` has the say. The bytes and frames in `message` are not read. May be NULL.
   bool (*decode_one)(Decoder *self, Bytes payload, const Input *message, Word *row);
   // What it needs to go on from `at` in a later run, such as a CSV header. Called after `open`. May be NULL.
   void (*persist)(Decoder *self, Archive *archive);
+  // What it remembers from one message to the next. For a stream, `persist` includes it.
+  void (*persist_between_messages)(Decoder *self, Archive *archive);
   // The next bytes of a stream begin a new file, with its own header and line numbers.
   void (*restart)(Decoder *self);
   // Safe without `open`. May be NULL.
@@ -89,7 +109,8 @@ struct Decoder {
   uint64_t records;  // read so far, good or bad
 };
 
-// Fails on a setup that cannot work, such as an unknown time zone.
+// Fails on a setup that cannot work, such as an unknown time zone. A source that another's decoder reads for gets one
+// that is all zeros.
 Decoder *decoder_create(const DecoderSetup *setup, Fault *fault);
 
 // Encoding -----------------------------------------------------------------------------------------------------------

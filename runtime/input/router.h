@@ -1,26 +1,31 @@
 // Hands each message of one input to the sources that take it.
+//
+// Sources that read the input in the same way share a decoder, so a message is parsed once for them all. The first of
+// them, their leader, owns it. All the sources of a stream share one.
 #ifndef WEIR_INPUT_ROUTER_H
 #define WEIR_INPUT_ROUTER_H
 
+#include "codec/topic.h"
 #include "connector/connector.h"
 #include "input/source.h"
 
 // How one source finds its topic and payload in a message.
 typedef struct Route {
   Source *source;
-  const Plan *topics;  // prefixes; none takes all
+  Topics topics;
+  Bytes *topic_parts;  // its own, among those of its leader's decoder
   size_t frame;        // from 1; 0 is the last
   Bytes separator;
+  bool takes_untitled;  // a message without a topic, as a test may push one
+  struct Route *leader;
+  struct Route *follower;  // the next that has the same leader
+  // For the message at hand.
+  bool is_done, is_decoding;
+  uint64_t received_before;
 } Route;
 
-static inline bool route_takes_topic(const Route *route, Bytes topic) {
-  for (size_t i = 0; i < route->topics->count; i++) {
-    if (bytes_start_with(topic, route->topics->items[i].text)) return true;
-  }
-  return route->topics->count == 0;
-}
-
 typedef struct Router {
+  Unclaimed unclaimed;
   Route *routes;
   size_t route_count;
   bool is_recorded;
@@ -29,11 +34,18 @@ typedef struct Router {
   Message message;
   Bytes offered[2];  // its frames, if the host gave it
   Moment received_at;
-  size_t next_route;  // of that message; `route_count` when it is done with
-  bool is_decoding, is_claimed;
+  size_t next_route;  // the leader that the message has come to; `route_count` when it is done with
   Input input;
-  uint64_t received_before;    // by the route that is decoding it
+  Decoded *takers;                             // linked, while that leader's decoder is at work; else NULL
+  bool is_claimed;                             // by some source, in whole or in part
+  bool has_other_takers;                       // under another leader
+  uint64_t records_before, unclaimed_records;  // of that leader's decoder, in this message
+  bool goes_record_by_record;
+  bool is_restored;            // its takers have yet to be chosen
   struct SavedMessage *saved;  // holds a half-taken message that came with saved state
+
+  int64_t steady, named_at;  // on the steady clock: this turn, and when a message was last named as unclaimed
+  uint64_t named, unnamed;
 } Router;
 
 // `sources` lists their numbers among `steps`.
@@ -44,9 +56,14 @@ void router_init(Router *router, Arena *arena, const Plan *sources, Step *const 
 static inline __attribute__((always_inline)) bool router_take_lone_record(Router *router, const Bytes *topic,
                                                                           Bytes payload, const Moment *now) {
   Source *source = router->plain_source;
-  if (!source || !source_room(source) || !route_takes_topic(router->routes, topic ? *topic : payload)) return false;
+  const Route *route = router->routes;
+  if (!source || !source_room(source)) return false;
   router->input.topic = topic ? *topic : bytes_of("");
+  if (route->topics.count &&
+      !topics_match(&route->topics, router->input.topic, topic ? *topic : payload, route->topic_parts))
+    return false;
   router->input.arrival = now->arrival;
+  router->input.is_retained = router->message.is_retained;
   return source_decode_one(source, payload, &router->input, source_clock(source, now));
 }
 
@@ -60,6 +77,9 @@ bool router_begin(Router *router, const Moment *now);
 
 // Goes on with a message that is half taken, and returns the same.
 bool router_go_on(Router *router);
+
+// Whether `router_go_on` would get any further.
+bool router_can_go_on(const Router *router);
 
 // Whether every source can take a row.
 bool router_has_room(const Router *router);

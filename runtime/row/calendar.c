@@ -38,10 +38,3 @@ Instant instant_of_time(int64_t time) {
   int64_t rest = time % SECOND;
   return (Instant){floor_divide(time, SECOND), (uint32_t)(rest < 0 ? rest + SECOND : rest)};
 }
-
-bool instant_to_time(Instant instant, int64_t *time) {
-  // Counted towards zero, so that the first second of the range does not overflow on the way.
-  int64_t borrow = instant.seconds < 0;
-  return !__builtin_mul_overflow(instant.seconds + borrow, SECOND, time) &&
-         !__builtin_add_overflow(*time, instant.nanoseconds - borrow * SECOND, time);
-}

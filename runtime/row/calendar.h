@@ -28,6 +28,12 @@ Date calendar_date(int64_t days);
 Instant instant_of_time(int64_t time);
 
 // False if it does not fit.
-bool instant_to_time(Instant instant, int64_t *time);
+static inline bool instant_to_time(Instant instant, int64_t *time) {
+  const int64_t second = 1000000000;
+  // Counted towards zero, so that the first second of the range does not overflow on the way.
+  int64_t borrow = instant.seconds < 0;
+  return !__builtin_mul_overflow(instant.seconds + borrow, second, time) &&
+         !__builtin_add_overflow(*time, instant.nanoseconds - borrow * second, time);
+}
 
 #endif

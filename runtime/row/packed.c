@@ -54,8 +54,10 @@ static int take_unsigned(Token **token, uint64_t number) {
 // A sender may use the same extension, so its text is not trusted to be fit for JSON.
 static bool is_literal(Bytes text) {
   Value number;
-  if (!literal_has_digits(text)) return number_from_text(text, &number) && number.kind == VALUE_REAL && !isfinite(number.real);
-  return text.size > 4 && number_scan(text.data, text.data + text.size, true, &number) == text.data + text.size;
+  if (!literal_has_digits(text))
+    return number_from_text(text, &number) && number.kind == VALUE_REAL && !isfinite(number.real);
+  if (number_scan(text.data, text.data + text.size, true, &number) != text.data + text.size) return false;
+  return number.kind == VALUE_REAL && (text.size >= PACKED_NUMBER_BYTES || !isfinite(number.real));
 }
 
 // The first byte is the extension's type.
@@ -130,21 +132,28 @@ __attribute__((flatten)) Scan packed_parse(Cursor *cursor, Token *token) {
 
 Scan packed_skip_any(Cursor *cursor, size_t depth_left) {
   Token token;
-  Scan scan = packed_parse(cursor, &token);
+  Scan scan = packed_next(cursor, &token);
   if (scan != SCAN_OK || token.kind == TOKEN_SCALAR) return scan;
   if (depth_left == 0) return SCAN_DEEP;
-  for (uint64_t left = token_children(&token); left && scan == SCAN_OK; left--) {
-    scan = packed_skip(cursor, depth_left - 1);
+  Cursor rest = *cursor;
+  for (uint64_t left = token_children(&token); left; left--) {
+    size_t size = rest.at < rest.end ? packed_sizes[(uint8_t)*rest.at] : 0;
+    if (size && size <= cursor_left(&rest)) {
+      rest.at += size;
+      continue;
+    }
+    cursor->at = rest.at;
+    if ((scan = packed_skip_any(cursor, depth_left - 1)) != SCAN_OK) return scan;
+    rest.at = cursor->at;
   }
-  return scan;
+  cursor->at = rest.at;
+  return SCAN_OK;
 }
 
 Token packed_take(Cursor *cursor) {
-  Token first = {0}, token;
+  Token first = {0};
   packed_next(cursor, &first);
-  for (uint64_t left = token_children(&first); left && packed_next(cursor, &token) == SCAN_OK; left--) {
-    left += token_children(&token);
-  }
+  for (uint64_t left = token_children(&first); left && packed_skip(cursor, PACKED_MAX_DEPTH) == SCAN_OK;) left--;
   return first;
 }
 
@@ -195,6 +204,12 @@ char *packed_write_text_head(char *to, size_t size) {
 char *packed_write_head(char *to, TokenKind kind, size_t count) {
   (kind == TOKEN_MAP ? msgpack_pack_map : msgpack_pack_array)(&(msgpack_packer){&to, packed_append}, count);
   return to;
+}
+
+char *packed_write_head_before(char *end, TokenKind kind, size_t count) {
+  char head[PACKED_HEAD_BYTES];
+  size_t size = (size_t)(packed_write_head(head, kind, count) - head);
+  return memcpy(end - size, head, size);
 }
 
 char *packed_export(char *to, Bytes packed) {

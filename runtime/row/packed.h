@@ -42,7 +42,8 @@ enum {
   TAG_SHORT_TEXT = 0xa0,
   SHORT_TEXT_SIZES = 32,
   TAG_DOUBLE = 0xcb,
-  TAG_MAP_16 = 0xde
+  TAG_TRUE = 0xc3,  // false is one less
+  TAG_TEXT_8 = 0xd9,
 };
 
 // Two tables by a value's first byte, with which widths that change cost no wrong guess of a branch. The first has the
@@ -85,9 +86,14 @@ static inline __attribute__((always_inline)) Scan packed_next(Cursor *cursor, To
     token->value = (Value){VALUE_REAL, .real = packed_double(at)};
   } else if (left >= PACKED_NUMBER_BYTES && packed_integer(first, at, &token->value.integer)) {
     token->value.kind = VALUE_INTEGER;
-  } else if (first >= TAG_SHORT_MAP && first < TAG_SHORT_MAP + SHORT_COUNTS) {
-    *token = token_of_head(TOKEN_MAP, first - TAG_SHORT_MAP);
+  } else if (first >= TAG_SHORT_MAP && first < TAG_SHORT_LIST + SHORT_COUNTS) {
+    *token = token_of_head(first < TAG_SHORT_LIST ? TOKEN_MAP : TOKEN_LIST, first % SHORT_COUNTS);
     cursor->at++;
+  } else if ((first | 1) == TAG_TRUE) {
+    token->value = (Value){VALUE_BOOL, .integer = first & 1};
+  } else if (first == TAG_TEXT_8 && left >= 2 && (uint8_t)at[1] <= left - 2) {
+    token->value = (Value){VALUE_TEXT, .text = {at + 2, (uint8_t)at[1]}};
+    cursor->at += 2 + token->value.text.size;
   } else {
     return packed_parse(cursor, token);
   }
@@ -145,10 +151,13 @@ __attribute__((flatten)) static inline char *packed_write(char *to, const Value 
 
 char *packed_write_text_head(char *to, size_t size);
 char *packed_write_head(char *to, TokenKind kind, size_t count);
+
+// Writes a head that ends at `end`, once the count of what follows it is known. Returns its start.
+char *packed_write_head_before(char *end, TokenKind kind, size_t count);
+
 static inline char *packed_write_map_head(char *to, size_t count) { return packed_write_head(to, TOKEN_MAP, count); }
 
-// Copies sound msgpack for another program to read: each literal becomes `value_of_literal`. A literal of 8 bytes may
-// so grow to 9.
+// Copies sound msgpack for another program to read: each literal becomes `value_of_literal`, which is never longer.
 char *packed_export(char *to, Bytes packed);
 
 // A head of PACKED_HEAD_BYTES whatever the count, so that it can be written again once that is known.

@@ -6,6 +6,8 @@
 
 #include "base/bytes.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 typedef struct Cursor {
   const char *at, *end;
 } Cursor;
@@ -22,9 +24,10 @@ static inline Bytes text_trim(Bytes text) {
   return text;
 }
 
-// Firmware in C often sends a string together with its terminator.
-static inline Bytes text_without_last_nul(Bytes text) {
-  return (Bytes){text.data, text.size - (text.size && text.data[text.size - 1] == '\0')};
+// Firmware in C often sends a string together with its terminator, or with the rest of its buffer.
+static inline Bytes text_without_nuls(Bytes text) {
+  while (text.size && text.data[text.size - 1] == '\0') text.size--;
+  return text;
 }
 
 // Whether the two are equal but for the case of ASCII letters.
@@ -49,10 +52,10 @@ static inline uint64_t load_word(const char *at) {
   return word;
 }
 
-// 16 bytes, of which the first `count` have all their bits set.
+// 32 bytes, of which the first `count` have all their bits set.
 static inline const char *first_bytes_mask(size_t count) {
-  static const char ones[32] = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff";
-  return ones + 16 - count;
+  static const uint64_t ones[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+  return (const char *)ones + 32 - count;
 }
 
 // With the first byte lowest.

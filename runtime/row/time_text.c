@@ -48,11 +48,13 @@ typedef struct WrittenTime {
 } WrittenTime;
 
 // Digits past the ninth are dropped.
-static bool read_fraction(Cursor *cursor, uint32_t *nanoseconds) {
+static inline bool read_fraction(Cursor *cursor, uint32_t *nanoseconds) {
+  static const uint32_t weights[] = {0, 100000000, 10000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
   const char *start = cursor->at;
-  for (uint32_t weight = SECOND / 10; is_digit(cursor_peek(cursor)); weight /= 10) {
-    *nanoseconds += weight * (uint32_t)(*cursor->at++ - '0');
-  }
+  int digits = 0;
+  cursor_take_digits(cursor, 0, 9, &digits);
+  *nanoseconds = (uint32_t)digits * weights[cursor->at - start];
+  while (is_digit(cursor_peek(cursor))) cursor->at++;
   return cursor->at > start;
 }
 
@@ -203,14 +205,63 @@ static bool is_on_calendar(const WrittenTime *time) {
          time->minute < 60 && time->second <= 60;
 }
 
-bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *instant) {
+bool time_read(Bytes text, const char *format, ShownTime *shown) {
   WrittenTime time = {0};
   Cursor cursor = cursor_of(text_trim(text));
   if (cursor_left(&cursor) == 0) return false;
   if (!(format ? follow_format(&cursor, format, &time) : read_plain_time(&cursor, &time))) return false;
   if (cursor_left(&cursor) > 0 || !settle(&time) || !is_on_calendar(&time)) return false;
   int second = time.hour * HOUR_SECONDS + time.minute * MINUTE_SECONDS + time.second - time.offset_seconds;
-  *instant = (Instant){calendar_days(time.date) * DAY_SECONDS + second, time.nanoseconds};
-  if (zone && !time.has_offset) instant->seconds = zone_seconds_to_utc(zone, instant->seconds);
+  *shown = (ShownTime){{calendar_days(time.date) * DAY_SECONDS + second, time.nanoseconds}, time.has_offset};
+  return true;
+}
+
+bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *instant) {
+  ShownTime shown;
+  if (!time_read(text, format, &shown)) return false;
+  *instant = shown.instant;
+  if (zone && !shown.has_offset) instant->seconds = zone_seconds_to_utc(zone, instant->seconds);
+  return true;
+}
+
+// Times in a series ---------------------------------------------------------------------------------------------------
+
+enum { DATE_BYTES = sizeof "2024-01-31" - 1, DATE_TIME_BYTES = sizeof "2024-01-31T08:00:00" - 1 };
+
+static inline bool know_date(const char *text, LastDate *last) {
+  uint16_t tail = 0;
+  memcpy(&tail, text + sizeof last->head, sizeof tail);
+  if (load_word(text) == last->head && tail == last->tail && tail) return true;
+  ShownTime midnight;
+  bool has_form = text[4] == '-' && text[7] == '-' && is_digit(text[0]) && is_digit(text[DATE_BYTES - 1]);
+  if (!has_form || !time_read((Bytes){text, DATE_BYTES}, NULL, &midnight)) return false;
+  *last = (LastDate){load_word(text), tail, midnight.instant.seconds};
+  return true;
+}
+
+// Reads 08:00:00 as one word. False for any other form, and for 24:00:00 and leap seconds.
+static inline bool read_usual_clock(const char *text, int *second) {
+  const uint64_t zeros = UINT64_C(0x30303a30303a3030), largest = UINT64_C(0x0905000905000902);
+  uint64_t digits = load_text_word(text) ^ zeros;
+  if ((digits | (digits + (EACH_BYTE(0x7f) - largest))) & EACH_BYTE(0x80)) return false;
+  uint64_t pairs = digits * 10 + (digits >> 8);
+  *second = (uint8_t)pairs * HOUR_SECONDS + (uint8_t)(pairs >> 24) * MINUTE_SECONDS + (uint8_t)(pairs >> 48);
+  return *second < DAY_SECONDS;
+}
+
+bool time_read_in_series(Bytes text, LastDate *last, ShownTime *shown) {
+  int second = 0;
+  bool is_usual = text.size >= DATE_TIME_BYTES && (text.data[DATE_BYTES] == 'T' || text.data[DATE_BYTES] == ' ') &&
+                  read_usual_clock(text.data + DATE_BYTES + 1, &second) && know_date(text.data, last);
+  if (!is_usual) return time_read(text, NULL, shown);
+  Cursor rest = {text.data + DATE_TIME_BYTES, text.data + text.size};
+  WrittenTime time = {0};
+  if (cursor_take(&rest, '.') && !read_fraction(&rest, &time.nanoseconds)) return false;
+  if (cursor_left(&rest) == 1 && *rest.at == 'Z') {
+    time.has_offset = true;
+  } else if (cursor_left(&rest) && (!read_offset(&rest, &time) || cursor_left(&rest))) {
+    return time_read(text, NULL, shown);
+  }
+  *shown = (ShownTime){{last->seconds + second - time.offset_seconds, time.nanoseconds}, time.has_offset};
   return true;
 }

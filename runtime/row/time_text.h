@@ -16,8 +16,26 @@ TimeText time_text(int64_t time);
 // The same without a terminator, into room for a TimeText. Returns the end.
 char *time_write(char *to, int64_t time);
 
+// What a clock showed, counted from 1970 as if it were in UTC. If the text names its offset, the true instant.
+typedef struct ShownTime {
+  Instant instant;
+  bool has_offset;
+} ShownTime;
+
 // Reads text by `format`. If that is NULL, the date must start with its year or name its month.
 // A format has %Y %y %m %b %d %j %a %H %p %M %S %f %z and %%, and a space stands for any number of them.
+bool time_read(Bytes text, const char *format, ShownTime *shown);
+
+// The last date that was read in the form 2024-01-31. All zeros at first.
+typedef struct LastDate {
+  uint64_t head;  // its first 8 bytes
+  uint16_t tail;  // and its last 2
+  int64_t seconds;
+} LastDate;
+
+// The same with no format, and quicker for a series of times that mostly have the date of the one before.
+bool time_read_in_series(Bytes text, LastDate *last, ShownTime *shown);
+
 // Text that names no offset is in `zone`, or if that is NULL in UTC.
 bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *instant);
 

@@ -109,6 +109,12 @@ static Zone *zone_parse(Arena *arena, Cursor file) {
 
 const Zone *zone_load(Arena *arena, const char *name, Fault *fault) {
   if (strcmp(name, "UTC") == 0) return zone_create(arena, 0, 0);
+  Cursor fixed = cursor_of(bytes_of(name + 1));
+  int hours = 0, minutes = 0;
+  if ((*name == '+' || *name == '-') && cursor_take_digits(&fixed, 2, 2, &hours) && cursor_take(&fixed, ':') &&
+      cursor_take_digits(&fixed, 2, 2, &minutes)) {
+    return zone_create(arena, 0, (int64_t)(*name == '-' ? -1 : 1) * (hours * HOUR_SECONDS + minutes * MINUTE_SECONDS));
+  }
   const char *folder = getenv("TZDIR");
   char path[PATH_MAX], data[FILE_BYTES];
   snprintf(path, sizeof path, "%s/%s", folder && *folder ? folder : "/usr/share/zoneinfo", name);
@@ -142,6 +148,12 @@ int64_t zone_seconds_to_utc(const Zone *zone, int64_t local) {
   const Period *period = period_at(zone, local - INT64_C(2) * DAY_SECONDS), *last = &zone->periods[zone->count - 1];
   while (period < last && local - max_i64(period[0].offset, period[1].offset) >= period[1].start) period++;
   return local - period->offset;
+}
+
+int64_t zone_repeats_after(const Zone *zone, int64_t seconds) {
+  const Period *period = period_at(zone, seconds);
+  int64_t shift = period < &zone->periods[zone->count - 1] ? period[0].offset - period[1].offset : 0;
+  return shift > 0 && seconds + shift >= period[1].start ? shift : 0;
 }
 
 int64_t zone_to_utc(const Zone *zone, int64_t local) {

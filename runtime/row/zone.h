@@ -9,6 +9,7 @@
 
 typedef struct Zone Zone;
 
+// The name is that of a file in the zone data, or "UTC", or a fixed offset such as "-08:00".
 // NULL, with a fault, if there is no such zone or its data is damaged.
 const Zone *zone_load(Arena *arena, const char *name, Fault *fault);
 
@@ -21,5 +22,8 @@ int64_t zone_to_utc(const Zone *zone, int64_t local);
 
 // The same in seconds.
 int64_t zone_seconds_to_utc(const Zone *zone, int64_t local);
+
+// After how many seconds the zone's clocks show again what they show at this second; 0 if they do not.
+int64_t zone_repeats_after(const Zone *zone, int64_t seconds);
 
 #endif

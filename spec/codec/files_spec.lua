@@ -22,7 +22,7 @@ describe("a JSON file", function()
   end
 
   it("loses only the bad line, and names it", function()
-    local bad = { '{"a":', '{"a":1,', '{"a":"x', "nonsense", '{"a":1,"b":[tru]}', '{"a":01}', '{"a":1 "b":2}',
+    local bad = { '{"a":', '{"a":1,', '{"a":"x', "nonsense", '{"a":tru,"b":[1]}', '{"a":01}', '{"a":1 "b":2}',
       '{"a":"\\q"}',
                   "17", "}", '{"a":[1}', '{"a":1,"b":"\xe9"}', '{"a":[[[[[1]]]]]}', '{"a":1,"b":"'
                     .. ("x"):rep(200000) .. '"}' }

@@ -2,7 +2,6 @@
 
 #include "base/cxx.h"
 #include "codec/read/nearest.h"
-#include "codec/read/reader.h"
 
 static int folded(char c) { return c == ' ' || c == '-' ? '_' : lower_case(c); }
 
@@ -23,30 +22,46 @@ static size_t find_column(const CsvCells *cells, Bytes name, bool (*matches)(Byt
   return count;
 }
 
-HeaderMatch csv_header_match(CsvHeader *header, const Paths *paths, const CsvCells *cells) {
+// Returns how many cells could be the place's column. `column` gets the first.
+static size_t find_place(const Place *place, const CsvCells *cells, size_t *column) {
+  const PathNode *node = place->node;
+  *column = NO_COLUMN;
+  if (!node->parent) return 0;
+  if (node->position && !node->parent->parent) {
+    if (node->position <= (int64_t)min_size(cells->count, MAX_CELLS)) *column = (size_t)node->position - 1;
+    return *column != NO_COLUMN;
+  }
+  size_t count = find_column(cells, bytes_of(place->text), bytes_equal, column);
+  return count ? count : find_column(cells, bytes_of(place->text), names_are_alike, column);
+}
+
+static void match_place(const Place *place, const CsvCells *cells, HeaderMatch *match) {
+  if (!place->node->parent) return;
+  size_t column = 0, count = find_place(place, cells, &column);
+  bool is_needed = !place->binding || (!place->binding->field.optional && !place->binding->topic_part);
+  match->wanted++;
+  match->found += count > 0;
+  match->found_by_name += count > 0 && !place->node->position;
+  if (count > 1 && !match->repeated) match->repeated = place;
+  if (count == 0 && is_needed && !match->lacking) match->lacking = place;
+}
+
+HeaderMatch csv_header_match(const Reader *reader, const CsvCells *cells) {
   HeaderMatch match = {0};
-  header->width = cells->count;
-  for (size_t i = 0; i < paths->count; i++) {
-    const Binding *binding = &paths->bindings[i];
-    size_t *column = &header->columns[i], count = 0;
-    *column = NO_COLUMN;
-    if (!binding->node) continue;
-    if (binding->node->position && binding->node->parent == &paths->root) {
-      count = binding->node->position <= (int64_t)min_size(cells->count, MAX_CELLS);
-      if (count) *column = (size_t)binding->node->position - 1;
-    } else {
-      count = find_column(cells, bytes_of(binding->path), bytes_equal, column);
-      if (count == 0) count = find_column(cells, bytes_of(binding->path), names_are_alike, column);
-    }
-    match.found += count > 0;
-    if (count > 1 && !match.repeated) match.repeated = binding;
-    if (count == 0 && !binding->field.optional && !match.lacking) match.lacking = binding;
+  for (const Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    for (size_t i = 0; i < own->place_count; i++) match_place(&own->places[i], cells, &match);
   }
   return match;
 }
 
-static Bytes near_name(const Binding *binding, const CsvCells *cells) {
-  Nearest nearest = nearest_to(bytes_of(binding->path));
+void csv_header_adopt(Reader *reader, const CsvCells *cells) {
+  for (Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    for (size_t i = 0; i < own->place_count; i++) find_place(&own->places[i], cells, &own->places[i].column);
+  }
+}
+
+static Bytes near_name(const Place *place, const CsvCells *cells) {
+  Nearest nearest = nearest_to(bytes_of(place->text));
   for (size_t i = 0; i < min_size(cells->count, MAX_CELLS); i++) nearest_offer(&nearest, cells->items[i]);
   return nearest.name;
 }
@@ -55,16 +70,16 @@ void csv_header_explain(HeaderMatch match, const CsvCells *cells, Fault *fault) 
   Bytes line = cells->record, near = match.lacking ? near_name(match.lacking, cells) : (Bytes){0};
   if (header_match_is_whole(match)) {
     fault_set(fault, REASON_MALFORMED, "the header has `%s` twice; `path = { N }` picks column N",
-              match.repeated->path);
+              match.repeated->text);
   } else if (!match.lacking) {
     fault_set(fault, REASON_MISSING, "no header names any of the fields; a file without one needs `columns`");
   } else if (!cxx_is_utf8(line.data, line.size)) {
-    fault_set(fault, REASON_MISSING, "the header has no `%s`, and is not UTF-8; " ENCODING_ADVICE, match.lacking->path);
+    fault_set(fault, REASON_MISSING, "the header has no `%s`, and is not UTF-8; " ENCODING_ADVICE, match.lacking->text);
   } else if (near.data) {
-    fault_set(fault, REASON_MISSING, "the header has no `%s`, but has `%.*s`: is that the `path`?", match.lacking->path,
+    fault_set(fault, REASON_MISSING, "the header has no `%s`, but has `%.*s`: is that the `path`?", match.lacking->text,
               EXCERPT(near));
   } else {
-    fault_set(fault, REASON_MISSING, "the header has no `%s`: it is \"%.*s\"%s", match.lacking->path,
+    fault_set(fault, REASON_MISSING, "the header has no `%s`: it is \"%.*s\"%s", match.lacking->text,
               (int)min_size(line.size, 200), line.data, match.found ? "" : "; a file without one needs `columns`");
   }
 }

@@ -3,9 +3,7 @@
 #define WEIR_CODEC_READ_CSV_HEADER_H
 
 #include "codec/read/csv_cells.h"
-#include "codec/read/paths.h"
-
-#define NO_COLUMN SIZE_MAX
+#include "codec/read/reader.h"
 
 // So many rows directly under a header are skipped as rows of units, if no number or time can be read in them.
 enum { CSV_MOST_UNIT_ROWS = 3 };
@@ -13,28 +11,25 @@ enum { CSV_MOST_UNIT_ROWS = 3 };
 // Whether a record is the header again, as where files were joined. Each of those may start with a byte-order mark.
 static inline bool csv_repeats_header(Bytes record, Bytes header) {
   Cursor text = cursor_of(record);
-  cursor_take_word(&text, "\xef\xbb\xbf");
+  cursor_take_word(&text, BYTE_ORDER_MARK);
   return header.size && bytes_equal(text_between(text.at, text.end), header);
 }
 
-// How the cells of a file go to the fields.
-typedef struct CsvHeader {
-  char delimiter;
-  size_t width;     // the cells that a record may have
-  size_t *columns;  // for each binding, from 0; NO_COLUMN if the file has none
-} CsvHeader;
-
 typedef struct HeaderMatch {
-  size_t found;
-  const Binding *lacking;   // a field that needs a column and has none
-  const Binding *repeated;  // a field that has two
+  size_t wanted, found;   // places
+  size_t found_by_name;   // rather than by their position
+  const Place *lacking;   // one that needs a column and has none
+  const Place *repeated;  // one that has two
 } HeaderMatch;
 
-// Takes the cells as a header, and fills in `width` and `columns`. A name matches a cell that spells it exactly or, if
-// none does, one that differs in letter case, outer spaces, or a space or hyphen for an underscore.
-HeaderMatch csv_header_match(CsvHeader *header, const Paths *paths, const CsvCells *cells);
+// Looks for the places that the reader's sources read among the cells of a header. A name matches a cell that spells it
+// exactly or, if none does, one that differs in letter case, outer spaces, or a space or hyphen for an underscore.
+HeaderMatch csv_header_match(const Reader *reader, const CsvCells *cells);
 
-static inline bool header_match_is_whole(HeaderMatch match) { return match.found && !match.lacking; }
+// The same, and gives each place its column.
+void csv_header_adopt(Reader *reader, const CsvCells *cells);
+
+static inline bool header_match_is_whole(HeaderMatch match) { return (match.found || !match.wanted) && !match.lacking; }
 
 // Says why these cells, which gave that match, are no header.
 void csv_header_explain(HeaderMatch match, const CsvCells *cells, Fault *fault);

@@ -1,34 +1,47 @@
 // CSV as people save it. A message is read as a file of its own.
 #include <inttypes.h>
 
+#include "codec/read/csv_header.h"
 #include "codec/read/csv_table.h"
+#include "codec/read/formats.h"
 
 enum { MOST_TITLE_ROWS = 64 };
 
 typedef struct CsvReader {
   CsvTable table;
   Bytes delimiters;  // to choose from
-  bool has_started, has_header, has_noted_columns;
-  bool is_skipping_line;  // the rest of one that is too long
+  bool has_started, has_header, has_noted_columns, has_noted_units;
+  uint64_t unit_rows_left;  // that may still come under the header
+  bool is_skipping_line;    // the rest of one that is too long
   // While there is no header: the rows passed, and the complaint about the one that came closest.
   uint64_t title_rows;
   size_t closest;
   Fault complaint;
 } CsvReader;
 
+static void forget_file(CsvReader *self) {
+  self->has_started = self->has_header = self->is_skipping_line = false;
+  self->title_rows = self->unit_rows_left = self->table.header.size = 0;
+  if (!self->table.numbers.is_named) self->table.numbers.decimal = 0;
+}
+
 static DecodeResult done(CsvReader *self, Input *input) {
   self->is_skipping_line = false;
-  if (!self->table.reader.setup.is_file) {
-    self->has_started = self->has_header = false;
-    self->title_rows = 0;
-    if (!self->table.numbers.is_named) self->table.numbers.decimal = 0;
-  }
+  if (!self->table.reader.setup.is_stream) forget_file(self);
   return reader_done(&self->table.reader, input);
 }
 
-// A file stops the run, and a message is one reject.
+// The input has no usable start. That stops the run for a file, and is one reject for a message. In a live stream it
+// costs one line, as the next may be better.
 static DecodeResult give_up(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
-  if (self->table.reader.setup.is_file) return DECODE_FAILED;
+  if (self->table.reader.setup.is_live && self->table.reader.setup.is_stream) {
+    Cursor line = input_rest(input);
+    while (line.at < line.end && *line.at != '\n' && *line.at != '\r') line.at++;
+    reader_reject_bytes(&self->table.reader, text_between(input->data + input->at, line.at), fault, out);
+    self->has_started = self->is_skipping_line = true;
+    return DECODE_ON;
+  }
+  if (self->table.reader.setup.is_stream) return DECODE_FAILED;
   reader_reject_bytes(&self->table.reader, (Bytes){input->data, input->size}, fault, out);
   return done(self, input);
 }
@@ -69,28 +82,88 @@ static void skip_line(CsvReader *self, Input *input) {
 
 // Records ------------------------------------------------------------------------------------------------------------
 
+// Takes the cells at hand as the header.
+static void adopt_header(CsvReader *self) {
+  CsvTable *table = &self->table;
+  csv_header_adopt(&table->reader, &table->cells);
+  csv_table_keep_header(table, table->cells.record);
+  table->width = table->cells.count;
+  self->unit_rows_left = CSV_MOST_UNIT_ROWS;
+}
+
+// A logger writes its header again when it restarts, with other columns if it has been set up anew.
+static bool is_new_header(const CsvReader *self) {
+  HeaderMatch match = csv_header_match(&self->table.reader, &self->table.cells);
+  return header_match_is_whole(match) && match.found_by_name && !match.repeated;
+}
+
+static bool repeats_columns(const CsvReader *self) {
+  const CsvCells *cells = &self->table.cells;
+  const Plan *names = plan_get(self->table.reader.setup.plan, "columns");
+  bool is_same = cells->count == names->count;
+  for (size_t i = 0; is_same && i < min_size(names->count, MAX_CELLS); i++)
+    is_same = text_is_like(cells->items[i], names->items[i].text);
+  return is_same;
+}
+
+// Whether the record at hand, which has no numbers, is a header or a row of units. The only row of a message is not.
+static bool pass_words(CsvReader *self, const Input *input) {
+  const DecoderSetup *setup = &self->table.reader.setup;
+  if (plan_has(setup->plan, "columns") ? repeats_columns(self) : is_new_header(self)) {
+    if (!plan_has(setup->plan, "columns")) adopt_header(self);
+    self->unit_rows_left = CSV_MOST_UNIT_ROWS;
+    return true;
+  }
+  if (self->unit_rows_left == 0 || (!setup->is_stream && self->table.cells.next == input->data + input->size))
+    return false;
+  self->unit_rows_left--;
+  if (setup->is_stream || !self->has_noted_units) {
+    console_say(setup->console,
+                "%s: line %" PRIu64 " has none of the numbers or times, and is skipped as a row of units: %.*s",
+                setup->source_name, self->table.reader.line, EXCERPT(self->table.cells.record));
+  }
+  self->has_noted_units = true;
+  return true;
+}
+
+static DecodeResult emit(CsvReader *self, Input *input, Decoded *out) {
+  self->unit_rows_left = 0;
+  return reader_emit(&self->table.reader, input, out) ? pass_record(self, input) : DECODE_FULL;
+}
+
 static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
-  Reader *reader = &self->table.reader;
-  Cut result = cut(self, input, self->table.header.delimiter);
+  CsvTable *table = &self->table;
+  Reader *reader = &table->reader;
+  Cut result = cut(self, input, table->delimiter);
   if (result == CUT_SHORT) return cut_short(self, input, out, fault);
-  if (result == CUT_RECORD && csv_cells_are_blank(&self->table.cells, self->table.header.width))
+  if (result == CUT_RECORD && csv_cells_are_blank(&table->cells, table->width)) return pass_record(self, input);
+  if (csv_repeats_header(table->cells.record, buffer_bytes(&table->header))) {
+    self->unit_rows_left = CSV_MOST_UNIT_ROWS;
     return pass_record(self, input);
-  reader->raw = self->table.cells.record;
-  if (csv_cells_fit(&self->table.cells, result, self->table.header.width, self->table.header.delimiter, fault) &&
-      csv_table_store(&self->table, input, reader_next_row(reader, out), fault)) {
+  }
+  reader->record.raw = table->cells.record;
+  reader->record.input = input;
+  reader->record.index = reader->record_count;
+  bool fits = csv_cells_fit(&table->cells, result, table->width, table->delimiter, fault);
+  if (fits && csv_table_store_quickly(table, reader_next_row(reader, out))) {
+    self->unit_rows_left = 0;
     reader_accept_row(reader, out);
     reader_count(reader, 1);
-  } else {
-    reader_reject(reader, fault, out);
+    return pass_record(self, input);
   }
+  if (result == CUT_RECORD && csv_table_has_only_words(table) && pass_words(self, input))
+    return pass_record(self, input);
+  if (fits) return emit(self, input, out);
+  self->unit_rows_left = 0;
+  reader_reject_bytes(reader, table->cells.record, fault, out);
   return pass_record(self, input);
 }
 
 // The header ---------------------------------------------------------------------------------------------------------
 
 // The more fields it finds the better, and then the more cells. With `columns` nothing beats as many cells as those.
-static uint64_t score_cells(CsvTable *table) {
-  size_t found = csv_header_match(&table->header, &table->reader.paths, &table->cells).found;
+static uint64_t score_cells(const CsvTable *table) {
+  size_t found = csv_header_match(&table->reader, &table->cells).found;
   bool is_exact = table->cells.count == plan_get(table->reader.setup.plan, "columns")->count;
   return is_exact ? UINT64_MAX : (uint64_t)found << 32 | table->cells.count;
 }
@@ -108,49 +181,51 @@ static Cut cut_by_best_delimiter(CsvReader *self, const Input *input) {
       best = score;
     }
   }
-  self->table.header.delimiter = chosen;
+  self->table.delimiter = chosen;
   return cut(self, input, chosen);
 }
 
 static void accept_header(CsvReader *self) {
   const Reader *reader = &self->table.reader;
   self->has_header = true;
-  self->table.numbers.prefers_comma = self->table.header.delimiter == ';';
-  if (self->title_rows && reader->setup.is_file) {
+  self->table.numbers.prefers_comma = self->table.delimiter == ';';
+  if (self->title_rows && reader->setup.is_stream) {
     console_say(reader->setup.console, "%s: the header is on line %" PRIu64 "; what is above it is skipped",
                 reader->setup.source_name, reader->line);
   }
 }
 
-static void note_absent_columns(CsvReader *self) {
-  Reader *reader = &self->table.reader;
-  for (size_t i = 0; !self->has_noted_columns && i < reader->paths.count; i++) {
-    const Binding *binding = &reader->paths.bindings[i];
-    if (!binding->node || self->table.header.columns[i] != NO_COLUMN) continue;
+static void note_absent_columns(const CsvReader *self, const Selection *own) {
+  for (const Place *place = own->places; place < own->places + own->field_place_count; place++) {
+    if (place->column != NO_COLUMN || !place->node->parent || place->binding->topic_part) continue;
     Fault note;
-    csv_header_explain((HeaderMatch){.found = 1, .lacking = binding}, &self->table.cells, &note);
-    console_say(reader->setup.console, "%s: `%s` is always missing, as %s", reader->setup.source_name,
-                binding->field.name, note.detail);
+    csv_header_explain((HeaderMatch){.found = 1, .lacking = place}, &self->table.cells, &note);
+    console_say(self->table.reader.setup.console, "%s: `%s` is always missing, as %s", own->name,
+                place->binding->field.name, note.detail);
   }
-  self->has_noted_columns = true;
+}
+
+static void take_columns_from_plan(Reader *reader) {
+  for (Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    for (Place *place = own->places; place < own->places + own->place_count; place++) {
+      int64_t position = place->node->position;
+      place->column = position && position <= MAX_CELLS ? (size_t)position - 1 : NO_COLUMN;
+    }
+  }
 }
 
 // With `columns` there is no header to find, and a first row that only repeats the names is passed over.
 static DecodeResult use_columns(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
-  const Paths *paths = &self->table.reader.paths;
-  const Plan *names = plan_get(self->table.reader.setup.plan, "columns");
-  bool repeats_names = self->table.cells.count == names->count;
-  for (size_t i = 0; repeats_names && i < min_size(names->count, MAX_CELLS); i++) {
-    repeats_names = text_is_like(self->table.cells.items[i], names->items[i].text);
-  }
-  for (size_t i = 0; i < paths->count; i++) {
-    const PathNode *node = paths->bindings[i].node;
-    self->table.header.columns[i] = node && node->position <= MAX_CELLS ? (size_t)node->position - 1 : NO_COLUMN;
-  }
-  self->table.header.width = max_size(names->count, self->table.cells.count);
+  CsvTable *table = &self->table;
+  size_t count = plan_get(table->reader.setup.plan, "columns")->count;
+  take_columns_from_plan(&table->reader);
+  table->width = max_size(count, table->cells.count);
   accept_header(self);
-  self->has_header = self->table.cells.count > 1 || names->count == 1;  // one cell shows no delimiter yet
-  return repeats_names ? pass_record(self, input) : read_record(self, input, out, fault);
+  self->has_header = table->cells.count > 1 || count == 1;  // one cell shows no delimiter yet
+  if (!repeats_columns(self)) return read_record(self, input, out, fault);
+  csv_table_keep_header(table, table->cells.record);
+  self->unit_rows_left = CSV_MOST_UNIT_ROWS;
+  return pass_record(self, input);
 }
 
 static void pass_title(CsvReader *self, HeaderMatch match) {
@@ -166,19 +241,25 @@ static DecodeResult find_header(CsvReader *self, Input *input, Decoded *out, Fau
   if (result == CUT_SHORT) return cut_short(self, input, out, fault);
   if (result == CUT_RECORD && !csv_cells_filled(&self->table.cells)) return pass_record(self, input);
   if (plan_has(self->table.reader.setup.plan, "columns")) return use_columns(self, input, out, fault);
-  HeaderMatch match = csv_header_match(&self->table.header, &self->table.reader.paths, &self->table.cells);
+  HeaderMatch match = csv_header_match(&self->table.reader, &self->table.cells);
   if (result == CUT_RECORD && header_match_is_whole(match)) {
     if (match.repeated) {
       csv_header_explain(match, &self->table.cells, fault);
       return give_up(self, input, out, fault);
     }
     accept_header(self);
-    note_absent_columns(self);
+    adopt_header(self);
+    for (size_t i = 0; !self->has_noted_columns && i < self->table.reader.selection_count; i++)
+      note_absent_columns(self, &self->table.reader.selections[i]);
+    self->has_noted_columns = true;
     return pass_record(self, input);
   }
   pass_title(self, match);
-  if (self->title_rows <= MOST_TITLE_ROWS) return pass_record(self, input);
+  // A live stream may never bring a header, so its lines are counted rather than taken for titles.
+  bool is_endless = self->table.reader.setup.is_live && self->table.reader.setup.is_stream;
+  if (self->title_rows <= MOST_TITLE_ROWS && !is_endless) return pass_record(self, input);
   *fault = self->complaint;
+  self->title_rows = 0;
   return give_up(self, input, out, fault);
 }
 
@@ -204,12 +285,14 @@ static DecodeResult run_out(CsvReader *self, Input *input, Decoded *out, Fault *
 static DecodeResult read_on(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
   if (self->is_skipping_line) skip_line(self, input);
   if (input->at == input->size) return run_out(self, input, out, fault);
-  if (out->count == out->capacity) return DECODE_FULL;
+  if (!decoded_room(out)) return DECODE_FULL;
+  if (reader_is_midway(&self->table.reader, input->data + input->at)) return emit(self, input, out);
   return self->has_header ? read_record(self, input, out, fault) : find_header(self, input, out, fault);
 }
 
 static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
   CsvReader *self = (CsvReader *)decoder;
+  if (!self->table.reader.setup.is_stream) input->size = text_without_nuls((Bytes){input->data, input->size}).size;
   if (!reader_admits(&self->table.reader, input, out)) return done(self, input);
   DecodeResult result = self->has_started ? DECODE_ON : start(self, input, out, fault);
   while (result == DECODE_ON) result = read_on(self, input, out, fault);
@@ -218,34 +301,93 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
 
 // Life cycle ---------------------------------------------------------------------------------------------------------
 
+// Counted from 1, which makes NO_COLUMN 0 whatever the word size.
+static size_t persist_column(size_t column, Archive *archive) {
+  return archive_count(archive, column + 1, MAX_CELLS) - 1;
+}
+
+// Format 1 has no header, but a column for each field of the one source.
+static void load_format_1_columns(Selection *own, Archive *archive) {
+  archive_require(archive, archive_count(archive, 0, SIZE_MAX) == own->binding_count);
+  for (const Binding *binding = own->bindings; binding < own->bindings + own->binding_count; binding++) {
+    size_t column = persist_column(0, archive);
+    if (binding->place_count) own->places[binding->places - own->places].column = column;
+  }
+}
+
+static void give_column(Reader *reader, Bytes text, size_t column) {
+  for (Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    for (Place *place = own->places; place < own->places + own->place_count; place++) {
+      if (!text.data || bytes_equal(text, bytes_of(place->text))) place->column = column;
+    }
+  }
+}
+
+// These serve where the header's text is not known, as after format 1.
+static void persist_columns_by_name(Reader *reader, Archive *archive) {
+  if (archive->loading) give_column(reader, (Bytes){0}, NO_COLUMN);
+  for (size_t i = 0, sources = archive_count(archive, reader->selection_count, SIZE_MAX);
+       i < sources && !archive->failed; i++) {
+    const Selection *own = &reader->selections[archive->loading ? 0 : i];
+    for (size_t j = 0, count = archive_count(archive, own->place_count, SIZE_MAX); j < count && !archive->failed; j++) {
+      Bytes text = bytes_of(archive->loading ? "" : own->places[j].text);
+      archive_bytes(archive, &text);
+      size_t column = persist_column(archive->loading ? 0 : own->places[j].column, archive);
+      if (archive->loading && text.size) give_column(reader, text, column);
+    }
+  }
+}
+
+// The header is saved as text, so that a field which is added to the script finds its column.
+static void persist_header(CsvReader *self, Archive *archive) {
+  CsvTable *table = &self->table;
+  Bytes header = buffer_bytes(&table->header);
+  archive_u64(archive, &self->unit_rows_left);
+  persist_columns_by_name(&table->reader, archive);
+  archive_bytes(archive, &header);
+  if (!archive->loading) return;
+  csv_table_keep_header(table, header);
+  if (plan_has(table->reader.setup.plan, "columns")) {
+    take_columns_from_plan(&table->reader);
+  } else if (table->header.size) {
+    csv_cut(&table->cells, cursor_of(buffer_bytes(&table->header)), true, table->delimiter);
+    csv_header_adopt(&table->reader, &table->cells);
+  }
+}
+
 static void persist(Decoder *decoder, Archive *archive) {
   CsvReader *self = (CsvReader *)decoder;
-  CsvHeader *header = &self->table.header;
+  CsvTable *table = &self->table;
   reader_persist(decoder, archive);
   archive_bool(archive, &self->has_started);
   archive_bool(archive, &self->has_header);
   archive_bool(archive, &self->is_skipping_line);
-  header->delimiter = (char)archive_count(archive, (size_t)header->delimiter, INT8_MAX);
-  header->width = archive_count(archive, header->width, SIZE_MAX);
-  self->table.numbers.decimal = (char)archive_count(archive, (size_t)self->table.numbers.decimal, INT8_MAX);
-  self->table.numbers.prefers_comma = header->delimiter == ';';
-  size_t count = self->table.reader.paths.count;
-  archive_require(archive, archive_count(archive, count, count) == count);
-  // Counted from 1, which makes NO_COLUMN 0 whatever the word size.
-  for (size_t i = 0; i < count; i++) header->columns[i] = archive_count(archive, header->columns[i] + 1, MAX_CELLS) - 1;
+  table->delimiter = (char)archive_count(archive, (size_t)table->delimiter, INT8_MAX);
+  table->width = archive_count(archive, table->width, SIZE_MAX);
+  table->numbers.decimal = (char)archive_count(archive, (size_t)table->numbers.decimal, INT8_MAX);
+  table->numbers.prefers_comma = table->delimiter == ';';
+  if (archive->is_format_1) {
+    load_format_1_columns(table->reader.selections, archive);
+  } else {
+    persist_header(self, archive);
+  }
+}
+
+static void restart(Decoder *decoder) {
+  reader_restart(decoder);
+  forget_file((CsvReader *)decoder);
 }
 
 Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault) {
-  if (setup->leaves) return csv_leaves_create(setup, fault);
   CsvReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
-  csv_cells_init(&self->table.cells, setup->arena, setup->message_limit);
-  self->table.header.columns = ARENA_ARRAY(setup->arena, size_t, self->table.reader.paths.count);
+  csv_table_init(&self->table);
   const char *delimiter = plan_text(setup->plan, "delimiter"), *decimal = plan_text(setup->plan, "decimal");
   self->delimiters = bytes_of(delimiter ? delimiter : CSV_DELIMITERS);
-  self->table.missing = plan_get(setup->plan, "missing");
   if (decimal) self->table.numbers = (NumberStyle){.decimal = *decimal, .is_named = true};
-  self->table.reader.decoder.decode = decode;
-  self->table.reader.decoder.persist = persist;
-  return &self->table.reader.decoder;
+  Decoder *decoder = &self->table.reader.decoder;
+  decoder->decode = decode;
+  decoder->persist = persist;
+  decoder->restart = restart;
+  return decoder;
 }

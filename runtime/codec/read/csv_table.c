@@ -3,21 +3,30 @@
 #include <inttypes.h>
 
 #include "base/utf8.h"
+#include "codec/json.h"
 #include "codec/read/quick_store.h"
 #include "row/number_text.h"
 
+enum { HEADER_BYTES = 256 * 1024 };
+
+// Cells --------------------------------------------------------------------------------------------------------------
+
+// A short record lacks its last cells, as some exporters leave empty ones off.
+static inline Bytes cell_at(const CsvTable *self, size_t column) {
+  return column < self->cells.count ? self->cells.items[column] : (Bytes){0};
+}
+
 // Exporters that quote every cell write a missing value as "", so that is empty text only where a value is required.
-static bool is_missing(const CsvTable *self, const Field *field, Bytes cell) {
-  bool is_marked = false;
-  for (size_t i = 0; i < self->missing->count; i++) is_marked |= bytes_equal(cell, self->missing->items[i].text);
-  return is_marked || !cell.data || (cell.size == 0 && field->optional);
+static bool is_missing(const Plan *marks, const Field *field, Bytes cell) {
+  return !cell.data || (cell.size == 0 && field->optional) ||
+         value_is_listed(&(Value){VALUE_TEXT, .text = cell}, marks);
 }
 
 // The file has now shown its decimal mark, which may not be the one that earlier numbers were read with.
 static void review_assumption(CsvTable *self) {
   const DecoderSetup *setup = &self->reader.setup;
   NumberStyle *style = &self->numbers;
-  if (style->assumed != style->decimal && setup->is_file) {
+  if (style->assumed != style->decimal && setup->is_stream) {
     console_say(setup->console,
                 "%s: line %" PRIu64
                 " has `%c` as its decimal mark, but numbers such as 1%c234 above it were "
@@ -27,33 +36,114 @@ static void review_assumption(CsvTable *self) {
   style->assumed = 0;
 }
 
-static bool read_cell(CsvTable *self, Binding *binding, Bytes cell, Fault *fault) {
-  const Field *field = &binding->field;
-  Value *value = &binding->found.value;
-  *value = (Value){is_missing(self, field, cell) ? VALUE_MISSING : VALUE_TEXT, .text = cell};
-  if (value->kind == VALUE_MISSING) return true;
-  if (type_has_bytes(field->type)) {
-    return utf8_is_valid(cell) || fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
-  }
-  bool is_date = binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-');
-  if (!is_date && field->type != TYPE_BOOL && !csv_number_read(&self->numbers, field, value, fault)) return false;
+// Leaves the cell as text if it spells no number.
+static bool read_number(CsvTable *self, const Field *field, Value *cell, Fault *fault) {
+  if (!csv_number_read(&self->numbers, field, cell, fault)) return false;
   if (self->numbers.assumed && self->numbers.decimal) review_assumption(self);
-  return is_date || value->kind != VALUE_TEXT || !csv_may_mean_missing(cell) ||
+  return true;
+}
+
+// An `any` is written as JSON. A plain word, as a person would type it, is taken as text.
+static bool read_any(CsvTable *self, const Field *field, Value *cell, Fault *fault) {
+  Bytes text = cell->text;
+  self->packed.size = 0;
+  if (json_to_packed(text, &self->packed, self->reader.setup.depth_limit, fault)) {
+    *cell = (Value){VALUE_PACKED, .text = buffer_bytes(&self->packed)};
+    return true;
+  }
+  if (text.size == 0 || (*text.data != '{' && *text.data != '[')) return true;
+  if (fault->reason == REASON_RANGE)
+    return fault_set(fault, REASON_RANGE, "`%s` is too long for any(%zu)", field->name, field->max_bytes);
+  fault->reason = REASON_TYPE;
+  return fault_prefix(fault, "`%s` is ", field->name);
+}
+
+// A map of cells -----------------------------------------------------------------------------------------------------
+
+static Value column_name(const CsvTable *self, size_t column) {
+  const Plan *listed = plan_get(self->reader.setup.plan, "columns");
+  Bytes name = column < listed->count                         ? listed->items[column].text
+               : !listed->count && column < self->names.count ? self->names.items[column]
+                                                              : (Bytes){0};
+  return name.size ? (Value){VALUE_TEXT, .text = name} : (Value){VALUE_INTEGER, .integer = (int64_t)column + 1};
+}
+
+// Where no type says otherwise, a cell is a number only if that keeps all that it says: 007 is a code, and 1,234 may be
+// either of two numbers.
+static Value guess_value(CsvTable *self, Value text) {
+  Value number = text;
+  Fault unused;
+  bool is_code = text.text.size > 1 && text.text.data[0] == '0' && is_digit(text.text.data[1]);
+  if (is_code || !read_number(self, &(Field){"", .type = TYPE_FLOAT}, &number, &unused)) return text;
+  return number.kind == VALUE_REAL && fabs(number.real) >= 0x1p53 ? text : number;
+}
+
+static bool read_as(CsvTable *self, const Field *field, const Value *name, Value *cell, Fault *fault) {
+  Word flag[2];
+  if (field->type == TYPE_ANY) *cell = guess_value(self, *cell);
+  if (field->type == TYPE_BOOL && field_store(&(Field){"", TYPE_BOOL, .value_words = 1}, flag, cell, fault) &&
+      !is_digit(*cell->text.data)) {
+    *cell = (Value){VALUE_BOOL, .integer = flag->integer};
+  }
+  if (field->type != TYPE_INT && field->type != TYPE_FLOAT) return true;
+  if (!read_number(self, field, cell, fault))
+    return name->kind == VALUE_TEXT && fault_prefix(fault, "`%.*s`: ", EXCERPT(name->text));
+  Value number;
+  if (cell->kind == VALUE_TEXT && number_from_text(cell->text, &number)) *cell = number;
+  return true;
+}
+
+static bool is_read_by(const Place *places, size_t count, size_t column) {
+  for (size_t i = 0; i < count; i++) {
+    if (places[i].column == column) return true;
+  }
+  return false;
+}
+
+static bool pack_cells(const Record *record, const Place *except, size_t count, const Field *field, Bytes *packed,
+                       Fault *fault) {
+  CsvTable *self = record->context;
+  const Plan *marks = self->reader.selections[self->reader.serving].missing;
+  char *start = self->packed.data + PACKED_HEAD_BYTES, *to = start;
+  size_t entries = 0;
+  for (size_t column = 0; column < min_size(self->width, MAX_CELLS); column++) {
+    Value name = column_name(self, column), cell = {VALUE_TEXT, .text = cell_at(self, column)};
+    if (is_read_by(except, count, column) || (name.kind != VALUE_TEXT && cell.text.size == 0)) continue;
+    if (is_missing(marks, &as_written, cell.text)) {
+      cell.kind = VALUE_MISSING;
+    } else if (!read_as(self, field, &name, &cell, fault)) {
+      return false;
+    }
+    to = packed_write(packed_write(to, &name), &cell);
+    entries++;
+  }
+  *packed = text_between(packed_write_head_before(start, TOKEN_MAP, entries), to);
+  return true;
+}
+
+// Fields -------------------------------------------------------------------------------------------------------------
+
+static bool load(const Record *record, const Place *place, const Field *field, Value *value, Fault *fault) {
+  CsvTable *self = record->context;
+  Bytes cell = cell_at(self, place->column);
+  *value = (Value){place->node->parent ? VALUE_TEXT : VALUE_PACKED, .text = cell};
+  if (value->kind == VALUE_PACKED) return pack_cells(record, NULL, 0, field, &value->text, fault);
+  if (place->binding ? is_missing(place->binding->missing, field, cell) : !cell.data) value->kind = VALUE_MISSING;
+  if (value->kind == VALUE_MISSING || field->type == TYPE_BOOL) return true;
+  if (type_has_bytes(field->type)) {
+    if (!utf8_is_valid(cell)) return fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
+    return field->type == TYPE_STRING || read_any(self, field, value, fault);
+  }
+  if (place->binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-')) return true;
+  if (!read_number(self, field, value, fault)) return false;
+  return value->kind != VALUE_TEXT || !csv_may_mean_missing(cell) ||
          fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\"; if that stands for no value, say `missing = \"%.*s\"`",
                    field->name, EXCERPT(cell), EXCERPT(cell));
 }
 
-// A short record lacks its last cells, as some exporters leave empty ones off.
-static inline Bytes cell_of(const CsvTable *self, size_t binding) {
-  size_t column = self->header.columns[binding];
-  return column < self->cells.count ? self->cells.items[column] : (Bytes){0};
-}
-
 // The usual cell, which needs no second look. A file's window is padded; libcsv's cells and messages are not.
-static inline bool store_plain_cell(const CsvTable *self, const Binding *binding, Bytes cell, bool is_padded,
-                                    Word *row) {
-  const Field *field = &binding->field;
-  if (cell.size == 0 || field->type == TYPE_BOOL || field->type == TYPE_ANY || binding->time_format || binding->counts_days) return false;
+static inline bool store_plain_cell(const CsvTable *self, const Field *field, Bytes cell, bool is_padded, Word *row) {
+  if (cell.size == 0 || field->type == TYPE_BOOL || field->type == TYPE_ANY) return false;
   if (field->type == TYPE_STRING) return is_padded && utf8_is_valid(cell) && quick_store_string(field, cell, row);
   Value number;
   const char *end = number_scan(cell.data, cell.data + cell.size, false, &number);
@@ -61,17 +151,87 @@ static inline bool store_plain_cell(const CsvTable *self, const Binding *binding
          quick_store_number(field, field->type == TYPE_FLOAT, &number, row);
 }
 
-bool csv_table_store(CsvTable *self, const Input *input, Word *row, Fault *fault) {
-  const Paths *paths = &self->reader.paths;
-  bool may_be_plain = self->missing->count == 0 && !self->reader.setup.forgoes_layouts;
-  bool is_padded = self->reader.setup.is_file && !self->cells.has_quotes;
-  for (size_t i = 0; i < paths->count; i++) {
-    Binding *binding = &paths->bindings[i];
-    Bytes cell = cell_of(self, i);
-    if (may_be_plain && store_plain_cell(self, binding, cell, is_padded, row)) continue;
-    if (!binding->node) binding->found.value = reader_meta(&self->reader, binding->meta, input);
-    if (binding->node && !read_cell(self, binding, cell, fault)) return false;
-    if (!binding_store(binding, row, &binding->found.value, fault)) return false;
+bool csv_table_store_quickly(CsvTable *self, Word *row) {
+  Reader *reader = &self->reader;
+  Selection *selection = reader->selections;
+  if (reader->selection_count > 1 || selection->condition_count || selection->unpivot || reader->setup.only_parses)
+    return false;
+  bool is_padded = reader->setup.is_stream && !self->cells.has_quotes;
+  Fault unused;
+  for (Binding *binding = selection->bindings, *end = binding + selection->binding_count; binding < end; binding++) {
+    if (binding->is_plain &&
+        store_plain_cell(self, &binding->field, cell_at(self, binding->places->column), is_padded, row))
+      continue;
+    if (!binding_fill(binding, &reader->record, row, &unused)) return false;
   }
   return true;
+}
+
+// Units --------------------------------------------------------------------------------------------------------------
+
+typedef struct Probe {
+  bool has_number_field, has_number, would_fail;
+  bool has_word, has_mark;  // the second is a word such as NA, which rows of data have too
+} Probe;
+
+static void probe_field(CsvTable *self, const Binding *binding, Probe *probe) {
+  if (!binding->place_count || type_has_bytes(binding->field.type) || binding->field.type == TYPE_BOOL) return;
+  Binding trial = *binding;
+  Word cell[2];
+  Fault fault;
+  trial.field.at = 0;
+  bool is_stored = binding_fill(&trial, &self->reader.record, cell, &fault);
+  Value text = {VALUE_TEXT, .text = cell_at(self, binding->places->column)};
+  probe->has_number_field = true;
+  *(csv_may_mean_missing(text.text) ? &probe->has_mark : &probe->has_word) |= text.text.size > 0;
+  probe->would_fail |= !is_stored;
+  // A number that does not fit its field is a number all the same, and so is a mark for a missing one.
+  probe->has_number |= (is_stored && !field_is_missing(&trial.field, cell)) ||
+                       value_is_listed(&text, binding->missing) ||
+                       (text.text.size && is_digit(text.text.data[*text.text.data == '-' && text.text.size > 1]));
+}
+
+bool csv_table_has_only_words(CsvTable *self) {
+  Probe probe = {0};
+  for (const Selection *own = self->reader.selections, *end = own + self->reader.selection_count; own < end; own++) {
+    for (size_t i = 0; i < own->binding_count && !probe.has_number; i++) probe_field(self, &own->bindings[i], &probe);
+  }
+  return probe.has_number_field && !probe.has_number && probe.would_fail && (probe.has_word || !probe.has_mark);
+}
+
+// Building -----------------------------------------------------------------------------------------------------------
+
+// The most that a map of a record's cells takes: each name and each cell gets a head, or becomes a number.
+static uint64_t map_bytes(const CsvTable *self) {
+  const Plan *listed = plan_get(self->reader.setup.plan, "columns");
+  uint64_t bytes =
+      self->reader.setup.message_limit + self->header.capacity + (uint64_t)(MAX_CELLS + 1) * 2 * PACKED_NUMBER_BYTES;
+  for (size_t i = 0; i < listed->count; i++) bytes += listed->items[i].text.size;
+  return bytes;
+}
+
+void csv_table_init(CsvTable *self) {
+  Reader *reader = &self->reader;
+  Arena *arena = reader->setup.arena;
+  csv_cells_init(&self->cells, arena, reader->setup.message_limit);
+  self->header = arena_buffer(arena, min_size(reader->setup.message_limit, HEADER_BYTES));
+  reader->record = (Record){load, pack_cells, self, .is_in_stream = reader->setup.is_stream};
+  bool makes_maps = reader->paths.root.is_read;
+  size_t largest_any = 0;
+  for (const Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    makes_maps |= own->unpivot != NULL;
+    for (const Field *field = own->schema->fields; field < own->schema->fields + own->schema->count; field++) {
+      if (field->type == TYPE_ANY) largest_any = max_size(largest_any, field->max_bytes);
+    }
+  }
+  if (makes_maps) csv_cells_init(&self->names, arena, self->header.capacity);
+  self->packed = arena_buffer(arena, (makes_maps ? map_bytes(self) : 0) + largest_any);
+}
+
+void csv_table_keep_header(CsvTable *self, Bytes header) {
+  buffer_truncate(&self->header, 0);
+  buffer_append(&self->header, header);
+  self->names.count = 0;
+  if (self->names.items && self->header.size)
+    csv_cut(&self->names, cursor_of(buffer_bytes(&self->header)), true, self->delimiter);
 }

@@ -1,19 +1,33 @@
-// A CSV file whose header is known: from the cells of a record to a row.
+// A CSV file whose header is known: from the cells of a record to the values of fields.
 #ifndef WEIR_CODEC_READ_CSV_TABLE_H
 #define WEIR_CODEC_READ_CSV_TABLE_H
 
-#include "codec/read/csv_header.h"
+#include "codec/read/csv_cells.h"
 #include "codec/read/csv_number.h"
 #include "codec/read/reader.h"
 
 typedef struct CsvTable {
   Reader reader;
-  CsvCells cells;
-  CsvHeader header;
+  CsvCells cells;  // of the record at hand
+  char delimiter;
+  size_t width;  // the cells that a record may have
   NumberStyle numbers;
-  const Plan *missing;  // what cells say for no value
+  Buffer header;  // as it is written; empty if there is none, or if it does not fit
+  // Only where a field is an `any`, or a source unpivots.
+  CsvCells names;  // the header's cells
+  Buffer packed;
 } CsvTable;
 
-bool csv_table_store(CsvTable *self, const Input *input, Word *row, Fault *fault);
+void csv_table_init(CsvTable *self);
+
+// Keeps the header's text, by which the table knows all its columns' names.
+void csv_table_keep_header(CsvTable *self, Bytes header);
+
+// Stores the row of the only source, if the record at hand plainly gives one. False leaves the record to `reader_emit`.
+bool csv_table_store_quickly(CsvTable *self, Word *row);
+
+// Whether the record at hand looks like no row of data: it has none of the numbers and times that the fields are, and
+// could not be stored.
+bool csv_table_has_only_words(CsvTable *self);
 
 #endif

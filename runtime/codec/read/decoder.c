@@ -1,4 +1,5 @@
 // Puts a source's decoder together from a reader and the relays in front of it.
+#include "codec/read/formats.h"
 #include "codec/read/relay.h"
 
 typedef struct Format {
@@ -11,18 +12,23 @@ static Decoder *function_format_create(const DecoderSetup *setup, Fault *fault) 
   return function_reader_create(setup, msgpack_reader_create(setup, fault));
 }
 
+static Decoder *csv_format_create(const DecoderSetup *setup, Fault *fault) {
+  return (setup->leaves ? csv_leaves_create : csv_reader_create)(setup, fault);
+}
+
 static const Format formats[] = {
-    {"msgpack", msgpack_reader_create, false},  {"json", json_reader_create, false}, {"csv", csv_reader_create, false},
+    {"msgpack", msgpack_reader_create, false},  {"json", json_reader_create, false}, {"csv", csv_format_create, false},
     {"function", function_format_create, true}, {"raw", raw_reader_create, true},
 };
 
 Decoder *decoder_create(const DecoderSetup *setup, Fault *fault) {
+  if (plan_flag(setup->plan, "is_shared")) return ARENA_NEW(setup->arena, Decoder);
   const Format *format = formats;
   while (format < &formats[COUNT_OF(formats) - 1] && !plan_text_is(setup->plan, "format", format->name)) format++;
   DecoderSetup inner = *setup;
-  inner.is_file &= !format->needs_messages;
+  inner.is_stream &= !format->needs_messages;
   Decoder *decoder = format->create(&inner, fault);
-  if (setup->is_file && !inner.is_file) decoder = line_splitter_create(setup, decoder);
+  if (setup->is_stream && !inner.is_stream) decoder = line_splitter_create(setup, decoder);
   if (plan_has(setup->plan, "encoding")) decoder = transcoder_create(setup, decoder);
   if (plan_has(setup->plan, "compression")) decoder = inflater_create(setup, decoder);
   return decoder;

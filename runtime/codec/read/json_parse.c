@@ -207,7 +207,7 @@ bool json_explain(JsonStatus status, Cursor text, size_t depth_limit, Fault *fau
 }
 
 bool json_to_packed(Bytes json, Buffer *out, size_t depth_limit, Fault *fault) {
-  Cursor text = cursor_of(text_trim(text_without_last_nul(json)));
+  Cursor text = cursor_of(text_trim(text_without_nuls(json)));
   size_t start = out->size;
   JsonStatus status = json_parse(&text, out, depth_limit);
   if (status == JSON_OK && text.at < text.end) {

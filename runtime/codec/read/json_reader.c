@@ -1,14 +1,16 @@
 // JSON records, one after another or in lists, in any spacing. After a record with no proper end, reading goes on at
 // the next line if records are lines, and else at the next line that starts one.
 #include "codec/json.h"
+#include "codec/read/fast_way.h"
+#include "codec/read/formats.h"
 #include "codec/read/json_extent.h"
 #include "codec/read/json_scalar.h"
-#include "codec/read/layouts.h"
 
 typedef struct JsonReader {
   Reader reader;
-  Buffer packed;
-  bool has_started, has_line_records;
+  FastWay *fast_way;
+  Buffer packed;  // the record at hand, parsed
+  bool has_started;
   uint64_t list_indent;  // of the records in the list that is open
   // Ways of passing a rejected record, of which at most one is under way.
   bool is_finding_end, is_finding_record;
@@ -17,7 +19,7 @@ typedef struct JsonReader {
   bool has_lost_track;  // of the brackets, so a list that seems unclosed may not be
 } JsonReader;
 
-// The window or the copy, and the input that it stands for.
+// What is left of an input.
 typedef struct Text {
   Cursor rest;
   Input *input;
@@ -29,7 +31,7 @@ static void pass(JsonReader *self, Text *text, const char *to) {
 }
 
 static DecodeResult done(JsonReader *self, Text *text) {
-  self->has_started &= self->reader.setup.is_file;
+  self->has_started &= self->reader.setup.is_stream;
   self->is_finding_end = self->is_finding_record = self->has_lost_track = false;
   text->rest.at = text->rest.end;
   return reader_done(&self->reader, text->input);
@@ -48,7 +50,7 @@ static void plan_record_search(JsonReader *self, const Text *text) {
   self->record_search =
       (RecordSearch){.most_indent = reader->is_in_list ? self->list_indent : 0,
                      .indent = UINT64_MAX,
-                     .takes_any_line = reader->setup.is_file && !reader->is_in_list && !is_pretty(text->rest)};
+                     .takes_any_line = reader->setup.is_stream && !reader->is_in_list && !is_pretty(text->rest)};
 }
 
 static DecodeResult reject_broken(JsonReader *self, Text *text, Fault *fault, Decoded *out) {
@@ -86,52 +88,34 @@ static bool skip_rejected(JsonReader *self, Text *text) {
 // Records ------------------------------------------------------------------------------------------------------------
 
 static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
-  size_t rows = out->count;
   if (!reader_emit(&self->reader, text->input, out)) return DECODE_FULL;
-  if (out->count > rows) layouts_learn(self->reader.layouts);
-  pass(self, text, text->rest.at + self->reader.raw.size);
+  pass(self, text, text->rest.at + self->reader.record.raw.size);
   return DECODE_ON;
 }
 
-static bool parse(JsonReader *self, Bytes json, Fault *fault) {
+// Makes the record at the cursor the one at hand.
+static bool parse(JsonReader *self, Cursor json, Fault *fault) {
   Reader *reader = &self->reader;
-  if (*json.data != '{' && *json.data != '[') return fault_set(fault, REASON_MALFORMED, NO_RECORD);
+  const char *start = json.at;
+  if (*start != '{' && *start != '[') return fault_set(fault, REASON_MALFORMED, NO_RECORD);
   self->packed.size = 0;
-  Cursor rest = cursor_of(json);
-  JsonStatus status = json_parse(&rest, &self->packed, reader->setup.depth_limit);
-  if (status == JSON_OK && rest.at < rest.end) status = JSON_BAD_SYNTAX;
+  JsonStatus status = json_parse(&json, &self->packed, reader->setup.depth_limit);
   if (status == JSON_BAD_UTF8) return fault_set(fault, REASON_MALFORMED, "the JSON is not UTF-8; " ENCODING_ADVICE);
-  if (status == JSON_TOO_DEEP) return fault_too_deep(fault, &reader->setup), false;
-  if (status != JSON_OK) return json_explain(status, rest, reader->setup.depth_limit, fault);
-  reader->packed = buffer_bytes(&self->packed);
-  reader->raw = json;
-  paths_find(&reader->paths, &(Cursor){reader->packed.data, reader->packed.data + reader->packed.size}, SIZE_MAX);
+  if (status == JSON_TOO_DEEP) return fault_too_deep(fault, &reader->setup);
+  if (status != JSON_OK) return json_explain(status, json, reader->setup.depth_limit, fault);
+  Cursor packed = cursor_of(buffer_bytes(&self->packed));
+  reader_find(reader, &packed, SIZE_MAX);
+  reader->record.raw = text_between(start, json.at);
   return true;
 }
 
-// Where records have been lines, the search for the end is saved by trying the line.
-static bool parse_line(JsonReader *self, Cursor text, Fault *fault) {
-  const char *end = memchr(text.at, '\n', cursor_left(&text));
-  if (!end) end = text.end;
-  while (end > text.at && (is_space(end[-1]) || end[-1] == ',')) end--;
-  return end > text.at && end[-1] == '}' && parse(self, text_between(text.at, end), fault);
-}
-
-static bool is_whole_line(Cursor text, const char *end) {
-  Cursor after = {end, text.end};
-  cursor_take(&after, ',');
-  return (after.at == after.end || *after.at == '\n' || *after.at == '\r') &&
-         !text_line_ends(text_between(text.at, end));
-}
-
-static DecodeResult parse_record(JsonReader *self, Text *text, Bytes json, Decoded *out, Fault *fault) {
+// For a record that is bad, although its brackets balance.
+static DecodeResult reject_closed(JsonReader *self, Text *text, const char *end, Fault *fault, Decoded *out) {
   Reader *reader = &self->reader;
-  self->has_line_records = is_whole_line(text->rest, json.data + json.size);
-  if (parse(self, json, fault)) return emit(self, text, out);
-  reader_reject_bytes(reader, json, fault, out);
-  pass(self, text, json.data + json.size);
+  reader_reject_bytes(reader, text_between(text->rest.at, end), fault, out);
+  pass(self, text, end);
   // What follows on the line is most likely the rest of the same record.
-  self->record_search = (RecordSearch){.indent = UINT64_MAX, .takes_any_line = reader->setup.is_file};
+  self->record_search = (RecordSearch){.indent = UINT64_MAX, .takes_any_line = reader->setup.is_stream};
   self->is_finding_record = !reader->is_in_list;
   return DECODE_ON;
 }
@@ -140,9 +124,9 @@ static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Faul
   const DecoderSetup *setup = &self->reader.setup;
   size_t left = cursor_left(&text->rest);
   Cursor record = reader_within_limit(&self->reader, text->rest);
-  if (self->has_line_records && parse_line(self, record, fault)) return emit(self, text, out);
+  if (parse(self, record, fault)) return emit(self, text, out);
   Extent extent = json_find_end(&(ExtentSearch){0}, &record, setup->depth_limit);
-  if (extent == EXTENT_CLOSED) return parse_record(self, text, text_between(text->rest.at, record.at), out, fault);
+  if (extent == EXTENT_CLOSED) return reject_closed(self, text, record.at, fault, out);
   if (extent == EXTENT_OPEN && left > setup->message_limit) return reject_large(self, text, fault, out);
   if (extent == EXTENT_OPEN && !text->input->is_last) return DECODE_STARVED;
   fault_set(fault, REASON_MALFORMED, "bad JSON: the record is cut short, or lacks a closing quote or bracket");
@@ -154,7 +138,7 @@ static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Faul
 static bool list_is_record(const Reader *reader, Cursor list, char first) {
   if (first == ']') return false;
   if (paths_list_is_record(&reader->paths, first != '{' && first != '[')) return true;
-  if (reader->setup.is_file) return false;
+  if (reader->setup.is_stream) return false;
   Bytes start = {list.at, min_size(cursor_left(&list), RECORD_SEARCH_BYTES)};
   if (!reader->paths.has_positions && first != '{' && !memchr(start.data, '{', start.size)) return true;
   return list.end[-1] != ']' && json_find_end(&(ExtentSearch){0}, &list, SIZE_MAX) == EXTENT_OPEN;
@@ -200,37 +184,39 @@ static DecodeResult read_on(JsonReader *self, Text *text, Decoded *out, Fault *f
   }
   if (reader_is_midway(reader, text->rest.at)) return emit(self, text, out);
   json_skip_between(&text->rest, &reader->line);
-  layouts_read_json(self->reader.layouts, &text->rest, SIZE_MAX, text->input, out);
+  input_move(text->input, text->rest.at);
+  fast_way_read(self->fast_way, text->input, SIZE_MAX, out);
+  text->rest = input_rest(text->input);
+  json_skip_between(&text->rest, &reader->line);
   if (text->rest.at == text->rest.end) return run_out(self, text, out, fault);
   if (reader->is_in_list && cursor_take(&text->rest, ']')) {
     reader->is_in_list = false;
     return DECODE_ON;
   }
-  if (out->count == out->capacity) return DECODE_FULL;
+  if (!decoded_room(out)) return DECODE_FULL;
   return (reader->is_in_list ? read_record : read_top)(self, text, out, fault);
 }
 
 static DecodeResult start(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
   if (!text->input->is_last && text_start_is_unsure(text->rest)) return DECODE_STARVED;
-  if (!reader->setup.is_file) memcpy(self->reader.copy.data, text->input->data, text->input->size);
   self->has_started = true;
   reader->line = 1;
-  if (cursor_peek(&text->rest) == '{' && text->rest.at[1] != '\0') return DECODE_ON;
+  if (cursor_left(&text->rest) > 1 && text->rest.at[0] == '{' && text->rest.at[1] != '\0') return DECODE_ON;
   if (text_start(&text->rest, fault)) return DECODE_ON;
-  if (reader->setup.is_file) return DECODE_FAILED;
+  if (reader->setup.is_stream) return reader->setup.is_live ? reject_broken(self, text, fault, out) : DECODE_FAILED;
   reader_reject_bytes(reader, text_between(text->rest.at, text->rest.end), fault, out);
   return done(self, text);
 }
 
 static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
   JsonReader *self = (JsonReader *)decoder;
+  if (!self->reader.setup.is_stream) input->size = text_without_nuls((Bytes){input->data, input->size}).size;
   if (!reader_admits(&self->reader, input, out)) return reader_done(&self->reader, input);
-  const char *data = self->reader.setup.is_file ? input->data : self->reader.copy.data;
-  Text text = {{data + input->at, data + input->size}, input};
+  Text text = {input_rest(input), input};
   DecodeResult result = self->has_started ? DECODE_ON : start(self, &text, out, fault);
   while (result == DECODE_ON) result = read_on(self, &text, out, fault);
-  input->at = (size_t)(text.rest.at - data);
+  input_move(input, text.rest.at);
   return result;
 }
 
@@ -247,12 +233,24 @@ static void persist(Decoder *decoder, Archive *archive) {
   json_searches_persist(&self->extent_search, &self->record_search, archive);
 }
 
+static bool decode_one(Decoder *decoder, Bytes payload, const Input *message, Word *row) {
+  return fast_way_read_one(((JsonReader *)decoder)->fast_way, payload, message, row);
+}
+
+static void restart(Decoder *decoder) {
+  JsonReader *self = (JsonReader *)decoder;
+  reader_restart(decoder);
+  self->has_started = self->is_finding_end = self->is_finding_record = self->has_lost_track = false;
+}
+
 Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault) {
   JsonReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
-  self->reader.layouts = layouts_create(&self->reader, true);
-  if (!setup->is_file) self->reader.copy = padded_buffer(setup->arena, setup->message_limit);
   self->packed = arena_buffer(setup->arena, json_packed_max_bytes(setup->message_limit));
-  self->reader.decoder = (Decoder){.decode = decode, .decode_one = layouts_read_one_json, .persist = persist};
+  self->fast_way = fast_way_create(&self->reader, &self->packed);
+  self->reader.decoder.decode = decode;
+  self->reader.decoder.decode_one = decode_one;
+  self->reader.decoder.persist = persist;
+  self->reader.decoder.restart = restart;
   return &self->reader.decoder;
 }

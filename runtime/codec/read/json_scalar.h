@@ -1,4 +1,4 @@
-// The small pieces of JSON text that are read without simdjson.
+// The small pieces of JSON text, for the parser and the fast way alike.
 #ifndef WEIR_CODEC_READ_JSON_SCALAR_H
 #define WEIR_CODEC_READ_JSON_SCALAR_H
 
@@ -27,43 +27,15 @@ static inline uint64_t json_special_bytes(uint64_t word) {
   return bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
 }
 
-// Passes the string whose opening quote is at `at`. Returns the end, or NULL if it is bad or has a surrogate's escape.
-const char *json_skip_string(const char *at, const char *end);
-
-// The next key or scalar of sound JSON, as it is written.
-Bytes json_next_scalar(Cursor *text);
-
-// Reads the string whose opening quote is at `at`, unless it has an escape or is bad. Returns the end, or NULL.
-// It may look 8 bytes past `end`.
-static inline const char *json_plain_string(const char *at, const char *end, Bytes *text) {
-  uint64_t seen = 0;
-  for (const char *next = at + 1; next < end; next += sizeof(uint64_t)) {
-    uint64_t word = load_text_word(next);
-    uint64_t stops =
-        bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
-    seen |= word;
-    if (!stops) continue;
-    next += first_marked(stops);
-    *text = text_between(at + 1, next);
-    if (next >= end || *next != '"') return NULL;
-    return !(seen & EACH_BYTE(0x80)) || cxx_is_utf8(text->data, text->size) ? next + 1 : NULL;
-  }
-  return NULL;
-}
-
-// NULL unless there is a digit. It may look 8 bytes past `end`, and stop there.
-static inline const char *json_skip_digits(const char *at, const char *end) {
-  const char *start = at;
-  for (size_t count = 8; count == 8 && at <= end; at += count) count = number_leading_digits(at);
-  return at > start ? at : NULL;
-}
-
-// Passes a number that has no exponent, without working it out. Returns the end, which may be past `end`, or NULL.
-static inline const char *json_skip_number(const char *at, const char *end) {
-  at += *at == '-';
-  at = *at == '0' ? at + 1 : json_skip_digits(at, end);
-  if (at && *at == '.') at = json_skip_digits(at + 1, end);
-  return at && *at != 'e' && *at != 'E' ? at : NULL;
+// Reads a string that is known to end, unless it has an escape. Returns its end, or NULL. `at` is its opening quote.
+// It may look 8 bytes past the end.
+static inline const char *json_plain_string(const char *at, Bytes *text) {
+  const char *next = at + 1;
+  uint64_t specials = 0;
+  while (!(specials = json_special_bytes(load_text_word(next)))) next += sizeof(uint64_t);
+  next += first_marked(specials);
+  *text = text_between(at + 1, next);
+  return *next == '"' ? next + 1 : NULL;
 }
 
 // Passes the space and commas between records, and counts the lines that end there.

@@ -7,17 +7,15 @@
 enum { SEARCHED_BYTES = 16 * 1024 };  // a record may give a reject for each element, and each is searched anew
 
 // Among the keys that no field takes, where the path breaks off.
-static Bytes near_key(const PathNode *node, const char *record_end) {
-  while (!node->parent->at) node = node->parent;
+static Bytes near_key(const PathNode *node, const char *const *found, const char *record_end) {
+  while (!found[node->parent->slot]) node = node->parent;
   Nearest nearest = nearest_to(node->key);
-  Cursor cursor = {node->parent->at, record_end};
+  Cursor cursor = {found[node->parent->slot], record_end};
   Token map;
   if (!node->key.data || packed_next(&cursor, &map) != SCAN_OK || map.kind != TOKEN_MAP) return nearest.name;
   for (uint32_t i = 0; i < map.count; i++) {
     Value key = packed_take(&cursor).value;
-    if (key.kind == VALUE_TEXT && path_node_by_key(node->parent, key.text) == node->parent->stranger) {
-      nearest_offer(&nearest, key.text);
-    }
+    if (key.kind == VALUE_TEXT && !path_child(node->parent, &key)) nearest_offer(&nearest, key.text);
     packed_take(&cursor);
   }
   return nearest.name;
@@ -49,17 +47,20 @@ static bool find_within(Search *search, Cursor value) {
   return false;
 }
 
-KeyHint key_hint(const Paths *paths, const PathNode *node, Bytes record) {
+KeyHint key_hint(const Record *record, const Place *place, bool may_suggest_unnest) {
+  const PathNode *node = place->node;
+  Bytes packed = record->packed;
   KeyHint hint = {""};
-  if (!node || node->at || !record.data || record.size > SEARCHED_BYTES) return hint;
+  if (!packed.data || packed.size > SEARCHED_BYTES || record_find(record, place)) return hint;
   char room[100];
   Search search = {node->key, {.data = room, .capacity = sizeof room}, 0};
-  Bytes near = near_key(node, record.data + record.size);
+  Bytes near =
+      near_key(node, place->is_in_element ? record->found_in_element : record->found, packed.data + packed.size);
   // Only a plain name is looked for further in: a longer path shows that its author knows the record's shape.
-  bool is_plain_name = node->parent == &paths->root && node->key.data;
-  if (!near.data && is_plain_name && find_within(&search, cursor_of(record)))
+  bool is_plain_name = !place->is_in_element && !node->parent->parent && node->key.data;
+  if (!near.data && is_plain_name && find_within(&search, cursor_of(packed)))
     near = (Bytes){room, search.path.size - 1};
-  if (search.list_size && !paths->unnested) {
+  if (search.list_size && may_suggest_unnest) {
     snprintf(hint.text, sizeof hint.text, "`%.*s`: is that the `path`, with `unnest = \"%.*s\"`?", (int)near.size,
              near.data, (int)search.list_size - 1, room);
   } else if (near.data) {

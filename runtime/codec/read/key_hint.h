@@ -2,13 +2,13 @@
 #ifndef WEIR_CODEC_READ_KEY_HINT_H
 #define WEIR_CODEC_READ_KEY_HINT_H
 
-#include "codec/read/paths.h"
+#include "codec/read/record.h"
 
 typedef struct KeyHint {
   char text[256];  // such as "`Temp`: is that the `path`?"; empty if there is nothing to say
 } KeyHint;
 
-// For the sound record that the paths were last found in: a key that is nearly right, or the right one further in.
-KeyHint key_hint(const Paths *paths, const PathNode *node, Bytes record);
+// Looks in the record's `packed` for a key that is nearly right, or for the right one further in.
+KeyHint key_hint(const Record *record, const Place *place, bool may_suggest_unnest);
 
 #endif

@@ -1,26 +1,21 @@
-// A feed repeats its layout: the same keys, in the same order, with other values between them. This cache learns
-// layouts from records that a parser has read, and then reads records straight into rows, checking the constant bytes
-// with a few wide compares. It takes only records that give a row; any other is left to the parser.
+// Finds the paths in msgpack records without parsing them.
+//
+// A feed repeats a few layouts: the same keys in the same order, and mostly values of the same sizes. This cache learns
+// them from records that `paths_find` has walked. A record that has a known layout is then checked with a few wide
+// compares, and its values lie at known offsets. The result is always the one that `paths_find` gives.
 #ifndef WEIR_CODEC_READ_LAYOUTS_H
 #define WEIR_CODEC_READ_LAYOUTS_H
 
-#include "codec/read/reader.h"
+#include "codec/read/paths.h"
 
 typedef struct Layouts Layouts;
 
-// It learns nothing for a source whose rows depend on more than their record's own values and message.
-Layouts *layouts_create(Reader *reader, bool is_json);
+Layouts *layouts_create(const Paths *paths, size_t depth_limit, Arena *arena);
 
-// Both read up to `most` records, or until one has no known layout, and return how many. INPUT_PADDING bytes follow
-// the cursor's end. The second also passes the space between records, and counts lines.
-size_t layouts_read_msgpack(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
-size_t layouts_read_json(Layouts *layouts, Cursor *records, size_t most, const Input *input, Decoded *out);
-
-// A reader's `decode_one`.
-bool layouts_read_one_msgpack(Decoder *decoder, Bytes payload, const Input *message, Word *row);
-bool layouts_read_one_json(Decoder *decoder, Bytes payload, const Input *message, Word *row);
-
-// Offers the reader's record at hand, which has just given a row.
-void layouts_learn(Layouts *layouts);
+// Finds up to `most` records that follow each other, and returns how many. It stops at one that is not sound, or that
+// could be taken for a list of records. It reads up to 64 bytes past the cursor's end.
+//
+// `found` gets the slots of each record in turn, and must be all NULL before. `ends` gets where each record ends.
+size_t layouts_find(Layouts *layouts, Cursor records, size_t most, const char **found, const char **ends);
 
 #endif

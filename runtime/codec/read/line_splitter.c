@@ -1,20 +1,10 @@
-#include <inttypes.h>
-
 #include "codec/read/relay.h"
 
 typedef struct LineSplitter {
   Relay relay;
   uint64_t lines_done;
   bool is_skipping_line;  // the rest of one that is too long
-  Decoded callers;        // whose `reject` is stood in for while a line is decoded
 } LineSplitter;
-
-static void reject_on_line(void *context, const Fault *cause, Bytes record) {
-  const LineSplitter *self = context;
-  Fault fault = *cause;
-  fault_prefix(&fault, "line %" PRIu64 ": ", self->lines_done + 1);
-  self->callers.reject(self->callers.context, &fault, record);
-}
 
 static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, Decoded *out, Fault *fault) {
   if (self->lines_done == 0 && bytes_start_with(line, bytes_of(BYTE_ORDER_MARK))) {
@@ -22,16 +12,10 @@ static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, D
   }
   if (line.size && line.data[line.size - 1] == '\r') line.size--;
   if (line.size == 0) return DECODE_DONE;
-  if (out->count == out->capacity) return DECODE_FULL;
-  self->relay.input = (Input){line.data,       line.size,        .is_last = true,   .topic = bytes_of(""),
-                              .frames = &line, .frame_count = 1, .arrival = arrival};
-  self->callers = *out;
-  out->reject = reject_on_line;
-  out->context = self;
-  DecodeResult result = relay_pass(&self->relay, out, fault);
-  out->reject = self->callers.reject;
-  out->context = self->callers.context;
-  return result;
+  if (!decoded_room(out)) return DECODE_FULL;
+  self->relay.input = (Input){line.data,       line.size,        .is_last = true,    .topic = bytes_of(""),
+                              .frames = &line, .frame_count = 1, .arrival = arrival, .line = self->lines_done + 1};
+  return relay_pass(&self->relay, out, fault);
 }
 
 // The inner decoder rejects a line that is over the limit, by as much of it as is at hand.
@@ -59,10 +43,18 @@ static void persist(Decoder *decoder, Archive *archive) {
   archive_bool(archive, &self->is_skipping_line);
 }
 
+static void restart(Decoder *decoder) {
+  LineSplitter *self = (LineSplitter *)decoder;
+  relay_restart(decoder);
+  self->lines_done = 0;
+  self->is_skipping_line = false;
+}
+
 Decoder *line_splitter_create(const DecoderSetup *setup, Decoder *inner) {
   LineSplitter *self = relay_create(setup, sizeof *self, inner, 0);
   if (!self) return NULL;
   self->relay.decoder.decode = decode;
   self->relay.decoder.persist = persist;
+  self->relay.decoder.restart = restart;
   return &self->relay.decoder;
 }

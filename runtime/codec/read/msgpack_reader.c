@@ -1,41 +1,29 @@
 // Nothing marks where a msgpack record starts. So bytes that make no sense end their message, while in a file they are
 // passed value by value until a record comes.
-#include "codec/read/layouts.h"
-
-// A message promises no padding, so one of up to this size is copied for the layouts. Of a longer one they get all but
-// the end.
-enum { COPIED_BYTES = 2048 };
+#include "codec/read/fast_way.h"
+#include "codec/read/formats.h"
 
 typedef struct MsgpackReader {
   Reader reader;
+  FastWay *fast_way;
   uint64_t list_left;                // records to come in the list that the input is
   uint64_t skip_values, skip_bytes;  // what is left of a rejected record in a file
   bool is_lost;                      // the last thing in the file was no record
 } MsgpackReader;
 
-static DecodeResult done(MsgpackReader *self, Input *input) {
+static void forget_place(MsgpackReader *self) {
   self->list_left = self->skip_values = self->skip_bytes = 0;
   self->is_lost = false;
+}
+
+static DecodeResult done(MsgpackReader *self, Input *input) {
+  forget_place(self);
   return reader_done(&self->reader, input);
 }
 
 static void pass_records(MsgpackReader *self, size_t count) {
   if (self->list_left) self->list_left -= count;
   if (count) self->is_lost = false;
-}
-
-static inline void read_known_layouts(MsgpackReader *self, Input *input, Decoded *out) {
-  Cursor rest = input_rest(input);
-  size_t size = cursor_left(&rest);
-  if (!self->reader.setup.is_file && size <= self->reader.copy.capacity) {
-    rest = cursor_of((Bytes){memcpy(self->reader.copy.data, rest.at, size), size});
-  } else if (!self->reader.setup.is_file) {
-    rest.end -= INPUT_PADDING;
-  }
-  const char *start = rest.at;
-  size_t most = self->list_left ? (size_t)self->list_left : SIZE_MAX;
-  pass_records(self, layouts_read_msgpack(self->reader.layouts, &rest, most, input, out));
-  input->at += (size_t)(rest.at - start);
 }
 
 // Passes a rejected record of any size or depth. False if it goes on past the window.
@@ -58,7 +46,7 @@ static bool skip_rejected(MsgpackReader *self, Input *input) {
 static DecodeResult reject_unsound(MsgpackReader *self, Input *input, Fault *fault, Decoded *out) {
   Cursor rest = input_rest(input);
   reader_reject_bytes(&self->reader, text_between(rest.at, rest.end), fault, out);
-  if (!self->reader.setup.is_file) return done(self, input);
+  if (!self->reader.setup.is_stream) return done(self, input);
   pass_records(self, 1);
   self->skip_values = 1;
   return DECODE_ON;
@@ -87,10 +75,8 @@ static DecodeResult cut_short(MsgpackReader *self, Input *input, Decoded *out, F
 }
 
 static DecodeResult emit(MsgpackReader *self, Input *input, Decoded *out) {
-  size_t rows = out->count;
   if (!reader_emit(&self->reader, input, out)) return DECODE_FULL;
-  if (out->count > rows) layouts_learn(self->reader.layouts);
-  input->at += self->reader.raw.size;
+  input->at += self->reader.record.raw.size;
   pass_records(self, 1);
   return DECODE_ON;
 }
@@ -98,11 +84,10 @@ static DecodeResult emit(MsgpackReader *self, Input *input, Decoded *out) {
 static DecodeResult read_record(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
   Reader *reader = &self->reader;
   size_t left = input->size - input->at;
-  const char *start = input->data + input->at;
   Cursor record = reader_within_limit(reader, input_rest(input));
-  Scan scan = paths_find(&reader->paths, &record, reader->setup.depth_limit);
+  Scan scan = reader_find(reader, &record, reader->setup.depth_limit);
   if (scan == SCAN_OK) {
-    reader->raw = reader->packed = text_between(start, record.at);
+    reader->record.raw = reader->record.packed;
     return emit(self, input, out);
   }
   if (scan == SCAN_SHORT && left <= reader->setup.message_limit) return cut_short(self, input, out, fault);
@@ -121,7 +106,7 @@ static bool has_map(Cursor items) {
 
 // A message that is a list with nothing like a record in it is one reject, rather than one for each item.
 static bool list_is_record(const Reader *reader, Cursor items) {
-  if (!reader->paths.has_positions) return !reader->setup.is_file && !has_map(items);
+  if (!reader->paths.has_positions) return !reader->setup.is_stream && !has_map(items);
   Token first;
   return paths_list_is_record(&reader->paths, packed_next(&items, &first) != SCAN_OK || first.kind == TOKEN_SCALAR);
 }
@@ -137,7 +122,7 @@ static DecodeResult read_top(MsgpackReader *self, Input *input, Decoded *out, Fa
   if (packed_next(&rest, &head) != SCAN_OK || head.kind == TOKEN_SCALAR) return reject_scalar(self, input, out, fault);
   if (head.kind == TOKEN_MAP) return read_record(self, input, out, fault);
   // Each item has at least one byte.
-  if (!self->reader.setup.is_file && head.count > cursor_left(&rest)) return cut_short(self, input, out, fault);
+  if (!self->reader.setup.is_stream && head.count > cursor_left(&rest)) return cut_short(self, input, out, fault);
   if (head.count && list_is_record(&self->reader, rest)) return read_record(self, input, out, fault);
   self->list_left = head.count;
   input_move(input, rest.at);
@@ -149,11 +134,11 @@ static inline DecodeResult read_on(MsgpackReader *self, Input *input, Decoded *o
     return input->is_last ? done(self, input) : DECODE_STARVED;
   }
   if (reader_is_midway(&self->reader, input->data + input->at)) return emit(self, input, out);
-  if (input->at < input->size) read_known_layouts(self, input, out);
+  pass_records(self, fast_way_read(self->fast_way, input, self->list_left ? (size_t)self->list_left : SIZE_MAX, out));
   if (input->at == input->size) {
     return input->is_last && self->list_left == 0 ? done(self, input) : cut_short(self, input, out, fault);
   }
-  if (out->count == out->capacity) return DECODE_FULL;
+  if (!decoded_room(out)) return DECODE_FULL;
   return (self->list_left ? read_record : read_top)(self, input, out, fault);
 }
 
@@ -175,13 +160,22 @@ static void persist(Decoder *decoder, Archive *archive) {
   archive_require(archive, self->list_left <= UINT32_MAX && self->skip_bytes <= UINT32_MAX);
 }
 
+static bool decode_one(Decoder *decoder, Bytes payload, const Input *message, Word *row) {
+  return fast_way_read_one(((MsgpackReader *)decoder)->fast_way, payload, message, row);
+}
+
+static void restart(Decoder *decoder) {
+  reader_restart(decoder);
+  forget_place((MsgpackReader *)decoder);
+}
+
 Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault) {
   MsgpackReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
-  self->reader.layouts = layouts_create(&self->reader, false);
-  if (!setup->is_file) self->reader.copy = padded_buffer(setup->arena, min_size(COPIED_BYTES, setup->message_limit));
+  self->fast_way = fast_way_create(&self->reader, NULL);
   self->reader.decoder.decode = decode;
-  self->reader.decoder.decode_one = layouts_read_one_msgpack;
+  self->reader.decoder.decode_one = decode_one;
+  self->reader.decoder.restart = restart;
   self->reader.decoder.persist = persist;
   return &self->reader.decoder;
 }

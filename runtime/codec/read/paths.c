@@ -1,79 +1,91 @@
 #include "codec/read/paths.h"
 
-#include <math.h>
-
-#include "base/clock.h"
-#include "row/number_text.h"
-#include "row/time_text.h"
-
 // Building -----------------------------------------------------------------------------------------------------------
 
-static Meta meta_of(const Plan *field) {
-  static const char *const names[] = {"", "topic", "arrival", "index", "payload"};
-  size_t meta = COUNT_OF(names) - 1;
-  while (meta != META_NONE && !plan_text_is(field, "meta", names[meta])) meta--;
-  return (Meta)meta;
+static KeyPrint key_print(Bytes key) {
+  if (key.size >= sizeof(uint64_t)) return key_print_padded(key);
+  uint64_t head = 0;
+  for (size_t i = 0; i < key.size; i++) head |= (uint64_t)(uint8_t)key.data[i] << 8 * i;
+  return (KeyPrint){htole64(head), 0, key.size};
 }
 
-static bool binding_init(Binding *binding, Paths *paths, const Field *field, const DecoderSetup *setup, Fault *fault) {
-  const Plan *plan = plan_get(plan_get(setup->plan, "fields"), field->name);
-  *binding = (Binding){.field = *field,
-                       .meta = meta_of(plan),
-                       .path = plan_text(plan, "path_text"),
-                       .counts_days = plan_flag(plan, "counts_days"),
-                       .time_format = plan_text(plan, "format")};
-  if (binding->meta == META_NONE) binding->node = path_node_add(&paths->root, setup->arena, plan_get(plan, "path"));
-  for (Binding *other = paths->bindings; binding->node && other < binding; other++) {
-    if (other->node == binding->node) other->is_sharing_path = binding->is_sharing_path = true;
-  }
-  if (!plan_has(plan, "zone")) return true;
-  binding->zone = zone_load(setup->arena, plan_text(plan, "zone"), fault);
-  return binding->zone;
+// No key has this size.
+static KeyPrint position_print(int64_t position) { return (KeyPrint){(uint64_t)position, 0, SIZE_MAX}; }
+
+static bool is_same_step(const PathNode *a, const PathNode *b) {
+  return b->key.data ? a->key.data && bytes_equal(a->key, b->key) : a->position == b->position;
 }
 
-bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault) {
-  *paths = (Paths){.record_kind = TOKEN_MAP,
-                   .bindings = ARENA_ARRAY(setup->arena, Binding, setup->schema->count),
-                   .count = setup->schema->count,
-                   .has_positions = setup->leaves};
-  for (size_t i = 0; i < paths->count; i++) {
-    if (!binding_init(&paths->bindings[i], paths, &setup->schema->fields[i], setup, fault)) return false;
+const PathNode *paths_add(Paths *paths, Arena *arena, const Plan *steps) {
+  PathNode *node = &paths->root;
+  for (size_t i = 0; i < steps->count; i++) {
+    PathNode step = {.key = plan_get(&steps->items[i], "key")->text,
+                     .position = plan_int(&steps->items[i], "position", 0),
+                     .parent = node,
+                     .sibling = node->child};
+    PathNode *child = node->child;
+    while (child && !is_same_step(child, &step)) child = child->sibling;
+    if (!child) {
+      child = node->child = ARENA_NEW(arena, PathNode);
+      *child = step;
+    }
+    paths->has_positions |= i == 0 && step.position;
+    node = child;
   }
-  if (plan_has(setup->plan, "unnest")) {
-    paths->unnested = path_node_add(&paths->root, setup->arena, plan_get(setup->plan, "unnest"));
-    paths->unnested->is_entered = false;
-  }
-  for (const PathNode *child = paths->root.child; child; child = child->sibling) {
-    paths->has_positions |= child->position != 0;
-  }
-  path_node_index(&paths->root, setup->arena);
-  return true;
+  node->is_read = true;
+  return node;
 }
 
-// Finding ------------------------------------------------------------------------------------------------------------
+static void link_child(PathNode *child, KeyPrint print, Arena *arena) {
+  PathLink *link = ARENA_NEW(arena, PathLink), **bucket = path_bucket(child->parent, print);
+  *link = (PathLink){print, child, *bucket};
+  *bucket = link;
+}
 
-static void forget_below(PathNode *node) {
+static void index_node(Paths *paths, PathNode *node, Arena *arena) {
+  enum { BUCKETS_PER_CHILD = 16 };  // so that a key that is not read seldom meets a child
+  size_t children = 0, buckets = 2;
+  for (const PathNode *child = node->child; child; child = child->sibling) children++;
+  for (node->bucket_shift = 63; buckets < children * BUCKETS_PER_CHILD; buckets *= 2) node->bucket_shift--;
+  node->buckets = ARENA_ARRAY(arena, PathLink *, buckets);
+  node->slot = paths->slot_count++;
   for (PathNode *child = node->child; child; child = child->sibling) {
-    child->at = NULL;
-    if (child->child) forget_below(child);
+    index_node(paths, child, arena);
+    if (child->position) link_child(child, position_print(child->position), arena);
+    if (!child->key.data) continue;
+    link_child(child, key_print(child->key), arena);
+    node->key_sizes |= UINT64_C(1) << min_size(child->key.size, 63);
   }
+  node->slots_end = paths->slot_count;
 }
 
-static Scan read_key(const PathNode *node, Cursor *cursor, size_t depth_left, PathNode **child) {
+void paths_index(Paths *paths, Arena *arena) { index_node(paths, &paths->root, arena); }
+
+// Searching ----------------------------------------------------------------------------------------------------------
+
+const PathNode *path_child_by_position(const PathNode *node, int64_t position) {
+  return path_child_by_print(node, (Bytes){0}, position_print(position));
+}
+
+const PathNode *path_child(const PathNode *node, const Value *key) {
+  if (key->kind == VALUE_INTEGER) return path_child_by_position(node, key->integer);
+  if (key->kind != VALUE_TEXT || !(node->key_sizes >> min_size(key->text.size, 63) & 1)) return NULL;
+  return path_child_by_print(node, key->text, key_print(key->text));
+}
+
+static Scan read_key(const PathNode *node, Cursor *cursor, size_t depth_left, const PathNode **child) {
   Cursor start = *cursor;
   Token key;
   Scan scan = packed_next(cursor, &key);
   if (scan != SCAN_OK) return scan;
-  *child = key.value.kind == VALUE_TEXT      ? path_node_by_key(node, key.value.text)
-           : key.value.kind == VALUE_INTEGER ? path_node_by_position(node, key.value.integer)
-                                             : node->stranger;
+  *child = path_child(node, &key.value);
   if (key.kind == TOKEN_SCALAR) return SCAN_OK;
   *cursor = start;
   return packed_skip_any(cursor, depth_left);
 }
 
 // Takes a map's pairs while they are a short key and a small scalar, well before the end. Returns how many are left.
-static inline uint32_t pass_plain_pairs(const PathNode *node, Cursor *cursor, uint32_t left) {
+static inline uint32_t pass_plain_pairs(const PathNode *node, Cursor *cursor, uint32_t left, const char **found) {
   enum { LONGEST_PAIR = 1 + PRINTED_BYTES + SHORT_TEXT_SIZES };
   const char *at = cursor->at, *end = cursor->end;
   for (; left && end - at >= LONGEST_PAIR; left--) {
@@ -81,102 +93,41 @@ static inline uint32_t pass_plain_pairs(const PathNode *node, Cursor *cursor, ui
     if (key.size > PRINTED_BYTES) break;
     const char *value = key.data + key.size;
     size_t size = packed_sizes[(uint8_t)*value];
-    PathNode *child = path_node_by_print(node, key, key_print_padded(key));
-    if (size == 0 || child->is_entered) break;
-    child->at = value;
+    if (size == 0) break;
+    const PathNode *child = path_child_by_print(node, key, key_print_padded(key));
+    if (child) path_note(child, value, found);
     at = value + size;
   }
   cursor->at = at;
   return left;
 }
 
-// Moves past a value, noting where the node's children start in it. Where a key comes twice, the last one counts.
-static Scan enter(PathNode *node, Cursor *cursor, size_t depth_left, TokenKind *kind) {
+// Moves past the node's value, noting where its children start.
+static Scan enter(const PathNode *node, Cursor *cursor, size_t depth_left, const char **found) {
   Token head;
-  node->at = cursor->at;
-  forget_below(node);
   Scan scan = packed_next(cursor, &head);
-  if (scan != SCAN_OK) return scan;
-  *kind = head.kind;
-  if (head.kind == TOKEN_SCALAR) return SCAN_OK;
+  if (scan != SCAN_OK || head.kind == TOKEN_SCALAR) return scan;
   if (depth_left-- == 0) return SCAN_DEEP;
   for (uint32_t left = head.count; left && scan == SCAN_OK; left--) {
-    PathNode *child = NULL;
+    const PathNode *child = NULL;
     if (head.kind == TOKEN_LIST) {
-      child = path_node_by_position(node, (int64_t)head.count - left + 1);
+      child = path_child_by_position(node, (int64_t)head.count - left + 1);
     } else {
-      left = pass_plain_pairs(node, cursor, left);
+      left = pass_plain_pairs(node, cursor, left, found);
       if (left == 0 || (scan = read_key(node, cursor, depth_left, &child)) != SCAN_OK) break;
     }
-    child->at = cursor->at;
-    scan = child->is_entered ? enter(child, cursor, depth_left, &(TokenKind){0}) : packed_skip(cursor, depth_left);
+    if (child) path_note(child, cursor->at, found);
+    scan = child && child->child ? enter(child, cursor, depth_left, found) : packed_skip(cursor, depth_left);
   }
   return scan;
 }
 
-Scan paths_locate(Paths *paths, Cursor *record, size_t depth_limit) {
-  return enter(&paths->root, record, depth_limit, &paths->record_kind);
-}
-
-// Values are read in the order of the fields, in which their kinds are easy to foresee.
-static inline void load_values(Paths *paths, const char *end) {
-  for (Binding *binding = paths->bindings; binding < paths->bindings + paths->count; binding++) {
-    Cursor value = {binding->node ? binding->node->at : NULL, end};
-    if (value.at && binding->field.type == TYPE_ANY) {
-      packed_take(&value);
-      binding->found.value = (Value){VALUE_PACKED, .text = text_between(binding->node->at, value.at)};
-    } else if (!value.at || packed_next(&value, &binding->found) != SCAN_OK) {
-      binding->found.value.kind = VALUE_MISSING;
-    }
-  }
-}
-
-Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit) {
-  Scan scan = paths_locate(paths, record, depth_limit);
-  if (scan == SCAN_OK) load_values(paths, record->end);
-  return scan;
-}
-
-void paths_find_element(Paths *paths, Cursor *element) {
-  enter(paths->unnested, element, SIZE_MAX, &(TokenKind){0});
-  load_values(paths, element->end);
+Scan paths_find(const Paths *paths, Cursor *value, size_t depth_limit, const char **found) {
+  memset((void *)found, 0, paths->slot_count * sizeof *found);
+  found[0] = value->at;
+  return paths->root.child ? enter(&paths->root, value, depth_limit, found) : packed_skip(value, depth_limit);
 }
 
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar) {
-  const PathNode *first = path_node_by_position(&paths->root, 1);
-  return paths->has_positions && (starts_with_scalar || first->child || first == paths->unnested);
-}
-
-// Storing ------------------------------------------------------------------------------------------------------------
-
-// Days hold the time of day only roughly, so it is rounded to the millisecond.
-static bool store_days(const Binding *binding, Word *row, const Value *value, Fault *fault) {
-  enum { DAYS_TO_1970 = 25569, MOST_DAYS = 1000000 };
-  Word days;
-  Field as_float = {binding->field.name, TYPE_FLOAT, .value_words = 1};
-  if (!field_store(&as_float, &days, value, fault)) {
-    return fault->reason == REASON_MISSING && field_store(&binding->field, row, value, fault);
-  }
-  int64_t milliseconds = llround((fmax(-MOST_DAYS, fmin(days.real, MOST_DAYS)) - DAYS_TO_1970) * DAY_SECONDS * 1000);
-  int64_t seconds = floor_divide(milliseconds, 1000);
-  Instant instant = {binding->zone ? zone_seconds_to_utc(binding->zone, seconds) : seconds,
-                     (uint32_t)((milliseconds - seconds * 1000) * MILLISECOND)};
-  return field_store(&binding->field, row, &(Value){VALUE_INSTANT, .instant = instant}, fault);
-}
-
-bool binding_store_time(const Binding *binding, Word *row, const Value *value, Fault *fault) {
-  if (binding->counts_days) return store_days(binding, row, value, fault);
-  char digits[NUMBER_TEXT_BYTES];
-  Bytes text = value->kind == VALUE_TEXT ? text_trim(value->text) : bytes_of("");
-  // A format such as %Y%m%d gives text that a sender may well write as a number.
-  if (value->kind == VALUE_INTEGER) text = text_between(digits, cxx_write_integer(digits, value->integer));
-  Value time = {.kind = VALUE_INSTANT};
-  if (time_from_text(text, binding->time_format, binding->zone, &time.instant)) {
-    return field_store(&binding->field, row, &time, fault);
-  }
-  if (binding->time_format && text.size) {
-    return fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\", which is no time in its `format`, \"%s\"",
-                     binding->field.name, EXCERPT(text), binding->time_format);
-  }
-  return field_store(&binding->field, row, value, fault);
+  return paths->has_positions && (starts_with_scalar || paths->has_nested_first);
 }

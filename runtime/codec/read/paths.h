@@ -1,61 +1,90 @@
-// Where a source's fields are found. All their paths form one tree, so one pass over a record finds them all.
+// The paths that are read in a record, as one tree, so that one pass over the record finds them all.
+//
+// A search gives a list of pointers, `found`, with one slot for each node: where the node's value starts in the
+// record, or NULL if the record has none. Where a key comes twice, the last one counts.
 #ifndef WEIR_CODEC_READ_PATHS_H
 #define WEIR_CODEC_READ_PATHS_H
 
-#include "codec/codec.h"
-#include "codec/read/path_node.h"
-#include "row/zone.h"
+#include "row/packed.h"
 
-typedef enum Meta { META_NONE, META_TOPIC, META_ARRIVAL, META_INDEX, META_PAYLOAD } Meta;
+// The size of a key, and its first and last 8 bytes. It tells apart all keys of up to PRINTED_BYTES.
+typedef struct KeyPrint {
+  uint64_t head, tail;
+  size_t size;
+} KeyPrint;
 
-// A field, and how it gets its value.
-typedef struct Binding {
-  Field field;
-  Token found;  // in the latest record
-  Meta meta;
-  PathNode *node;        // NULL with `meta`
-  const char *path;      // as text; the name of its column in CSV
-  bool is_sharing_path;  // with another field
-  bool counts_days;      // as spreadsheets do, from 1899-12-30
-  const char *time_format;
-  const Zone *zone;
-} Binding;
+enum { PRINTED_BYTES = 16 };
 
+typedef struct PathNode PathNode;
+
+// An entry in a node's hash table of its children.
+typedef struct PathLink {
+  KeyPrint print;
+  PathNode *child;
+  struct PathLink *next;
+} PathLink;
+
+struct PathNode {
+  size_t slot, slots_end;  // the nodes below it have the slots between these two
+  PathNode *child, *sibling, *parent;
+  PathLink **buckets;
+  unsigned bucket_shift;
+  uint64_t key_sizes;  // bit N is set if a child's key has N bytes; bit 63 stands for all longer keys too
+  bool is_read;        // a path ends here
+  Bytes key;           // no data if it has none
+  int64_t position;    // from 1, in a list or as a map's integer key; 0 if it has none. A named column has both.
+};
+
+// Legal order: start from zeros, add paths, index, search.
 typedef struct Paths {
   PathNode root;
-  TokenKind record_kind;
-  PathNode *unnested;  // NULL without `unnest`
-  Binding *bindings;   // in the schema's order
-  size_t count;
-  bool has_positions;  // so records may be lists
+  size_t slot_count;
+  bool has_positions;     // at the root, so a record may be a list
+  bool has_nested_first;  // the first item of such a list is itself a list or map
 } Paths;
 
-bool paths_init(Paths *paths, const DecoderSetup *setup, Fault *fault);
+// Adds a path, given as a plan's list of steps that have a `key`, a `position` or both. Returns its last node.
+const PathNode *paths_add(Paths *paths, Arena *arena, const Plan *steps);
+void paths_index(Paths *paths, Arena *arena);
 
-// Moves past one record, noting where it has each path. It does not go into the unnested list.
-Scan paths_locate(Paths *paths, Cursor *record, size_t depth_limit);
+// Moves past one msgpack value, and fills all of `found` if that is sound.
+Scan paths_find(const Paths *paths, Cursor *value, size_t depth_limit, const char **found);
 
-// The same, and gives each binding its value.
-Scan paths_find(Paths *paths, Cursor *record, size_t depth_limit);
-
-// The same for one element of the unnested list of a sound record.
-void paths_find_element(Paths *paths, Cursor *element);
-
-// Whether what was found can be a record at all.
-static inline bool paths_fit_record(const Paths *paths) {
-  return paths->record_kind == TOKEN_MAP || (paths->record_kind == TOKEN_LIST && paths->has_positions);
-}
-
-// Whether a list at the top of the input, with this first item, is one record rather than a list of them.
+// Whether a list that has this first item is one record, rather than a list of records.
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar);
 
-bool binding_store_time(const Binding *binding, Word *row, const Value *value, Fault *fault);
+// Finding a child. Each of these gives NULL if there is none, and costs the same however many children there are. -----
 
-// `field_store`, with the field's own way of writing times.
-static inline bool binding_store(const Binding *binding, Word *row, const Value *value, Fault *fault) {
-  if (binding->counts_days || binding->time_format || binding->zone)
-    return binding_store_time(binding, row, value, fault);
-  return field_store(&binding->field, row, value, fault);
+// The key starts at least 8 readable bytes.
+static inline KeyPrint key_print_padded(Bytes key) {
+  if (key.size > 8) return (KeyPrint){load_word(key.data), load_word(key.data + key.size - 8), key.size};
+  return (KeyPrint){load_word(key.data) & load_word(first_bytes_mask(key.size)), 0, key.size};
+}
+
+static inline PathLink **path_bucket(const PathNode *node, KeyPrint print) {
+  return &node->buckets[(print.head + 3 * print.tail + print.size) * UINT64_C(0x9e3779b97f4a7c15) >>
+                        node->bucket_shift];
+}
+
+ALWAYS_INLINE const PathNode *path_child_by_print(const PathNode *node, Bytes key, KeyPrint print) {
+  for (const PathLink *link = *path_bucket(node, print); link; link = link->next) {
+    if (link->print.head != print.head || link->print.tail != print.tail || link->print.size != print.size) continue;
+    if (key.size <= PRINTED_BYTES || bytes_equal(link->child->key, key)) return link->child;
+  }
+  return NULL;
+}
+
+const PathNode *path_child_by_position(const PathNode *node, int64_t position);
+
+// For the key of a msgpack map, which may be any value.
+const PathNode *path_child(const PathNode *node, const Value *key);
+
+// Notes where a node's value starts. If its key has come before, what was found inside that value is forgotten.
+static inline void path_note(const PathNode *node, const char *at, const char **found) {
+  for (size_t slot = node->slot + 1; node->child && found[node->slot] && slot < node->slots_end; slot++) {
+    found[slot] = NULL;
+  }
+  found[node->slot] = at;
 }
 
 #endif

@@ -8,8 +8,6 @@
 #include "row/text_cursor.h"
 #include "row/value.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 // Into an int, whose unit is 1, or a time.
 ALWAYS_INLINE bool quick_store_integer(const Field *field, int64_t integer, Word *row) {
   field_set_present(field, row);
@@ -22,33 +20,23 @@ ALWAYS_INLINE bool quick_store_real(const Field *field, double real, Word *row) 
   return isfinite(real);
 }
 
-// How text of one size becomes a cell of one or two words: by two loads, with no call and no branch on its size.
-typedef struct TextCut {
-  uint64_t head_mask, tail_mask, head_size, tail_size;
-  size_t tail_at;
-} TextCut;
-
-ALWAYS_INLINE TextCut text_cut(const Field *field, size_t size) {
-  const char *mask = first_bytes_mask(size);
-  uint64_t stored_size = (uint64_t)size << 32;
-  size_t tail_at = field->value_words - 1;
-  return (TextCut){load_word(mask), load_word(mask + 8), tail_at ? 0 : stored_size, stored_size, tail_at};
-}
-
-// 16 bytes must be readable.
-ALWAYS_INLINE void text_cut_store(TextCut cut, const char *text, Word *cell) {
-  cell[cut.tail_at].bits = (load_word(text + 8) & cut.tail_mask) | cut.tail_size;
-  cell[0].bits = (load_word(text) & cut.head_mask) | cut.head_size;
-}
-
+// Short text is copied by whole words under a mask, with no call and no branch on its size. 32 bytes must be readable.
 ALWAYS_INLINE bool quick_store_string(const Field *field, Bytes text, Word *row) {
+  enum { MASKED_WORDS = 4 };
+  Word *cell = row + field->at;
+  size_t last = field->value_words - 1;
   if (text.size > field->max_bytes) return false;
-  if (field->value_words > 2) {
-    field_set_text(field, row, text);
-  } else {
-    field_set_present(field, row);
-    text_cut_store(text_cut(field, text.size), text.data, row + field->at);
+  if (last > 1 && text.size > MASKED_WORDS * sizeof(Word)) return field_set_text(field, row, text), true;
+  const char *mask = first_bytes_mask(text.size);
+  cell[last].bits = 0;
+  for (size_t i = MASKED_WORDS; i < last; i++) cell[i].bits = 0;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < MASKED_WORDS; i++) {
+    cell[i].bits = load_word(text.data + i * sizeof(Word)) & load_word(mask + i * sizeof(Word));
+    if (i == last) break;
   }
+  cell[last].bits |= (uint64_t)text.size << 32;
+  field_set_present(field, row);
   return true;
 }
 

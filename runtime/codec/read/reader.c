@@ -3,217 +3,240 @@
 #include <inttypes.h>
 
 #include "codec/leaves.h"
-#include "codec/read/key_hint.h"
 #include "codec/write/json_text.h"
 
-enum {
-  REPORT_BYTES = 16 * 1024,  // a longer record is shown by its start, as bytes are
-  SHOWN_BYTES = 512,
-};
+enum { REPORT_BYTES = 16 * 1024 };  // a longer record is shown by its start, as bytes are
+
+// The plan describes the first source itself, and lists the `others` that share its decoder.
+static bool add_selections(Reader *reader, Fault *fault) {
+  const DecoderSetup *setup = &reader->setup;
+  const Plan *others = plan_get(setup->plan, "others");
+  reader->selection_count = 1 + others->count;
+  reader->selections = ARENA_ARRAY(setup->arena, Selection, reader->selection_count);
+  for (size_t i = 0; i < reader->selection_count; i++) {
+    SelectionSetup own = {setup->plan, setup->source_name, setup->schema, i * TOPIC_PARTS};
+    if (i > 0) {
+      own.plan = &others->items[i - 1];
+      own.name = plan_text(own.plan, "name");
+      own.schema = schema_from_plan(setup->arena, plan_get(own.plan, "schema"));
+    }
+    if (!selection_init(&reader->selections[i], &own, setup, &reader->paths, fault)) return false;
+  }
+  return true;
+}
+
+// It is saved by the sources' order, so after an edit to that a source may get another's, which the next row mends.
+static void persist_between_messages(Decoder *decoder, Archive *archive) {
+  Reader *reader = (Reader *)decoder;
+  size_t count = archive->is_format_1 ? 0 : archive_count(archive, reader->selection_count, SIZE_MAX);
+  for (size_t i = 0; i < count && !archive->failed; i++) {
+    const Binding *time = i < reader->selection_count ? reader->selections[i].zoned_time : NULL;
+    repeated_hour_persist(time ? time->repeated_hour : &(RepeatedHour){0}, archive);
+  }
+}
 
 void *reader_create(const DecoderSetup *setup, size_t size, Fault *fault) {
   Reader *reader = arena_take(setup->arena, 1, size);
-  reader->decoder.persist = reader_persist;
+  reader->decoder = (Decoder){
+      .persist = reader_persist, .persist_between_messages = persist_between_messages, .restart = reader_restart};
   reader->setup = *setup;
   reader->report = arena_buffer(setup->arena, REPORT_BYTES);
-  return paths_init(&reader->paths, setup, fault) ? reader : NULL;
+  reader->paths.has_positions = setup->leaves;
+  reader->paths.has_nested_first = plan_flag(setup->plan, "has_nested_first");
+  if (!add_selections(reader, fault)) return NULL;
+  paths_index(&reader->paths, setup->arena);
+  reader->found = ARENA_ARRAY(setup->arena, const char *, reader->paths.slot_count);
+  reader->record = (Record){.load = record_load_packed, .found = reader->found, .is_in_stream = setup->is_stream};
+  return reader;
 }
 
-void reader_persist(Decoder *self, Archive *archive) {
-  Reader *reader = (Reader *)self;
+void reader_persist(Decoder *decoder, Archive *archive) {
+  Reader *reader = (Reader *)decoder;
   archive_u64(archive, &reader->line);
-  archive_u64(archive, &reader->record);
-  archive_u64(archive, &reader->elements_done);
+  archive_u64(archive, &reader->record_count);
+  archive_u64(archive, &reader->progress.elements_done);
   archive_bool(archive, &reader->is_in_list);
+  if (archive->is_format_1) return;
+  archive_u64(archive, &reader->progress.leaves_done);
+  archive_u64(archive, &reader->serving);
+  archive_bool(archive, &reader->is_claimed);
+  archive_bool(archive, &reader->is_numbered);
+  persist_between_messages(decoder, archive);
+}
+
+static void let_go_of_record(Reader *reader) {
+  reader->is_at_hand = reader->is_claimed = false;
+  reader->serving = 0;
+  reader->progress = (Progress){0};
+}
+
+void reader_restart(Decoder *decoder) {
+  Reader *reader = (Reader *)decoder;
+  let_go_of_record(reader);
+  reader->record_count = 0;
+  reader->is_in_list = false;
 }
 
 // Rejects ------------------------------------------------------------------------------------------------------------
 
-void fault_too_large(Fault *fault, const DecoderSetup *setup, const char *what) {
-  fault_set(fault, REASON_MALFORMED, "%s is over %s; raise `message` in weir.limits", what,
-            size_text(setup->message_limit).text);
+bool fault_too_large(Fault *fault, const DecoderSetup *setup, const char *what) {
+  return fault_set(fault, REASON_MALFORMED, "%s is over %s; raise `message` in weir.limits", what,
+                   size_text(setup->message_limit).text);
 }
 
-void fault_too_deep(Fault *fault, const DecoderSetup *setup) {
-  fault_set(fault, REASON_MALFORMED, "the record nests more than %zu deep; raise `depth` in weir.limits",
-            setup->depth_limit);
-}
-
-void decoded_reject_bytes(Decoded *out, const Fault *fault, Bytes bytes) {
-  char room[SHOWN_BYTES * JSON_TEXT_GROWTH + 2];
-  Buffer report = {.data = room, .capacity = sizeof room};
-  json_write_text(&report, (Bytes){bytes.data ? bytes.data : "", min_size(bytes.size, SHOWN_BYTES)});
-  out->reject(out->context, fault, buffer_bytes(&report));
+bool fault_too_deep(Fault *fault, const DecoderSetup *setup) {
+  return fault_set(fault, REASON_MALFORMED, "the record nests more than %zu deep; raise `depth` in weir.limits",
+                   setup->depth_limit);
 }
 
 static void name_place(const Reader *reader, Fault *fault) {
-  if (!reader->setup.is_file) return;
-  if (reader->line == 0) {
-    fault_prefix(fault, "record %" PRIu64 ": ", reader->record + 1);
+  if (!reader->setup.is_stream) {
+    if (reader->line_of_message) fault_prefix(fault, "line %" PRIu64 ": ", reader->line_of_message);
+  } else if (reader->line == 0) {
+    fault_prefix(fault, "record %" PRIu64 ": ", reader->record_count + 1);
   } else if (reader->is_in_list) {
-    fault_prefix(fault, "line %" PRIu64 ", record %" PRIu64 ": ", reader->line, reader->record + 1);
+    fault_prefix(fault, "line %" PRIu64 ", record %" PRIu64 ": ", reader->line, reader->record_count + 1);
   } else {
     fault_prefix(fault, "line %" PRIu64 ": ", reader->line);
   }
 }
 
-static void report(Reader *reader, Fault *fault, Decoded *out) {
-  name_place(reader, fault);
-  buffer_truncate(&reader->report, 0);
-  if (reader->packed.data) {
-    Cursor packed = cursor_of(reader->packed);
-    json_write_packed(&reader->report, &packed);
+// The record at hand as JSON, or a string with the start of its bytes.
+static Bytes show_record(Reader *reader) {
+  const Record *record = &reader->record;
+  Buffer *report = &reader->report;
+  buffer_truncate(report, 0);
+  if (record->packed.data)
+    json_write_packed(report, &(Cursor){record->packed.data, record->packed.data + record->packed.size});
+  if (report->size == 0 || report->overflowed) {
+    buffer_truncate(report, 0);
+    json_write_text(report, (Bytes){record->raw.data ? record->raw.data : "", min_size(record->raw.size, SHOWN_BYTES)});
   }
-  if (reader->report.size && !reader->report.overflowed) {
-    out->reject(out->context, fault, buffer_bytes(&reader->report));
-  } else {
-    decoded_reject_bytes(out, fault, reader->raw);
-  }
+  return buffer_bytes(report);
 }
 
-void reader_reject(Reader *reader, Fault *fault, Decoded *out) {
-  report(reader, fault, out);
-  reader_count(reader, 1);
+void decoded_reject_unreadable(Decoded *first, const Fault *fault, Bytes shown) {
+  bool is_told = false;
+  for (Decoded *out = first; out; out = out->next) {
+    if (out->has_where) continue;
+    out->reject(out->context, fault, shown);
+    is_told = true;
+  }
+  if (!is_told) first->reject(first->context, fault, shown);
+}
+
+static void reject_unreadable(Reader *reader, Fault *fault, Decoded *first) {
+  name_place(reader, fault);
+  decoded_reject_unreadable(first, fault, show_record(reader));
 }
 
 void reader_reject_bytes(Reader *reader, Bytes bytes, Fault *fault, Decoded *out) {
-  reader->raw = bytes;
-  reader->packed = (Bytes){0};
-  reader_reject(reader, fault, out);
+  reader->record.raw = bytes;
+  reader->record.packed = (Bytes){0};
+  reject_unreadable(reader, fault, out);
+  let_go_of_record(reader);
+  reader_count(reader, 1);
 }
 
-void reader_reject_message(Reader *reader, const Input *input, Decoded *out) {
+bool reader_admits(Reader *reader, const Input *input, Decoded *out) {
+  reader->line_of_message = input->line;
+  if (reader->setup.is_stream || (input->size && input->size <= reader->setup.message_limit)) return true;
   Fault fault;
   fault_set(&fault, REASON_MALFORMED, "the message is empty");
   if (input->size) fault_too_large(&fault, &reader->setup, "the message");
   reader_reject_bytes(reader, (Bytes){input->data, input->size}, &fault, out);
+  return false;
 }
 
-static void suggest_key(const Reader *reader, const PathNode *node, Fault *fault) {
-  KeyHint hint = key_hint(&reader->paths, node, reader->packed);
-  if (!*hint.text) return;
-  Fault cause = *fault;
-  fault_set(fault, cause.reason, "%s (the record has %s)", cause.detail, hint.text);
-}
-
-// From 1982 to 2064, if these are days.
-static bool may_count_days(const Binding *binding, const Word *row) {
-  const Field *field = &binding->field;
-  int64_t amount = row[field->at].integer / field->unit;
-  return field->type == TYPE_TIME && !binding->counts_days && amount > 30000 && amount < 60000;
-}
-
-// Some mistakes reject nothing, so the first row is searched for them.
-static void note_doubts(Reader *reader, const Word *row) {
-  const DecoderSetup *setup = &reader->setup;
-  reader->has_given_row = true;
-  for (const Binding *binding = reader->paths.bindings; binding < reader->paths.bindings + reader->paths.count;
-       binding++) {
-    KeyHint hint = key_hint(&reader->paths, binding->node, reader->packed);
-    if (*hint.text) {
-      console_say(setup->console, "%s: the first record has no `%s`, but has %s", setup->source_name, binding->path,
-                  hint.text);
-    }
-    if (!reader->packed.data && may_count_days(binding, row)) {
-      console_say(setup->console, "%s: `%s` may be a spreadsheet's count of days; if so, give it `format = \"days\"`",
-                  setup->source_name, binding->field.name);
-    }
-  }
+static void reject_row(Reader *reader, bool is_portion, Fault *fault, Decoded *out) {
+  name_place(reader, fault);
+  out->is_in_unnested = is_portion;
+  out->reject(out->context, fault, show_record(reader));
+  out->is_in_unnested = false;
 }
 
 // Rows ---------------------------------------------------------------------------------------------------------------
 
-Value reader_meta(const Reader *reader, Meta meta, const Input *input) {
-  if (input->origin) input = input->origin;
-  bool is_message = !reader->setup.is_file;
-  switch (meta) {
-    case META_TOPIC:
-      return is_message ? (Value){VALUE_TEXT, .text = input->topic} : (Value){.kind = VALUE_MISSING};
-    case META_ARRIVAL:
-      return (Value){VALUE_INSTANT, .instant = instant_of_time(input->arrival)};
-    case META_INDEX:
-      return (Value){VALUE_INTEGER,
-                     .integer = (int64_t)((reader->paths.unnested ? reader->elements_done : reader->record) + 1)};
-    case META_PAYLOAD:
-      return (Value){VALUE_TEXT, .text = is_message ? (Bytes){input->data, input->size} : reader->raw};
-    default:
-      return (Value){.kind = VALUE_MISSING};
-  }
+Scan reader_find(Reader *reader, Cursor *packed, size_t depth_limit) {
+  const char *start = packed->at;
+  Scan scan = paths_find(&reader->paths, packed, depth_limit, reader->found);
+  reader->record.packed = scan == SCAN_OK ? text_between(start, packed->at) : (Bytes){0};
+  return scan;
 }
 
 void reader_accept_row(Reader *reader, Decoded *out) {
-  if (!reader->has_given_row) note_doubts(reader, reader_next_row(reader, out));
+  Selection *selection = reader_selection(reader, out);
+  const Word *row = reader_next_row(reader, out);
+  if (!selection->has_given_row) selection_mention_doubts(selection, &reader->record, row, reader->setup.console);
+  selection_note_row(selection, row);
   out->count++;
 }
 
-static void emit_row(Reader *reader, const Input *input, Decoded *out) {
-  Word *row = reader_next_row(reader, out);
+// Returns whether the source is done with the record, which it has opened.
+static bool give_rows(Reader *reader, Selection *selection, Decoded *out) {
   Fault fault;
-  for (Binding *binding = reader->paths.bindings, *end = binding + reader->paths.count; binding < end; binding++) {
-    if (!binding->node) binding->found.value = reader_meta(reader, binding->meta, input);
-    if (binding_store(binding, row, &binding->found.value, &fault)) continue;
-    suggest_key(reader, binding->node, &fault);
-    if (reader->paths.unnested) fault_prefix(&fault, "element %" PRIu64 ": ", reader->elements_done + 1);
-    report(reader, &fault, out);
-    return;
+  while (selection_has_more(selection, &reader->progress)) {
+    if (out->count == out->capacity) return false;
+    Yield yield = selection_next(selection, &reader->record, &reader->progress, reader_next_row(reader, out), &fault);
+    if (yield == YIELD_ROW) reader_accept_row(reader, out);
+    if (yield >= YIELD_BAD_RECORD) reject_row(reader, yield == YIELD_BAD_PORTION, &fault, out);
+    reader->is_numbered |= yield == YIELD_ROW || yield == YIELD_BAD_RECORD;
   }
-  reader_accept_row(reader, out);
-}
-
-// Finds the unnested list, and in it the first element that is not done. Lua cannot tell an empty map from a list.
-static bool open_elements(Reader *reader, Fault *fault) {
-  const PathNode *node = reader->paths.unnested;
-  const char *path = plan_text(reader->setup.plan, "unnest_text");
-  Cursor elements = {node->at, reader->packed.data + reader->packed.size};
-  Token list = {0};
-  if (node->at) packed_next(&elements, &list);
-  if (list.value.kind == VALUE_MISSING) {
-    fault_set(fault, REASON_MISSING, "`%s`, the list to `unnest`, is missing", path);
-    suggest_key(reader, node, fault);
-    return false;
-  }
-  if (list.kind == TOKEN_SCALAR || (list.kind == TOKEN_MAP && list.count)) {
-    return fault_set(fault, REASON_TYPE, "`%s` is no list, so `unnest` cannot take it", path);
-  }
-  for (uint64_t i = 0; i < reader->elements_done && i < list.count; i++) packed_take(&elements);
-  reader->elements = elements;
-  reader->element_count = list.count;
+  if (!reader->is_numbered && out->pass) out->pass(out->context);
   return true;
 }
 
-static bool emit_elements(Reader *reader, const Input *input, Decoded *out) {
-  Fault fault;
-  if (!reader->elements.at && !open_elements(reader, &fault)) {
-    report(reader, &fault, out);
-  } else {
-    size_t rows = out->count;
-    bool is_whole = reader->elements_done == 0;
-    out->is_in_unnested = true;
-    for (; reader->elements_done < reader->element_count && out->count < out->capacity; reader->elements_done++) {
-      paths_find_element(&reader->paths, &reader->elements);
-      emit_row(reader, input, out);
-    }
-    out->is_in_unnested = false;
-    if (reader->elements_done < reader->element_count) return false;
-    if (is_whole && out->count == rows && out->pass) out->pass(out->context);
+// Returns whether the source is done with the record.
+static bool offer(Reader *reader, Decoded *out) {
+  Selection *selection = reader_selection(reader, out);
+  if (reader->is_at_hand) return give_rows(reader, selection, out);
+  reader->record.index = reader->record_count;
+  if (selection->condition_count && selection_test(selection, &reader->record) != MATCH_YES) {
+    reader_pass_over(reader, out);
+    return true;
   }
-  reader->elements.at = NULL;
-  reader->elements_done = 0;
+  reader->is_claimed = true;
+  Fault fault;
+  if (selection_open(selection, &reader->record, &reader->progress, &fault)) return give_rows(reader, selection, out);
+  reject_row(reader, false, &fault, out);
   return true;
+}
+
+static bool offer_to_all(Reader *reader, Decoded *first) {
+  for (Decoded *out = first; out; out = out->next) {
+    if (out->source < reader->serving) continue;
+    reader->serving = out->source;
+    reader->is_at_hand = !offer(reader, out);
+    if (reader->is_at_hand) return false;
+    reader->progress = (Progress){0};
+    reader->is_numbered = false;
+  }
+  const Record *record = &reader->record;
+  if (!reader->is_claimed)
+    decoded_unclaimed(first, record->packed.data ? record->packed : record->raw, record->packed.data);
+  return true;
+}
+
+static bool is_record(const Reader *reader) {
+  if (!reader->record.packed.data) return true;
+  Cursor packed = cursor_of(reader->record.packed);
+  Token head = {0};
+  packed_next(&packed, &head);
+  return head.kind == TOKEN_MAP || (head.kind == TOKEN_LIST && reader->paths.has_positions);
 }
 
 bool reader_emit(Reader *reader, const Input *input, Decoded *out) {
-  if (!paths_fit_record(&reader->paths)) {
+  reader->record.input = input;
+  if (!is_record(reader)) {
     Fault fault;
     fault_set(&fault, REASON_MALFORMED, NO_RECORD);
-    report(reader, &fault, out);
+    reject_unreadable(reader, &fault, out);
   } else if (reader->setup.leaves) {
-    leaves_visit_record(reader->setup.leaves, reader->packed);
-  } else if (!reader->paths.unnested) {
-    emit_row(reader, input, out);
-  } else if (!emit_elements(reader, input, out)) {
+    leaves_visit_record(reader->setup.leaves, reader->record.packed);
+  } else if (!offer_to_all(reader, out)) {
     return false;
   }
+  let_go_of_record(reader);
   reader_count(reader, 1);
   return true;
 }

@@ -1,9 +1,9 @@
-// What the decoders of all formats share. A format cuts its input into records and fills in the paths; the code here
-// makes rows and rejects of them.
+// What the decoders of all formats share. A format cuts its input into records and puts each at hand in turn. The code
+// here offers that record to each source, and hands on the rows and rejects.
 #ifndef WEIR_CODEC_READ_READER_H
 #define WEIR_CODEC_READ_READER_H
 
-#include "codec/read/paths.h"
+#include "codec/read/selection.h"
 
 // What one step of a decoder returns when there is more to do.
 #define DECODE_ON ((DecodeResult)(DECODE_FAILED + 1))
@@ -14,6 +14,9 @@
 // How far into a message's list to look for a map, before the list is taken to hold no records.
 enum { RECORD_SEARCH_BYTES = 256 };
 
+// How much a reject shows of bytes that are no record.
+enum { SHOWN_BYTES = 512 };
+
 static inline Cursor input_rest(const Input *input) {
   return (Cursor){input->data + input->at, input->data + input->size};
 }
@@ -23,36 +26,52 @@ static inline void input_move(Input *input, const char *to) { input->at = (size_
 typedef struct Reader {
   Decoder decoder;
   DecoderSetup setup;
-  Paths paths;
-  struct Layouts *layouts;  // NULL for CSV
-  Buffer copy;              // of a message, which promises no padding; no room for a file
-  // The place in the input, for rejects.
-  uint64_t line;    // from 1; 0 in a format without lines
-  uint64_t record;  // those before this one, in this message or file
+  Selection *selections;  // one for each source
+  size_t selection_count;
+  Paths paths;  // of them all
+
+  // The place in the input.
+  uint64_t line;             // from 1; 0 in a format without lines
+  uint64_t record_count;     // the records before this one, in this message or file
+  uint64_t line_of_message;  // where each line of a file is read as a message; else 0
   bool is_in_list;
-  // The record at hand. It stays at hand while its unnested list is handed on over several calls.
-  Bytes raw;     // as it came
-  Bytes packed;  // as msgpack; no data for CSV
-  Cursor elements;
-  uint64_t element_count, elements_done;
-  bool has_given_row;
+  bool is_copied;  // the fast way has a padded copy of this message
+
+  // The record at hand stays so over several calls, if its rows do not fit in one.
+  Record record;
+  const char **found;
+  bool is_at_hand;    // such a call has been cut short, and the record's bytes have not moved since
+  bool is_claimed;    // some source has taken it
+  uint64_t serving;   // the source that it has come to
+  Progress progress;  // of that source
+  bool is_numbered;   // that source has had a row or a whole reject, and so knows the record for its `sequence`
+
   Buffer report;  // the record of a reject
 } Reader;
 
 // Takes `size` bytes for a structure that starts with a Reader. NULL on a fault.
 void *reader_create(const DecoderSetup *setup, size_t size, Fault *fault);
 
-void reader_persist(Decoder *self, Archive *archive);
+void reader_persist(Decoder *decoder, Archive *archive);
+void reader_restart(Decoder *decoder);
 
-// Makes the rows of the record at hand, whose paths are found, and counts it. `out` has room for one.
-// False if it fills up first: call again, with the same record at hand.
+// Moves past one msgpack value and, if it is sound, makes it the record at hand. The caller then sets `record.raw`.
+Scan reader_find(Reader *reader, Cursor *packed, size_t depth_limit);
+
+// Makes the rows of the record at hand, and counts it. False if a source fills up first: call again with the same
+// record at hand.
 bool reader_emit(Reader *reader, const Input *input, Decoded *out);
 
 // Whether the record that starts at `at` is still at hand. After a restart, or if the input has moved, it must be
-// found anew; the elements that are done are then passed over.
+// found anew; the rows that it has given are then passed over.
 static inline bool reader_is_midway(Reader *reader, const char *at) {
-  if (reader->raw.data != at) reader->elements.at = NULL;
-  return reader->elements.at;
+  reader->is_at_hand &= reader->record.raw.data == at;
+  return reader->is_at_hand;
+}
+
+// Whether some of the next record's rows have been given already.
+static inline bool reader_is_partway(const Reader *reader) {
+  return reader->serving || reader->progress.elements_done || reader->progress.leaves_done;
 }
 
 // The most that a record at the cursor may span.
@@ -60,50 +79,58 @@ static inline Cursor reader_within_limit(const Reader *reader, Cursor rest) {
   return (Cursor){rest.at, rest.at + min_size(cursor_left(&rest), reader->setup.message_limit)};
 }
 
-static inline Word *reader_next_row(const Reader *reader, const Decoded *out) {
-  return out->rows + out->count * reader->setup.schema->words;
+// The rows that fit in every source.
+static inline size_t decoded_room(const Decoded *out) {
+  size_t room = SIZE_MAX;
+  for (; out; out = out->next) room = min_size(room, out->capacity - out->count);
+  return room;
 }
 
-// Adds that row to `out`, once its cells are stored.
+// Nobody can tell whether such a record fits a `where`. It goes to each source that has none, or else to the first.
+void decoded_reject_unreadable(Decoded *first, const Fault *fault, Bytes shown);
+
+static inline void decoded_unclaimed(const Decoded *first, Bytes record, bool is_packed) {
+  if (first->unclaimed) first->unclaimed->note(first->unclaimed, record, is_packed);
+}
+
+static inline Selection *reader_selection(const Reader *reader, const Decoded *out) {
+  return &reader->selections[out->source];
+}
+
+static inline Word *reader_next_row(const Reader *reader, const Decoded *out) {
+  return out->rows + out->count * reader_selection(reader, out)->schema->words;
+}
+
+// Adds that row to `out`, once its cells are stored from the record at hand.
 void reader_accept_row(Reader *reader, Decoded *out);
 
-// Rejects the record at hand, and counts it.
-void reader_reject(Reader *reader, Fault *fault, Decoded *out);
+// Tells a source of a record that its `where` has passed over, which is no gap in its `sequence`.
+static inline void reader_pass_over(const Reader *reader, Decoded *out) {
+  if (reader_selection(reader, out)->has_sequence && out->pass) out->pass(out->context);
+}
 
 // Rejects bytes that are no record, and counts them as one.
 void reader_reject_bytes(Reader *reader, Bytes bytes, Fault *fault, Decoded *out);
 
-void reader_reject_message(Reader *reader, const Input *input, Decoded *out);
-
 // Whether to read the input at all. A message that is empty or over the limit is rejected.
-static inline bool reader_admits(Reader *reader, const Input *input, Decoded *out) {
-  if (reader->setup.is_file || (input->size && input->size <= reader->setup.message_limit)) return true;
-  reader_reject_message(reader, input, out);
-  return false;
-}
+bool reader_admits(Reader *reader, const Input *input, Decoded *out);
 
 // Ends a message or file. A file keeps its place, since a later run goes on from there if it has grown.
 static inline DecodeResult reader_done(Reader *reader, Input *input) {
   input->at = input->size;
-  if (!reader->setup.is_file) reader->record = 0;
-  reader->is_in_list = false;
+  if (!reader->setup.is_stream) reader->record_count = 0;
+  reader->is_in_list = reader->is_copied = false;
   return DECODE_DONE;
 }
 
 static inline void reader_count(Reader *reader, uint64_t records) {
-  reader->record += records;
+  reader->record_count += records;
   reader->decoder.records += records;
 }
 
-// What a field with `meta` gets.
-Value reader_meta(const Reader *reader, Meta meta, const Input *input);
-
-// Faults that every format has. All are `malformed`.
-void fault_too_large(Fault *fault, const DecoderSetup *setup, const char *what);
-void fault_too_deep(Fault *fault, const DecoderSetup *setup);
-
-// Hands `out` a reject whose record is the start of these bytes.
-void decoded_reject_bytes(Decoded *out, const Fault *fault, Bytes bytes);
+// Faults that every format has. Both are `malformed`, and always false.
+bool fault_too_large(Fault *fault, const DecoderSetup *setup, const char *what);
+bool fault_too_deep(Fault *fault, const DecoderSetup *setup);
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
@@ -114,11 +141,5 @@ static inline bool text_start_is_unsure(Cursor text) {
 
 // Moves past a byte-order mark. Fails on what plainly is no UTF-8 text.
 bool text_start(Cursor *text, Fault *fault);
-
-Decoder *msgpack_reader_create(const DecoderSetup *setup, Fault *fault);
-Decoder *json_reader_create(const DecoderSetup *setup, Fault *fault);
-Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault);
-Decoder *csv_leaves_create(const DecoderSetup *setup, Fault *fault);
-Decoder *raw_reader_create(const DecoderSetup *setup, Fault *fault);
 
 #endif

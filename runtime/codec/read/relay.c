@@ -1,11 +1,30 @@
 #include "codec/read/relay.h"
 
+#include <inttypes.h>
+
+#include "codec/write/json_text.h"
+
+static void persist_between_messages(Decoder *decoder, Archive *archive) {
+  Decoder *inner = ((Relay *)decoder)->inner;
+  inner->persist_between_messages(inner, archive);
+}
+
+void relay_restart(Decoder *decoder) {
+  Relay *relay = (Relay *)decoder;
+  relay->inner->restart(relay->inner);
+  relay->is_midway = false;
+  relay->input.at = 0;
+  buffer_truncate(&relay->made, 0);
+}
+
 void *relay_create(const DecoderSetup *setup, size_t size, Decoder *inner, uint64_t made_bytes) {
   if (!inner) return NULL;
   Relay *relay = arena_take(setup->arena, 1, size);
   *relay = (Relay){.decoder = {.open = relay_open,
                                .decode = relay_decode_message,
                                .persist = relay_persist,
+                               .persist_between_messages = persist_between_messages,
+                               .restart = relay_restart,
                                .close = relay_close,
                                .library_bytes = inner->library_bytes},
                    .setup = *setup,
@@ -38,8 +57,12 @@ DecodeResult relay_pass(Relay *relay, Decoded *out, Fault *fault) {
   return result;
 }
 
-void relay_reject(Relay *relay, Bytes bytes, const Fault *fault, Decoded *out) {
-  decoded_reject_bytes(out, fault, bytes);
+static void reject(Relay *relay, const Input *message, Fault *fault, Decoded *out) {
+  char room[SHOWN_BYTES * JSON_TEXT_GROWTH + 2];
+  Buffer shown = {.data = room, .capacity = sizeof room};
+  json_write_text(&shown, (Bytes){message->data, min_size(message->size, SHOWN_BYTES)});
+  if (message->line) fault_prefix(fault, "line %" PRIu64 ": ", message->line);
+  decoded_reject_unreadable(out, fault, buffer_bytes(&shown));
   relay->rejects++;
   relay->decoder.records++;
 }
@@ -50,7 +73,7 @@ static bool convert(Relay *relay, const Input *message, Decoded *out, Fault *fau
   } else if (relay->convert(relay, message, fault)) {
     return relay->made.size;
   }
-  relay_reject(relay, (Bytes){message->data, message->size}, fault, out);
+  reject(relay, message, fault, out);
   return false;
 }
 

@@ -24,12 +24,11 @@ void *relay_create(const DecoderSetup *setup, size_t size, Decoder *inner, uint6
 
 bool relay_open(Decoder *decoder, Fault *fault);
 void relay_persist(Decoder *decoder, Archive *archive);
+void relay_restart(Decoder *decoder);
 void relay_close(Decoder *decoder);
 
 // Runs the inner decoder on `input`.
 DecodeResult relay_pass(Relay *relay, Decoded *out, Fault *fault);
-
-void relay_reject(Relay *relay, Bytes bytes, const Fault *fault, Decoded *out);
 
 // One message, through `convert` and then the inner decoder.
 DecodeResult relay_decode_message(Decoder *decoder, Input *message, Decoded *out, Fault *fault);

@@ -84,7 +84,7 @@ Decoder *transcoder_create(const DecoderSetup *setup, Decoder *inner) {
   if (!self) return NULL;
   Decoder *decoder = &self->relay.decoder;
   self->relay.convert = convert_message;
-  if (setup->is_file) decoder->decode = decode_file;
+  if (setup->is_stream) decoder->decode = decode_file;
   decoder->open = open_converter;
   decoder->close = close_converter;
   decoder->library_bytes += ICONV_BYTES;

@@ -25,7 +25,7 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
     if (!to) return json_refuse_field(&column->field, fault);
   }
   *to++ = '}';
-  if (writer->is_file) *to++ = '\n';
+  if (writer->is_stream) *to++ = '\n';
   return writer_accept(writer, out, to);
 }
 
@@ -36,9 +36,10 @@ static bool write_value(Encoder *self, Bytes packed, Buffer *out, Fault *fault) 
   if (writer->is_list && writer->count) buffer_append(out, bytes_of(","));
   if (!json_write_packed(out, &cursor)) {
     buffer_truncate(out, start);
-    return fault_set(fault, REASON_TYPE, "a string is not UTF-8, so JSON cannot hold it; msgpack can");
+    return fault_set(fault, REASON_TYPE,
+                     "a string is not UTF-8 or a value is an extension, so JSON cannot hold it; msgpack can");
   }
-  if (writer->is_file) buffer_append(out, bytes_of("\n"));
+  if (writer->is_stream) buffer_append(out, bytes_of("\n"));
   return writer_accept_appended(writer, out, start, fault);
 }
 

@@ -1,16 +1,10 @@
 #include "codec/write/writer.h"
 #include "row/packed.h"
-#include "row/time_text.h"
 
 static void write_label(Buffer *label, const Schema *schema, size_t index) {
   char *to = index == 0 ? packed_write_map_head(label->data, schema->count) : label->data;
   to = packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(schema->fields[index].name)});
   label->size = (size_t)(to - label->data);
-}
-
-static char *write_time_text(char *to, int64_t time) {
-  TimeText text = time_text(time);
-  return packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(text.text)});
 }
 
 static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault) {
@@ -24,7 +18,7 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
     if (value.kind == VALUE_PACKED) {
       to = packed_export(to, value.text);
     } else if (value.kind == VALUE_INSTANT) {
-      to = write_time_text(to, row[field->at].integer);
+      to = writer_put_packed(to, &value);
     } else {
       to = packed_write(to, &value);
     }
@@ -34,7 +28,8 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
 
 static bool write_value(Encoder *self, Bytes packed, Buffer *out, Fault *fault) {
   size_t start = out->size;
-  buffer_append(out, packed);
+  out->overflowed |= packed.size > out->capacity - start;
+  if (!out->overflowed) out->size = (size_t)(packed_export(out->data + start, packed) - out->data);
   return writer_accept_appended((Writer *)self, out, start, fault);
 }
 
@@ -48,7 +43,7 @@ Writer *msgpack_writer_create(const EncoderSetup *setup) {
   Writer *writer = writer_create(setup, sizeof *writer, write_label);
   writer->encoder.row = write_row;
   writer->encoder.value = write_value;
-  if (setup->schema) writer->encoder.max_record_bytes = writer_max_bytes(setup->schema, 1, 2);
+  if (setup->schema) writer->encoder.max_record_bytes = writer_max_bytes(setup->schema, 1, 1);
   if (writer->is_list) {
     writer->open = open_list;
     writer->close = close_list;

@@ -1,5 +1,6 @@
 #include "codec/write/writer.h"
 
+#include "row/packed.h"
 #include "row/time_text.h"
 
 enum { LABEL_GROWTH = 6, LABEL_EXTRA_BYTES = 16 };
@@ -35,8 +36,8 @@ void *writer_create(const EncoderSetup *setup, size_t size,
   Writer *writer = arena_take(setup->arena, 1, size);
   *writer = (Writer){.encoder = {.begin = begin, .end = end, .max_record_bytes = setup->message_limit},
                      .column_count = setup->schema ? setup->schema->count : 0,
-                     .is_file = setup->is_file,
-                     .is_list = setup->is_batched && !setup->is_file,
+                     .is_stream = setup->is_stream,
+                     .is_list = setup->is_batched && !setup->is_stream,
                      .has_text_times = plan_text_is(setup->plan, "times", "text")};
   writer->columns = ARENA_ARRAY(setup->arena, Column, writer->column_count);
   for (size_t i = 0; i < writer->column_count; i++) {
@@ -56,23 +57,9 @@ bool writer_accept_appended(Writer *writer, Buffer *out, size_t start, Fault *fa
                    size_text(writer->encoder.max_record_bytes).text);
 }
 
-Encoder *encoder_create(const EncoderSetup *setup) {
-  static const struct {
-    const char *format;
-    Writer *(*create)(const EncoderSetup *setup);
-  } formats[] = {{"msgpack", msgpack_writer_create},
-                 {"json", json_writer_create},
-                 {"csv", csv_writer_create},
-                 {"influx", influx_writer_create},
-                 {"function", function_writer_create}};
-  size_t i = 0;
-  while (i + 1 < COUNT_OF(formats) && !plan_text_is(setup->plan, "format", formats[i].format)) i++;
-  Writer *writer = formats[i].create(setup);
-  if (plan_has(setup->plan, "compression")) {
-    Encoder *encoder = &writer->encoder;
-    uint64_t records = (uint64_t)plan_int(setup->plan, "batch_rows", 1);
-    writer->deflater = deflater_create(setup->arena, plan_text_is(setup->plan, "compression", "gzip"));
-    encoder->max_frame_bytes += deflater_slack(records * encoder->max_record_bytes + encoder->max_frame_bytes);
-  }
-  return &writer->encoder;
+char *writer_put_packed(char *to, const Value *value) {
+  int64_t time = 0;
+  if (value->kind != VALUE_INSTANT || !instant_to_time(value->instant, &time)) return packed_write(to, value);
+  TimeText text = time_text(time);
+  return packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(text.text)});
 }

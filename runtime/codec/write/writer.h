@@ -18,10 +18,11 @@ typedef struct Writer {
   Encoder encoder;
   Column *columns;
   size_t column_count;
-  bool is_file, is_list;  // a list is a batched message
+  bool is_stream, is_list;  // a list is a batched message
   bool has_text_times;
-  size_t start, count;  // of the message being written: its place in `out`, and its records so far
-  Deflater *deflater;   // NULL without compression
+  size_t start, count;    // of the message being written: its place in `out`, and its records so far
+  Deflater *deflater;     // NULL without compression
+  struct Overlay *merge;  // NULL without `merge`
   // What a format puts around the records of a file or message. Either may be NULL.
   void (*open)(struct Writer *self, Buffer *out);
   void (*close)(struct Writer *self, Buffer *out);
@@ -52,6 +53,9 @@ static inline Value writer_load(const Writer *writer, const Field *field, const 
   }
   return field_load(field, row);
 }
+
+// Writes what `writer_load` gave as msgpack, and returns the end.
+char *writer_put_packed(char *to, const Value *value);
 
 static inline char *writer_put_label(char *to, const Column *column) {
   memcpy(to, column->label.data, LABEL_STRIDE);

@@ -1,0 +1,329 @@
+#include "codec/read/fast_way.h"
+
+#include "codec/json.h"
+#include "codec/read/json_scalar.h"
+#include "codec/read/json_scan.h"
+#include "codec/read/layouts.h"
+#include "codec/read/quick_store.h"
+
+enum {
+  BATCH_RECORDS = 64,
+  BATCH_SLOTS = 1024,  // so that a batch of wide records stays in the first-level cache
+  // A message promises no padding, so one of up to this size is copied. Of a longer one, the last records are parsed.
+  COPIED_JSON_BYTES = 64 * 1024,
+  COPIED_MSGPACK_BYTES = 16 * 1024,
+};
+
+struct FastWay {
+  Reader *reader;
+  Layouts *layouts;  // for msgpack
+  JsonScan *scan;    // for JSON
+  Buffer *scratch;
+  Buffer copy;
+  size_t most_records;
+  size_t
+      reach;  // the records to look for next. They are fewer after one was left, as finding those after it was wasted.
+  // The batch. Each record has the reader's `slot_count` slots in `found`.
+  const char **found;
+  const char *ends[BATCH_RECORDS];
+  uint64_t lines[BATCH_RECORDS];
+  Record record;  // the one that was last looked at alone
+  uint64_t first_index;
+};
+
+// Loading one value --------------------------------------------------------------------------------------------------
+
+// The scan has not looked at the value itself, nor at whether a colon follows it.
+static inline bool json_value_ends_at(const char *at) { return at && json_ends_atom(*at); }
+
+static bool load_json(const Record *record, const Place *place, const Field *field, Value *value, Fault *fault) {
+  Cursor text = {record_find(record, place), record->raw.data + record->raw.size};
+  *value = (Value){.kind = text.at ? VALUE_TEXT : VALUE_MISSING};
+  if (!text.at) return true;
+  if (field->type != TYPE_ANY) {
+    if (*text.at != '"') return json_value_ends_at(json_atom(text.at, text.end, value));
+    if (json_value_ends_at(json_plain_string(text.at, &value->text))) return true;
+  }
+  Buffer *scratch = record->context;
+  scratch->size = 0;
+  if (json_parse(&text, scratch, SIZE_MAX) != JSON_OK || (text.at < text.end && !json_ends_atom(*text.at)))
+    return false;
+  Bytes packed = buffer_bytes(scratch);
+  *value = field->type == TYPE_ANY ? (Value){VALUE_PACKED, .text = packed} : packed_value_for(cursor_of(packed), field);
+  return true;
+}
+
+static inline const Record *record_at(FastWay *self, size_t index) {
+  Record *record = &self->record;
+  record->found = self->found + index * self->reader->paths.slot_count;
+  record->raw = text_between(record->found[0], self->ends[index]);
+  if (self->layouts) record->packed = record->raw;
+  record->index = self->first_index + index;
+  return record;
+}
+
+// Filling one field of several rows ----------------------------------------------------------------------------------
+
+typedef struct Run {
+  size_t first, count;  // records of the batch
+  Word *rows;
+  size_t words;
+} Run;
+
+ALWAYS_INLINE bool quick_text(bool is_json, const char *at, Bytes *text) {
+  if (is_json) return *at == '"' && json_value_ends_at(json_plain_string(at, text));
+  *text = (Bytes){at + 1, (size_t)(uint8_t)*at - TAG_SHORT_TEXT};
+  return text->size < SHORT_TEXT_SIZES;
+}
+
+// A value that is of its field's own kind. `type` is TYPE_INT for a time too.
+ALWAYS_INLINE bool quick_store(bool is_json, Type type, const Field *field, const char *at, const char *end,
+                               Word *row) {
+  Value value;
+  if (type == TYPE_STRING) return quick_text(is_json, at, &value.text) && quick_store_string(field, value.text, row);
+  if (is_json) {
+    return json_value_ends_at(number_scan(at, end, true, &value)) &&
+           quick_store_number(field, type == TYPE_FLOAT, &value, row);
+  }
+  if (type == TYPE_FLOAT && (uint8_t)*at == TAG_DOUBLE) return quick_store_real(field, packed_double(at), row);
+  value.kind = VALUE_INTEGER;
+  return packed_integer((uint8_t)*at, at, &value.integer) && quick_store_number(field, type == TYPE_FLOAT, &value, row);
+}
+
+// Returns the first row, from `done` on, that is not so quick. The loop calls nothing, and so keeps all in registers.
+ALWAYS_INLINE size_t fill_while_quick(const FastWay *self, bool is_json, Type type, const Binding *binding,
+                                      const Run *run, size_t done) {
+  const Field field = binding->field;
+  size_t slot_count = self->reader->paths.slot_count, words = run->words, count = run->count;
+  const char *const *found = self->found + (run->first + done) * slot_count + binding->places->node->slot;
+  const char *end = self->ends[run->first + count - 1];
+  for (Word *row = run->rows + done * words; done < count; done++, row += words, found += slot_count) {
+    if (__builtin_expect(*found != NULL, 1)) {
+      if (!quick_store(is_json, type, &field, *found, end, row)) break;
+    } else {
+      if (!field.optional) break;
+      field_set_missing(&field, row);
+    }
+  }
+  return done;
+}
+
+// The same for times and numbers that come as text, which are too usual to go through `binding_fill`.
+ALWAYS_INLINE size_t fill_while_text(const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
+  const Field *field = &binding->field;
+  size_t slot_count = self->reader->paths.slot_count;
+  const char *const *found = self->found + (run->first + done) * slot_count + binding->places->node->slot;
+  Value value = {.kind = VALUE_TEXT}, number;
+  Fault unused;
+  for (; done < run->count && *found && quick_text(is_json, *found, &value.text); done++, found += slot_count) {
+    Word *row = run->rows + done * run->words;
+    const char *end = value.text.data + value.text.size;
+    bool is_quick = field->type == TYPE_FLOAT && number_scan(value.text.data, end, false, &number) == end &&
+                    quick_store_number(field, true, &number, row);
+    if (!is_quick && !binding_store(binding, row, &value, &unused)) break;
+  }
+  return done;
+}
+
+ALWAYS_INLINE size_t fill_quickly(const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
+  Type type = binding->field.type;
+  if (type == TYPE_STRING) return fill_while_quick(self, is_json, TYPE_STRING, binding, run, done);
+  if (type == TYPE_FLOAT) done = fill_while_quick(self, is_json, TYPE_FLOAT, binding, run, done);
+  if (type == TYPE_INT || type == TYPE_TIME) done = fill_while_quick(self, is_json, TYPE_INT, binding, run, done);
+  return done < run->count && type != TYPE_ANY ? fill_while_text(self, is_json, binding, run, done) : done;
+}
+
+// Returns how many of the run's first rows are whole.
+ALWAYS_INLINE size_t fill_as(FastWay *self, bool is_json, Selection *selection, Run run) {
+  Fault unused;
+  for (Binding *binding = selection->bindings, *end = binding + selection->binding_count; binding < end && run.count;
+       binding++) {
+    for (size_t done = 0; done < run.count; done++) {
+      if (binding->is_plain && (done = fill_quickly(self, is_json, binding, &run, done)) == run.count) break;
+      if (!binding_fill(binding, record_at(self, run.first + done), run.rows + done * run.words, &unused))
+        run.count = done;
+    }
+  }
+  return run.count;
+}
+
+__attribute__((noinline)) static size_t fill_from_json(FastWay *self, Selection *selection, Run run) {
+  return fill_as(self, true, selection, run);
+}
+__attribute__((noinline)) static size_t fill_from_msgpack(FastWay *self, Selection *selection, Run run) {
+  return fill_as(self, false, selection, run);
+}
+
+static inline size_t fill(FastWay *self, Selection *selection, size_t first, size_t count, Word *rows) {
+  Run run = {first, count, rows, selection->schema->words};
+  return self->scan ? fill_from_json(self, selection, run) : fill_from_msgpack(self, selection, run);
+}
+
+// Taking a batch -----------------------------------------------------------------------------------------------------
+
+// A source's first row is searched for doubts, and that needs its record as the parser gives it.
+static void put_at_hand(FastWay *self, size_t index) {
+  Reader *reader = self->reader;
+  Cursor record = cursor_of(record_at(self, index)->raw);
+  reader->record.packed = (Bytes){0};
+  if (self->scan) {
+    self->scratch->size = 0;
+    if (json_parse(&record, self->scratch, SIZE_MAX) != JSON_OK) return;
+    record = cursor_of(buffer_bytes(self->scratch));
+  }
+  reader_find(reader, &record, SIZE_MAX);
+}
+
+// Every source gets its row, or none does.
+static bool take_record(FastWay *self, size_t index, Decoded *first) {
+  Reader *reader = self->reader;
+  bool is_claimed = false;
+  for (Decoded *out = first; out; out = out->next) {
+    Selection *selection = reader_selection(reader, out);
+    Match match = selection->condition_count ? selection_test(selection, record_at(self, index)) : MATCH_YES;
+    selection->is_matched = match == MATCH_YES;
+    is_claimed |= selection->is_matched;
+    if (match == MATCH_UNREADABLE || (match == MATCH_YES && selection_expands(selection))) return false;
+    if (match == MATCH_YES && !fill(self, selection, index, 1, reader_next_row(reader, out))) return false;
+  }
+  for (Decoded *out = first; out; out = out->next) {
+    const Selection *selection = reader_selection(reader, out);
+    if (selection->is_matched && !selection->has_given_row) put_at_hand(self, index);
+    selection->is_matched ? reader_accept_row(reader, out) : reader_pass_over(reader, out);
+  }
+  if (!is_claimed) decoded_unclaimed(first, record_at(self, index)->raw, self->layouts);
+  return true;
+}
+
+// Whether each record gives this source one row, which does not depend on the rows before it.
+static inline bool takes_runs(const Selection *selection) {
+  return selection->has_given_row && !selection->condition_count && !selection->zoned_time &&
+         !selection_expands(selection);
+}
+
+// Returns how many of the batch's first records it took.
+static size_t take_batch(FastWay *self, size_t count, Decoded *out) {
+  Selection *selection = reader_selection(self->reader, out);
+  size_t taken = 0;
+  if (!out->next && takes_runs(selection)) {
+    taken = fill(self, selection, 0, count, reader_next_row(self->reader, out));
+    out->count += taken;
+    return taken;
+  }
+  while (taken < count && decoded_room(out) && take_record(self, taken, out)) taken++;
+  return taken;
+}
+
+// Finding a batch ----------------------------------------------------------------------------------------------------
+
+// A list at the top of the input may hold records, and is then the parser's to open.
+static inline bool json_is_surely_a_record(const Paths *paths, Cursor text) {
+  if (!cursor_take(&text, '[')) return *text.at == '{';
+  while (cursor_take(&text, ' ')) continue;
+  char first = cursor_peek(&text);
+  return first != ']' && paths_list_is_record(paths, first != '{' && first != '[');
+}
+
+static size_t find_json(FastWay *self, Cursor rest, size_t most) {
+  const Reader *reader = self->reader;
+  const Paths *paths = &reader->paths;
+  uint64_t line = reader->line;
+  size_t count = 0;
+  for (; count < most && rest.at < rest.end && json_is_surely_a_record(paths, rest); count++) {
+    rest.at = self->scan(paths, reader_within_limit(reader, rest), reader->setup.depth_limit,
+                         self->found + count * paths->slot_count);
+    if (!rest.at) break;
+    self->ends[count] = rest.at;
+    self->lines[count] = line;
+    json_skip_between(&rest, &line);
+  }
+  return count;
+}
+
+static inline size_t find_batch(FastWay *self, Cursor rest, size_t most, const Input *input) {
+  const Reader *reader = self->reader;
+  memset((void *)self->found, 0, most * reader->paths.slot_count * sizeof *self->found);
+  self->record.input = input;
+  self->first_index = reader->record_count;
+  if (self->scan) return find_json(self, rest, most);
+  return layouts_find(self->layouts, reader_within_limit(reader, rest), most, self->found, self->ends);
+}
+
+// The rest of the input with padding after it. `start` gets where the input starts in the same memory.
+static Cursor padded_rest(FastWay *self, const Input *input, const char **start) {
+  Reader *reader = self->reader;
+  *start = input->data;
+  if (reader->setup.is_stream) return input_rest(input);
+  if (input->size > self->copy.capacity) {
+    return (Cursor){input->data + input->at, input->data + max_size(input->at, input->size - INPUT_PADDING)};
+  }
+  if (!reader->is_copied) memcpy(self->copy.data, input->data, input->size);
+  reader->is_copied = true;
+  *start = self->copy.data;
+  return (Cursor){*start + input->at, *start + input->size};
+}
+
+// A source that unnests or unpivots every record needs it parsed.
+static bool is_worth_trying(const Reader *reader, const Decoded *out) {
+  for (; out; out = out->next) {
+    const Selection *selection = reader_selection(reader, out);
+    if (selection_expands(selection) && !selection->condition_count) return false;
+  }
+  return !reader->setup.only_parses && !reader->setup.leaves && !reader_is_partway(reader);
+}
+
+size_t fast_way_read(FastWay *self, Input *input, size_t most, Decoded *out) {
+  Reader *reader = self->reader;
+  if (!is_worth_trying(reader, out)) return 0;
+  const char *start = NULL;
+  Cursor rest = padded_rest(self, input, &start);
+  size_t total = 0;
+  for (bool has_all = true; has_all && total < most && rest.at < rest.end && decoded_room(out);) {
+    size_t wanted = min_size(min_size(most - total, decoded_room(out)), self->reach);
+    // Small messages are usual, and their slots need not be cleared for a whole batch.
+    if (total == 0 && !reader->setup.is_stream) wanted = min_size(wanted, 2);
+    size_t found = find_batch(self, rest, wanted, input), taken = found ? take_batch(self, found, out) : 0;
+    has_all = taken == wanted;
+    self->reach = min_size(taken < found ? 2 * taken + 1 : 2 * self->reach, self->most_records);
+    if (taken == 0) break;
+    total += taken;
+    reader_count(reader, taken);
+    rest.at = self->ends[taken - 1];
+    if (self->scan) reader->line = self->lines[taken - 1], json_skip_between(&rest, &reader->line);
+  }
+  input->at = (size_t)(rest.at - start);
+  return total;
+}
+
+bool fast_way_read_one(FastWay *self, Bytes payload, const Input *message, Word *row) {
+  Reader *reader = self->reader;
+  if (self->scan) payload = text_without_nuls(payload);
+  if (payload.size == 0 || payload.size > self->copy.capacity || !takes_runs(reader->selections)) return false;
+  Cursor rest = cursor_of((Bytes){memcpy(self->copy.data, payload.data, payload.size), payload.size});
+  if (!find_batch(self, rest, 1, message)) return false;
+  rest.at = self->ends[0];
+  if (self->scan) json_skip_between(&rest, &(uint64_t){0});
+  if (rest.at != rest.end || !fill(self, reader->selections, 0, 1, row)) return false;
+  reader->decoder.records++;
+  return true;
+}
+
+FastWay *fast_way_create(Reader *reader, Buffer *scratch) {
+  const DecoderSetup *setup = &reader->setup;
+  FastWay *self = ARENA_NEW(setup->arena, FastWay);
+  size_t slot_count = reader->paths.slot_count;
+  self->reader = reader;
+  self->scratch = scratch;
+  self->reach = self->most_records = min_size(max_size(BATCH_SLOTS / slot_count, 1), BATCH_RECORDS);
+  self->found = ARENA_ARRAY(setup->arena, const char *, self->most_records *slot_count);
+  self->record =
+      (Record){.load = scratch ? load_json : record_load_packed, .context = scratch, .is_in_stream = setup->is_stream};
+  if (scratch) {
+    self->scan = setup->scans_portably ? json_scan_portably : json_scan_best();
+  } else {
+    self->layouts = layouts_create(&reader->paths, setup->depth_limit, setup->arena);
+  }
+  size_t copied = scratch ? COPIED_JSON_BYTES : COPIED_MSGPACK_BYTES;
+  if (!setup->is_stream) self->copy = padded_buffer(setup->arena, min_size(copied, setup->message_limit));
+  return self;
+}

@@ -1,0 +1,91 @@
+// What one source takes from a record: whether it takes it at all (`where`), which rows it makes of it (`unnest`,
+// `unpivot`), and the fields of each.
+//
+// For each record: `selection_test`, `selection_open`, then `selection_next` while `selection_has_more`.
+#ifndef WEIR_CODEC_READ_SELECTION_H
+#define WEIR_CODEC_READ_SELECTION_H
+
+#include "codec/read/binding.h"
+#include "codec/read/unpivot.h"
+
+typedef struct Condition {
+  const Place *place;
+  const Plan *values;
+} Condition;
+
+// How far a source has come in one record. It is saved, so that a later run goes on in the middle of the record.
+typedef struct Progress {
+  uint64_t elements_done;  // a record that is not unnested counts as one element
+  uint64_t leaves_done;    // in the element after those
+} Progress;
+
+typedef struct Selection {
+  const char *name;  // of the source
+  const Schema *schema;
+  Binding *bindings;  // in the schema's order, but for the two fields of `unpivot`
+  size_t binding_count;
+  Binding *zoned_time;  // the one that has a `repeated_hour`, or NULL
+  Place *places;        // of the fields, then of `where`, then of `unnest`
+  size_t field_place_count, place_count;
+  Condition *conditions;
+  size_t condition_count;
+  const Plan *missing;
+  bool has_sequence;
+  bool has_given_row;
+  bool is_matched;  // the fast way has found that it takes the record that it is looking at
+
+  const Place *unnested;  // NULL without `unnest`
+  Paths element_paths;
+  const char **found_in_element;
+  Unpivot *unpivot;  // NULL without it
+  Word *shared_row;  // the cells that the leaves of one element have in common
+
+  // In the record that is open.
+  Cursor elements;
+  uint64_t element_count;
+  bool are_elements_keyed;
+  bool is_in_leaves;
+} Selection;
+
+typedef struct SelectionSetup {
+  const Plan *plan;
+  const char *name;
+  const Schema *schema;
+  size_t first_topic_part;  // where its own start in the input's `topic_parts`
+} SelectionSetup;
+
+// Adds its paths to `paths`, which the caller indexes once all sources have.
+bool selection_init(Selection *self, const SelectionSetup *own, const DecoderSetup *setup, Paths *paths, Fault *fault);
+
+static inline bool selection_expands(const Selection *self) { return self->unnested || self->unpivot; }
+
+typedef enum Match { MATCH_NO, MATCH_YES, MATCH_UNREADABLE } Match;
+
+// Whether the record fits the conditions that are not about an unnested element.
+Match selection_test(const Selection *self, const Record *record);
+
+// Fails if the record has nothing to unnest.
+bool selection_open(Selection *self, Record *record, const Progress *progress, Fault *fault);
+
+static inline bool selection_has_more(const Selection *self, const Progress *progress) {
+  return progress->elements_done < self->element_count;
+}
+
+typedef enum Yield {
+  YIELD_ROW,
+  YIELD_NOTHING,      // an element is not for this source, or has no leaves
+  YIELD_BAD_RECORD,   // `fault` says why the record gives no row
+  YIELD_BAD_PORTION,  // `fault` says why one element or leaf gives none
+} Yield;
+
+Yield selection_next(Selection *self, Record *record, Progress *progress, Word *row, Fault *fault);
+
+// Call for each row that the source is given.
+static inline void selection_note_row(Selection *self, const Word *row) {
+  if (self->zoned_time) repeated_hour_note(self->zoned_time->repeated_hour, row[self->zoned_time->field.at].integer);
+}
+
+// Some mistakes in a script reject nothing. This says on the console which of them the source's first row suggests.
+void selection_mention_doubts(Selection *self, const Record *record, const Word *row, const Console *console);
+
+#endif
