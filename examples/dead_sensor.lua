@@ -1,4 +1,4 @@
--- Says when a sensor has been silent for a whole minute, and when it is back.
+-- Says when a sensor has been silent for a minute, and when it is back.
 local weir = require "weir"
 
 -- Ten minutes of made-up readings, one every 10 s from each sensor. The pump is silent from minute 3 to minute 6.
@@ -19,12 +19,6 @@ weir.source("readings", {
   time = "ts", lateness = "5s", -- On a live feed add `idle = "10s"`, so that time moves on when all sensors are silent.
 })
   -- A sensor that has been gone for a day is forgotten.
-  :tumble { size = "1m", by = "sensor", max_keys = 1000, empty = true, expire = "1d", agg = { weir.count() } }
-  :scan({ by = "sensor", max_keys = 1000, expire = "2m", state = { alive = "bool" }, initial = { alive = true } },
-    function(state, minute)
-      local was_alive = state.alive
-      state.alive = minute.count > 0
-      return state.alive ~= was_alive
-    end)
-  :select { { minute = "window_start" }, "sensor", "alive" }
+  :alarm { silent = "1m", by = "sensor", max_keys = 1000, expire = "1d" }
+  :select { "at", "sensor", silent = "active" }
   :sink("changes", { times = "text" })

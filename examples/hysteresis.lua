@@ -19,10 +19,6 @@ weir.source("readings", {
   fields = { ts = "time(s)", motor = "string(16)", celsius = "float" },
   time = "ts", lateness = "0s",
 })
-  :scan({ by = "motor", max_keys = 100, state = { alarm = "bool" }, initial = { alarm = false } }, function(state, r)
-    local was_on = state.alarm
-    if r.celsius > ON_ABOVE then state.alarm = true end
-    if r.celsius < OFF_BELOW then state.alarm = false end
-    return state.alarm ~= was_on
-  end)
+  :alarm { by = "motor", max_keys = 100,
+           when = function(r) return r.celsius > ON_ABOVE end, clear = function(r) return r.celsius < OFF_BELOW end }
   :sink("alarms", { times = "text" })

@@ -7,8 +7,8 @@ describe("the alarm", function()
       motors:push("readings", { ts = 1700000000 + i, motor = "m1", celsius = celsius })
     end
     assert.same({
-      { ts = "2023-11-14T22:13:22Z", motor = "m1", celsius = 81, alarm = true },
-      { ts = "2023-11-14T22:13:26Z", motor = "m1", celsius = 69, alarm = false },
+      { ts = "2023-11-14T22:13:22Z", motor = "m1", celsius = 81, active = true, at = "2023-11-14T22:13:22Z" },
+      { ts = "2023-11-14T22:13:26Z", motor = "m1", celsius = 69, active = false, at = "2023-11-14T22:13:26Z" },
     }, motors:take "alarms")
   end)
 end)

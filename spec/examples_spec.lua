@@ -30,14 +30,14 @@ describe("the example", function()
 
   it("dead_sensor reports the pump's silence and its return", function()
     assert.rows({
-      { minute = "2023-11-14T22:17:00Z", sensor = "pump", alive = false },
-      { minute = "2023-11-14T22:20:00Z", sensor = "pump", alive = true },
+      { at = "2023-11-14T22:17:50Z", sensor = "pump", silent = true },
+      { at = "2023-11-14T22:20:00Z", sensor = "pump", silent = false },
     }, rows_of "dead_sensor.lua")
   end)
 
   it("hysteresis switches once each way for each hot spell", function()
     local states = {}
-    for i, row in ipairs(rows_of "hysteresis.lua") do states[i] = row.alarm end
+    for i, row in ipairs(rows_of "hysteresis.lua") do states[i] = row.active end
     assert.same({ true, false, true, false }, states)
   end)
 
@@ -86,8 +86,8 @@ describe("the example", function()
     host:write('{"ts":1700000000,"motor":"m1","celsius":90}\n{"ts":1700000001,"mo'):wait_rows(1)
     host:write('tor":"m1","celsius":75}\nnonsense\n{"ts":1700000002,"motor":"m1","celsius":60}'):close_stdin():wait()
     assert.rows({
-      { ts = "2023-11-14T22:13:20Z", motor = "m1", celsius = 90.0, alarm = true },
-      { ts = "2023-11-14T22:13:22Z", motor = "m1", celsius = 60.0, alarm = false },
+      { ts = "2023-11-14T22:13:20Z", motor = "m1", celsius = 90.0, active = true, at = "2023-11-14T22:13:20Z" },
+      { ts = "2023-11-14T22:13:22Z", motor = "m1", celsius = 60.0, active = false, at = "2023-11-14T22:13:22Z" },
     }, host.rows)
     assert.contains(host.stderr, "malformed")
   end)

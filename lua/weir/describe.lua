@@ -56,7 +56,7 @@ function describe.json(plan, sizes)
     end
     steps[id] = { name = node.name, kind = node.kind, where = node.where, summary = summary_of(plan, node),
                   memory = sizes.steps[node.id], inputs = unless_empty(inputs), fields = unless_empty(list),
-                  functions = unless_empty(calls) }
+                  functions = unless_empty(calls), notice = node.notice }
   end
   for _, channel in ipairs(plan.channels) do queues[channel.text] = channel.queues end
   return native.json { memory = sizes.total, checkpoint_memory = sizes.checkpoint, lua_memory = plan.limits.lua_memory,
@@ -156,7 +156,7 @@ local function say_totals(page)
   local rest = sizes.total - sizes.checkpoint
   for _, node in ipairs(plan.steps) do rest = rest - sizes.steps[node.id] end
   say(page, "the plan itself, and reports", rest)
-  if sizes.checkpoint > 0 then say(page, "room for one checkpoint", sizes.checkpoint) end
+  if sizes.checkpoint > 0 then say(page, "buffers for writing checkpoints", sizes.checkpoint) end
   say(page, "total memory, committed before the first message", sizes.total)
   say(page, "")
   say(page, "apart from that total:")

@@ -1,13 +1,16 @@
 -- What the script has declared so far. weir/plan.lua turns it into the plan that the runtime reads.
 local mistake = require "weir.mistake"
 
----A source, step or sink, as plain data. Any key not listed here is an option for its `init` in C. Saved state goes
----back to a node whose options are unchanged: see weir/identity.lua.
+---A source, step or sink, as plain data. Any key not listed here is an option for its `init` in C. weir/identity.lua
+---says which saved state goes back to it.
 ---@class weir.Node
 ---@field kind string the name of its StepKind
 ---@field fields weir.Field[]? of its output
 ---@field summary string? its main options in a few words, for `weir check`
 ---@field waits boolean? it holds rows or windows until the watermark moves
+---@field only_at_end boolean? it emits nothing before the end of input
+---@field notice string? what `check` and `run` say of it on stderr
+---@field burst number? the most rows that it may let go at once, beyond one for each that it gets
 ---@field is_end boolean? it ends its branch
 ---@field needs_timeline boolean? its result depends on how its two inputs interleave
 ---@field is_static boolean? it is filled anew from a static table on each start, so nothing of it is saved

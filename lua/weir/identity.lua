@@ -13,7 +13,8 @@ local identity = {}
 ---@field identity table? what its state cannot outlive a change of, beyond its kind and `by`
 ---@field key_fields string[]? the fields of its last input that its keys are made of; `by` if it is not given
 ---@field held string[]? names for what its state holds
----@field needs table<string, string>? for each result, the one of those names without which it starts at an edit
+---@field needs table<string, string[][]>? for each result, what must have been held, or it starts at an edit; each
+---entry lists the names that would do
 ---@field holds_rows boolean? its state holds whole rows of its inputs
 
 ---@param names string[]

@@ -41,6 +41,23 @@ function stream.is(value) return getmetatable(value) == Stream end
 ---@return weir.Stream
 function stream.of(node, clock) return setmetatable({ node = node, fields = node.fields, clock = clock }, Stream) end
 
+---A source above a node whose input has no end, if there is one. The table of a join does not count.
+---@param node weir.Node
+---@return weir.Node?
+local function live_source_above(node)
+  if #node.inputs == 0 then return node.is_live and node or nil end
+  local left, right = graph.nodes[node.inputs[1]], graph.nodes[node.inputs[2]]
+  return not left.only_at_end and live_source_above(left) or right and node.pacing and live_source_above(right) or nil
+end
+
+---@param node weir.Node
+local function mention_endless_wait(node)
+  local source = node.only_at_end and live_source_above(node)
+  if not source then return end
+  node.notice = ("it emits only at the end of input, and the source `%s` is live; for results as they come, %s"):format(
+    source.name, node.kind == "sort" and "use :top with `early`, or sort each window" or "give it `early` or `expire`")
+end
+
 ---Adds a step to the graph, and returns its output.
 ---@param inputs weir.Stream[]
 ---@param node weir.Node its `fields` default to those of the first input
@@ -59,6 +76,7 @@ function stream.add(inputs, node, clock)
   end
   node.time_kind = (inputs[1] and inputs[1].clock or clock).kind
   node.is_in_time_order = inputs[1] and node.kind ~= "retime" and node.time_kind ~= "none" and not inputs[1].clock.by
+  mention_endless_wait(node)
   graph.add(node)
   return stream.of(node, clock)
 end

@@ -1,5 +1,8 @@
 #include "base/plan.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 const Plan *plan_get(const Plan *map, const char *key) {
   static const Plan absent = {.kind = PLAN_NIL};
   for (size_t i = 0; i < map->count; i++) {
@@ -18,6 +21,13 @@ bool plan_flag(const Plan *map, const char *key) {
 int64_t plan_int(const Plan *map, const char *key, int64_t otherwise) {
   const Plan *value = plan_get(map, key);
   return value->kind == PLAN_INTEGER ? value->integer : otherwise;
+}
+
+int64_t plan_integer(const Plan *map, const char *key) {
+  const Plan *value = plan_get(map, key);
+  if (value->kind == PLAN_INTEGER) return value->integer;
+  fprintf(stderr, "weir: internal error: the plan has no number `%s`\n", key);
+  abort();
 }
 
 size_t plan_size(const Plan *map, const char *key) { return (size_t)plan_int(map, key, 0); }

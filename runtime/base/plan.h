@@ -24,8 +24,12 @@ bool plan_has(const Plan *map, const char *key);
 bool plan_flag(const Plan *map, const char *key);
 int64_t plan_int(const Plan *map, const char *key, int64_t otherwise);
 
-// A count or a size that the Lua side has bounded; 0 if absent.
+// These two are for what the Lua side always gives. An absent key is a fault in weir, and ends the process by name.
+int64_t plan_integer(const Plan *map, const char *key);
 size_t plan_size(const Plan *map, const char *key);
+
+// For a count or a size that a script may leave out, where that means 0.
+static inline size_t plan_optional_size(const Plan *map, const char *key) { return (size_t)plan_int(map, key, 0); }
 
 // NULL if absent.
 const char *plan_text(const Plan *map, const char *key);

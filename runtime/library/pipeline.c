@@ -48,6 +48,14 @@ static void explain_refusal(const Pipeline *pipeline, uint64_t wanted, Fault *fa
   fault_prefix(fault, "%s: %s: ", plan_text(step, "where"), plan_text(step, "name"));
 }
 
+static void say_notices(const Pipeline *pipeline, const Console *console) {
+  const Plan *steps = plan_get(pipeline->engine.plan, "steps");
+  for (const Plan *step = steps->items; step < steps->items + steps->count; step++) {
+    if (!plan_has(step, "notice")) continue;
+    console_say(console, "%s (%s): %s", plan_text(step, "name"), plan_text(step, "where"), plan_text(step, "notice"));
+  }
+}
+
 Pipeline *pipeline_load(const ScriptRequest *request, Surroundings *around, bool keeps_checkpoints, Fault *fault) {
   Pipeline *pipeline = calloc(1, sizeof *pipeline);
   Build job = {pipeline, around, keeps_checkpoints, false, fault};
@@ -57,7 +65,10 @@ Pipeline *pipeline_load(const ScriptRequest *request, Surroundings *around, bool
     uint64_t wanted = arena_try(&pipeline->arena, build, &job);
     if (wanted) explain_refusal(pipeline, wanted, fault);
   }
-  if (job.is_built) return pipeline;
+  if (job.is_built) {
+    say_notices(pipeline, &around->console);
+    return pipeline;
+  }
   pipeline_destroy(pipeline);
   return NULL;
 }

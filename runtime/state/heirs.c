@@ -216,10 +216,20 @@ static bool was_held(const SnapshotRecord *record, Bytes need) {
   return false;
 }
 
+// `needs` lists what must have been held, each as a list of the names that it may have had.
+static bool was_all_held(const SnapshotRecord *record, const Plan *needs) {
+  for (const Plan *names = needs->items; names < needs->items + needs->count; names++) {
+    bool is_met = false;
+    for (size_t i = 0; i < names->count; i++) is_met |= was_held(record, names->items[i].text);
+    if (!is_met) return false;
+  }
+  return true;
+}
+
 static void tell_of_new_aggregates(Telling *telling, const SnapshotRecord *record, const Step *step) {
   const Plan *needs = plan_get(step->plan, "needs");
   for (const Plan *need = needs->items; need < needs->items + needs->count; need++) {
-    if (was_held(record, need->text)) continue;
+    if (was_all_held(record, need)) continue;
     TELL(telling, bytes_of(step->name), FATE_KEPT_IN_PART,
          "`%s` of %s (%s) starts at the edit: it sees only the rows from then on", need->key, step->name,
          plan_text(step->plan, "where"));

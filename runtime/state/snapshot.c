@@ -258,13 +258,14 @@ static void settle_source(const Snapshot *snapshot, Engine *engine, Source *sour
 }
 
 // A step that kept its state must get no row older than those it has had, whichever source feeds it now.
-static void keep_in_order(const Snapshot *snapshot, Engine *engine, StepInput *input) {
+static void keep_in_order(const Snapshot *snapshot, Engine *engine, Step *step, size_t port) {
+  StepInput *input = &step->inputs[port];
   const Plan *origins = plan_get(input->from->plan, "origins");
   input->is_resumed = true;
   for (size_t i = 0; i < origins->count; i++) {
     Step *origin = engine_step(engine, &origins->items[i]);
     if (origin->kind != &source_step || snapshot_record_of(snapshot, origin->plan)) continue;
-    source_start_at((Source *)origin, max_i64(input->watermark, input->last_time));
+    source_start_at((Source *)origin, step_input_time(step, port));
   }
 }
 
@@ -277,7 +278,8 @@ static void settle_steps(const Snapshot *snapshot, Engine *engine) {
     for (StepInput *input = step->inputs; input < step->inputs + step->input_count; input++) {
       input->ended = input->from->ended;
       step->ended &= input->ended;
-      if (step->kind->persist && plan_flag(step->plan, "is_in_time_order")) keep_in_order(snapshot, engine, input);
+      if (step->kind->persist && plan_flag(step->plan, "is_in_time_order"))
+        keep_in_order(snapshot, engine, step, (size_t)(input - step->inputs));
     }
   }
   for (size_t i = 0; i < engine->source_count; i++) {

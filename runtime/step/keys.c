@@ -94,7 +94,7 @@ void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes) {
   init_with(keys, arena,
             &(KeysSetup){.schema = step->inputs[0].schema,
                          .by = plan_get(plan, "by"),
-                         .capacity = (size_t)plan_int(plan, "max_keys", 1),
+                         .capacity = plan_size(plan, "max_keys"),
                          .payload_bytes = payload_bytes,
                          .expire = plan_get(plan, "expire"),
                          .evicts = plan_flag(plan, "evict")});
@@ -343,3 +343,5 @@ void keys_advance(Step *step, size_t port, int64_t watermark) {
   keys_expire(step->keys, watermark);
   step_advance(step, watermark);
 }
+
+void keys_reach_newest(Step *step, size_t port) { keys_expire(step->keys, time_add(step_newest(step), 1)); }

@@ -201,6 +201,9 @@ int64_t keys_due(const Keys *keys);
 // The `advance` of a step whose keys do all that depends on time.
 void keys_advance(Step *step, size_t port, int64_t watermark);
 
+// The `finish` of such a step, if nothing else remains: passes the deadlines up to and at the newest time.
+void keys_reach_newest(Step *step, size_t port);
+
 // Records that a key has taken a row.
 static inline void keys_touch(Keys *keys, KeyId id, int64_t now) {
   if (!keys->last_seen) return;
@@ -237,6 +240,10 @@ static inline bool keys_has_deadline(const Keys *keys, KeyId id) {
 static inline void keys_clear_deadline(Keys *keys, KeyId id) {
   if (keys_has_deadline(keys, id)) deadlines_clear(keys->deadlines, &keys->line->deadlines, id);
 }
+
+// For a key that is being loaded, whose wait may have been edited: moves its deadline, if it has one, but not to before
+// the input's time. It keeps its place among equal ones.
+void keys_move_deadline(Keys *keys, KeyId id, int64_t time);
 
 // The key with the current line's earliest deadline, or 0.
 static inline KeyId keys_first_due(const Keys *keys) { return keys->line->deadlines.first; }

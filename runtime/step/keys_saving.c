@@ -114,12 +114,16 @@ static void load_key(Keys *keys, KeyExtras extras, Archive *archive) {
   if (!archive_require(archive, !key_table_find(table, key, hash) && !keys_are_full(keys))) return;
   if (keys->senders) keys_go_to_line(keys, keys_sender_of(keys, key));
   KeyId id = keys_insert(keys, &(PreparedKey){.key = key, .hash = hash}, NULL);
-  const StepInput *input = &keys->step->inputs[keys->port];
-  if (keys->last_seen)
-    keys->last_seen[id] = keys->senders ? input->watermark : max_i64(input->watermark, input->last_time);
+  if (keys->last_seen) keys->last_seen[id] = step_input_time(keys->step, keys->port);
   keys->saving.lacks_times = keys->last_seen && !extras.has_times;
   persist_key(keys, id, extras, archive);
   keys->saving.lacks_times = false;
+}
+
+void keys_move_deadline(Keys *keys, KeyId id, int64_t time) {
+  if (!keys_has_deadline(keys, id)) return;
+  keys_set_deadline_ordered(keys, id, max_i64(time, step_input_time(keys->step, keys->port)),
+                            keys->deadlines[id].order);
 }
 
 static void make_newest(void *context, KeyId id) {

@@ -47,7 +47,7 @@ void step_reject_as_late(Step *step, size_t port, const Word *row) {
 static size_t turn_away_older(Step *step, size_t port, const Word *const *rows, size_t count) {
   StepInput *input = &step->inputs[port];
   size_t older = 0;
-  for (; older < count && row_time(rows[older]) < max_i64(input->watermark, input->last_time); older++) {
+  for (; older < count && row_time(rows[older]) < step_input_time(step, port); older++) {
     step_reject_as_late(step, port, rows[older]);
   }
   input->is_resumed = older == count;
@@ -56,8 +56,7 @@ static size_t turn_away_older(Step *step, size_t port, const Word *const *rows, 
 
 // The rows are the step's own, and it is done with them.
 static void hold_times_back(const Step *step, const Word *const *rows, size_t count) {
-  const StepInput *input = &step->inputs[0];
-  int64_t reached = step->marks ? input->watermark : max_i64(input->watermark, input->last_time);
+  int64_t reached = step_input_time(step, 0);
   for (size_t i = 0; i < count; i++) ((Word *)rows[i])->integer = min_i64(row_time(rows[i]), reached);
 }
 

@@ -161,6 +161,12 @@ void step_forward(Step *step, const Word *const *rows, size_t count);
 // Raises the output's watermark. A lower one than before is ignored.
 void step_advance(Step *step, int64_t watermark);
 
+// How far an input has come on the current line, between two batches.
+static inline int64_t step_input_time(const Step *step, size_t port) {
+  const StepInput *input = &step->inputs[port];
+  return step->marks ? input->watermark : max_i64(input->watermark, input->last_time);
+}
+
 // The newest time that is known to have come on the current line: from the sources, or from the clock.
 int64_t step_newest(const Step *step);
 

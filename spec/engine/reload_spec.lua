@@ -166,8 +166,9 @@ for n in range(1, %d + 1):
     local run, sender = started(summing, { args = { "--state", "state" } })
     local function reload(times)
       for _ = 1, times do live.reload(run) end
+      local count = #run.rows
       sender:send { n = 1 }
-      run:wait_rows(#run.rows + 1)
+      run:wait_rows(count + 1)
     end
     reload(10)
     local descriptors, memory = count_descriptors(run), run:rss()

@@ -141,8 +141,8 @@ static void drain(Interleave *both) {
 static void init(Step *step, const StepSetup *setup) {
   IntervalJoin *join = (IntervalJoin *)step;
   const Plan *plan = setup->plan;
-  join->reach[LEFT] = plan_int(plan, "high", 0);
-  join->reach[RIGHT] = time_subtract(0, plan_int(plan, "low", 0));
+  join->reach[LEFT] = plan_integer(plan, "high");
+  join->reach[RIGHT] = time_subtract(0, plan_integer(plan, "low"));
   join->deadlines[LEFT] = join->deadlines[RIGHT] = TIME_MAX;
   interleave_init(&join->both, setup, LEFT, drain);
   join_key_init(&join->keys[LEFT], setup->arena, plan, plan_get(plan, "left_on"), step->inputs[LEFT].schema, 1);

@@ -42,7 +42,7 @@ void filler_init(Filler *filler, Step *step, const StepSetup *setup, size_t pool
   const Plan *by = plan_get(setup->plan, "by");
   *filler = (Filler){.step = step,
                      .waiting_words = words_for(sizeof(WaitingRow)) + step->inputs[0].schema->words,
-                     .gap = plan_int(setup->plan, "gap", 0),
+                     .gap = plan_integer(setup->plan, "gap"),
                      .unit = plan_int(setup->plan, "unit", 1),
                      .time_field = schema_find(step->schema, plan_text(setup->plan, "time_field")),
                      .blank = row_blank(step->schema, setup->arena)};

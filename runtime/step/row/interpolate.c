@@ -342,7 +342,7 @@ static void begin_line(Step *step, void *line) { *(Line *)line = (Line){TIME_MIN
 static void init(Step *step, const StepSetup *setup) {
   Interpolate *self = (Interpolate *)step;
   const Schema *input = step->inputs[0].schema;
-  self->every = plan_int(setup->plan, "every", 1);
+  self->every = plan_integer(setup->plan, "every");
   self->offset = plan_int(setup->plan, "offset", 0);
   self->only_multiples = plan_flag(setup->plan, "only");
   self->previous = plan_get(setup->plan, "previous");

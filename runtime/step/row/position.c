@@ -23,7 +23,7 @@ static void push_number(Step *step, size_t port, const Word *const *rows, size_t
 
 static void init_slice(Step *step, const StepSetup *setup) {
   Position *slice = (Position *)step;
-  slice->skipped = (uint64_t)plan_int(setup->plan, "first", 1) - 1;
+  slice->skipped = (uint64_t)plan_integer(setup->plan, "first") - 1;
   slice->last = (uint64_t)plan_int(setup->plan, "last", INT64_MAX);
 }
 

@@ -38,7 +38,7 @@ static void init(Step *step, const StepSetup *setup) {
   sort->compare = functions_get(setup->functions, setup->plan, "fn");
   sort->is_by_one_number = sort->order.count == 1 && sort->order.terms->field->type != TYPE_STRING;
   sort->is_per_window = plan_flag(setup->plan, "is_per_window");
-  sort->limit = plan_size(setup->plan, "limit");
+  sort->limit = plan_optional_size(setup->plan, "limit");
   sort->capacity = sort->limit ? 2 * sort->limit : plan_size(setup->plan, "max_rows");
   sort->rows = arena_take(setup->arena, sort->capacity, (uint64_t)step->schema->words * sizeof(Word));
   sort->entries = ARENA_ARRAY(setup->arena, SortEntry, sort->capacity);

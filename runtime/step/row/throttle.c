@@ -10,7 +10,7 @@ typedef struct Throttle {
 
 static void init(Step *step, const StepSetup *setup) {
   Throttle *throttle = (Throttle *)step;
-  throttle->every = (uint64_t)plan_int(setup->plan, "every", 1);
+  throttle->every = (uint64_t)plan_integer(setup->plan, "every");
   throttle->throttled = step_counter(step, "throttled");
   keys_init(&throttle->keys, step, setup->arena, sizeof(int64_t));
   throttle->keys.is_streamed = true;
