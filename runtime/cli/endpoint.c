@@ -107,13 +107,13 @@ bool endpoint_tool_open(Tool *tool, const char *name, const char *text, bool is_
                         Fault *fault) {
   static const EndpointCall plain = {0};
   if (!call) call = &plain;
-  return tool_open(
-      tool, name,
-      PLAN_OF(plan_of_text("text", text), plan_of_flag("is_input", is_input),
-              plan_of_text("attachment", call->attachment), plan_of_text("with", call->with), plan_of_text("format", call->format),
-              plan_of_flag("is_pipeline", call->is_pipeline), plan_of_items("topics", call->topics, call->topic_count),
-              plan_of_int("subscribers", (int64_t)call->subscribers)),
-      fault);
+  return tool_open(tool, name,
+                   PLAN_OF(plan_of_text("text", text), plan_of_flag("is_input", is_input),
+                           plan_of_text("attachment", call->attachment), plan_of_text("with", call->with),
+                           plan_of_text("format", call->format), plan_of_flag("is_pipeline", call->is_pipeline),
+                           plan_of_items("topics", call->topics, call->topic_count),
+                           plan_of_int("subscribers", (int64_t)call->subscribers)),
+                   fault);
 }
 
 Channel *station_add(Station *station, const char *text, bool is_input, const EndpointCall *call) {

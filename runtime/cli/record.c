@@ -24,8 +24,10 @@ static const char *apply(void *context, int option) {
 static bool check_ends(const RecordCall *call, const Channel *input, const Channel *output, Fault *fault) {
   const char *path = call->shared.operands[1];
   struct stat file;
-  if (input->is_stream) return fault_set(fault, REASON_ERROR, "%s is no socket or broker to record", channel_text(input));
-  if (plan_flag(output->plan, "is_live")) return fault_set(fault, REASON_ERROR, "%s is no file to record into", channel_text(output));
+  if (input->is_stream)
+    return fault_set(fault, REASON_ERROR, "%s is no socket or broker to record", channel_text(input));
+  if (plan_flag(output->plan, "is_live"))
+    return fault_set(fault, REASON_ERROR, "%s is no file to record into", channel_text(output));
   if (strcmp(path, "-") == 0) {
     return !isatty(STDOUT_FILENO) || fault_set(fault, REASON_ERROR, "a recording is not for a terminal");
   }

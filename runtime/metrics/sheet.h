@@ -1,5 +1,6 @@
 // Copies of an engine's figures. The loop updates them while the server's thread writes them as Prometheus text. Each
-// is atomic, but two may come from different updates. The server reads only those parts of the engine that never change.
+// is atomic, but two may come from different updates. The server reads only those parts of the engine that never
+// change.
 #ifndef WEIR_METRICS_SHEET_H
 #define WEIR_METRICS_SHEET_H
 

@@ -125,8 +125,8 @@ def connectors() -> Section:
                through_pipe(write, empty), through_pipe(plain_writer, empty)),
         *group("follow", on_ticks(weir_reader('weir.file("%s", { follow = true })')), on_ticks(read),
                on_ticks(plain_reader)),
-        *group("dated", in_folder(weir_writer('weir.file("%s", { dated = true })'), "%F-%H-%M"), in_folder(write, "out"),
-               in_folder(plain_writer, "out")),
+        *group("dated", in_folder(weir_writer('weir.file("%s", { dated = true })'), "%F-%H-%M"),
+               in_folder(write, "out"), in_folder(plain_writer, "out")),
         *group("rotating", in_folder(weir_writer('weir.file("%s", { max_size = "10M" })'), "out"),
                in_folder(write, "out"), in_folder(plain_writer, "out")),
     ], TIMES)

@@ -62,7 +62,8 @@ end
 -- A folder with server.pem and server.key, self-signed for 127.0.0.1.
 function web.certificate()
   return support.execute({ "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
-    "-subj", "/CN=server", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "server.key", "-out", "server.pem" }).folder
+    "-subj", "/CN=server", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "server.key",
+    "-out", "server.pem" }).folder
 end
 
 local INFLUX_SETTINGS = [[

@@ -60,6 +60,7 @@ while True: send(b'{"heat":21.5}\r\n'); time.sleep(0.01)]]
   it("refuse what an endpoint cannot do", function()
     assert.contains(helpers.expect(2, start("peek", "http://127.0.0.1:" .. port)).stderr, "only sends to HTTP")
     assert.contains(helpers.expect(2, start("peek", udp, "--topic", "a")).stderr, "--topic is for")
-    assert.contains(helpers.expect(2, start("send", "in.jsonl", "serial://port", "--format", "msgpack")).stderr, "lines of text")
+    assert.contains(helpers.expect(2, start("send", "in.jsonl", "serial://port", "--format", "msgpack")).stderr,
+      "lines of text")
   end)
 end)

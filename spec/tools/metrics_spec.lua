@@ -101,7 +101,8 @@ sys.stdin.read()]], tostring(port)):wait_for "stuck"
     assert.not_contains(await_page(run, address, 'weir_step_connected{step="out"} 0\n'), 'connected{step="s"}')
     assert.matches("PEER.*down", support.weir { "top", address, "--every", "100ms" }.stdout)
     web.serve(port)
-    assert.contains(await_page(run, address, 'weir_step_connected{step="out"} 1\n'), 'connections_total{step="out"} 1\n')
+    assert.contains(await_page(run, address, 'weir_step_connected{step="out"} 1\n'),
+      'connections_total{step="out"} 1\n')
   end)
 
   it("follows a reload, and keeps its counts", function()

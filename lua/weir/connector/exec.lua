@@ -15,7 +15,7 @@ end
 return function(given)
   check.expect(type(given) == "table", "the argument of weir.exec", 'a list such as { "journalctl", "-f" }', given)
   local option = mistake.names(given)[1]
-  if option then mistake.raise("`%s` is no option of weir.exec, which takes only a program and its arguments", option) end
+  if option then mistake.raise("`%s` is no option of weir.exec, which takes a program and its arguments", option) end
   local command = check.list_of(word)(given, "each word of weir.exec")
   if (command[1] or "") == "" then mistake.raise "weir.exec needs a program" end
   return value.new {

@@ -12,7 +12,8 @@ local file = {}
 ---@return fun(given: table?): weir.Connector
 local function without_options(name, connector)
   return function(given)
-    if given ~= nil and (type(given) ~= "table" or next(given) ~= nil) then mistake.raise("%s takes no options", name) end
+    local is_empty = given == nil or type(given) == "table" and next(given) == nil
+    if not is_empty then mistake.raise("%s takes no options", name) end
     return value.new(check.merge(connector))
   end
 end

@@ -15,7 +15,7 @@ local CONTENT_TYPES = {
 local CONTENT_ENCODINGS = { gzip = "gzip", zlib = "deflate" }
 local FRAMING_HEADERS = { ["content-length"] = true, ["transfer-encoding"] = true }
 
----The scheme, host and port of a URL. Any other part may be a secret: a password, a webhook's path, a token in the query.
+---The scheme, host and port of a URL. Any other part may be a secret, such as a webhook's path.
 ---@param text string
 ---@return string?
 local function origin_of(text)
@@ -70,7 +70,8 @@ local function with_body_headers(own, encoder)
   local all, is_given = table.move(own, 1, #own, 1, {}), {}
   for _, header in ipairs(own) do is_given[header.name:lower()] = true end
   local function add(name, text)
-    if text and not is_given[name:lower()] then table.insert(all, { name = name, value = { text = text }, is_public = true }) end
+    if not text or is_given[name:lower()] then return end
+    table.insert(all, { name = name, value = { text = text }, is_public = true })
   end
   add("Content-Type", CONTENT_TYPES[encoder and encoder.format] or "application/octet-stream")
   add("Content-Encoding", CONTENT_ENCODINGS[encoder and encoder.compression])
@@ -86,7 +87,7 @@ return function(given)
   if options.ca_file and origin and not origin:find "^https" then
     mistake.raise "`ca_file` needs an https:// `url`; http:// is not encrypted"
   end
-  local text = origin or "the URL in " .. (options.url.file or "$" .. options.url.env)
+  local text = origin or ("the URL in " .. (options.url.file or ("$" .. options.url.env)))
   local plan = check.merge({ kind = "http", method = "POST", timeout = DEFAULT_TIMEOUT, headers = {} }, options,
     { name = text, has_public_host = origin ~= nil and not origin:find "//%.%.%.$" })
   return value.new {

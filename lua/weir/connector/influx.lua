@@ -18,7 +18,7 @@ end
 ---@param field weir.Field
 ---@return { name: string, key: string }
 local function column(field)
-  if field.name == "time" then mistake.raise "InfluxDB refuses a tag or a field named `time`; rename it with :select" end
+  if field.name == "time" then mistake.raise "InfluxDB refuses a field named `time`; rename it with :select" end
   if field.type == "any" then
     mistake.raise("line protocol has no nested values, so it cannot hold `%s`; leave it out with :drop", field.name)
   end
@@ -56,7 +56,7 @@ return function(options, list, name, clock)
   if not list then mistake.raise "weir.output writes tables of any shape, which line protocol cannot hold" end
   ---@cast list -nil
   if clock.kind == "int" then
-    mistake.raise 'line protocol needs real times, but this stream\'s time is an `int`; declare it as "time(ms)" or the like'
+    mistake.raise 'line protocol needs real times, not an `int`; declare the time as "time(ms)" or the like'
   end
   local measurement = options.measurement or name
   if measurement:find "^#" then mistake.raise "a measurement cannot start with #, which begins a comment" end

@@ -32,7 +32,7 @@ end
 local function check_source(options)
   require_text(options)
   if options.format == "csv" and not options.columns then
-    mistake.raise "CSV from weir.serial needs `columns`, as the port may be opened long after the device sent its header"
+    mistake.raise "CSV from weir.serial needs `columns`, as the device may send its header before the port is open"
   end
 end
 
@@ -44,5 +44,6 @@ return function(given)
                    has_topics = false, default_format = "json" }
   -- Each line that is read is a message, so that one which does not fit or is garbled costs only itself.
   local source = value.new(check.merge(common, { drops = true, check_source = check_source }))
-  return value.new(check.merge(common, { as_source = source, can_write = true, is_stream = true, check_sink = require_text }))
+  local sink = { as_source = source, can_write = true, is_stream = true, check_sink = require_text }
+  return value.new(check.merge(common, sink))
 end

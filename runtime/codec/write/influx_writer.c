@@ -148,7 +148,7 @@ Writer *influx_writer_create(const EncoderSetup *setup) {
   self->time_at = time_field ? schema_find(setup->schema, time_field)->at : 0;
   self->writer.encoder.row = write_row;
   self->writer.encoder.max_record_bytes = self->measurement.label.size +
-                                          writer_max_bytes(setup->schema, TEXT_GROWTH, 0) + 2 * (size_t)NUMBER_TEXT_BYTES +
-                                          strlen(" \n");
+                                          writer_max_bytes(setup->schema, TEXT_GROWTH, 0) +
+                                          2 * (size_t)NUMBER_TEXT_BYTES + strlen(" \n");
   return &self->writer;
 }

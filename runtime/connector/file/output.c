@@ -75,9 +75,7 @@ bool output_open(OutputFile *self, const char *path, Fault *fault) {
   return true;
 }
 
-bool output_open_stdout(OutputFile *self, Fault *fault) {
-  return adopt(self, "stdout", STDOUT_FILENO, fault);
-}
+bool output_open_stdout(OutputFile *self, Fault *fault) { return adopt(self, "stdout", STDOUT_FILENO, fault); }
 
 // Whoever redirected a standard stream has chosen whether it is emptied, also if it is named as /dev/stdout.
 static bool is_standard_stream(const struct stat *file) {
