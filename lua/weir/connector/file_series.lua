@@ -48,12 +48,14 @@ local function date_pattern(path, is_pruned)
 end
 
 ---@param path string
+---@param kind_text string tells it from other series with that path, whose saved places are not its own
 ---@param plan table
 ---@return weir.Connector
-local function written(path, plan)
+local function written(path, kind_text, plan)
   check.expect(#path <= MAX_PATH_BYTES, "the argument of weir.file", "a shorter path", path)
   return value.new {
-    plan = plan, text = path, path = path, can_write = true, is_stream = true, needs_time = plan.kind == "dated",
+    plan = check.merge(plan, { claims = { ["file:" .. path] = true } }), text = ("%s (%s)"):format(path, kind_text),
+    path = path, can_write = true, is_stream = true, needs_time = plan.kind == "dated",
   }
 end
 
@@ -71,9 +73,11 @@ return function(path, given)
   end
   if options.follow then return followed(path) end
   if options.max_size then
-    return written(path, { kind = "rotating", path = path, max_size = options.max_size, keep = options.keep })
+    return written(path, "rotating",
+      { kind = "rotating", path = path, max_size = options.max_size, keep = options.keep })
   end
   if not options.dated then return nil end
   local pattern = date_pattern(path, options.keep ~= nil)
-  return written(path, { kind = "dated", path = pattern, zone = options.zone, keep = options.keep })
+  return written(path, "dated in " .. (options.zone or "UTC"),
+    { kind = "dated", path = pattern, zone = options.zone, keep = options.keep })
 end

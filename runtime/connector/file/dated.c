@@ -226,7 +226,7 @@ Outlet *dated_outlet_create(const ConnectorSetup *setup) {
   DatedOutlet *self = output_create(setup, sizeof *self, true);
   const char *zone = plan_text(setup->plan, "zone");
   if (zone) self->zone = zone_load(setup->arena, zone, &self->zone_fault);
-  self->keep = plan_size(setup->plan, "keep");
+  self->keep = plan_optional_size(setup->plan, "keep");
   self->log.descriptor = -1;
   Outlet *outlet = &self->output.outlet;
   outlet->open = open_series;

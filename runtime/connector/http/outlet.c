@@ -127,14 +127,12 @@ static bool open_outlet(Outlet *outlet, bool keeps_contents, Fault *fault) {
   return self->has_thread || fault_from_errno(fault, "start a thread for", name_of(self));
 }
 
-// A full outbox asks the thread for a nudge while the lock is held, so none can be missed.
 static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
   HttpOutlet *self = (HttpOutlet *)outlet;
   pthread_mutex_lock(&self->lock);
   bool was_empty = self->outbox.count == 0;
   Delivery delivery =
       self->outbox.count < self->window ? outbox_add(&self->outbox, payload, (Bytes){0}, fault) : DELIVERY_FULL;
-  if (delivery == DELIVERY_FULL) inbox_await(&self->inbox);
   pthread_mutex_unlock(&self->lock);
   if (was_empty) pthread_cond_signal(&self->changed);
   return delivery;
@@ -160,10 +158,11 @@ static bool service(Outlet *outlet, Fault *fault) {
   return true;
 }
 
-// A send may have found the outbox full before `service` took the news that it has room.
+// A send that waits is tried again when a message leaves the outbox, or at once if the last has left already.
 static void watch_outlet(Outlet *outlet, Watch *watch, bool is_blocked) {
   HttpOutlet *self = (HttpOutlet *)outlet;
-  if (is_blocked && !atomic_load(&self->inbox.is_awaited)) watch_until(watch, 0);
+  if (is_blocked) inbox_await(&self->inbox);
+  if (is_blocked && backlog_count(outlet->backlog) == 0) watch_until(watch, 0);
   inbox_watch(&self->inbox, watch);
 }
 
