@@ -40,7 +40,7 @@ local function trial(node, from, width)
   local list = resized(node.fields, function() return width end)
   return {
     limits = limits.current(),
-    channels = { { connector = from.plan, text = from.text, is_input = true, is_file = true, steps = { 1 } } },
+    channels = { { connector = from.plan, text = from.text, is_input = true, is_stream = true, steps = { 1 } } },
     steps = {
       check.merge(node, { fields = list, channel = 1, where = mistake.where() }),
       { kind = "measure", name = "measure", fields = list, inputs = { 1 } },
@@ -92,7 +92,8 @@ function static.declare(name, given)
   local options = check.options(WHAT, given, CHECKERS, { "from", "fields" })
   options.unbounded_strings = true
   local attachment = attach.choose(name, "in", options.from, options, true)
-  if not attachment.connector.is_file or type(options.format) == "function" then
+  local from = attachment.connector
+  if not from.is_stream or not from.is_finite or type(options.format) == "function" then
     mistake.raise("%s reads rows in the script, or a CSV, JSON or msgpack file; for a feed, use :table", WHAT)
   end
   local node, clock = source.node(name, attachment)

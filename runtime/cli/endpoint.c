@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-// Above a script's default: these tools are for feeds that nobody has measured yet.
+// Higher than a script's default, as these tools are used on feeds whose message sizes are not known yet.
 enum { DEFAULT_MESSAGE_LIMIT = 16 << 20, HIGHEST_MESSAGE_LIMIT = 256 << 20 };
 
 const char *endpoint_call_apply(EndpointCall *call, int option) {
@@ -39,7 +39,7 @@ const char *endpoint_call_apply(EndpointCall *call, int option) {
   }
 }
 
-// A signal handler can reach nothing else, and a process runs one command.
+// It is global because a signal handler takes no context. A process runs only one command.
 static Surroundings *stoppable;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
 
 static void ask_to_stop(int number) {

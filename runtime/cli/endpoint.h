@@ -68,7 +68,7 @@ typedef struct Endpoint {
   Channel channel;
 } Endpoint;
 
-// What stands in for a run around a tool's endpoints. A failure is kept in `context`, as in a run.
+// A tool's endpoints, with the context that a run would give their channels. A failure is kept in that context.
 typedef struct Station {
   Arena arena;
   Surroundings around;

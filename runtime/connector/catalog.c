@@ -29,7 +29,7 @@ static const ConnectorKind KINDS[] = {
 #endif
 };
 
-// NULL for one that this build has left out.
+// NULL for a kind that this build has left out.
 static const ConnectorKind *kind_of(const Plan *plan) {
   for (const ConnectorKind *kind = KINDS; kind < KINDS + COUNT_OF(KINDS); kind++) {
     if (plan_text_is(plan, "kind", kind->name)) return kind;

@@ -1,7 +1,7 @@
 // --metrics: a run's figures as Prometheus text over HTTP.
 //
-// The pipeline copies its figures out with a few plain stores, and a thread of the server's reads only those copies. So
-// no client can hold the pipeline up, and a pipeline that is held up still answers.
+// The pipeline copies its figures into a sheet, and the server's thread reads only that. So no client can hold the
+// pipeline up, and a pipeline that waits for a peer still answers.
 // Legal order: open, then show and publish at will, close; all on the pipeline's thread. Each ignores a NULL Metrics.
 #ifndef WEIR_METRICS_METRICS_H
 #define WEIR_METRICS_METRICS_H
@@ -22,7 +22,7 @@ Metrics *metrics_open(const char *address, Fault *fault);
 // From now on the figures are this engine's, which must last until the next call or `metrics_close`.
 void metrics_show(Metrics *metrics, const Engine *engine, uint64_t memory);
 
-// Brings the figures up to date. Call it before every wait; it takes no lock and no memory.
+// Brings the figures up to date. Call it before every wait; it allocates nothing.
 void metrics_publish(Metrics *metrics, size_t lua_bytes, bool is_waiting);
 
 // What a run keeps in its state directory.

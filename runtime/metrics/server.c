@@ -8,7 +8,7 @@
 
 #include "connector/loader.h"
 
-// Together these bound what clients can cost, and for how long a stuck one keeps its place.
+// These bound the memory that clients can take, and how long a stuck client keeps its connection.
 enum { MOST_CLIENTS = 64, CLIENT_BYTES = 16 * 1024, CLIENT_PATIENCE_SECONDS = 10 };
 
 // clang-format off
@@ -65,7 +65,7 @@ static enum MHD_Result answer(void *server, struct MHD_Connection *client, const
   return respond_with_page(server, client);
 }
 
-// The thread takes no signals, so that they reach the pipeline's.
+// The thread takes no signals, so that they reach the pipeline's thread.
 static bool start_daemon(MetricsServer *server, int listener, Fault *fault) {
   sigset_t all, before;
   sigfillset(&all);

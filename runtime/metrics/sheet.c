@@ -8,7 +8,7 @@ typedef _Atomic uint64_t Figure;
 typedef struct StepFigures {
   const Step *step;
   bool has_real_time, has_int_time;
-  bool is_live;            // so its watermark can be held against the clock
+  bool is_live;            // so its watermark can be compared with the clock
   const Channel *channel;  // of a source or a sink; only the updating thread looks into it
   bool has_peer;
   Figure is_connected, connections, spool_bytes, spool_limit;

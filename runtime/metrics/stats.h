@@ -4,7 +4,7 @@
 
 #include "engine/engine.h"
 
-// Enough for either form.
+// Enough for the msgpack, and for the JSON that is made of it.
 size_t stats_max_bytes(const Engine *engine);
 
 void stats_pack(const Engine *engine, uint64_t memory, size_t lua_memory, Buffer *out);
