@@ -156,8 +156,8 @@ static const Case *cases_from_plan(const Expression *expression, Arena *arena, c
   for (size_t i = 0; i < plans->count; i++) {
     const Plan *plan = &plans->items[i];
     cases[i] = case_of_kind(plan_text(plan, "kind"));
-    cases[i].when = slots_at(expression, plan_size(plan, "when"));
-    cases[i].values = slots_at(expression, plan_size(plan, "term"));
+    cases[i].when = slots_at(expression, plan_optional_size(plan, "when"));
+    cases[i].values = slots_at(expression, plan_optional_size(plan, "term"));
   }
   return cases;
 }
@@ -185,6 +185,6 @@ void expression_init(Expression *expression, Arena *arena, const Plan *program, 
   expression->fails = slots_at(expression, plan_size(program, "fails"));
   expression->passes = slots_at(expression, plan_size(program, "passes"));
   expression->result = cases_from_plan(expression, arena, plan_get(program, "result"));
-  size_t written = plan_size(program, "written_argument");
+  size_t written = plan_optional_size(program, "written_argument");
   if (written) init_changes(expression, arena, plan_get(program, "changes"), schemas[written - 1]);
 }

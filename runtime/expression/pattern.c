@@ -41,10 +41,10 @@ void pattern_init(Pattern *pattern, Arena *arena, const Plan *plan) {
     const Plan *item = &plans->items[i];
     items[i] = (Item){.kind = item_kind(item),
                       .bytes = plan_get(item, "bytes")->text,
-                      .least = plan_size(item, "least"),
+                      .least = plan_optional_size(item, "least"),
                       .most = plan_has(item, "most") ? plan_size(item, "most") : SIZE_MAX,
                       .only_other = (int)plan_int(item, "only_other", -1),
-                      .capture = plan_size(item, "capture")};
+                      .capture = plan_optional_size(item, "capture")};
   }
   items[plans->count].kind = ITEM_DONE;
   const Item *first = items;

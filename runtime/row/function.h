@@ -68,7 +68,7 @@ typedef struct Functions {
 
 // NULL if the plan has no such key.
 static inline Function *functions_get(const Functions *functions, const Plan *plan, const char *key) {
-  size_t number = plan_size(plan, key);
+  size_t number = plan_optional_size(plan, key);
   return number ? functions->items[number - 1] : NULL;
 }
 

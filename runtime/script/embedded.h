@@ -3,7 +3,9 @@
 #define WEIR_SCRIPT_EMBEDDED_H
 
 typedef struct EmbeddedModule {
-  const char *name, *chunk_name, *source;
+  const char *name, *chunk_name;
+  const char *gzipped;  // its source
+  unsigned gzipped_size, source_size;
 } EmbeddedModule;
 
 // Ends with a NULL name.

@@ -20,8 +20,8 @@ void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans) {
   for (size_t i = 0; i < plans->count; i++) {
     const Plan *plan = &plans->items[i];
     parameters->items[i] = (Parameter){.parent = (int)plan_size(plan, "parent"),
-                                       .upvalue = (int)plan_size(plan, "upvalue"),
-                                       .term = plan_size(plan, "term"),
+                                       .upvalue = (int)plan_optional_size(plan, "upvalue"),
+                                       .term = plan_optional_size(plan, "term"),
                                        .is_pinned = plan_flag(plan, "is_pinned"),
                                        .is_given = plan_flag(plan, "is_given")};
   }

@@ -1,4 +1,5 @@
-# Writes OUTPUT, a C file that holds every module under ROOT/weir as text. Text, unlike bytecode, suits every target.
+# Writes OUTPUT, a C file that holds every module under ROOT/weir as gzipped text.
+# Text, unlike bytecode, suits every target.
 file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/weir/*.lua)
 set(arrays "")
 set(entries "")
@@ -9,10 +10,18 @@ foreach(path IN LISTS paths)
   file(READ ${ROOT}/${path} text)
   # Annotations are a fifth of the text. Their lines stay, empty, so that line numbers hold.
   string(REGEX REPLACE "\n *---[^\n]*" "\n" text "${text}")
-  string(HEX "${text}" hex)
+  string(LENGTH "${text}" size)
+  file(WRITE ${OUTPUT}.module "${text}")
+  file(ARCHIVE_CREATE OUTPUT ${OUTPUT}.gz PATHS ${OUTPUT}.module FORMAT raw COMPRESSION GZip COMPRESSION_LEVEL 9)
+  file(READ ${OUTPUT}.gz hex HEX)
+  # Bytes 4 to 7 of the header are the time. Without it, each build gives the same program.
+  string(SUBSTRING ${hex} 0 8 start)
+  string(SUBSTRING ${hex} 16 -1 rest)
+  set(hex ${start}00000000${rest})
   string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
   string(APPEND arrays "static const char ${array}[] = \"${escaped}\";\n")
-  string(APPEND entries "  {\"${module}\", \"=[weir]/${path}\", ${array}},\n")
+  string(APPEND entries "  {\"${module}\", \"=[weir]/${path}\", ${array}, sizeof ${array} - 1, ${size}},\n")
 endforeach()
+file(REMOVE ${OUTPUT}.module ${OUTPUT}.gz)
 file(WRITE ${OUTPUT}
   "#include \"script/embedded.h\"\n${arrays}const EmbeddedModule embedded_modules[] = {\n${entries}  {0}};\n")
