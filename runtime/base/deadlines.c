@@ -38,7 +38,7 @@ void deadlines_clear(Deadline *nodes, DeadlineQueue *queue, uint32_t id) {
   Deadline node = nodes[id];
   if (!node.is_set) return;
   nodes[id].is_set = false;
-  uint32_t heir = meld_siblings(nodes, node.child);
+  uint32_t heir = node.child && nodes[node.child].sibling ? meld_siblings(nodes, node.child) : node.child;
   if (heir) {
     nodes[heir].sibling = node.sibling;
     nodes[node.sibling].before = heir;
@@ -57,7 +57,7 @@ void deadlines_clear(Deadline *nodes, DeadlineQueue *queue, uint32_t id) {
 }
 
 void deadlines_set(Deadline *nodes, DeadlineQueue *queue, uint32_t id, int64_t time, uint64_t order) {
-  deadlines_clear(nodes, queue, id);
+  if (nodes[id].is_set) deadlines_clear(nodes, queue, id);
   nodes[id] = (Deadline){.time = time, .order = order, .is_set = true};
   if (queue->last_set && !deadline_precedes(&nodes[id], &nodes[queue->last_set])) {
     adopt(nodes, queue->last_set, id);

@@ -64,3 +64,5 @@ right:each(function(row)
   tally[row.k] = (tally[row.k] or 0) + row.y
   tallies:send { k = row.k, tally = tally[row.k] }
 end)
+
+return { left = left }

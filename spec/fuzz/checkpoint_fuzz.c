@@ -28,6 +28,7 @@ static Surroundings around = {.console = {.write = say_nothing},
                               .on_block = ignore,
                               .wake_descriptor = -1};
 static Pipeline *pipeline;
+static Buffer saved;
 
 static void push(Engine *engine, const char *source, const char *json) {
   Feed *feed = engine_feed_of(engine, (const Source *)engine_find(engine, &source_step, source));
@@ -53,13 +54,17 @@ static void make_snapshot(void) {
   arena_try(&arena, take_transports, &arena);
   around.messages_left = UINT64_MAX;
   ScriptRequest request = {
-      .path = SPEC_FOLDER "/engine/every_step.lua", .format = "json", .pushes = true, .takes = true};
+      .path = SPEC_FOLDER "/engine/every_step_2.lua", .format = "json", .pushes = true, .takes = true};
   Fault fault;
   pipeline = pipeline_load(&request, &around, true, &fault);
   require(pipeline && pipeline_commit(pipeline, &fault), fault.detail);
   push_rows(&pipeline->engine, 0, SEED_ROWS);
-  pipeline_save_tables(pipeline, &pipeline->checkpoint);
-  require(pipeline_save_engine(pipeline, &pipeline->checkpoint, &fault), fault.detail);
+  Archive archive;
+  archive_begin_saving(&archive, pipeline->checkpoint, NULL);
+  snapshot_save(&pipeline->engine, pipeline_pack_tables(pipeline), NULL, NULL, &archive);
+  while (archive_save_pieces(&archive)) continue;
+  saved = archive_end_saving(&archive);
+  require(!archive.failed, "the snapshot fits the buffers of a checkpoint");
   // Walks through empty windows are cut short, as after a stop: a patched time can make one endless.
   around.stop_asked = true;
   around.stop_seen_at = -SECOND;
@@ -86,6 +91,8 @@ static void load_and_finish(Snapshot *snapshot) {
   Fault fault;
   require(!arena_try(&trial.arena, build, &trial) && engine_prepare(&trial.engine, &fault), "the engine is built");
   snapshot_match(snapshot, &trial.engine);
+  snapshot_mention_changes(snapshot, &trial.engine, false);
+  around.clock = (ArrivalClock){.is_manual = true};
   if (snapshot_load(snapshot, &trial.engine, &fault)) {
     push_rows(&trial.engine, SEED_ROWS, LATER_ROWS);
     loop_end_input(&trial.engine);
@@ -98,15 +105,14 @@ static void load_and_finish(Snapshot *snapshot) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!pipeline) make_snapshot();
-  size_t bytes = pipeline->checkpoint.size;
-  Word *words = memcpy(malloc(bytes), pipeline->checkpoint.data, bytes);
+  size_t bytes = saved.size;
+  Word *words = memcpy(malloc(bytes), saved.data, bytes);
   for (Patch patch; size >= sizeof patch; data += sizeof patch, size -= sizeof patch) {
     apply(words, bytes / sizeof(Word), *(Patch *)memcpy(&patch, data, sizeof patch));
   }
-  Bytes tables = {0};
-  Snapshot snapshot = {0};
-  if (pipeline_read_state((Bytes){(const char *)words, bytes}, &tables, &snapshot)) {
-    script_restore_state(&pipeline->script, tables, &(Fault){0});
+  Snapshot snapshot = {.mapped = {.index.body = {(const char *)words, bytes}, .version = STATE_FORMAT}};
+  if (snapshot_read(&snapshot)) {
+    script_restore_state(&pipeline->script, snapshot.tables, &(Fault){0});
     load_and_finish(&snapshot);
   }
   snapshot_free(&snapshot);

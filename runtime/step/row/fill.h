@@ -12,9 +12,9 @@
 typedef uint32_t WaitingId;
 
 typedef struct WaitingRow {
-  uint64_t number;   // rises in the order of arrival
-  WaitingId next;    // of the same key, or the next free place
-  bool is_previous;  // it is from the option `previous`
+  WaitingId next;            // of the same key, or the next free place
+  uint32_t key : 31;         // its key's id
+  uint32_t is_previous : 1;  // it is from the option `previous`
   Word row[];
 } WaitingRow;
 

@@ -1,8 +1,8 @@
 // :interpolate adds rows at the multiples of `every` that lie between a key's rows.
 //
-// Real rows wait until no key can add a row before them. Added rows are never stored. Instead a key that may add one
-// has a *turn*, due at the next multiple. A key's deadline is its next event: its first waiting row, or its turn. The
-// output follows the deadlines, and stops at a turn whose next row or value may still come.
+// Real rows wait in a queue until no key can add a row before them. Added rows are never stored. Instead a key that may
+// add one has a *turn*: its deadline, at the next multiple. The output is the merge of the rows and the turns, and it
+// stops at a turn whose next row or value may still come.
 #include <assert.h>
 
 #include "step/keys.h"
@@ -11,19 +11,15 @@
 // Added rows between two questions to the host.
 enum { OVERDUE_PERIOD = 1024 };
 
-// At equal times real rows go first, since one may stand where a row would be added. So turns are numbered from here.
-#define FIRST_TURN (UINT64_C(1) << 63)
-
-// A key's payload. Its Track follows.
-typedef struct Turn {
-  int64_t due;
-  uint64_t number;        // rises in the order in which turns were given; 0 if the key has none
+typedef struct Partition {
   bool follows_previous;  // the track's last row is from `previous`
-} Turn;
+  Word track[];
+} Partition;
 
 typedef struct Line {
-  int64_t now;       // the input's watermark, or its last row's time
-  int64_t multiple;  // the first that is not before the last real row emitted
+  int64_t now;         // the input's watermark, or its last row's time
+  int64_t multiple;    // the first that is not before the last real row emitted
+  DeadlineQueue rows;  // those that wait, by time and then by arrival
 } Line;
 
 typedef struct Interpolate {
@@ -32,7 +28,8 @@ typedef struct Interpolate {
   Filler filler;
   size_t waiting_count, waiting_capacity;
   WaitingId highest_used, first_free;
-  uint64_t numbers_given;  // to waiting rows and turns
+  Deadline *places;  // by WaitingId: in its line's queue
+  uint64_t arrivals;
   int64_t every, offset;
   bool only_multiples;
   Projection real;  // from an input row to an output row
@@ -44,37 +41,36 @@ typedef struct Interpolate {
 } Interpolate;
 
 static Line *line_of(const Interpolate *self) { return keys_line(&self->keys); }
-static Turn *turn_of(const Interpolate *self, KeyId id) { return keys_payload(&self->keys, id); }
-static Track *track_of(Turn *turn) { return (Track *)(turn + 1); }
-
-static const WaitingRow *first_waiting(const Interpolate *self, Turn *turn) {
-  return track_of(turn)->first ? filler_waiting(&self->filler, track_of(turn)->first) : NULL;
-}
+static Partition *partition_at(const Interpolate *self, KeyId id) { return keys_payload(&self->keys, id); }
+static Track *track_of(const Interpolate *self, KeyId id) { return (Track *)partition_at(self, id)->track; }
 
 // The latest time at which a row is still a neighbour of the key's last one.
-static int64_t reach_of(const Interpolate *self, Turn *turn) {
-  return time_add(row_time(track_of(turn)->words), self->filler.gap);
+static int64_t reach_of(const Interpolate *self, KeyId id) {
+  return time_add(row_time(track_of(self, id)->words), self->filler.gap);
 }
 
-// Events -------------------------------------------------------------------------------------------------------------
+// Rows and turns -----------------------------------------------------------------------------------------------------
 
-// Adds a row to the end of a key's chain, with undefined cells.
-static WaitingRow *add_waiting(Interpolate *self, Track *track) {
+// Adds a copy of a row to its key's chain and to its line's queue.
+static void add_waiting(Interpolate *self, KeyId key, const Word *row, bool is_previous, uint64_t arrival) {
   assert(self->waiting_count < self->waiting_capacity);
+  Track *track = track_of(self, key);
   WaitingId id = self->first_free ? self->first_free : ++self->highest_used;
   WaitingRow *added = filler_waiting(&self->filler, id);
   if (self->first_free) self->first_free = added->next;
   self->waiting_count++;
-  *added = (WaitingRow){0};
+  *added = (WaitingRow){.key = key, .is_previous = is_previous};
+  words_copy(added->row, row, self->step.inputs[0].schema->words);
   *(track->first ? &filler_waiting(&self->filler, track->last)->next : &track->first) = id;
   track->last = id;
-  return added;
+  deadlines_set(self->places, &line_of(self)->rows, id, row_time(row), arrival);
 }
 
-// The row stays readable until the next is added.
+// Removes a key's first waiting row, which stays readable until the next is added.
 static const WaitingRow *remove_waiting(Interpolate *self, Track *track) {
   WaitingId id = track->first;
   WaitingRow *removed = filler_waiting(&self->filler, id);
+  deadlines_clear(self->places, &line_of(self)->rows, id);
   track->first = removed->next;
   removed->next = self->first_free;
   self->first_free = id;
@@ -82,22 +78,12 @@ static const WaitingRow *remove_waiting(Interpolate *self, Track *track) {
   return removed;
 }
 
-// Gives a key a turn, unless a row at `due` would be too far from its last one.
-static void give_turn(Interpolate *self, Turn *turn, int64_t due) {
-  turn->due = due;
-  turn->number = due < reach_of(self, turn) ? FIRST_TURN + ++self->numbers_given : 0;
-}
-
-static void set_deadline(Interpolate *self, KeyId id) {
-  Keys *keys = &self->keys;
-  Turn *turn = turn_of(self, id);
-  const WaitingRow *waiting = first_waiting(self, turn);
-  if (waiting && (!turn->number || row_time(waiting->row) <= turn->due)) {
-    keys_set_deadline_ordered(keys, id, row_time(waiting->row), waiting->number);
-  } else if (!turn->number) {
-    keys_clear_deadline(keys, id);
-  } else if (!keys_has_deadline(keys, id) || keys->deadlines[id].order != turn->number) {
-    keys_set_deadline_ordered(keys, id, turn->due, turn->number);
+// Gives a key its next turn, unless a row at `due` would be too far from its last one.
+static void give_turn(Interpolate *self, KeyId id, int64_t due) {
+  if (due < reach_of(self, id)) {
+    keys_set_deadline(&self->keys, id, due);
+  } else {
+    keys_clear_deadline(&self->keys, id);
   }
 }
 
@@ -113,59 +99,65 @@ static int64_t distance_to_multiple(Interpolate *self, int64_t time) {
   return distance;
 }
 
-static void emit_real_row(Interpolate *self, Turn *turn) {
-  const WaitingRow *real = remove_waiting(self, track_of(turn));
+static void emit_real_row(Interpolate *self, KeyId id) {
+  const WaitingRow *real = remove_waiting(self, track_of(self, id));
   int64_t time = row_time(real->row), distance = distance_to_multiple(self, time);
-  filler_remember(&self->filler, track_of(turn), real->row);
-  turn->follows_previous = real->is_previous;
+  filler_remember(&self->filler, track_of(self, id), real->row);
+  partition_at(self, id)->follows_previous = real->is_previous;
   if (!real->is_previous && (!self->only_multiples || distance == 0)) {
     projection_apply(&self->real, real->row, step_row(&self->step));
     step_emit(&self->step);
   }
-  if (!turn->number) give_turn(self, turn, time_add(time, distance ? distance : self->every));
+  if (!keys_has_deadline(&self->keys, id)) give_turn(self, id, time_add(time, distance ? distance : self->every));
 }
 
 // Once a stop is overdue, gaps are no longer filled. One reject stands for the rest of each.
-static bool gives_up(Interpolate *self, Turn *turn) {
+static bool gives_up(Interpolate *self, const Track *track, int64_t due) {
   if (!self->is_overdue && *self->added % OVERDUE_PERIOD == OVERDUE_PERIOD - 1) {
     self->is_overdue = self->step.host->is_overdue(self->step.host);
   }
   if (!self->is_overdue) return false;
   Fault fault;
   fault_set(&fault, REASON_ERROR, "the run was stopped before this row and the rest of its gap were added");
-  step_reject_output(&self->step, filler_start_row(&self->filler, track_of(turn), turn->due), &fault);
+  step_reject_output(&self->step, filler_start_row(&self->filler, track, due), &fault);
   return true;
 }
 
 // Adds the row that a turn is for, if there is one. Returns false if that is not yet known.
-static bool take_turn(Interpolate *self, Turn *turn) {
-  Track *track = track_of(turn);
+static bool take_turn(Interpolate *self, KeyId id) {
+  Track *track = track_of(self, id);
   bool may_wait = !self->step.inputs[0].ended;
-  int64_t now = line_of(self)->now;
-  if (turn->due > row_time(track->words)) {
-    const WaitingRow *after = first_waiting(self, turn);
-    if (!after && may_wait && now <= reach_of(self, turn)) return false;
-    bool is_gap =
-        after && row_time(after->row) <= reach_of(self, turn) && !(after->is_previous && turn->follows_previous);
+  int64_t now = line_of(self)->now, due = self->keys.deadlines[id].time;
+  if (due > row_time(track->words)) {
+    const WaitingRow *after = track->first ? filler_waiting(&self->filler, track->first) : NULL;
+    if (!after && may_wait && now <= reach_of(self, id)) return false;
+    bool is_gap = after && row_time(after->row) <= reach_of(self, id) &&
+                  !(after->is_previous && partition_at(self, id)->follows_previous);
     if (is_gap && may_wait && !filler_is_ready(&self->filler, track, now)) return false;
-    if (!is_gap || gives_up(self, turn)) {
-      turn->number = 0;
+    if (!is_gap || gives_up(self, track, due)) {
+      keys_clear_deadline(&self->keys, id);
       return true;
     }
-    filler_emit(&self->filler, track, turn->due);
+    filler_emit(&self->filler, track, due);
     ++*self->added;
   }
-  give_turn(self, turn, time_add(turn->due, self->every));
+  give_turn(self, id, time_add(due, self->every));
   return true;
 }
 
-// Emits all that is certain.
+// Emits all that is certain. Real rows go first at equal times, since one may stand where a row would be added.
 static void drain(Interpolate *self) {
-  for (KeyId id = 0; (id = keys_first_due(&self->keys)); set_deadline(self, id)) {
-    keys_will_change(&self->keys, id);
-    if (self->keys.deadlines[id].order < FIRST_TURN) {
-      emit_real_row(self, turn_of(self, id));
-    } else if (!take_turn(self, turn_of(self, id))) {
+  Keys *keys = &self->keys;
+  for (;;) {
+    WaitingId row = line_of(self)->rows.first;
+    KeyId id = keys_first_due(keys);
+    bool is_real = row && (!id || self->places[row].time <= keys->deadlines[id].time);
+    if (is_real) id = filler_waiting(&self->filler, row)->key;
+    if (!id) return;
+    keys_will_change(keys, id);
+    if (is_real) {
+      emit_real_row(self, id);
+    } else if (!take_turn(self, id)) {
       return;
     }
   }
@@ -173,7 +165,8 @@ static void drain(Interpolate *self) {
 
 static void drop_idle_keys(Interpolate *self) {
   for (KeyId id = 0; (id = key_table_oldest(&self->keys.table));) {
-    if (keys_has_deadline(&self->keys, id) || line_of(self)->now <= reach_of(self, turn_of(self, id))) return;
+    if (keys_has_deadline(&self->keys, id) || track_of(self, id)->first || line_of(self)->now <= reach_of(self, id))
+      return;
     keys_remove(&self->keys, id);
   }
 }
@@ -183,12 +176,6 @@ static void move_to(Interpolate *self, int64_t now) {
   line_of(self)->now = now;
   drain(self);
   drop_idle_keys(self);
-}
-
-// The time of the earliest event that is still to come out, or TIME_MAX.
-static int64_t next_event(const Interpolate *self) {
-  KeyId id = keys_first_due(&self->keys);
-  return id ? self->keys.deadlines[id].time : TIME_MAX;
 }
 
 // Input --------------------------------------------------------------------------------------------------------------
@@ -213,12 +200,7 @@ static void take(Interpolate *self, size_t index, const Word *row, bool is_previ
   if (!id) id = keys_add(keys, index, row);
   if (!id) return;
   key_table_touch(&keys->table, id);
-  WaitingRow *added = add_waiting(self, track_of(turn_of(self, id)));
-  *added = (WaitingRow){.number = ++self->numbers_given, .is_previous = is_previous};
-  words_copy(added->row, row, self->step.inputs[0].schema->words);
-  bool is_next = first_waiting(self, turn_of(self, id)) == added;
-  if (is_next && row_time(row) < next_event(self)) emit_real_row(self, turn_of(self, id));
-  if (is_next) set_deadline(self, id);
+  add_waiting(self, id, row, is_previous, ++self->arrivals);
   drain(self);
 }
 
@@ -234,7 +216,8 @@ static void take_previous_up_to(Interpolate *self, int64_t time) {
 }
 
 static void pass_watermark(Interpolate *self) {
-  step_advance(&self->step, min_i64(next_event(self), line_of(self)->now));
+  KeyId id = keys_first_due(&self->keys);
+  step_advance(&self->step, min_i64(id ? self->keys.deadlines[id].time : TIME_MAX, line_of(self)->now));
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
@@ -262,61 +245,70 @@ static int64_t due(const Step *step) {
   const Interpolate *self = (const Interpolate *)step;
   KeyId id = keys_first_due(&self->keys) ? keys_first_due(&self->keys) : key_table_oldest(&self->keys.table);
   if (!id) return TIME_MAX;
-  Turn *turn = turn_of(self, id);
-  return time_add(min_i64(reach_of(self, turn), filler_awaits_until(&self->filler, track_of(turn), line_of(self)->now)),
-                  1);
+  int64_t awaited_until = filler_awaits_until(&self->filler, track_of(self, id), line_of(self)->now);
+  return time_add(min_i64(reach_of(self, id), awaited_until), 1);
 }
 
 // Saved state --------------------------------------------------------------------------------------------------------
 
-static void persist_waiting_row(Interpolate *self, WaitingRow *waiting, Archive *archive) {
-  archive_u64(archive, &waiting->number);
-  archive_bool(archive, &waiting->is_previous);
-  archive_require(archive, waiting->number < FIRST_TURN);
-  saved_row_persist(self->step.inputs[0].schema, waiting->row, archive);
+// A key's rows must come in the order of the queue.
+static void load_waiting(Interpolate *self, KeyId id, bool is_previous, uint64_t arrival, Archive *archive) {
+  const Track *track = track_of(self, id);
+  Deadline place = {.time = row_time(self->spare_row), .order = arrival};
+  bool is_in_order = !track->first || deadline_precedes(&self->places[track->last], &place);
+  bool has_come = place.time <= line_of(self)->now && arrival <= self->arrivals;
+  if (archive_require(archive, is_in_order && has_come && self->waiting_count < self->waiting_capacity)) {
+    add_waiting(self, id, self->spare_row, is_previous, arrival);
+  }
 }
 
 // Each row follows a flag that says that there is one.
-static void persist_waiting(Interpolate *self, Track *track, Archive *archive) {
-  for (WaitingId id = track->first; archive_count(archive, id != 0, self->waiting_count < self->waiting_capacity);) {
-    WaitingRow *waiting = archive->loading ? add_waiting(self, track) : filler_waiting(&self->filler, id);
-    persist_waiting_row(self, waiting, archive);
-    id = waiting->next;
+static void persist_waiting(Interpolate *self, KeyId key, Archive *archive) {
+  for (WaitingId id = track_of(self, key)->first; archive_count(archive, id != 0, 1);) {
+    WaitingRow *saved = id ? filler_waiting(&self->filler, id) : NULL;
+    uint64_t arrival = self->places[id].order;
+    archive_u64(archive, &arrival);
+    bool is_previous = archive_count(archive, saved && saved->is_previous, 1);
+    saved_row_persist(self->step.inputs[0].schema, saved ? saved->row : self->spare_row, archive);
+    if (!saved) load_waiting(self, key, is_previous, arrival, archive);
+    id = saved ? saved->next : 0;
   }
+}
+
+// Format 1 has the turn's place among all turns, from 1, and then its time.
+static void load_format_1_turn(Interpolate *self, KeyId id, Archive *archive) {
+  size_t place = archive_count(archive, 0, self->keys.table.capacity);
+  int64_t due = 0;
+  if (place) archive_i64(archive, &due);
+  if (place) keys_set_deadline_ordered(&self->keys, id, due, place);
 }
 
 static void persist_key(Step *step, KeyId id, Archive *archive) {
   Interpolate *self = (Interpolate *)step;
-  Turn *turn = turn_of(self, id);
-  filler_persist(&self->filler, track_of(turn), archive);
-  archive_bool(archive, &turn->follows_previous);
-  archive_u64(archive, &turn->number);
-  if (turn->number) archive_i64(archive, &turn->due);
-  if (!archive->is_format_1) persist_waiting(self, track_of(turn), archive);
-  if (!archive->loading) return;
-  if (turn->number) turn->number |= FIRST_TURN;
-  archive_require(archive, !turn->number || turn->due >= row_time(track_of(turn)->words));
-  keys_clear_deadline(&self->keys, id);
-  set_deadline(self, id);
+  filler_persist(&self->filler, track_of(self, id), archive);
+  archive_bool(archive, &partition_at(self, id)->follows_previous);
+  if (archive->is_format_1) {
+    load_format_1_turn(self, id, archive);
+  } else {
+    persist_waiting(self, id, archive);
+  }
+  archive_require(archive, !keys_has_deadline(&self->keys, id) ||
+                               self->keys.deadlines[id].time >= row_time(track_of(self, id)->words));
 }
 
-// Format 1 numbers the turns from 1, and has the waiting rows of all keys at the end, in order.
+// Format 1 has the waiting rows of all keys at the end, in order.
 static void load_format_1(Interpolate *self, Archive *archive) {
   const Word *row = self->spare_row;
   archive_i64(archive, &line_of(self)->now);
   self->previous_taken = archive_count(archive, 0, self->previous->count);
-  self->numbers_given = archive_count(archive, 0, self->keys.table.capacity);
+  self->keys.deadlines_set = archive_count(archive, 0, self->keys.table.capacity);
   keys_persist(&self->keys, archive, persist_key);
-  for (size_t count = archive_count(archive, 0, self->waiting_capacity); count; count--) {
+  for (size_t count = archive_count(archive, 0, self->waiting_capacity); count && !archive->failed; count--) {
     bool is_previous = archive_count(archive, 0, 1);
     saved_row_persist(self->step.inputs[0].schema, self->spare_row, archive);
     keys_prepare(&self->keys, &row, 1);
     KeyId id = keys_find(&self->keys, 0);
-    if (!archive_require(archive, id)) return;
-    WaitingRow *added = add_waiting(self, track_of(turn_of(self, id)));
-    *added = (WaitingRow){.number = ++self->numbers_given, .is_previous = is_previous};
-    words_copy(added->row, row, self->step.inputs[0].schema->words);
-    set_deadline(self, id);
+    if (archive_require(archive, id)) load_waiting(self, id, is_previous, ++self->arrivals, archive);
   }
 }
 
@@ -328,8 +320,8 @@ static void persist(Step *step, Archive *archive) {
     return;
   }
   self->previous_taken = archive_count(archive, self->previous_taken, self->previous->count);
-  archive_u64(archive, &self->numbers_given);
-  archive_require(archive, self->numbers_given < FIRST_TURN / 2);
+  archive_u64(archive, &self->arrivals);
+  archive_require(archive, self->arrivals <= INT64_MAX);
   keys_persist(&self->keys, archive, persist_key);
 }
 
@@ -337,7 +329,7 @@ static void persist_line(Step *step, void *line, Archive *archive) { archive_i64
 
 // The step -----------------------------------------------------------------------------------------------------------
 
-static void begin_line(Step *step, void *line) { *(Line *)line = (Line){TIME_MIN, TIME_MIN}; }
+static void begin_line(Step *step, void *line) { *(Line *)line = (Line){.now = TIME_MIN, .multiple = TIME_MIN}; }
 
 static void init(Step *step, const StepSetup *setup) {
   Interpolate *self = (Interpolate *)step;
@@ -349,7 +341,8 @@ static void init(Step *step, const StepSetup *setup) {
   self->spare_row = ARENA_ARRAY(setup->arena, Word, input->words);
   self->waiting_capacity = plan_size(setup->plan, "max_rows") + self->previous->count;
   filler_init(&self->filler, step, setup, self->waiting_capacity);
-  keys_init(&self->keys, step, setup->arena, sizeof(Turn) + self->filler.track_bytes);
+  self->places = ARENA_ARRAY(setup->arena, Deadline, (uint64_t)self->waiting_capacity + 1);
+  keys_init(&self->keys, step, setup->arena, sizeof(Partition) + self->filler.track_bytes);
   keys_use_lines(&self->keys, setup->arena, sizeof(Line), begin_line, persist_line);
   keys_use_deadlines(&self->keys, setup->arena, NULL);  // `drain` follows them, and not `keys_expire`
   projection_init(&self->real, setup->arena, input->count);

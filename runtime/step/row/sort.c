@@ -43,7 +43,7 @@ static void init(Step *step, const StepSetup *setup) {
   sort->rows = arena_take(setup->arena, sort->capacity, (uint64_t)step->schema->words * sizeof(Word));
   sort->entries = ARENA_ARRAY(setup->arena, SortEntry, sort->capacity);
   sort->spare = ARENA_ARRAY(setup->arena, SortEntry, sort->capacity / 2 + 1);
-  if (!sort->limit) step_gauge(step, "rows", &sort->count, sort->capacity);
+  step_gauge(step, "rows", &sort->count, sort->capacity);
 }
 
 static Word *row_of(const Sort *sort, const SortEntry *entry) {
