@@ -55,8 +55,11 @@ static Receipt read_bytes(Inlet *inlet, Buffer *into, Fault *fault) {
 // Takes the next whole line from what is held. It may be empty.
 static bool take_line(ConduitInlet *self) {
   const char *data = self->held.data;
-  size_t end = self->searched;
-  while (end < self->held.size && data[end] != '\n' && data[end] != '\r') end++;
+  size_t end = self->held.size;
+  for (const char *ending = "\n\r"; *ending; ending++) {
+    const char *found = memchr(data + self->searched, *ending, end - self->searched);
+    if (found) end = (size_t)(found - data);
+  }
   self->searched = end;
   if (end == self->held.size) return false;
   self->line = (Bytes){data + self->line_start, end - self->line_start};
