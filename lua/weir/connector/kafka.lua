@@ -11,7 +11,8 @@ local MAX_PARTITIONS = 4096
 local COMMON_DEFAULTS = { ["client.id"] = "weir", ["socket.keepalive.enable"] = true }
 local CONSUMER_DEFAULTS = {
   ["queued.min.messages"] = 10000, ["queued.max.messages.kbytes"] = 4096, ["fetch.wait.max.ms"] = 100,
-  ["auto.offset.reset"] = "earliest",
+  -- The connector decides: "earliest" would also read a log again that has become shorter than the saved offset.
+  ["auto.offset.reset"] = "error",
 }
 local PRODUCER_DEFAULTS = {
   ["queue.buffering.max.messages"] = 20000, ["queue.buffering.max.kbytes"] = 16384, ["message.timeout.ms"] = 0,

@@ -7,14 +7,13 @@
 #include "connector/secret.h"
 #include "connector/support.h"
 
-#define NOTE_PERIOD (30 * SECOND)
-
 enum {
   // A stop waits for a look-up, so that starts with little patience, and gets more only where a broker is slow.
   LEAST_LOOKUP_MS = 250,
   MOST_LOOKUP_MS = 8000,
   RETRY_MS = 250,
-  REFRESH_MS = 30000,  // how soon a new partition is noticed
+  FIXED_SCRAM_VERSION = 0x020601ff,  // earlier ones send a nonce that Kafka 4 refuses
+  REFRESH_MS = 30000,                // how soon a new partition is noticed
 };
 
 static const char *const FUNCTIONS[] = {KAFKA_FUNCTIONS(LIBRARY_NAME_OF)};
@@ -28,6 +27,18 @@ static void note_trouble(KafkaClient *client, const char *trouble) {
   if (clock_steady() < client->quiet_until || atomic_load(&client->is_stopping)) return;
   client->quiet_until = clock_steady() + NOTE_PERIOD;
   inbox_say(&client->inbox, "Kafka topic %s: %s", client->topic_name, trouble);
+  if (strstr(trouble, "SCRAM") && client->kafka.version() < FIXED_SCRAM_VERSION) {
+    inbox_say(&client->inbox,
+              "this librdkafka cannot log in to Kafka 4 with SCRAM, even with the right password; "
+              "that needs version 2.6.1, or another `sasl.mechanism`");
+  }
+}
+
+void kafka_client_note_contact(KafkaClient *client, bool is_up) {
+  if (atomic_load(&client->is_up) == is_up) return;
+  if (is_up) atomic_fetch_add(&client->connections, 1);
+  atomic_store(&client->is_up, is_up);
+  inbox_post(&client->inbox, NEWS_ANY);
 }
 
 // The log callback is given no context, but it runs only on the thread that serves its client.
@@ -44,6 +55,7 @@ static void note_log(const rd_kafka_t *handle, int level, const char *facility, 
 
 static void note_error(rd_kafka_t *handle, int error, const char *reason, void *context) {
   KafkaClient *client = context;
+  if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) kafka_client_note_contact(client, false);
   if (error == RD_KAFKA_RESP_ERR__FATAL) {
     inbox_fail(&client->inbox, "cannot go on with Kafka topic %s: %s", client->topic_name, reason);
   } else {
@@ -65,23 +77,33 @@ static int look_up_topic(KafkaClient *client, int *patience_ms) {
   } else if (is_refusal(error)) {
     inbox_fail(&client->inbox, "cannot read Kafka topic %s: %s", client->topic_name, client->kafka.err2str(error));
   } else {
+    if (error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) client->on_partitions(client, 0);
     note_trouble(client, "it does not exist yet; waiting for it");
   }
   return count > 0 ? REFRESH_MS : 4 * RETRY_MS;
+}
+
+// A producer that has nothing to write would not otherwise learn that its brokers are back.
+static int look_for_brokers(KafkaClient *client) {
+  const rd_kafka_metadata_t *metadata = NULL;
+  if (!atomic_load(&client->is_up) && !client->kafka.metadata(client->handle, 0, NULL, &metadata, LEAST_LOOKUP_MS)) {
+    client->kafka.metadata_destroy(metadata);
+    kafka_client_note_contact(client, true);
+  }
+  return 8 * RETRY_MS;
 }
 
 static void *serve(void *context) {
   KafkaClient *client = context;
   served_client = client;
   int patience_ms = LEAST_LOOKUP_MS;
-  while (!atomic_load(&client->is_stopping)) {
-    int wait_ms = client->on_partitions ? look_up_topic(client, &patience_ms) : REFRESH_MS;
-    int64_t deadline = clock_steady() + wait_ms * MILLISECOND;
-    for (; wait_ms > 0 && !atomic_load(&client->is_stopping);
-         wait_ms = (int)((deadline - clock_steady()) / MILLISECOND)) {
-      client->kafka.poll(client->handle, wait_ms);
-      if (client->on_wake) client->on_wake(client);
+  for (int64_t next_look = 0; !atomic_load(&client->is_stopping);) {
+    if (clock_steady() >= next_look) {
+      int wait_ms = client->on_partitions ? look_up_topic(client, &patience_ms) : look_for_brokers(client);
+      next_look = clock_steady() + wait_ms * MILLISECOND;
     }
+    int64_t wake_at = client->on_wake ? min_i64(next_look, client->on_wake(client)) : next_look;
+    client->kafka.poll(client->handle, (int)(max_i64(wake_at - clock_steady(), 0) / MILLISECOND) + 1);
   }
   return NULL;
 }
