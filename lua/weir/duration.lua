@@ -13,6 +13,7 @@ duration.UNITS = { ns = 1, us = 1000, ms = 1000000, s = 1000000000, m = 60000000
 ---@field unit integer? nanoseconds in the unit in which this stream shows times
 ---@field field string? the field that holds the time, while the stream has it
 ---@field why string? for "none": why a step cannot use time here
+---@field on_duration function? called when a step takes a duration on this time
 
 ---Nanoseconds from text such as "250ms", of any sign.
 ---@type weir.Checker
@@ -36,6 +37,7 @@ end
 function duration.on(clock, sign)
   return function(value, label)
     if clock.kind == "none" then mistake.raise("%s needs time, but %s", label, clock.why) end
+    if clock.on_duration then clock.on_duration() end
     if clock.kind == "int" then
       check.expect(type(value) == "number", label, "a plain integer, as the stream's time is an `int`", value)
     end

@@ -14,7 +14,7 @@ enum {
 };
 
 // Not every file system has O_TMPFILE, so the file has a name for a moment.
-static int open_nameless(const char *directory) {
+int spill_open_file(const char *directory) {
   if (!directory) directory = getenv("TMPDIR");
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/weir-spill-XXXXXX", directory && *directory ? directory : "/tmp");
@@ -24,7 +24,7 @@ static int open_nameless(const char *directory) {
 }
 
 static bool map_file(Spill *spill) {
-  spill->descriptor = open_nameless(spill->directory);
+  spill->descriptor = spill_open_file(spill->directory);
   void *data = MAP_FAILED;
   if (spill->descriptor >= 0) {
     data = mmap(NULL, SPILL_MAX_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, spill->descriptor, 0);

@@ -28,4 +28,7 @@ void spill_rest(Spill *spill, size_t bytes);
 // Drops the file and all that it holds. The Spill can be used again.
 void spill_close(Spill *spill);
 
+// Opens an empty private file with no name, in `directory` or else in $TMPDIR. Returns -1 and sets errno if it cannot.
+int spill_open_file(const char *directory);
+
 #endif

@@ -32,19 +32,32 @@ static bool can_move(const Engine *engine, const Source *source, size_t depth) {
   return room.rows > 0;
 }
 
-// A pause that could never end is not made: the row goes on to its reject. Nor may one hold up a host program
-// that is pushing a message.
-static size_t allowed_rows(const Engine *engine, const Source *source) {
-  size_t rows = room_for(source).rows;
-  if (rows) return engine->is_lockstep ? 1 : rows;
+// The host program waits in its call until the message that it pushes has been taken.
+static bool holds_up_host(const Engine *engine, const Source *source) {
   const Feed *feed = engine_feed_of(engine, source);
-  if (!feed->channel->inlet && (feed_is_midway(feed) || !source_room(source))) return 1;
+  return !feed->channel->inlet && (feed_is_midway(feed) || !source_room(source));
+}
+
+// Whether a source with an earlier row is stuck too. That one gives way first, which may make room for this one.
+static bool has_earlier_stuck_source(const Engine *engine, const Source *source) {
   for (size_t i = 0; i < engine->source_count; i++) {
     const Source *other = engine->sources[i];
     bool is_earlier = source_has_ready(other) && source_next_time(other) < source_next_time(source);
-    if (is_earlier && !can_move(engine, other, 0)) return 0;
+    if (is_earlier && !can_move(engine, other, 0)) return true;
   }
-  return !can_move(engine, source, 0);
+  return false;
+}
+
+// Whether a source that finds a step below it full may wait for room. It may not if the wait could never end.
+static bool may_pause(const Engine *engine, const Source *source) {
+  return !holds_up_host(engine, source) && (can_move(engine, source, 0) || has_earlier_stuck_source(engine, source));
+}
+
+// How many ready rows the source may emit now. One that may not pause sends a row on, for the full step to reject.
+static size_t allowed_rows(const Engine *engine, const Source *source) {
+  size_t room = room_for(source).rows;
+  if (room == 0) return may_pause(engine, source) ? 0 : 1;
+  return engine->is_lockstep ? 1 : room;
 }
 
 static bool emit_freely(const Engine *engine, Source *source) {
@@ -61,7 +74,8 @@ static bool emit_freely(const Engine *engine, Source *source) {
 }
 
 static bool is_on_timeline(const Engine *engine, const Source *source) {
-  return engine->is_timeline && source->is_finite && source->timing != TIMING_NONE && !source->step.ended;
+  return engine->is_timeline && source->is_finite && source_has_time(source) && !source->sorter.senders &&
+         !source->step.ended;
 }
 
 // The source whose turn it is: the earliest, and at equal times the first declared. One that is paused yields.
@@ -109,15 +123,6 @@ bool pace_emit(Engine *engine) {
   return has_moved;
 }
 
-void pace_lend_start(Engine *engine, const Source *source) {
-  for (const Port *port = source->ports; port < source->ports + source->port_count; port++) {
-    for (size_t i = 0; i < port->others->count; i++) {
-      Source *other = other_source(engine, port->others, i);
-      if (other->is_live) watermark_borrow_start(&other->watermark, source_next_time(source), engine->context.now);
-    }
-  }
-}
-
 // Whether a state that began at `since` has lasted long enough to mention. If not yet, watches for when it has.
 static bool has_lasted(const Engine *engine, int64_t since, Watch *watch) {
   int64_t due = time_add(since, STALL_NOTICE_AFTER);
@@ -144,26 +149,32 @@ static void mention_pause(const Engine *engine, Source *source, Watch *watch) {
 static bool has_partner_ahead(const Engine *engine, const Source *source) {
   for (const Port *port = source->ports; port < source->ports + source->port_count; port++) {
     for (size_t i = 0; port->step->kind->room && i < port->others->count; i++) {
-      if (other_source(engine, port->others, i)->watermark.newest > source->watermark.value) return true;
+      if (source_newest(other_source(engine, port->others, i)) > source->sorter.clock.watermark.value) return true;
     }
   }
   return false;
 }
 
 static void mention_silence(const Engine *engine, Source *source, Watch *watch) {
-  const Watermark *watermark = &source->watermark;
-  if (source->notices.silence || source->timing != TIMING_EVENT || !source->is_live || watermark->idle != TIME_MAX)
-    return;
+  const Sorter *sorter = &source->sorter;
+  const Intake *intake = &sorter->intake;
+  if (source->notices.has_mentioned_silence || sorter->timing != TIMING_EVENT || sorter->senders) return;
+  if (!source->is_live || intake->rules.idle != TIME_MAX) return;
   if (!engine_feed_of(engine, source)->is_empty || source_has_ready(source)) return;
-  bool holds_windows = watermark->newest != TIME_MIN && source->is_awaited;
-  bool holds_rows = source->reorder.count && watermark_moves_at(watermark) == TIME_MAX;
+  bool holds_windows = source_newest(source) != TIME_MIN && sorter->is_awaited;
+  bool holds_rows = intake->pool.count && !one_clock_will_move(&sorter->clock);
   if (!holds_rows && !holds_windows && !has_partner_ahead(engine, source)) return;
-  if (!has_lasted(engine, watermark->silent_since, watch)) return;
-  source->notices.silence = true;
+  int64_t wait =
+      listening_wait_for(&intake->listening, time_add(sorter->clock.watermark.silent_since, STALL_NOTICE_AFTER));
+  if (wait > 0) {
+    watch_until(watch, time_add(engine->context.now.steady, wait));
+    return;
+  }
+  source->notices.has_mentioned_silence = true;
   console_say(source->step.host->console,
               "%s is silent, and as `idle` is false its watermark stands still: %zu held %s, and any open windows or "
               "joins, wait for its next message",
-              source->step.name, source->reorder.count, source->reorder.count == 1 ? "row" : "rows");
+              source->step.name, intake->pool.count, intake->pool.count == 1 ? "row" : "rows");
 }
 
 void pace_mention_stalls(Engine *engine, Watch *watch) {

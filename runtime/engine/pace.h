@@ -11,7 +11,4 @@ bool pace_emit(Engine *engine);
 // deadline to when there may be more to say.
 void pace_mention_stalls(Engine *engine, Watch *watch);
 
-// Lets the sources that `source` is joined with, and that have never spoken, go idle from where it began.
-void pace_lend_start(Engine *engine, const Source *source);
-
 #endif

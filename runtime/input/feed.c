@@ -1,17 +1,20 @@
 #include "input/feed.h"
 
-// A row that waits for its neighbours does not wait longer than this on a pipe that has gone quiet.
-#define PIPE_PATIENCE (250 * MILLISECOND)
 #define LANE_PATIENCE SECOND
 
+// Only a few are read in a turn, so that a file of nothing but rejects does not keep a signal waiting.
+enum { CHUNKS_PER_TURN = 4 };
+
 static bool has_lanes(const Feed *feed) { return feed->lanes.items; }
+
+static Source *source_at(const Feed *feed, size_t index) { return feed->router.routes[index].source; }
 
 void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps) {
   const Plan *sources = plan_get(channel->plan, "steps");
   *feed = (Feed){
       .channel = channel, .burst = plan_flag(channel->plan, "is_one_by_one") ? 1 : BATCH_ROWS, .needs_bytes = true};
   router_init(&feed->router, arena, sources, steps);
-  Source *first = feed->router.routes[0].source;
+  const Source *first = source_at(feed, 0);
   feed->is_live = first->is_live;
   feed->is_static = plan_flag(first->step.plan, "is_static");
   uint64_t *left = &channel->context->around->messages_left;
@@ -21,16 +24,21 @@ void feed_init(Feed *feed, Arena *arena, Channel *channel, Step *const *steps) {
   }
 }
 
-void feed_end(Feed *feed) {
-  feed->has_ended = true;
+static void exhaust_sources(Feed *feed, bool expect_tail) {
   for (size_t i = 0; i < feed->router.route_count; i++) {
-    Source *source = feed->router.routes[i].source;
+    Source *source = source_at(feed, i);
     if (source->phase == SOURCE_READING) source->phase = SOURCE_EXHAUSTED;
+    source->expects_tail = expect_tail;
   }
 }
 
+void feed_end(Feed *feed) {
+  feed->has_ended = true;
+  exhaust_sources(feed, false);
+}
+
 static void fail(Feed *feed, const Fault *fault) {
-  context_fail(feed->channel->context, feed->router.routes[0].source->step.name, fault);
+  context_fail(feed->channel->context, source_at(feed, 0)->step.name, fault);
 }
 
 // The most messages or records to take in this turn.
@@ -38,13 +46,38 @@ static size_t burst_allowed(const Feed *feed) {
   return feed_allowance(feed) < feed->burst ? (size_t)feed_allowance(feed) : feed->burst;
 }
 
-// Files --------------------------------------------------------------------------------------------------------------
+// Streams ------------------------------------------------------------------------------------------------------------
 
-// Reads a chunk at a time: it is decoded while it is still in the cache.
-static bool read_more(Feed *feed, Moment now) {
+static void drop_torn_record(Feed *feed, const Fault *fault) {
+  Buffer *bytes = &feed->channel->bytes;
+  if (bytes->size) {
+    feed_spend(feed, 1);
+    source_refuse(source_at(feed, 0), fault, buffer_bytes(bytes));
+  }
+  bytes->size = 0;
+  router_restart(&feed->router);
+}
+
+// A count of records could run out in the middle of the last line, and the checkpoint must then be from there.
+static void reach_end(Feed *feed) {
+  bool may_grow = feed->channel->inlet->persist && !feed->is_static && !feed->is_live && !feed->messages_left;
+  feed->sequel = may_grow ? SEQUEL_MAYBE_END : SEQUEL_END;
+  feed->needs_bytes = may_grow;
+  if (may_grow) exhaust_sources(feed, true);
+}
+
+void feed_accept_end(Feed *feed) {
+  if (feed->sequel != SEQUEL_MAYBE_END) return;
+  feed->sequel = SEQUEL_END;
+  feed->needs_bytes = false;
+}
+
+// Reads one chunk, so that it is decoded while it is still in the cache. Returns whether the input gave anything.
+static bool read_chunk(Feed *feed) {
   Channel *channel = feed->channel;
-  if (channel->consumed)
+  if (channel->consumed) {
     memmove(channel->bytes.data, channel->bytes.data + channel->consumed, channel->bytes.size - channel->consumed);
+  }
   channel->bytes.size -= channel->consumed;
   channel->consumed = 0;
   Buffer chunk = channel->bytes;
@@ -52,39 +85,51 @@ static bool read_more(Feed *feed, Moment now) {
   Fault fault;
   Receipt receipt = channel->inlet->read(channel->inlet, &chunk, &fault);
   channel->bytes.size = chunk.size;
-  if (receipt == RECEIPT_FAILED) fail(feed, &fault);
-  feed->is_at_end = receipt == RECEIPT_END;
   feed->is_empty = receipt == RECEIPT_NOTHING;
-  feed->needs_bytes = receipt != RECEIPT_DATA && receipt != RECEIPT_END;
-  if (!feed->is_empty) feed->starved_since = 0;
-  if (feed->is_empty && !feed->starved_since) feed->starved_since = now.steady;
-  feed->router.routes[0].source->is_impatient = feed->is_empty && now.steady - feed->starved_since >= PIPE_PATIENCE;
-  return !feed->needs_bytes;
+  feed->is_deferred = receipt == RECEIPT_LATER;
+  feed->needs_bytes = receipt != RECEIPT_DATA && receipt != RECEIPT_BREAK;
+  if (receipt == RECEIPT_BREAK) feed->sequel = SEQUEL_BREAK;
+  if (receipt == RECEIPT_REFUSED) drop_torn_record(feed, &fault);
+  if (receipt == RECEIPT_END) reach_end(feed);
+  if (receipt == RECEIPT_FAILED) fail(feed, &fault);
+  return receipt != RECEIPT_NOTHING && receipt != RECEIPT_LATER && receipt != RECEIPT_FAILED;
 }
 
-static void decode_bytes(Feed *feed, Moment now) {
+static void begin_next_file(Feed *feed) {
+  feed->channel->consumed = feed->channel->bytes.size;
+  feed->sequel = SEQUEL_MORE;
+  feed->needs_bytes = true;
+  router_restart(&feed->router);
+}
+
+static void decode_chunk(Feed *feed, const Moment *now) {
   Channel *channel = feed->channel;
-  Source *source = feed->router.routes[0].source;
-  Input input = {
-      .data = channel->bytes.data, .size = channel->bytes.size, .at = channel->consumed, .is_last = feed->is_at_end};
-  input.arrival = now.arrival;
-  uint64_t records = source->decoder->records;
+  Input input = {.data = channel->bytes.data,
+                 .size = channel->bytes.size,
+                 .at = channel->consumed,
+                 .is_last = feed->sequel != SEQUEL_MORE};
+  uint64_t records = router_records(&feed->router);
   Fault fault;
-  DecodeResult result = source_decode(source, &input, burst_allowed(feed), 0, &fault);
+  DecodeResult result = router_decode_stream(&feed->router, &input, burst_allowed(feed), now, &fault);
   channel->consumed = input.at;
-  feed_spend(feed, source->decoder->records - records);
+  feed_spend(feed, router_records(&feed->router) - records);
   feed->needs_bytes = result == DECODE_STARVED;
-  if (result == DECODE_DONE) feed_end(feed);
   if (result == DECODE_FAILED) fail(feed, &fault);
+  if (result != DECODE_DONE) return;
+  if (feed->sequel == SEQUEL_BREAK) {
+    begin_next_file(feed);
+  } else {
+    feed_end(feed);
+  }
 }
 
-static bool pump_file(Feed *feed, Moment now) {
+static bool pump_stream(Feed *feed, const Moment *now) {
   bool has_moved = false;
-  // A few chunks at most, so that a file of nothing but rejects does not keep a signal waiting.
-  for (int chunks = 0; chunks < 4 && source_room(feed->router.routes[0].source) && feed_allowance(feed); chunks++) {
-    if (feed->needs_bytes && (feed->is_halted || !read_more(feed, now))) break;
-    decode_bytes(feed, now);
+  for (int chunks = 0; chunks < CHUNKS_PER_TURN && router_has_room(&feed->router) && feed_allowance(feed); chunks++) {
+    if (feed->needs_bytes && (feed->is_halted || feed->sequel != SEQUEL_MORE || !read_chunk(feed))) break;
     has_moved = true;
+    if (feed->needs_bytes) continue;
+    decode_chunk(feed, now);
     if (!feed->needs_bytes) break;
   }
   return has_moved;
@@ -100,29 +145,23 @@ static inline bool take_message(Feed *feed, const Moment *now) {
          router_begin(&feed->router, now);
 }
 
-static bool sources_have_room(const Feed *feed) {
-  for (size_t i = 0; i < feed->router.route_count; i++) {
-    if (!source_room(feed->router.routes[i].source)) return false;
-  }
-  return true;
-}
-
-// Returns how many messages it took.
-static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
+// Returns whether the lane gave anything.
+static bool pump_lane(Feed *feed, size_t lane, const Moment *now) {
   Inlet *inlet = feed->channel->inlet;
   size_t taken = 0;
   Fault fault;
   feed->is_empty = false;
-  for (size_t most = burst_allowed(feed); taken < most && sources_have_room(feed);) {
+  for (size_t most = burst_allowed(feed); taken < most && router_has_room(&feed->router);) {
     Receipt receipt = inlet->receive(inlet, lane, &feed->router.message, &fault);
     feed->is_empty = receipt == RECEIPT_NOTHING;
-    if (feed->is_empty) break;
+    feed->is_deferred = receipt == RECEIPT_LATER;
+    if (feed->is_empty || feed->is_deferred) break;
     taken++;
     if (receipt == RECEIPT_DATA) {
-      if (!take_message(feed, &now)) break;
+      if (!take_message(feed, now)) break;
     } else if (receipt == RECEIPT_REFUSED) {
       feed_spend(feed, 1);
-      source_refuse(feed->router.routes[0].source, &fault, (Bytes){0});
+      source_refuse(source_at(feed, 0), &fault, (Bytes){0});
     } else {
       if (receipt == RECEIPT_FAILED) fail(feed, &fault);
       if (receipt == RECEIPT_END) feed_end(feed);
@@ -132,93 +171,113 @@ static size_t pump_lane(Feed *feed, size_t lane, Moment now) {
   return taken;
 }
 
-// The newest time among the staged rows that the clock can vouch for.
-static int64_t newest_staged(const Feed *feed, Moment now) {
+// The newest plausible time among the rows that were staged in this turn.
+static int64_t newest_staged(const Feed *feed, const Moment *now) {
   int64_t newest = TIME_MIN;
-  for (const Route *route = feed->router.routes; route < feed->router.routes + feed->router.route_count; route++) {
-    const Source *source = route->source;
-    for (size_t i = 0; source->time_field && i < source->staged.count; i++) {
-      int64_t time = source_staged_row(source, i)[source->time_field->at].integer;
-      if (time <= watermark_plausible(&source->watermark, now.wall)) newest = max_i64(newest, time);
+  for (size_t i = 0; i < feed->router.route_count; i++) {
+    const Source *source = source_at(feed, i);
+    const Intake *intake = &source->sorter.intake;
+    if (source->sorter.timing != TIMING_EVENT || source->sorter.senders) continue;
+    int64_t plausible = one_clock_plausible(&source->sorter.clock, now->wall);
+    for (size_t row = source->staged_before_turn; row < intake->staged_count; row++) {
+      int64_t time = intake_staged_time(intake, row);
+      if (time <= plausible) newest = max_i64(newest, time);
     }
   }
   return newest;
 }
 
-// Staged rows are credited to the lane just read, so a lane is read only when none are left.
-static bool pump_lanes(Feed *feed, Moment now) {
-  Inlet *inlet = feed->channel->inlet;
-  lanes_begin_round(&feed->lanes, inlet, now);
+static void set_ceiling(Feed *feed, const Moment *now) {
+  bool has_unjudged = false;
+  for (size_t i = 0; i < feed->router.route_count; i++) has_unjudged |= source_has_staged(source_at(feed, i));
+  if (!has_unjudged && !feed_is_midway(feed)) lanes_update_ceiling(&feed->lanes, feed->channel->inlet, now);
   for (size_t i = 0; i < feed->router.route_count; i++) {
-    if (feed->router.routes[i].source->staged.count) return feed->is_empty = false;
+    Source *source = source_at(feed, i);
+    source->sorter.clock.ceiling = feed->lanes.ceiling;
+    source->staged_before_turn = source->sorter.intake.staged_count;
   }
-  int64_t ceiling = lanes_ceiling(&feed->lanes, inlet, now);
-  for (size_t i = 0; i < feed->router.route_count; i++) feed->router.routes[i].source->watermark.ceiling = ceiling;
-  if (feed->lanes.count == 0) return pump_lane(feed, 0, now);  // the inlet is still finding its lanes
-  for (size_t lane = 0; lanes_choose(&feed->lanes, &lane); lanes_gave_nothing(&feed->lanes, inlet, lane, now)) {
-    if (!pump_lane(feed, lane, now)) continue;
-    lanes_heard(&feed->lanes, lane, newest_staged(feed, now), now);
+}
+
+static bool pump_lanes(Feed *feed, const Moment *now) {
+  Inlet *inlet = feed->channel->inlet;
+  if (inlet->lane_count == 0) return pump_lane(feed, 0, now);  // the inlet is still finding its lanes
+  for (size_t lane = 0; lanes_choose(&feed->lanes, &lane); lanes_gave_nothing(&feed->lanes, inlet, lane)) {
+    bool has_given = pump_lane(feed, lane, now);
+    if (!has_given && feed->is_empty) continue;
+    if (has_given) lanes_heard(&feed->lanes, lane, newest_staged(feed, now), now);
     feed->is_empty = false;
-    return true;
+    return has_given;
   }
   return false;
 }
 
+// Returns whether the message has come any further.
+static bool finish_message(Feed *feed) {
+  bool can_go_on = router_can_go_on(&feed->router);
+  router_go_on(&feed->router);
+  return can_go_on;
+}
+
+// The inlet's total starts again from 0 in each run.
+static void count_losses(Feed *feed) {
+  uint64_t lost = feed_contact(feed).lost;
+  *source_at(feed, 0)->lost += lost >= feed->lost_seen ? lost - feed->lost_seen : lost;
+  feed->lost_seen = lost;
+}
+
 bool feed_pump(Feed *feed, Moment now) {
+  feed->is_deferred = false;
   if (feed->has_ended) return false;
-  if (feed->channel->is_file) return pump_file(feed, now);
-  if (feed_is_midway(feed)) {
-    size_t route = feed->router.next_route;
-    bool has_room = source_room(feed->router.routes[route].source);
-    return router_go_on(&feed->router) || has_room || feed->router.next_route != route;
+  if (feed->channel->is_stream) return pump_stream(feed, &now);
+  if (has_lanes(feed)) {
+    lanes_begin_round(&feed->lanes, feed->channel->inlet, &now);
+    set_ceiling(feed, &now);
   }
+  if (feed_is_midway(feed)) return finish_message(feed);
   if (!feed->channel->inlet) feed->is_empty = true;
   if (feed->is_halted || !feed->channel->inlet) return false;
-  return has_lanes(feed) ? pump_lanes(feed, now) : pump_lane(feed, 0, now);
+  bool has_moved = has_lanes(feed) ? pump_lanes(feed, &now) : pump_lane(feed, 0, &now);
+  count_losses(feed);
+  return has_moved;
 }
 
-void feed_tick(Feed *feed, Moment now) {
-  if (!feed->is_live || !feed->is_empty || feed->has_ended || feed_is_midway(feed)) return;
-  bool is_manual = feed->channel->context->around->clock.is_manual;
-  for (const Route *route = feed->router.routes; route < feed->router.routes + feed->router.route_count; route++) {
-    if (!is_manual || route->source->timing == TIMING_ARRIVAL) source_hear_nothing(route->source, now);
-  }
-}
-
-// When the clock may next let a held row go on, or close what waits below.
-static int64_t next_tick(const Source *source, Moment now, bool steps_wait) {
-  const Watermark *watermark = &source->watermark;
-  bool is_awaited = steps_wait && source->is_awaited;
-  if (!source->is_live || (!is_awaited && !source->reorder.count)) return TIME_MAX;
-  if (source->timing == TIMING_ARRIVAL) return now.steady + CLOCK_TICK;
-  int64_t tick = max_i64(watermark_moves_at(watermark), now.steady + CLOCK_TICK);
-  int64_t due = time_add(source->reorder.oldest, watermark->lateness);
-  if (due > watermark->newest || due <= now.wall || watermark->guard != GUARD_CLOCK) return tick;
-  // The oldest row only waits for the machine's clock, which may also step.
-  return min_i64(is_awaited ? tick : TIME_MAX, now.steady + min_i64(due - now.wall, SECOND));
-}
-
-void feed_watch(Feed *feed, Watch *watch, Moment now, bool steps_wait) {
-  if (!feed->is_empty || feed->has_ended) return;
+Contact feed_contact(const Feed *feed) {
   Inlet *inlet = feed->channel->inlet;
-  if (inlet && inlet->watch) inlet->watch(inlet, watch);
-  for (size_t i = 0; i < feed->router.route_count; i++)
-    watch_until(watch, next_tick(feed->router.routes[i].source, now, steps_wait));
-  if (feed->starved_since && source_has_staged(feed->router.routes[0].source)) {
-    watch_until(watch, feed->starved_since + PIPE_PATIENCE);
+  return inlet && inlet->contact ? inlet->contact(inlet) : (Contact){0};
+}
+
+void feed_watch(Feed *feed, Watch *watch) {
+  Inlet *inlet = feed->channel->inlet;
+  if (feed->is_empty && !feed->has_ended && inlet && inlet->watch) inlet->watch(inlet, watch);
+}
+
+// The bytes that were read ahead are still there after a reload, or if the journal has put them back. Otherwise they
+// are read again, and so is whatever followed them.
+static void persist_stream(Feed *feed, Archive *archive, bool has_bytes) {
+  const Channel *channel = feed->channel;
+  bool needs_bytes = archive->loading ? channel->consumed == channel->bytes.size : feed->needs_bytes;
+  Sequel sequel = feed->sequel;
+  if (archive_enter(archive, "stream")) {
+    archive_bool(archive, &needs_bytes);
+    sequel = (Sequel)archive_count(archive, sequel, SEQUEL_END);
+    archive_leave(archive);
   }
+  if (!archive->loading || !has_bytes) return;
+  feed->needs_bytes = needs_bytes;
+  feed->sequel = sequel == SEQUEL_MAYBE_END ? SEQUEL_MORE : sequel;
 }
 
 void feed_persist(Feed *feed, Archive *archive, bool keeps_channel) {
   Channel *channel = feed->channel;
   router_persist(&feed->router, archive);
-  for (size_t i = 0; channel->is_file && i < feed->router.route_count; i++) {
-    Decoder *decoder = feed->router.routes[i].source->decoder;
+  for (size_t i = 0; channel->is_stream && i < feed->router.route_count; i++) {
+    Decoder *decoder = source_at(feed, i)->decoder;
     if (decoder->persist) decoder->persist(decoder, archive);
   }
-  if (keeps_channel) {
-    feed->needs_bytes = channel->consumed == channel->bytes.size;
-  } else if (channel->inlet && channel->inlet->persist) {
+  archive_named_u64(archive, "lost", &feed->lost_seen);
+  if (has_lanes(feed)) lanes_persist(&feed->lanes, archive);
+  if (!keeps_channel && channel->inlet && channel->inlet->persist) {
     channel->inlet->persist(channel->inlet, archive, channel->bytes.size - channel->consumed);
   }
+  if (channel->is_stream) persist_stream(feed, archive, keeps_channel || channel->bytes.size > 0);
 }

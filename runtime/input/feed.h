@@ -6,6 +6,14 @@
 #include "input/lanes.h"
 #include "input/router.h"
 
+// What follows the bytes of a stream that have been read.
+typedef enum Sequel {
+  SEQUEL_MORE,
+  SEQUEL_BREAK,      // a new file
+  SEQUEL_MAYBE_END,  // the end of a file that may yet grow, so a last line with no line end may be half written
+  SEQUEL_END,
+} Sequel;
+
 typedef struct Feed {
   Channel *channel;
   Router router;
@@ -13,12 +21,14 @@ typedef struct Feed {
   bool is_static, is_live;
   uint64_t *messages_left;  // NULL if its messages are not counted off
   Lanes lanes;              // unused unless the inlet can have several
+  uint64_t lost_seen;       // of the messages that the inlet knows to be lost, those that have been counted
 
-  bool needs_bytes, is_at_end;  // of a file
-  int64_t starved_since;        // on the steady clock; 0 while bytes come
+  bool needs_bytes;  // a stream's decoder can do nothing with those that it has
+  Sequel sequel;
 
-  bool is_empty;   // the last poll gave nothing
-  bool is_halted;  // take no new input, but finish what was taken
+  bool is_empty;     // the last poll found the input empty
+  bool is_deferred;  // the last poll found more for a later turn
+  bool is_halted;    // take no new input, but finish what was taken
   bool has_ended;
 } Feed;
 
@@ -43,11 +53,18 @@ static inline bool feed_is_midway(const Feed *feed) { return router_is_midway(&f
 // Tells the sources that the input has ended.
 void feed_end(Feed *feed);
 
-// Lets the clock act on a live feed's watermarks.
-void feed_tick(Feed *feed, Moment now);
+// Decodes the rest of a file as its last record. Until this is called, a checkpoint leaves those bytes unread.
+void feed_accept_end(Feed *feed);
 
-// `steps_wait` if any step holds something that a watermark would release.
-void feed_watch(Feed *feed, Watch *watch, Moment now, bool steps_wait);
+Contact feed_contact(const Feed *feed);
+
+// Whether all that has come has been decoded, so that the time which passes is silence.
+static inline bool feed_is_silent(const Feed *feed) {
+  return feed->is_empty && !feed->has_ended && !feed_is_midway(feed);
+}
+
+// What to sleep on until more input comes.
+void feed_watch(Feed *feed, Watch *watch);
 
 // The place in the input, with any message that is only half taken. `keeps_channel` if the channel is open at that
 // place already.

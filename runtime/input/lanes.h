@@ -1,5 +1,7 @@
 // An input with several orders of its own, such as a topic's partitions. Reading the lane that is furthest behind,
 // and holding the watermark at that lane, keeps a backlog in one from making rows late.
+//
+// In each turn, begin a round and then choose lanes until one gives messages.
 #ifndef WEIR_INPUT_LANES_H
 #define WEIR_INPUT_LANES_H
 
@@ -7,29 +9,33 @@
 
 typedef struct Lane {
   int64_t reached;   // the newest time read from it; TIME_MIN before the first
-  int64_t heard_at;  // on the steady clock
-  bool is_tried;     // it gave nothing in this round
+  int64_t heard_at;  // in a Moment's listening time
+  bool is_tried;     // it is not to be chosen again in this round
 } Lane;
 
 typedef struct Lanes {
   Lane *items;
-  size_t count;      // those that the inlet has named so far
+  size_t count;  // those that the inlet has named so far, in this run or an earlier one
+  size_t capacity;
   int64_t patience;  // how long a lane that is caught up and silent still holds the watermark
+  int64_t ceiling;   // how far the slowest lane that counts has come; TIME_MAX if none counts
 } Lanes;
 
-void lanes_init(Lanes *lanes, Arena *arena, size_t max_lanes, int64_t patience);
+void lanes_init(Lanes *lanes, Arena *arena, size_t capacity, int64_t patience);
 
-void lanes_begin_round(Lanes *lanes, const Inlet *inlet, Moment now);
+void lanes_begin_round(Lanes *lanes, const Inlet *inlet, const Moment *now);
+
+// Call only when all rows that were read have been judged, as it lets the watermark pass them.
+void lanes_update_ceiling(Lanes *lanes, Inlet *inlet, const Moment *now);
 
 // The lane to read next. False when none is left to try in this round.
 bool lanes_choose(Lanes *lanes, size_t *lane);
 
-void lanes_heard(Lanes *lanes, size_t lane, int64_t newest, Moment now);
+void lanes_heard(Lanes *lanes, size_t lane, int64_t newest, const Moment *now);
 
 // Lanes that are ahead are not read while one with a backlog is on its way.
-void lanes_gave_nothing(Lanes *lanes, Inlet *inlet, size_t lane, Moment now);
+void lanes_gave_nothing(Lanes *lanes, Inlet *inlet, size_t lane);
 
-// How far the slowest lane that counts has come; TIME_MAX if none counts.
-int64_t lanes_ceiling(const Lanes *lanes, Inlet *inlet, Moment now);
+void lanes_persist(Lanes *lanes, Archive *archive);
 
 #endif

@@ -1,27 +1,20 @@
-// A source: from decoded records to rows in time order.
-//
-//   decode -> staged (in order of arrival) -> release -> [reorder] -> ready (in time order) -> emit
-//
-// Ready rows point into the staging area or the reorder buffer, so neither is reused until all have been emitted.
+// A source: it counts the records that its decoder reads, and stages their rows in a Sorter, which puts them in order.
 #ifndef WEIR_INPUT_SOURCE_H
 #define WEIR_INPUT_SOURCE_H
 
 #include "codec/codec.h"
-#include "step/step.h"
-#include "time/reorder.h"
-#include "time/watermark.h"
-
-typedef enum Timing { TIMING_NONE, TIMING_ARRIVAL, TIMING_EVENT } Timing;
+#include "time/sequence.h"
+#include "time/sorter.h"
 
 typedef enum SourcePhase {
   SOURCE_READING,
-  SOURCE_EXHAUSTED,  // no more input will come
+  SOURCE_EXHAUSTED,  // no more input will be read
   SOURCE_CLOSING,    // held rows go on, whatever the watermark
 } SourcePhase;
 
-// What is said once about a source.
+// What has been said on stderr about a source that stalls. The times are on the steady clock.
 typedef struct SourceNotices {
-  bool backwards, silence;
+  bool has_mentioned_silence;
   int64_t paused_since, quiet_until;
 } SourceNotices;
 
@@ -36,115 +29,91 @@ typedef struct Source {
   Step step;
   size_t channel_index;  // also that of its feed
   Decoder *decoder;
-  Timing timing;
-  const Field *time_field, *sequence_field;
   bool is_live, is_recorded, is_finite;
-  bool is_awaited;  // a step below holds rows until the watermark moves
   Port *ports;
   size_t port_count;
   SourcePhase phase;
-  Watermark watermark;
-  Reorder reorder;
+  bool expects_tail;  // it is exhausted, but the last line of its file is still to be decoded
 
-  Decoded staged;     // until a row is admitted, its time word holds the clock at its arrival
-  size_t stamped;     // rows that have that word, and are counted
-  size_t admitted;    // rows that have been judged
-  int64_t arrival;    // of the input being decoded
-  uint64_t repeats;   // the records to come that were taken before the state was saved
-  size_t capacity;
-  bool is_repeating;
-  bool is_impatient;  // a pipe has been quiet: judge rows by the neighbours that there are
+  Decoded staged;             // the sorter's staging area, as a decoder sees it
+  size_t staged_before_turn;  // by a feed with lanes, which credits the later rows to the lane that it reads
+  int64_t arrival;            // of the input being decoded
+  uint64_t repeats;           // the records to come that were taken before the state was saved
+  bool is_repeating;          // the decoder is reading those
 
-  const Word *ready[BATCH_ROWS];
-  size_t ready_at, ready_count;
-  Word *restored;  // holds the ready rows of a checkpoint
-
-  int64_t next_sequence;
-  bool knows_sequence;
+  const Field *sequence_field;  // NULL also under `clock_by`, where each sender has its own sequence
+  Sequence sequence;
   uint64_t *received, *lost, *unclaimed;
   SourceNotices notices;
+  Sorter sorter;
 } Source;
 
 extern const StepKind source_step;
 
-// Follows the step's `init`.
-bool source_connect(Source *source, const StepSetup *setup, bool is_file, Fault *fault);
+// Creates the decoder. Follows the step's `init`.
+bool source_connect(Source *source, const StepSetup *setup, bool is_stream, Fault *fault);
 
-static inline size_t source_room(const Source *source) { return source->staged.capacity - source->staged.count; }
+// Decoding -----------------------------------------------------------------------------------------------------------
 
-// Decodes at most `max_records` into the staging area. `arrival` is the clock that the rows are judged by.
-DecodeResult source_decode(Source *source, Input *input, size_t max_records, int64_t arrival, Fault *fault);
+static inline size_t source_room(const Source *source) { return sorter_room(&source->sorter); }
 
-// What comes before and after a call of a decoder that fills `staged`.
+static inline Decoded *source_decoded(Source *source) { return &source->staged; }
+
+// The time at which its rows arrive.
+static inline int64_t source_clock(const Source *source, const Moment *moment) { return moment->arrival; }
+
+// What comes before and after a call of a decoder that fills `source_decoded`. It may read at most `max_records`, good
+// or bad.
 void source_begin_decoding(Source *source, size_t max_records, int64_t arrival);
 void source_end_decoding(Source *source, DecodeResult result);
 
-// Counts a message that never reached the decoder. `payload.data` is NULL if its bytes are gone.
-void source_refuse(Source *source, const Fault *fault, Bytes payload);
-
-static inline Word *source_staged_row(const Source *source, size_t index) {
-  return source->staged.rows + index * source->step.schema->words;
-}
-
-// What its rows are judged by.
-static inline int64_t source_clock(const Source *source, const Moment *moment) {
-  return source->timing == TIMING_ARRIVAL ? moment->arrival : moment->wall;
-}
-
-void source_follow_sequence(Source *source, const Word *row);
-
-// `source_decode` by the decoder's short way, where there is room for a row. False if the message needs the long way.
+// Decodes a message of one record by the decoder's fast way. There must be room for a row. After false, the message
+// must be decoded in full.
 static inline bool source_decode_one(Source *source, Bytes payload, const Input *message, int64_t arrival) {
-  Word *row = source_staged_row(source, source->staged.count);
+  Word *row = sorter_next_row(&source->sorter);
   if (!source->decoder->decode_one(source->decoder, payload, message, row)) return false;
   row[0].integer = arrival;
-  if (source->sequence_field) source_follow_sequence(source, row);
+  if (source->sequence_field) *source->lost += sequence_follow(&source->sequence, source->sequence_field, row);
   ++*source->received;
-  source->stamped = ++source->staged.count;
-  if (source->is_live) source->watermark.silent_since = TIME_MAX;
+  sorter_stage(&source->sorter, 1);
   return true;
 }
 
-static inline bool source_has_staged(const Source *source) { return source->admitted < source->staged.count; }
-static inline bool source_has_ready(const Source *source) { return source->ready_at < source->ready_count; }
+// Rejects a message that never reached the decoder. `payload.data` is NULL if its bytes are gone.
+void source_refuse(Source *source, const Fault *fault, Bytes payload);
 
-// The rows that it holds outside the reorder buffer.
-static inline size_t source_passing_rows(const Source *source) {
-  return source->staged.count - source->admitted + source->ready_count - source->ready_at;
+// Moving rows --------------------------------------------------------------------------------------------------------
+
+static inline bool source_has_staged(const Source *source) { return intake_has_unjudged(&source->sorter.intake); }
+static inline bool source_has_ready(const Source *source) { return sorter_has_ready(&source->sorter); }
+static inline size_t source_passing_rows(const Source *source) { return sorter_passing_rows(&source->sorter); }
+static inline bool source_holds_rows(const Source *source) { return sorter_holds_rows(&source->sorter); }
+
+// Once the ready rows are gone, makes more. Returns whether anything moved.
+static inline bool source_release(Source *source) {
+  bool is_open = source->phase == SOURCE_READING || source->expects_tail;
+  Supply supply = source->phase == SOURCE_CLOSING ? SUPPLY_CLOSING : is_open ? SUPPLY_OPEN : SUPPLY_OVER;
+  return sorter_release(&source->sorter, supply);
 }
 
-static inline bool source_holds_rows(const Source *source) {
-  return source_passing_rows(source) || source->reorder.count;
-}
+// No row that it will still emit is older than this.
+static inline int64_t source_next_time(const Source *source) { return sorter_next_time(&source->sorter); }
 
-// The newest time that it has accepted; TIME_MIN before the first.
-static inline int64_t source_newest(const Source *source) { return source->watermark.newest; }
+// Emits at most `count` ready rows.
+static inline void source_emit(Source *source, size_t count) { sorter_emit(&source->sorter, count); }
 
-static inline bool source_has_time(const Source *source) { return source->timing != TIMING_NONE; }
+// Its time -----------------------------------------------------------------------------------------------------------
 
-static inline bool source_has_int_time(const Source *source) {
-  return source->timing == TIMING_EVENT && !source->watermark.is_real_time;
-}
+// The newest time that it has accepted; TIME_MIN before the first, and under `clock_by`.
+static inline int64_t source_newest(const Source *source) { return source->sorter.clock.watermark.newest; }
+
+static inline bool source_has_time(const Source *source) { return source->sorter.timing != TIMING_NONE; }
+
+static inline bool source_has_int_time(const Source *source) { return !source->sorter.intake.rules.is_real_time; }
 
 // Makes a source that has accepted no row yet refuse those older than `time`.
 static inline void source_start_at(Source *source, int64_t time) {
-  if (source->watermark.newest == TIME_MIN) source->watermark.value = max_i64(source->watermark.value, time);
-}
-
-// Once the ready rows are gone, makes more. Returns whether anything moved.
-bool source_release(Source *source);
-
-// The input was polled and found empty.
-void source_hear_nothing(Source *source, Moment now);
-
-// No row that it will still emit is older than this.
-int64_t source_next_time(const Source *source);
-
-// Emits at most `count` ready rows.
-void source_emit(Source *source, size_t count);
-
-static inline bool source_is_spent(const Source *source) {
-  return source->phase == SOURCE_CLOSING && !source_holds_rows(source);
+  if (source_newest(source) == TIME_MIN) watermark_raise(&source->sorter.clock.watermark, time, CAUSE_EARLIER_RUN);
 }
 
 #endif

@@ -80,9 +80,10 @@ weir_status session_advance(weir *session, const char *source, const Value *time
   weir_status status = source ? find_feed(session, source) : check_running(session, "advance");
   if (status != WEIR_OK) return status;
   Source *moved = source ? session->pushed_feed->router.routes[0].source : NULL;
-  if (moved && moved->timing == TIMING_NONE) return refuse(session, "has no time to advance", source);
-  bool moves_clock = !moved || moved->timing == TIMING_ARRIVAL;
-  Field field = moves_clock ? (Field){"time", TYPE_TIME, .value_words = 1, .unit = MILLISECOND} : *moved->time_field;
+  if (moved && !source_has_time(moved)) return refuse(session, "has no time to advance", source);
+  bool moves_clock = !moved || moved->sorter.timing == TIMING_ARRIVAL;
+  Field field = moves_clock ? (Field){"time", TYPE_TIME, .value_words = 1, .unit = MILLISECOND}
+                            : *intake_time_field(&moved->sorter.intake);
   field.at = 0;
   Word cell;
   Fault fault;
@@ -90,8 +91,7 @@ weir_status session_advance(weir *session, const char *source, const Value *time
   session_turn(session);  // what was pushed before is judged by the watermark as it was
   if (session->status != WEIR_RUNNING) return outcome(session);
   if (moves_clock) session->around.clock.time = max_i64(session->around.clock.time, cell.integer);
-  if (moved && cell.integer > moved->watermark.value)
-    moved->watermark.value = moved->watermark.advanced_to = cell.integer;
+  if (moved) sorter_advance(&moved->sorter, cell.integer);
   session_turn(session);
   return outcome(session);
 }

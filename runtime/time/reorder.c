@@ -2,43 +2,29 @@
 
 enum { DIGIT_BITS = 4, DIGIT_VALUES = 1 << DIGIT_BITS };
 
-void reorder_init(Reorder *reorder, Arena *arena, const Schema *schema, const Field *time_field, size_t capacity) {
-  *reorder = (Reorder){.schema = schema, .capacity = capacity, .oldest = TIME_MAX, .base = TIME_MIN};
-  if (capacity == 0) return;
-  reorder->time_at = time_field->at;
-  reorder->slots = arena_take(arena, (uint64_t)capacity + BATCH_ROWS + 2, schema->words * sizeof(Word));
+void reorder_init(Reorder *reorder, RowPool *pool) {
+  reorder->pool = pool;
+  reorder->first = reorder->end = REORDER_REACH;
+  reorder->base = TIME_MIN;
+  for (size_t i = 0; i < REORDER_REACH; i++) reorder->recent[i].time = TIME_MIN;
 }
 
-static Word *row_in(const Reorder *reorder, uint32_t slot) { return reorder->slots + slot * reorder->schema->words; }
-static int64_t time_in(const Reorder *reorder, uint32_t slot) {
-  return row_in(reorder, slot)[reorder->time_at].integer;
-}
-static uint32_t next_of(const Reorder *reorder, uint32_t slot) { return (uint32_t)row_in(reorder, slot)->bits; }
+// Stragglers ---------------------------------------------------------------------------------------------------------
 
-// An empty list's tail is slot 0, which no row owns, so linking to it does no harm.
-static void append(Reorder *reorder, ReorderList *list, uint32_t slot) {
-  row_in(reorder, slot)->bits = 0;
-  row_in(reorder, list->tail)->bits = slot;
-  list->head = list->head ? list->head : slot;
-  list->tail = slot;
-}
-
-static uint32_t take_head(const Reorder *reorder, ReorderList *list) {
-  uint32_t slot = list->head;
-  list->head = next_of(reorder, slot);
-  list->tail = list->head ? list->tail : 0;
-  return slot;
-}
-
-static void put_in_bucket(Reorder *reorder, uint32_t slot) {
-  int64_t time = time_in(reorder, slot);
+static void put_in_bucket(Reorder *reorder, Slot slot) {
+  int64_t time = row_pool_time(reorder->pool, slot);
   unsigned digit = (63 - (unsigned)__builtin_clzll(((uint64_t)time ^ (uint64_t)reorder->base) | 1)) / DIGIT_BITS;
   uint64_t unsigned_order = (uint64_t)time ^ (uint64_t)TIME_MIN;
   unsigned index = digit * DIGIT_VALUES + (unsigned)(unsigned_order >> (digit * DIGIT_BITS)) % DIGIT_VALUES;
-  ReorderList *bucket = &reorder->buckets[index];
-  bucket->oldest = min_i64(time, bucket->head ? bucket->oldest : TIME_MAX);
-  append(reorder, bucket, slot);
+  Bucket *bucket = &reorder->buckets[index];
+  bucket->oldest = min_i64(time, bucket->rows.head ? bucket->oldest : TIME_MAX);
+  row_list_append(&bucket->rows, reorder->pool, slot);
   reorder->filled[index / 64] |= UINT64_C(1) << index % 64;
+}
+
+void reorder_put_straggler(Reorder *reorder, Slot slot) {
+  reorder->straggler_count++;
+  put_in_bucket(reorder, slot);
 }
 
 // There must be a straggler.
@@ -48,85 +34,82 @@ static unsigned first_bucket(const Reorder *reorder) {
   return word * 64 + (unsigned)__builtin_ctzll(reorder->filled[word]);
 }
 
+static int64_t oldest_straggler(const Reorder *reorder) {
+  return reorder->straggler_count ? reorder->buckets[first_bucket(reorder)].oldest : TIME_MAX;
+}
+
 static void mark_empty(Reorder *reorder, unsigned index) {
   reorder->filled[index / 64] &= ~(UINT64_C(1) << index % 64);
 }
 
 static void spread(Reorder *reorder, unsigned index) {
-  ReorderList rows = reorder->buckets[index];
-  reorder->buckets[index] = (ReorderList){0};
+  Bucket bucket = reorder->buckets[index];
+  reorder->buckets[index] = (Bucket){0};
   mark_empty(reorder, index);
-  reorder->base = rows.oldest;
-  while (rows.head) put_in_bucket(reorder, take_head(reorder, &rows));
+  reorder->base = bucket.oldest;
+  while (bucket.rows.head) put_in_bucket(reorder, row_list_pop(&bucket.rows, reorder->pool));
 }
 
-// The rows in a bucket of the last digit all have one time.
-static uint32_t take_straggler(Reorder *reorder) {
+// The rows in a bucket of the last digit all have one time, so such a bucket needs no spreading.
+static Slot pop_straggler(Reorder *reorder) {
   unsigned index = first_bucket(reorder);
-  if (index >= DIGIT_VALUES && reorder->buckets[index].head != reorder->buckets[index].tail) {
+  if (index >= DIGIT_VALUES && reorder->buckets[index].rows.head != reorder->buckets[index].rows.tail) {
     spread(reorder, index);
     index = first_bucket(reorder);
   }
-  uint32_t slot = take_head(reorder, &reorder->buckets[index]);
-  if (!reorder->buckets[index].head) mark_empty(reorder, index);
+  Slot slot = row_list_pop(&reorder->buckets[index].rows, reorder->pool);
+  if (!reorder->buckets[index].rows.head) mark_empty(reorder, index);
   reorder->straggler_count--;
   return slot;
 }
 
-// A straggler is older than the queue's tail, so it leaves before the queue is empty, and no row of its time can
-// join the queue after it. At equal times the queue's row therefore came first.
-void reorder_put(Reorder *reorder, const Word *row) {
-  uint32_t slot = reorder->first_free ? reorder->first_free : ++reorder->highest_used;
-  if (reorder->first_free) reorder->first_free = next_of(reorder, slot);
-  words_copy(row_in(reorder, slot), row, reorder->schema->words);
-  int64_t time = row[reorder->time_at].integer;
-  reorder->count++;
-  reorder->oldest = min_i64(reorder->oldest, time);
-  if (!reorder->queue.head || time >= time_in(reorder, reorder->queue.tail)) {
-    append(reorder, &reorder->queue, slot);
-  } else {
-    reorder->straggler_count++;
-    put_in_bucket(reorder, slot);
+// The sorted rows ----------------------------------------------------------------------------------------------------
+
+void reorder_queue_recent(Reorder *reorder) {
+  size_t kept_from = reorder->end - REORDER_REACH;
+  for (; reorder->first < kept_from; reorder->first++) {
+    row_list_append(&reorder->queue, reorder->pool, reorder->recent[reorder->first].slot);
+  }
+  memcpy(reorder->recent, reorder->recent + kept_from, REORDER_REACH * sizeof(RecentRow));
+  reorder->first -= kept_from;
+  reorder->end -= kept_from;
+}
+
+int64_t reorder_oldest(const Reorder *reorder) {
+  if (reorder_is_empty(reorder)) return TIME_MAX;
+  Slot head = reorder->queue.head;
+  return min_i64(head ? row_pool_time(reorder->pool, head) : reorder->recent[reorder->first].time,
+                 oldest_straggler(reorder));
+}
+
+static inline size_t take_sorted(Reorder *reorder, int64_t until, const Word **rows, size_t room) {
+  RowPool *pool = reorder->pool;
+  size_t count = 0;
+  for (; reorder->queue.head; count++) {
+    if (count == room || row_pool_time(pool, reorder->queue.head) > until) return count;
+    rows[count] = row_pool_take(pool, row_list_pop(&reorder->queue, pool));
+  }
+  const RecentRow *next = reorder->recent + reorder->first;
+  const RecentRow *end = next + min_size(reorder->end - reorder->first, room - count);
+  for (; next < end && next->time <= until; next++) rows[count++] = row_pool_take(pool, next->slot);
+  reorder->first = (size_t)(next - reorder->recent);
+  return count;
+}
+
+// Once a row has become a straggler, so does every later row of the same time. At equal times the sorted rows
+// therefore came first.
+size_t reorder_take(Reorder *reorder, int64_t until, const Word **rows, size_t room) {
+  for (size_t count = 0;;) {
+    int64_t straggler = oldest_straggler(reorder);
+    count += take_sorted(reorder, min_i64(until, straggler), rows + count, room - count);
+    if (count == room || !reorder->straggler_count || straggler > until) return count;
+    rows[count++] = row_pool_take(reorder->pool, pop_straggler(reorder));
   }
 }
 
-const Word *reorder_take(Reorder *reorder) {
-  int64_t time = reorder->oldest;
-  bool is_queued = time_in(reorder, reorder->queue.head) == time;
-  uint32_t slot = is_queued ? take_head(reorder, &reorder->queue) : take_straggler(reorder);
-  reorder->taken[reorder->taken_count++] = slot;
-  reorder->oldest = --reorder->count ? time_in(reorder, reorder->queue.head) : TIME_MAX;
-  if (reorder->straggler_count)
-    reorder->oldest = min_i64(reorder->oldest, reorder->buckets[first_bucket(reorder)].oldest);
-  row_in(reorder, slot)->integer = time;
-  return row_in(reorder, slot);
-}
-
-void reorder_recycle(Reorder *reorder) {
-  while (reorder->taken_count) {
-    uint32_t slot = reorder->taken[--reorder->taken_count];
-    row_in(reorder, slot)->bits = reorder->first_free;
-    reorder->first_free = slot;
-  }
-}
-
-static void save_list(const Reorder *reorder, const ReorderList *list, Word *scratch, Archive *archive) {
-  for (uint32_t slot = list->head; slot; slot = next_of(reorder, slot)) {
-    words_copy(scratch, row_in(reorder, slot), reorder->schema->words);
-    scratch->integer = time_in(reorder, slot);
-    row_persist(reorder->schema, scratch, archive);
-  }
-}
-
-// Rows are saved in an order of arrival that gives the same result: the queue, then the stragglers.
-void reorder_persist(Reorder *reorder, Word *scratch, Archive *archive) {
-  size_t count = archive_count(archive, reorder->count, reorder->capacity ? reorder->capacity + 1 : 0);
-  if (!archive->loading) {
-    save_list(reorder, &reorder->queue, scratch, archive);
-    for (size_t i = 0; i < REORDER_BUCKETS; i++) save_list(reorder, &reorder->buckets[i], scratch, archive);
-  }
-  for (size_t i = 0; archive->loading && i < count && !archive->failed; i++) {
-    row_persist(reorder->schema, scratch, archive);
-    reorder_put(reorder, scratch);
-  }
+void reorder_save(Reorder *reorder, Word *scratch, Archive *archive) {
+  RowPool *pool = reorder->pool;
+  row_list_save(&reorder->queue, pool, scratch, archive);
+  for (size_t i = reorder->first; i < reorder->end; i++) row_pool_save(pool, reorder->recent[i].slot, scratch, archive);
+  for (size_t i = 0; i < REORDER_BUCKETS; i++) row_list_save(&reorder->buckets[i].rows, pool, scratch, archive);
 }

@@ -1,48 +1,68 @@
-// Holds rows, and gives them back ordered by time, then by arrival. No row may be older than one already taken.
+// Orders rows of a pool by time, then by arrival. No row may be older than one that was already taken.
 //
-// Most rows come in order, and join a queue. Stragglers go into a radix heap: a bucket for each hexadecimal digit in
-// which a time can first differ from `base`. Taking from a bucket spreads it over finer ones, so a row is moved a few
-// times at most, and rows of equal time stay together and in order.
-//
-// A held row's time word links it to the next in its list, so it needs no other memory. A row that was taken stays
-// readable until `reorder_recycle`, and at most BATCH_ROWS may be taken between two calls of that.
+// Most rows belong at or near the end. They are inserted into `recent`, a sorted array, from whose front the rows move
+// on to `queue` whenever it fills. A row that belongs more than REORDER_REACH places from the end is a straggler.
+// Stragglers go into a radix heap, which has a bucket for each hexadecimal digit in which a time can first differ from
+// `base`. Taking from a bucket spreads it over finer ones, so a row is moved a few times at most, and rows of equal
+// time stay together and in order. Every operation is thus O(1), amortised.
 #ifndef WEIR_TIME_REORDER_H
 #define WEIR_TIME_REORDER_H
 
-#include "base/clock.h"
-#include "row/function.h"
+#include "time/row_pool.h"
 
-enum { REORDER_DIGITS = 16, REORDER_BUCKETS = REORDER_DIGITS * 16 };
+enum { REORDER_REACH = 64, REORDER_RECENT = 512, REORDER_BUCKETS = 16 * 16 };
 
-typedef struct ReorderList {
-  uint32_t head, tail;  // slots, from 1; 0 is none
-  int64_t oldest;       // of a bucket that is not empty
-} ReorderList;
+typedef struct RecentRow {
+  int64_t time;
+  Slot slot;
+} RecentRow;
+
+typedef struct Bucket {
+  RowList rows;
+  int64_t oldest;  // meaningless while it is empty
+} Bucket;
 
 typedef struct Reorder {
-  const Schema *schema;
-  size_t time_at;   // the word of the time field
-  size_t capacity;  // one more row than this fits, so that a full buffer can choose which to let go
-  size_t count;
-  int64_t oldest;  // TIME_MAX when it is empty
-  Word *slots;
-  uint32_t highest_used, first_free;
-  uint32_t taken[BATCH_ROWS];
-  size_t taken_count;
-  ReorderList queue, buckets[REORDER_BUCKETS];
-  uint64_t filled[REORDER_BUCKETS / 64];  // a bit for each bucket that is not empty
+  RowPool *pool;
+  RowList queue;  // sorted, and all before the recent rows
+  // The rows are those from `first` to `end`. The entries just before them are of rows that have gone, and stop a
+  // search.
+  size_t first, end;
   size_t straggler_count;
-  int64_t base;  // no straggler is older
+  int64_t base;                           // no straggler is older
+  uint64_t filled[REORDER_BUCKETS / 64];  // a bit for each bucket that is not empty
+  RecentRow recent[REORDER_RECENT];
+  Bucket buckets[REORDER_BUCKETS];
 } Reorder;
 
-// Without a time field the capacity is 0.
-void reorder_init(Reorder *reorder, Arena *arena, const Schema *schema, const Field *time_field, size_t capacity);
+// Also makes one that is empty forget the rows that it has had, so that older ones may come.
+void reorder_init(Reorder *reorder, RowPool *pool);
 
-void reorder_put(Reorder *reorder, const Word *row);
-const Word *reorder_take(Reorder *reorder);
-void reorder_recycle(Reorder *reorder);
+// For `reorder_put`.
+void reorder_put_straggler(Reorder *reorder, Slot slot);
+void reorder_queue_recent(Reorder *reorder);
 
-// `scratch` has room for one row.
-void reorder_persist(Reorder *reorder, Word *scratch, Archive *archive);
+static inline void reorder_put(Reorder *reorder, Slot slot, int64_t time) {
+  RecentRow *place = reorder->recent + reorder->end;
+  if (time < place[-REORDER_REACH].time) {
+    reorder_put_straggler(reorder, slot);
+    return;
+  }
+  for (; place[-1].time > time; place--) place[0] = place[-1];
+  *place = (RecentRow){time, slot};
+  if (++reorder->end == REORDER_RECENT) reorder_queue_recent(reorder);
+}
+
+// Stragglers are older than some recent row, so they are gone by the time that those are.
+static inline bool reorder_is_empty(const Reorder *reorder) { return reorder->first == reorder->end; }
+
+// TIME_MAX if it is empty.
+int64_t reorder_oldest(const Reorder *reorder);
+
+// Takes from the pool at most `room` rows that are not later than `until`. Returns how many it put in `rows`.
+size_t reorder_take(Reorder *reorder, int64_t until, const Word **rows, size_t room);
+
+// Saves its rows, without their count, in an order in which putting them again gives the same result.
+void reorder_save(Reorder *reorder, Word *scratch, Archive *archive);
 
 #endif

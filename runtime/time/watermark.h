@@ -1,7 +1,12 @@
-// A source's watermark: what raises it, and which times it refuses.
+// The watermark of one line of time: a source's, or one sender's. No row older than it is taken.
+//
+// Rows raise it to the newest time less `lateness`. After `idle` of silence it moves on at the clock's pace. The caller
+// gives each of the two a `limit`, a time that the line is not known to have passed, and the watermark stays `lateness`
+// behind that too.
 #ifndef WEIR_TIME_WATERMARK_H
 #define WEIR_TIME_WATERMARK_H
 
+#include "base/archive.h"
 #include "base/fault.h"
 #include "row/schema.h"
 #include "time/moment.h"
@@ -9,54 +14,65 @@
 // What a time is held against, to catch a wrong clock.
 typedef enum Guard { GUARD_NONE, GUARD_CLOCK, GUARD_NEIGHBOURS } Guard;
 
-// The records that GUARD_NEIGHBOURS looks ahead.
+// The rows that follow a doubtful one, and by which it is judged.
 enum { NEIGHBOURS = 16 };
 
-typedef struct Watermark {
-  int64_t value;    // no row older than this is taken
-  int64_t newest;   // the newest time accepted; TIME_MIN before the first
-  int64_t ceiling;  // how far the slowest lane has come
-  Guard guard;
+// The time options of a source or of `:retime`.
+typedef struct TimeRules {
   int64_t lateness, max_ahead;
-  int64_t idle;          // TIME_MAX if silence moves nothing
-  int64_t silent_since;  // TIME_MAX unless it has been polled and found empty since its last message
-  int64_t idle_start;    // where it stood then; TIME_MIN if it stood nowhere
-  int64_t advanced_to;   // by the host program; TIME_MIN if never
-  bool is_real_time;     // rather than a plain `int`
+  int64_t idle;  // TIME_MAX if silence moves nothing
+  Guard guard;
+  bool is_real_time;  // rather than a plain `int`
+  bool has_senders;   // `clock_by`
+} TimeRules;
+
+TimeRules time_rules_from_plan(const Plan *plan);
+
+// A row that is further than this ahead of the rows around it comes from a wrong clock.
+static inline int64_t time_rules_leap(const TimeRules *rules) { return time_add(rules->lateness, rules->max_ahead); }
+
+// What has taken a watermark beyond where `lateness` puts it.
+typedef enum Cause { CAUSE_EARLIER_RUN, CAUSE_IDLE, CAUSE_BUFFER, CAUSE_HOST, CAUSE_COUNT } Cause;
+
+typedef struct Watermark {
+  int64_t value;
+  int64_t newest;        // the newest time accepted; TIME_MIN before the first
+  int64_t silent_since;  // in listening time; TIME_MAX if it is not known to be silent
+  int64_t idle_start;    // where silence moves it from; TIME_MIN if it has stood nowhere
+  Cause cause;
 } Watermark;
 
-void watermark_init(Watermark *watermark, const Plan *source, const Field *time_field);
+#define WATERMARK_AT_START \
+  ((Watermark){.value = TIME_MIN, .newest = TIME_MIN, .silent_since = TIME_MAX, .idle_start = TIME_MIN})
 
-static inline int64_t watermark_limit(const Watermark *watermark, int64_t wall) {
-  return watermark->guard == GUARD_CLOCK ? min_i64(watermark->ceiling, wall) : watermark->ceiling;
-}
-
-static inline void watermark_accept(Watermark *watermark, int64_t time, int64_t wall) {
+static inline void watermark_accept(Watermark *watermark, const TimeRules *rules, int64_t time, int64_t limit) {
   watermark->newest = max_i64(watermark->newest, time);
-  int64_t reached = min_i64(watermark->newest, watermark_limit(watermark, wall));
-  watermark->value = max_i64(watermark->value, time_subtract(reached, watermark->lateness));
+  watermark->value = max_i64(watermark->value, time_subtract(min_i64(watermark->newest, limit), rules->lateness));
 }
 
-// The latest time that needs no closer look.
-static inline int64_t watermark_plausible(const Watermark *watermark, int64_t wall) {
-  if (watermark->guard == GUARD_CLOCK) return wall;
-  if (watermark->guard == GUARD_NONE) return TIME_MAX;
-  return time_add(watermark->newest, time_add(watermark->lateness, watermark->max_ahead));
+static inline void watermark_raise(Watermark *watermark, int64_t time, Cause cause) {
+  if (time <= watermark->value) return;
+  watermark->value = time;
+  watermark->cause = cause;
 }
 
-// Each of these fails with the reject that the time deserves.
-bool watermark_check_late(const Watermark *watermark, int64_t time, Fault *fault);
-bool watermark_check_clock(const Watermark *watermark, int64_t time, int64_t wall, bool is_buffer_full, Fault *fault);
-bool watermark_check_neighbours(const Watermark *watermark, int64_t time, const int64_t *next, size_t count,
-                                Fault *fault);
+// Starts to count silence. `reached` is the time that the rows have come to.
+static inline void watermark_fall_silent(Watermark *watermark, const TimeRules *rules, int64_t listened,
+                                         int64_t reached) {
+  watermark->silent_since = listened;
+  watermark->idle_start = max_i64(watermark->value, time_subtract(reached, rules->lateness));
+}
 
-// The source was polled and found empty.
-void watermark_hear_nothing(Watermark *watermark, Moment now);
+// Moves it as far as the silence until `listened` takes it.
+void watermark_pass_silence(Watermark *watermark, const TimeRules *rules, int64_t listened, int64_t limit);
 
-// Gives a source that has never spoken a place from which `idle` can move it: where another source began.
-void watermark_borrow_start(Watermark *watermark, int64_t time, Moment now);
+// The listening time at which silence takes it to `time`. TIME_MAX for never.
+int64_t watermark_reaches_at(const Watermark *watermark, const TimeRules *rules, int64_t time);
 
-// When, on the steady clock, silence will next move it. TIME_MAX for never.
-int64_t watermark_moves_at(const Watermark *watermark);
+// All but `value` and `newest`, which format 1 has elsewhere.
+void watermark_persist_silence(Watermark *watermark, Archive *archive);
+
+// Whether most of the times that follow a row are far behind it.
+bool is_ahead_of_neighbours(const TimeRules *rules, int64_t time, const int64_t *next, size_t count);
 
 #endif

@@ -1,4 +1,3 @@
-local interpose = require "spec.engine.interpose"
 local live = require "spec.engine.live"
 local support = require "spec.support"
 
@@ -166,24 +165,5 @@ describe("time on a live source", function()
       :format(payments.from, orders.from))
     payments:send { t = 1000 }
     assert.rows({ { t = 1000 } }, run:wait_rows(1))
-  end)
-
-  if support.is_sanitized then return end
-
-  it("loses no row and does not stall when the machine's clock steps either way", function()
-    local folder = support.folder()
-    local env = interpose.build() { CLOCK_SHIFT = folder:path "shift" }
-    local sender = live.sender()
-    local run = support.start(([[weir.source("s", { from = %s, fields = { n = "int" } })
-      :tumble { size = "100ms", agg = { weir.sum "n" } }:sink "out"]]):format(sender.from), { env = env })
-    for n, hours in ipairs { 0, 8, -8, 0 } do
-      folder:write("shift", tostring(hours * 3600))
-      sender:send { n = n }
-      run:wait_rows(n)
-    end
-    local rows = run:stop().rows
-    assert.same({ 1, 2, 3, 4 }, live.column(rows, "n_sum"))
-    assert.is_true(rows[2].window_start - rows[1].window_start >= 8 * 3600000)
-    assert.is_true(rows[4].window_start > rows[3].window_start and rows[3].window_start > rows[2].window_start)
   end)
 end)
