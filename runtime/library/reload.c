@@ -3,13 +3,11 @@
 // All that can fail comes first, and leaves the old pipeline as it was: running the new script, saving the state, and
 // opening channels. Then the steps whose state has no heir emit what they hold. Only then is the old memory given back,
 // and the new taken.
-#include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/spill.h"
 #include "engine/loop.h"
 #include "library/session.h"
-#include "store/folder.h"
 
 enum {
   // A port that was just closed is given back by another thread, a moment later.
@@ -93,20 +91,12 @@ static bool pass_tables_on(Reload *job, Bytes tables) {
   return job->tables_hash == before || script_restore_state(&job->fresh->script, tables, &job->fault);
 }
 
-static int open_private_file(const char *directory) {
-  const char *temporary = getenv("TMPDIR");
-  Path path = path_in(directory ? directory : temporary && *temporary ? temporary : "/tmp", "weir-reload-XXXXXX");
-  int file = mkostemp(path.text, O_CLOEXEC);
-  if (file >= 0) unlink(path.text);
-  return file;
-}
-
 // The mapping keeps the file, which has no name, until the snapshot is freed.
 static bool save_old(Reload *job, Snapshot *snapshot) {
   const char *directory = job->session->options.state_directory;
   engine_flush(&job->old->engine);
   Bytes tables = pipeline_pack_tables(job->old);
-  int file = open_private_file(directory);
+  int file = spill_open_file(directory);
   bool is_saved = (file >= 0 && write_state(job, tables, file) && state_file_map(&snapshot->mapped, file)) ||
                   fault_from_errno(&job->fault, "keep the state for a moment in", directory ? directory : "$TMPDIR");
   if (file >= 0) close(file);

@@ -1,5 +1,7 @@
 #include "state/format_1.h"
 
+#include "step/saved.h"
+
 enum { MAX_METERS = 8, RECORD_MIN_BYTES = 9 * sizeof(Word) };
 
 // The reasons for rejects that there were, in their order.
@@ -44,6 +46,22 @@ bool format_1_read(Snapshot *snapshot) {
   snapshot->records = archive_scratch(&archive, count, sizeof(SnapshotRecord));
   while (snapshot->count < count && !archive.failed) read_record(&snapshot->records[snapshot->count++], &archive);
   return archive_require(&archive, !archive_has_more(&archive));
+}
+
+void format_1_bind_schemas(const Step *step, Archive *archive) {
+  const Plan *lists = plan_get(step->plan, "format_1_fields");
+  for (size_t number = 0; number < lists->count; number++) {
+    const Plan *list = &lists->items[number];
+    Schema *saved = archive_scratch(archive, 1, sizeof *saved);
+    Field *fields = archive_scratch(archive, list->count, sizeof *fields);
+    if (archive->failed) return;
+    *saved = (Schema){.fields = fields, .count = list->count, .words = 1};
+    for (size_t i = 0; i < list->count; i++) {
+      fields[i] = field_from_plan(&list->items[i], saved->words);
+      saved->words += field_words(&fields[i]);
+    }
+    saved_schema_bind(number ? step->inputs[number - 1].schema : step->schema, saved, archive);
+  }
 }
 
 // Gauges had a place among the counters, and a count of 0.

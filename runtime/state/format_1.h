@@ -10,6 +10,9 @@
 // As `snapshot_read`.
 bool format_1_read(Snapshot *snapshot);
 
+// Tells the archive of a step's record which fields its rows had, where those are not the present ones.
+void format_1_bind_schemas(const Step *step, Archive *archive);
+
 // Loads a step's counters, which follow its three counts of rows.
 void format_1_load_counters(Step *step, Archive *archive);
 

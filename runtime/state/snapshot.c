@@ -22,6 +22,7 @@ uint64_t snapshot_activity(const Engine *engine) {
   uint64_t activity = 0;
   for (size_t i = 0; i < engine->step_count; i++) {
     const Step *step = engine->steps[i];
+    if (step->kind == &timer_step) continue;  // what a call changes shows elsewhere
     activity += step->rows_in + step->rows_out + step->rejected + step->ended;
     for (size_t m = 0; m < step->meter_count; m++) activity += step->meters[m].count;
   }
@@ -210,6 +211,7 @@ bool snapshot_session_part(Snapshot *snapshot, Archive *archive) { return find_p
 
 static bool load_step(const SnapshotRecord *record, Step *step) {
   Archive archive = record->body;
+  if (archive.is_format_1) format_1_bind_schemas(step, &archive);
   if (!archive.is_format_1 && step->kind->persist) {
     saved_schema_bind(step->schema, &record->output, &archive);
     for (size_t port = 0; port < step->input_count; port++) {

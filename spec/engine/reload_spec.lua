@@ -76,19 +76,26 @@ describe("SIGHUP", function()
       run:wait_rows(2))
   end)
 
-  it("sends on the rows that a changed source was holding", function()
+  local function edit_with_held_rows(name, more_fields)
     local sender = live.sender()
-    local function script(extra)
-      return ([[weir.source("s", { from = %s, fields = { t = "int", %s }, time = "t", lateness = 100, idle = false })
-        :select { "t" }:over { rows = 9, agg = { weir.count() } }:sink "out"]]):format(sender.from, extra)
+    local function script(source, extra)
+      return ([[weir.source(%q, { from = %s, fields = { t = "int", %s }, time = "t", lateness = 100, idle = false })
+        :over { rows = 9, agg = { weir.count() } }:select { "t", "count" }:sink "out"]]):format(source, sender.from, extra)
     end
-    local run = support.start(script "")
+    local run = support.start(script("s", ""))
     sender:send_each { { t = 5 }, { t = 3 } }
     run:wait_for "2 held rows"
-    live.reload(run, script 'x = "int?"')
-    sender:send_each { { t = 6 }, { t = 4 } }
-    run:wait_for "late"
-    assert.rows({ { t = 3, count = 1 }, { t = 5, count = 2 }, { t = 6, count = 3 } }, run:stop().rows)
+    live.reload(run, script(name, more_fields))
+    sender:send_each { { t = 6 }, { t = 4 }, { t = -500 } }
+    return run:wait_for("-500"):stop()
+  end
+
+  it("keeps the rows that a source holds when its fields change", function()
+    assert.same({ 3, 4, 5, 6 }, live.column(edit_with_held_rows("s", 'a = "string?"').rows, "t"))
+  end)
+
+  it("sends on the rows that a replaced source was holding", function()
+    assert.rows({ { t = 3, count = 1 }, { t = 5, count = 2 }, { t = 6, count = 3 } }, edit_with_held_rows("other", "").rows)
   end)
 
   for _, interruption in ipairs { "reload", "restart", "stop" } do

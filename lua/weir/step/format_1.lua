@@ -1,5 +1,6 @@
 -- The signatures by which a checkpoint in format 1 knows its steps. Each was the text of a step's kind, of all its options
 -- and of its input fields, as weir 0.1 declared them. Nothing here may change, or those checkpoints find no heirs.
+local fields = require "weir.fields"
 local identity = require "weir.identity"
 
 local format_1 = {}
@@ -36,6 +37,17 @@ local function first_source(nodes, id)
   return origin and nodes[origin].name or ""
 end
 
+---A node's fields, but for those of type `any`, which weir 0.1 did not have. `weir.rejects()` has gained one by itself.
+---@param node weir.Node
+---@return weir.Field[]
+local function fields_then(node)
+  local list = {}
+  for _, field in ipairs(node.fields) do
+    if field.type ~= "any" then list[#list + 1] = field end
+  end
+  return list
+end
+
 ---@param node weir.Node
 ---@param nodes weir.Node[]
 ---@return table? essence nil for a step that weir 0.1 did not have
@@ -44,7 +56,7 @@ local function essence(node, nodes)
     return not node.clock_by and { node.kind, node.name, node.fields, node.time, node.has_arrival_time, node.sequence } or nil
   end
   local input_fields = {}
-  for port, input in ipairs(node.inputs) do input_fields[port] = nodes[input].fields end
+  for port, input in ipairs(node.inputs) do input_fields[port] = fields_then(nodes[input]) end
   if node.kind == "sink" then return { node.kind, node.name, input_fields, node.encoder and node.encoder.format } end
   local has_list, window_options = pcall(require, "weir.step.window.format_1")
   local kept = node.agg and has_list and window_options(node, input_fields[1]) or OPTIONS[node.kind] and {}
@@ -56,20 +68,30 @@ local function essence(node, nodes)
   end
   if not kept then return nil end
   for _, name in ipairs(not node.agg and OPTIONS[node.kind] or {}) do kept[name] = node[name] end
-  kept.kind, kept.fields, kept.input_fields = kept.kind or node.kind, kept.fields or node.fields, input_fields
+  kept.kind, kept.fields, kept.input_fields = kept.kind or node.kind, fields_then(kept.fields and kept or node), input_fields
+  for i = #(kept.right_fields or {}), 1, -1 do
+    if not fields.find(input_fields[2], kept.right_fields[i]) then
+      kept.right_fields = table.move(kept.right_fields, 1, #kept.right_fields, 1, {})
+      table.remove(kept.right_fields, i)
+    end
+  end
   if #node.inputs == 2 then
     kept.is_left_first = first_source(nodes, node.inputs[1]) < first_source(nodes, node.inputs[2])
   end
   return kept
 end
 
----Sets `format_1_signature` and `format_1_place`.
+---Sets `format_1_signature` and `format_1_place`. Where its rows had other fields then, `format_1_fields` lists those of
+---its output and of each input.
 ---@param node weir.Node
 ---@param nodes weir.Node[]
 ---@param place table[] the names of the sources above it, and those of the sinks below
 function format_1.sign(node, nodes, place)
   local kept = essence(node, nodes)
   if kept then node.format_1_signature, node.format_1_place = identity.canonical(kept), identity.canonical(place) end
+  if not node.follows_rejects then return end
+  node.format_1_fields = { fields_then(node) }
+  for port, input in ipairs(node.inputs) do node.format_1_fields[port + 1] = fields_then(nodes[input]) end
 end
 
 return format_1

@@ -27,7 +27,9 @@ typedef struct Interpolate {
   Keys keys;  // in the order of their newest rows
   Filler filler;
   size_t waiting_count, waiting_capacity;
-  WaitingId highest_used, first_free;
+  WaitingId highest_used;
+  WaitingId first_free,
+      last_free;     // used again in the order in which they were freed, so neighbours in time stay so in memory
   Deadline *places;  // by WaitingId: in its line's queue
   uint64_t arrivals;
   int64_t every, offset;
@@ -72,8 +74,9 @@ static const WaitingRow *remove_waiting(Interpolate *self, Track *track) {
   WaitingRow *removed = filler_waiting(&self->filler, id);
   deadlines_clear(self->places, &line_of(self)->rows, id);
   track->first = removed->next;
-  removed->next = self->first_free;
-  self->first_free = id;
+  removed->next = 0;
+  *(self->first_free ? &filler_waiting(&self->filler, self->last_free)->next : &self->first_free) = id;
+  self->last_free = id;
   self->waiting_count--;
   return removed;
 }
