@@ -60,19 +60,50 @@ static bool is_below_one(Cursor digits, int64_t exponent) {
   return places + exponent <= 0;
 }
 
-const char *number_scan_long(const char *start, const char *at, const char *end, Value *number) {
-  Cursor cursor = {at, end};
+// A float that a program has printed in full has 16 or 17 digits. Such digits are divided by their power of ten in 128
+// bits: the quotient, with a last bit that says whether it was exact, then rounds as the true value does.
+static bool divide_exactly(Cursor text, uint64_t digits, double *real) {
+#ifdef __SIZEOF_INT128__
+  static const uint64_t fives[] = {1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125, 6103515625, 30517578125, 152587890625, 762939453125, 3814697265625, 19073486328125, 95367431640625, 476837158203125, 2384185791015625};
+  enum { MOST_DIGITS = 19, QUOTIENT_BITS = 62, EXPONENT_BIAS = 1023, FRACTION_BITS = 52 };
+  bool is_negative = cursor_take(&text, '-');
+  const char *point = text.at;
+  while (point < text.end && *point != '.') point++;
+  while (text.at < text.end && (*text.at == '0' || *text.at == '.')) text.at++;
+  size_t decimals = (size_t)(text.end - point) - 1;
+  if (decimals >= COUNT_OF(fives) || cursor_left(&text) > MOST_DIGITS || digits == 0) return false;
+  int shift = QUOTIENT_BITS + __builtin_clzll(digits) - __builtin_clzll(fives[decimals]);
+  if (shift < 0) return false;
+  unsigned __int128 dividend = (unsigned __int128)digits << shift;
+  uint64_t quotient = (uint64_t)(dividend / fives[decimals]);
+  quotient |= quotient * fives[decimals] != (uint64_t)dividend;
+  Word scale = {.bits = (uint64_t)is_negative << 63 | (uint64_t)(EXPONENT_BIAS - shift - (int)decimals) << FRACTION_BITS};
+  *real = (double)(int64_t)quotient * scale.real;
+  return true;
+#else
+  return false;
+#endif
+}
+
+static const char *end_of_exponent(const char *at) {
+  if (lower_case(*at) != 'e') return at;
+  for (at += at[1] == '+' || at[1] == '-' ? 2 : 1; is_digit(*at);) at++;
+  return at;
+}
+
+const char *number_scan_long(const char *start, const char *at, const char *end, uint64_t digits, Value *number) {
+  Cursor cursor = {at, end ? end : end_of_exponent(at)};
+  number->kind = VALUE_REAL;
   int64_t exponent = 0;
-  if (cursor_take_word(&cursor, "e")) {
+  if (cursor_take(&cursor, 'e') || cursor_take(&cursor, 'E')) {
     bool is_negative = cursor_take(&cursor, '-');
     if (!is_negative) cursor_take(&cursor, '+');
     if (!is_digit(cursor_peek(&cursor))) return NULL;
     while (is_digit(cursor_peek(&cursor))) exponent = min_i64(exponent * 10 + (*cursor.at++ - '0'), INT32_MAX);
     if (is_negative) exponent = -exponent;
-  } else if (read_integer((Cursor){start, at}, number)) {
+  } else if (divide_exactly((Cursor){start, at}, digits, &number->real) || read_integer((Cursor){start, at}, number)) {
     return at;
   }
-  number->kind = VALUE_REAL;
   if (!cxx_read_real(start, cursor.at, &number->real)) {
     number->real = copysign(is_below_one((Cursor){start, at}, exponent) ? 0 : INFINITY, *start == '-' ? -1 : 1);
   }

@@ -20,8 +20,9 @@ bool number_from_text(Bytes text, Value *number);
 // Tells a VALUE_LITERAL that is a number from a NaN or an infinity.
 static inline bool literal_has_digits(Bytes literal) { return literal.size && is_digit(literal.data[literal.size - 1]); }
 
-// The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end.
-const char *number_scan_long(const char *start, const char *at, const char *end, Value *number);
+// The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end, and `digits`
+// is what they spell without the point, if that fits. With no `end`, something that is no part of a number follows.
+const char *number_scan_long(const char *start, const char *at, const char *end, uint64_t digits, Value *number);
 
 // How many of the 8 bytes at `at` are digits, before the first that is not.
 static inline size_t number_leading_digits(const char *at) {
@@ -30,38 +31,48 @@ static inline size_t number_leading_digits(const char *at) {
   return others ? first_marked(others) : 8;
 }
 
-// Neighbours are joined into numbers of two digits, of four, and of eight.
-static inline uint64_t number_eight_digits(const char *at) {
-  uint64_t values = load_text_word(at) ^ EACH_BYTE('0');
-  values = (values * 10 + (values >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-  values = (values * 100 + (values >> 16)) & UINT64_C(0x0000ffff0000ffff);
-  return (values * 10000 + (values >> 32)) & UINT32_MAX;
+// What the first `count` bytes at `at` spell, from 1 to 8 digits. Neighbours are joined into numbers of two digits, of
+// four, and of eight.
+static inline uint64_t number_of_digits(const char *at, size_t count) {
+  uint64_t values = (load_text_word(at) & EACH_BYTE(0x0f)) << (64 - 8 * count);
+  values = (values * (1 + (10 << 8)) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
+  values = (values * (1 + (100 << 16)) >> 16) & UINT64_C(0x0000ffff0000ffff);
+  return values * (1 + (UINT64_C(10000) << 32)) >> 32;
 }
 
-static inline const char *number_scan_digits(const char *at, const char *end, uint64_t *digits) {
+// With no `end`, the digits are followed by something else, and then by 8 readable bytes.
+ALWAYS_INLINE const char *number_scan_digits(const char *at, const char *end, uint64_t *digits) {
+  static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
   uint64_t value = *digits;
-  for (; end - at >= 8 && number_leading_digits(at) == 8; at += 8) value = value * 100000000 + number_eight_digits(at);
+  for (size_t count = 0; !end || end - at >= 8; at += 8) {
+    count = number_leading_digits(at);
+    if (count < 8) {
+      *digits = count ? value * powers[count] + number_of_digits(at, count) : value;
+      return at + count;
+    }
+    value = value * 100000000 + number_of_digits(at, 8);
+  }
   for (; at < end && is_digit(*at); at++) value = value * 10 + (uint64_t)(*at - '0');
   *digits = value;
   return at;
 }
 
-// Reads the decimal number that starts at `start`. Returns its end, or NULL if there is none.
-// JSON wants digits on both sides of a point, and no leading zero.
-static inline __attribute__((always_inline)) const char *number_scan(const char *start, const char *end, bool is_json,
-                                                                     Value *number) {
+ALWAYS_INLINE const char *number_scan_within(const char *start, const char *end, bool is_json, Value *number) {
   static const double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
   enum { INTEGER_DIGITS = 18 };
-  bool is_negative = start < end && *start == '-';
+  bool is_negative = (!end || start < end) && *start == '-';
   uint64_t digits = 0;
   const char *first = start + is_negative, *point = number_scan_digits(first, end, &digits);
-  bool has_point = point < end && *point == '.';
+  bool has_point = (!end || point < end) && *point == '.';
   const char *at = has_point ? number_scan_digits(point + 1, end, &digits) : point;
   ptrdiff_t count = at - first - has_point;
   if (count == 0) return NULL;
   if (is_json && (point == first || at == point + 1 || (*first == '0' && point > first + 1))) return NULL;
-  if (count > (has_point ? DBL_DIG : INTEGER_DIGITS) || (at < end && (*at == 'e' || *at == 'E'))) {
-    return number_scan_long(start, at, end, number);
+  if (count > (has_point ? DBL_DIG : INTEGER_DIGITS) || ((!end || at < end) && (*at | ' ') == 'e')) {
+    Value exact;  // apart from `number`, which can then stay in registers
+    at = number_scan_long(start, at, end, digits, &exact);
+    if (at) number->kind = exact.kind, number->integer = exact.integer;
+    return at;
   }
   if (has_point) {
     // Both operands are exact, so the quotient is correctly rounded.
@@ -73,6 +84,17 @@ static inline __attribute__((always_inline)) const char *number_scan(const char 
     number->integer = is_negative ? -(int64_t)digits : (int64_t)digits;
   }
   return at;
+}
+
+// Reads the decimal number that starts at `start`. Returns its end, or NULL if there is none.
+// JSON wants digits on both sides of a point, and no leading zero.
+ALWAYS_INLINE const char *number_scan(const char *start, const char *end, bool is_json, Value *number) {
+  return end ? number_scan_within(start, end, is_json, number) : NULL;
+}
+
+// The same where the number is followed by a byte that ends it, and then by 8 readable ones.
+ALWAYS_INLINE const char *number_scan_padded(const char *start, bool is_json, Value *number) {
+  return number_scan_within(start, NULL, is_json, number);
 }
 
 #endif

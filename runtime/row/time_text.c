@@ -228,15 +228,19 @@ bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *i
 
 enum { DATE_BYTES = sizeof "2024-01-31" - 1, DATE_TIME_BYTES = sizeof "2024-01-31T08:00:00" - 1 };
 
-static inline bool know_date(const char *text, LastDate *last) {
-  uint16_t tail = 0;
-  memcpy(&tail, text + sizeof last->head, sizeof tail);
-  if (load_word(text) == last->head && tail == last->tail && tail) return true;
+__attribute__((noinline)) static bool learn_date(const char *text, uint16_t tail, LastDate *last) {
   ShownTime midnight;
   bool has_form = text[4] == '-' && text[7] == '-' && is_digit(text[0]) && is_digit(text[DATE_BYTES - 1]);
   if (!has_form || !time_read((Bytes){text, DATE_BYTES}, NULL, &midnight)) return false;
   *last = (LastDate){load_word(text), tail, midnight.instant.seconds};
   return true;
+}
+
+static inline bool know_date(const char *text, LastDate *last) {
+  uint16_t tail = 0;
+  memcpy(&tail, text + sizeof last->head, sizeof tail);
+  if (load_word(text) == last->head && tail == last->tail && tail) return true;
+  return learn_date(text, tail, last);
 }
 
 // Reads 08:00:00 as one word. False for any other form, and for 24:00:00 and leap seconds.
@@ -249,19 +253,32 @@ static inline bool read_usual_clock(const char *text, int *second) {
   return *second < DAY_SECONDS;
 }
 
-bool time_read_in_series(Bytes text, LastDate *last, ShownTime *shown) {
+// Milliseconds are read at once.
+static inline bool read_usual_fraction(Cursor *cursor, uint32_t *nanoseconds) {
+  const char *at = cursor->at;
+  if (cursor_left(cursor) < 3 || !is_digit(at[0]) || !is_digit(at[1]) || !is_digit(at[2]) || (at + 3 < cursor->end && is_digit(at[3]))) {
+    return read_fraction(cursor, nanoseconds);
+  }
+  *nanoseconds = (uint32_t)((at[0] * 100 + at[1] * 10 + at[2] - '0' * 111) * MILLISECOND);
+  cursor->at += 3;
+  return true;
+}
+
+__attribute__((noinline)) static bool apply_offset(Cursor rest, ShownTime *shown) {
+  WrittenTime time = {0};
+  if (!read_offset(&rest, &time) || rest.at < rest.end) return false;
+  shown->instant.seconds -= time.offset_seconds;
+  return true;
+}
+
+bool time_read_usual(Bytes text, LastDate *last, ShownTime *shown) {
   int second = 0;
   bool is_usual = text.size >= DATE_TIME_BYTES && (text.data[DATE_BYTES] == 'T' || text.data[DATE_BYTES] == ' ') &&
                   read_usual_clock(text.data + DATE_BYTES + 1, &second) && know_date(text.data, last);
-  if (!is_usual) return time_read(text, NULL, shown);
+  if (!is_usual) return false;
   Cursor rest = {text.data + DATE_TIME_BYTES, text.data + text.size};
-  WrittenTime time = {0};
-  if (cursor_take(&rest, '.') && !read_fraction(&rest, &time.nanoseconds)) return false;
-  if (cursor_left(&rest) == 1 && *rest.at == 'Z') {
-    time.has_offset = true;
-  } else if (cursor_left(&rest) && (!read_offset(&rest, &time) || cursor_left(&rest))) {
-    return time_read(text, NULL, shown);
-  }
-  *shown = (ShownTime){{last->seconds + second - time.offset_seconds, time.nanoseconds}, time.has_offset};
-  return true;
+  uint32_t nanoseconds = 0;
+  if (cursor_take(&rest, '.') && !read_usual_fraction(&rest, &nanoseconds)) return false;
+  *shown = (ShownTime){{last->seconds + second, nanoseconds}, rest.at < rest.end};
+  return rest.at == rest.end || (rest.at + 1 == rest.end && *rest.at == 'Z') || apply_offset(rest, shown);
 }

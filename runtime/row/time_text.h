@@ -33,8 +33,9 @@ typedef struct LastDate {
   int64_t seconds;
 } LastDate;
 
-// The same with no format, and quicker for a series of times that mostly have the date of the one before.
-bool time_read_in_series(Bytes text, LastDate *last, ShownTime *shown);
+// The same for the form 2024-01-31T08:00:00, with any fraction and offset, in a series of times that mostly have the
+// date of the one before. After false, `time_read` has the say.
+bool time_read_usual(Bytes text, LastDate *last, ShownTime *shown);
 
 // Text that names no offset is in `zone`, or if that is NULL in UTC.
 bool time_from_text(Bytes text, const char *format, const Zone *zone, Instant *instant);

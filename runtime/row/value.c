@@ -121,13 +121,6 @@ static bool store_string(const Field *field, Word *row, const Value *value, Faul
   return true;
 }
 
-static bool time_of_real(double real, int64_t unit, int64_t *time) {
-  double whole = floor(real);
-  int64_t fraction = llround((real - whole) * (double)unit / MICROSECOND) * MICROSECOND;
-  return fabs(whole) < TWO_TO_THE_63 && !__builtin_mul_overflow((int64_t)whole, unit, time) &&
-         !__builtin_add_overflow(*time, fraction, time);
-}
-
 static bool store_time(const Field *field, Word *cell, const Value *value, const Value *number, Fault *fault) {
   if (is_number(number)) {
     bool fits = number->kind == VALUE_INTEGER ? !__builtin_mul_overflow(number->integer, field->unit, &cell->integer)

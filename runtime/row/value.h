@@ -37,6 +37,15 @@ static inline Value value_of_time(int64_t time, int64_t unit) {
   return (Value){VALUE_REAL, .real = (double)whole + (double)rest / (double)unit};
 }
 
+// A finite number of units as a time, with its fraction rounded to the microsecond. False if it does not fit.
+static inline bool time_of_real(double real, int64_t unit, int64_t *time) {
+  if (!(real > -0x1p63 && real < 0x1p63)) return false;
+  int64_t whole = (int64_t)real - ((double)(int64_t)real > real);
+  double microseconds = (real - (double)whole) * (double)unit / 1000;
+  int64_t rounded = (int64_t)microseconds + (microseconds - (double)(int64_t)microseconds >= 0.5);
+  return !__builtin_mul_overflow(whole, unit, time) && !__builtin_add_overflow(*time, rounded * 1000, time);
+}
+
 // What a VALUE_LITERAL is where its text cannot be kept: the nearest float, or missing if that is not finite.
 Value value_of_literal(Bytes literal);
 

@@ -83,7 +83,7 @@ bool binding_store(Binding *binding, Word *row, const Value *value, Fault *fault
   if (binding->time_format) return store_by_format(binding, row, value, fault);
   ShownTime time;
   if (binding->field.type == TYPE_TIME && value->kind == VALUE_TEXT &&
-      time_read_in_series(value->text, &binding->last_date, &time)) {
+      (time_read_usual(value->text, &binding->last_date, &time) || time_read(value->text, NULL, &time))) {
     return store_instant(binding, row, time.instant, time.has_offset, fault);
   }
   return field_store(&binding->field, row, value, fault);

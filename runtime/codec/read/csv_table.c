@@ -144,11 +144,12 @@ static bool load(const Record *record, const Place *place, const Field *field, V
 // The usual cell, which needs no second look. A file's window is padded; libcsv's cells and messages are not.
 static inline bool store_plain_cell(const CsvTable *self, const Field *field, Bytes cell, bool is_padded, Word *row) {
   if (cell.size == 0 || field->type == TYPE_BOOL || field->type == TYPE_ANY) return false;
+  field_set_present(field, row);
   if (field->type == TYPE_STRING) return is_padded && utf8_is_valid(cell) && quick_store_string(field, cell, row);
   Value number;
   const char *end = number_scan(cell.data, cell.data + cell.size, false, &number);
   return end && end == cell.data + cell.size && (number.kind == VALUE_INTEGER || self->numbers.decimal == '.') &&
-         quick_store_number(field, field->type == TYPE_FLOAT, &number, row);
+         quick_store_number(field->type, field->unit, &number, row + field->at);
 }
 
 bool csv_table_store_quickly(CsvTable *self, Word *row) {

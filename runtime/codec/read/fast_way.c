@@ -7,7 +7,6 @@
 #include "codec/read/quick_store.h"
 
 enum {
-  BATCH_RECORDS = 64,
   BATCH_SLOTS = 1024,  // so that a batch of wide records stays in the first-level cache
   // A message promises no padding, so one of up to this size is copied. Of a longer one, the last records are parsed.
   COPIED_JSON_BYTES = 64 * 1024,
@@ -23,18 +22,19 @@ struct FastWay {
   size_t most_records;
   size_t
       reach;  // the records to look for next. They are fewer after one was left, as finding those after it was wasted.
-  // The batch. Each record has the reader's `slot_count` slots in `found`.
-  const char **found;
-  const char *ends[BATCH_RECORDS];
-  uint64_t lines[BATCH_RECORDS];
+  Batch batch;
   Record record;  // the one that was last looked at alone
   uint64_t first_index;
 };
 
 // Loading one value --------------------------------------------------------------------------------------------------
 
-// The scan has not looked at the value itself, nor at whether a colon follows it.
-static inline bool json_value_ends_at(const char *at) { return at && json_ends_atom(*at); }
+// The scan has not looked at a value, nor at what follows it. The record's closing bracket comes after it.
+ALWAYS_INLINE bool json_value_ends_at(const char *at) {
+  if (!at) return false;
+  while (__builtin_expect(*at == ' ', 0)) at++;
+  return *at == ',' || (*at | ' ') == '}';
+}
 
 static bool load_json(const Record *record, const Place *place, const Field *field, Value *value, Fault *fault) {
   Cursor text = {record_find(record, place), record->raw.data + record->raw.size};
@@ -46,7 +46,7 @@ static bool load_json(const Record *record, const Place *place, const Field *fie
   }
   Buffer *scratch = record->context;
   scratch->size = 0;
-  if (json_parse(&text, scratch, SIZE_MAX) != JSON_OK || (text.at < text.end && !json_ends_atom(*text.at)))
+  if (json_parse(&text, scratch, SIZE_MAX) != JSON_OK || (text.at < text.end && !json_value_ends_at(text.at)))
     return false;
   Bytes packed = buffer_bytes(scratch);
   *value = field->type == TYPE_ANY ? (Value){VALUE_PACKED, .text = packed} : packed_value_for(cursor_of(packed), field);
@@ -55,8 +55,8 @@ static bool load_json(const Record *record, const Place *place, const Field *fie
 
 static inline const Record *record_at(FastWay *self, size_t index) {
   Record *record = &self->record;
-  record->found = self->found + index * self->reader->paths.slot_count;
-  record->raw = text_between(record->found[0], self->ends[index]);
+  record->found = batch_slots(&self->batch, index);
+  record->raw = text_between(record->found[0], self->batch.ends[index]);
   if (self->layouts) record->packed = record->raw;
   record->index = self->first_index + index;
   return record;
@@ -73,64 +73,76 @@ typedef struct Run {
 ALWAYS_INLINE bool quick_text(bool is_json, const char *at, Bytes *text) {
   if (is_json) return *at == '"' && json_value_ends_at(json_plain_string(at, text));
   *text = (Bytes){at + 1, (size_t)(uint8_t)*at - TAG_SHORT_TEXT};
-  return text->size < SHORT_TEXT_SIZES;
+  if (text->size < SHORT_TEXT_SIZES) return true;
+  *text = (Bytes){at + 2, (uint8_t)at[1]};
+  return (uint8_t)*at == TAG_TEXT_8;
 }
 
-// A value that is of its field's own kind. `type` is TYPE_INT for a time too.
-ALWAYS_INLINE bool quick_store(bool is_json, Type type, const Field *field, const char *at, const char *end,
-                               Word *row) {
+ALWAYS_INLINE bool quick_number(bool is_json, Type type, const char *at, Value *number) {
+  if (is_json) return json_value_ends_at(number_scan_padded(at, true, number));
+  *number = (Value){VALUE_REAL, .real = packed_double(at)};
+  if (type != TYPE_INT && (uint8_t)*at == TAG_DOUBLE) return true;
+  number->kind = VALUE_INTEGER;
+  return packed_integer((uint8_t)*at, at, &number->integer);
+}
+
+// The ways in which a value is stored without a second look. Each has a loop of its own.
+typedef enum Quick { QUICK_INT, QUICK_FLOAT, QUICK_TIME, QUICK_CODE, QUICK_STRING, QUICK_FLOAT_TEXT, QUICK_TIME_TEXT } Quick;
+
+ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, LastDate *last_date, const char *at, Word *row) {
+  Word *cell = row + field->at;
   Value value;
-  if (type == TYPE_STRING) return quick_text(is_json, at, &value.text) && quick_store_string(field, value.text, row);
-  if (is_json) {
-    return json_value_ends_at(number_scan(at, end, true, &value)) &&
-           quick_store_number(field, type == TYPE_FLOAT, &value, row);
-  }
-  if (type == TYPE_FLOAT && (uint8_t)*at == TAG_DOUBLE) return quick_store_real(field, packed_double(at), row);
-  value.kind = VALUE_INTEGER;
-  return packed_integer((uint8_t)*at, at, &value.integer) && quick_store_number(field, type == TYPE_FLOAT, &value, row);
-}
-
-// Returns the first row, from `done` on, that is not so quick. The loop calls nothing, and so keeps all in registers.
-ALWAYS_INLINE size_t fill_while_quick(const FastWay *self, bool is_json, Type type, const Binding *binding,
-                                      const Run *run, size_t done) {
-  const Field field = binding->field;
-  size_t slot_count = self->reader->paths.slot_count, words = run->words, count = run->count;
-  const char *const *found = self->found + (run->first + done) * slot_count + binding->places->node->slot;
-  const char *end = self->ends[run->first + count - 1];
-  for (Word *row = run->rows + done * words; done < count; done++, row += words, found += slot_count) {
-    if (__builtin_expect(*found != NULL, 1)) {
-      if (!quick_store(is_json, type, &field, *found, end, row)) break;
-    } else {
-      if (!field.optional) break;
-      field_set_missing(&field, row);
+  Bytes text;
+  ShownTime time;
+  if (way >= QUICK_CODE && !quick_text(is_json, at, &text)) return false;
+  switch (way) {
+    case QUICK_CODE:
+      return quick_store_code(field, text, row);
+    case QUICK_STRING:
+      return quick_store_string(field, text, row);
+    case QUICK_FLOAT_TEXT:
+      return number_scan_padded(text.data, false, &value) == text.data + text.size && quick_store_number(TYPE_FLOAT, 1, &value, cell);
+    case QUICK_TIME_TEXT:
+      return time_read_usual(text, last_date, &time) && instant_to_time(time.instant, &cell->integer);
+    default: {
+      Type type = way == QUICK_INT ? TYPE_INT : way == QUICK_FLOAT ? TYPE_FLOAT : TYPE_TIME;
+      return quick_number(is_json, type, at, &value) && quick_store_number(type, field->unit, &value, cell);
     }
   }
-  return done;
 }
 
-// The same for times and numbers that come as text, which are too usual to go through `binding_fill`.
-ALWAYS_INLINE size_t fill_while_text(const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
-  const Field *field = &binding->field;
-  size_t slot_count = self->reader->paths.slot_count;
-  const char *const *found = self->found + (run->first + done) * slot_count + binding->places->node->slot;
-  Value value = {.kind = VALUE_TEXT}, number;
-  Fault unused;
-  for (; done < run->count && *found && quick_text(is_json, *found, &value.text); done++, found += slot_count) {
-    Word *row = run->rows + done * run->words;
-    const char *end = value.text.data + value.text.size;
-    bool is_quick = field->type == TYPE_FLOAT && number_scan(value.text.data, end, false, &number) == end &&
-                    quick_store_number(field, true, &number, row);
-    if (!is_quick && !binding_store(binding, row, &value, &unused)) break;
+// Returns the first row, from `done` on, that is not stored in this way.
+ALWAYS_INLINE size_t fill_while(Quick way, const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
+  const Field field = binding->field;
+  size_t slot_count = self->batch.paths->slot_count, words = run->words, left = run->count - done;
+  const char *const *found = batch_slots(&self->batch, run->first + done) + binding->places->node->slot;
+  for (Word *row = run->rows + done * words; left; left--, row += words, found += slot_count) {
+    if (__builtin_expect(*found != NULL, 1)) {
+      if (!store_quickly(is_json, way, &field, &binding->last_date, *found, row)) break;
+    } else {
+      if (!binding->field.optional) break;
+      field_set_missing(&binding->field, row);
+    }
   }
-  return done;
+  return run->count - left;
 }
 
 ALWAYS_INLINE size_t fill_quickly(const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
-  Type type = binding->field.type;
-  if (type == TYPE_STRING) return fill_while_quick(self, is_json, TYPE_STRING, binding, run, done);
-  if (type == TYPE_FLOAT) done = fill_while_quick(self, is_json, TYPE_FLOAT, binding, run, done);
-  if (type == TYPE_INT || type == TYPE_TIME) done = fill_while_quick(self, is_json, TYPE_INT, binding, run, done);
-  return done < run->count && type != TYPE_ANY ? fill_while_text(self, is_json, binding, run, done) : done;
+  const char *first = batch_slots(&self->batch, run->first + done)[binding->places->node->slot];
+  bool is_text = first && (is_json ? *first == '"' : (uint8_t)((uint8_t)*first - TAG_SHORT_TEXT) < SHORT_TEXT_SIZES || (uint8_t)*first == TAG_TEXT_8);
+  switch (binding->field.type) {
+    case TYPE_INT:
+      return fill_while(QUICK_INT, self, is_json, binding, run, done);
+    case TYPE_FLOAT:
+      return is_text ? fill_while(QUICK_FLOAT_TEXT, self, is_json, binding, run, done) : fill_while(QUICK_FLOAT, self, is_json, binding, run, done);
+    case TYPE_TIME:
+      if (!is_text) return fill_while(QUICK_TIME, self, is_json, binding, run, done);
+      return binding->zone ? done : fill_while(QUICK_TIME_TEXT, self, is_json, binding, run, done);
+    case TYPE_STRING:
+      return binding->field.value_words <= 2 ? fill_while(QUICK_CODE, self, is_json, binding, run, done) : fill_while(QUICK_STRING, self, is_json, binding, run, done);
+    default:
+      return done;
+  }
 }
 
 // Returns how many of the run's first rows are whole.
@@ -138,6 +150,7 @@ ALWAYS_INLINE size_t fill_as(FastWay *self, bool is_json, Selection *selection, 
   Fault unused;
   for (Binding *binding = selection->bindings, *end = binding + selection->binding_count; binding < end && run.count;
        binding++) {
+    for (size_t i = 0; binding->field.optional && i < run.count; i++) field_set_present(&binding->field, run.rows + i * run.words);
     for (size_t done = 0; done < run.count; done++) {
       if (binding->is_plain && (done = fill_quickly(self, is_json, binding, &run, done)) == run.count) break;
       if (!binding_fill(binding, record_at(self, run.first + done), run.rows + done * run.words, &unused))
@@ -216,37 +229,18 @@ static size_t take_batch(FastWay *self, size_t count, Decoded *out) {
 
 // Finding a batch ----------------------------------------------------------------------------------------------------
 
-// A list at the top of the input may hold records, and is then the parser's to open.
-static inline bool json_is_surely_a_record(const Paths *paths, Cursor text) {
-  if (!cursor_take(&text, '[')) return *text.at == '{';
-  while (cursor_take(&text, ' ')) continue;
-  char first = cursor_peek(&text);
-  return first != ']' && paths_list_is_record(paths, first != '{' && first != '[');
-}
-
-static size_t find_json(FastWay *self, Cursor rest, size_t most) {
-  const Reader *reader = self->reader;
-  const Paths *paths = &reader->paths;
-  uint64_t line = reader->line;
-  size_t count = 0;
-  for (; count < most && rest.at < rest.end && json_is_surely_a_record(paths, rest); count++) {
-    rest.at = self->scan(paths, reader_within_limit(reader, rest), reader->setup.depth_limit,
-                         self->found + count * paths->slot_count);
-    if (!rest.at) break;
-    self->ends[count] = rest.at;
-    self->lines[count] = line;
-    json_skip_between(&rest, &line);
-  }
-  return count;
-}
-
 static inline size_t find_batch(FastWay *self, Cursor rest, size_t most, const Input *input) {
-  const Reader *reader = self->reader;
-  memset((void *)self->found, 0, most * reader->paths.slot_count * sizeof *self->found);
+  Batch *batch = &self->batch;
+  batch->count = 0;
+  memset((void *)batch->found, 0, most * batch->paths->slot_count * sizeof *batch->found);
   self->record.input = input;
-  self->first_index = reader->record_count;
-  if (self->scan) return find_json(self, rest, most);
-  return layouts_find(self->layouts, reader_within_limit(reader, rest), most, self->found, self->ends);
+  self->first_index = self->reader->record_count;
+  if (self->scan) {
+    self->scan(batch, rest, most, self->reader->line);
+  } else {
+    layouts_find(self->layouts, batch, rest, most);
+  }
+  return batch->count;
 }
 
 // The rest of the input with padding after it. `start` gets where the input starts in the same memory.
@@ -288,8 +282,8 @@ size_t fast_way_read(FastWay *self, Input *input, size_t most, Decoded *out) {
     if (taken == 0) break;
     total += taken;
     reader_count(reader, taken);
-    rest.at = self->ends[taken - 1];
-    if (self->scan) reader->line = self->lines[taken - 1], json_skip_between(&rest, &reader->line);
+    rest.at = self->batch.ends[taken - 1];
+    if (self->scan) reader->line = self->batch.lines[taken - 1], json_skip_between(&rest, &reader->line);
   }
   input->at = (size_t)(rest.at - start);
   return total;
@@ -301,7 +295,7 @@ bool fast_way_read_one(FastWay *self, Bytes payload, const Input *message, Word 
   if (payload.size == 0 || payload.size > self->copy.capacity || !takes_runs(reader->selections)) return false;
   Cursor rest = cursor_of((Bytes){memcpy(self->copy.data, payload.data, payload.size), payload.size});
   if (!find_batch(self, rest, 1, message)) return false;
-  rest.at = self->ends[0];
+  rest.at = self->batch.ends[0];
   if (self->scan) json_skip_between(&rest, &(uint64_t){0});
   if (rest.at != rest.end || !fill(self, reader->selections, 0, 1, row)) return false;
   reader->decoder.records++;

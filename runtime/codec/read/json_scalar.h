@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "row/byte_masks.h"
 #include "row/number_text.h"
 
 // The two rare cases of `json_atom`.
@@ -28,19 +29,19 @@ static inline uint64_t json_special_bytes(uint64_t word) {
 }
 
 // Reads a string that is known to end, unless it has an escape. Returns its end, or NULL. `at` is its opening quote.
-// It may look 8 bytes past the end.
-static inline const char *json_plain_string(const char *at, Bytes *text) {
+// It may look 16 bytes past the end.
+ALWAYS_INLINE const char *json_plain_string(const char *at, Bytes *text) {
   const char *next = at + 1;
-  uint64_t specials = 0;
-  while (!(specials = json_special_bytes(load_text_word(next)))) next += sizeof(uint64_t);
-  next += first_marked(specials);
+  uint64_t stops = 0;
+  while (!(stops = mask_of_16((load_16(next) == '"') | (load_16(next) == '\\')))) next += sizeof(Bytes16);
+  next += __builtin_ctzll(stops);
   *text = text_between(at + 1, next);
   return *next == '"' ? next + 1 : NULL;
 }
 
 // Passes the space and commas between records, and counts the lines that end there.
 static inline void json_skip_between(Cursor *text, uint64_t *line) {
-  for (; text->at < text->end && (is_space(*text->at) || *text->at == ','); text->at++) *line += *text->at == '\n';
+  for (; text->at < text->end && (uint8_t)*text->at <= ',' && (is_space(*text->at) || *text->at == ','); text->at++) *line += *text->at == '\n';
 }
 
 #endif

@@ -1,198 +1,229 @@
 #include "codec/read/json_scan.h"
 
-#include "base/cxx.h"
 #include "codec/read/json_masks.h"
+#include "codec/read/json_scalar.h"
 
-enum { DEEPEST = 63 };
+enum { DEEPEST = 62 };
 
-// Delimiting: from a block's bytes to the marks outside its strings ---------------------------------------------------
+// Backslashes and other unusual bytes ---------------------------------------------------------------------------------
 
-// What the next block needs to know of the last.
-typedef struct Carry {
-  uint64_t in_string;  // all ones, or zero
-  uint64_t expects_value;
-  uint64_t atoms, openers, opening_quotes, closing_quotes;
-  uint64_t is_escaping, string_has_escape;
-  bool has_non_ascii;
-} Carry;
+// What they leave for the next block to know.
+typedef struct Unusual {
+  uint64_t is_escaping;    // the block ended with a backslash that escapes the next byte
+  uint64_t has_escape;     // so far in the string that is open at its end
+  uint64_t has_non_ascii;  // so far in the record
+} Unusual;
 
-// Moves each mark to the byte after it.
-ALWAYS_INLINE uint64_t after(uint64_t marks, uint64_t marks_before) { return marks << 1 | marks_before >> 63; }
-
-// The bytes that follow a backslash which is not itself escaped.
-ALWAYS_INLINE uint64_t find_escaped(const char *block, uint64_t unusual, Carry *carry) {
-  uint64_t escaped = carry->is_escaping;
-  carry->is_escaping = 0;
-  for (; unusual; unusual &= unusual - 1) {
+// Takes the escaped quotes out of `quotes`. Returns a mark at the first byte that the record may not hold: a control
+// character, an escape outside a string, or the end of a key that has one.
+__attribute__((noinline)) static uint64_t resolve(Unusual *self, const char *block, uint64_t unusual, uint64_t *quotes, uint64_t was_in_string) {
+  uint64_t escaped = self->is_escaping, stops = 0, sum = 0;
+  self->is_escaping = 0;
+  for (; unusual && !stops; unusual &= unusual - 1) {
     unsigned at = (unsigned)__builtin_ctzll(unusual);
-    if (block[at] != '\\') {
-      carry->has_non_ascii = true;
-    } else if (!(escaped >> at & 1)) {
+    if (block[at] == '\\' && !(escaped >> at & 1)) {
       escaped |= UINT64_C(2) << at;
-      carry->is_escaping = at == 63;
+      self->is_escaping = at == 63;
     }
+    self->has_non_ascii |= (uint8_t)block[at] >> 7;
+    stops = (uint64_t)((uint8_t)block[at] < ' ') << at;
   }
-  return escaped;
-}
-
-// Marks escapes outside strings, and the closing quotes of keys that have one.
-ALWAYS_INLINE uint64_t find_bad_escapes(const char *block, uint64_t escaped, uint64_t in_string,
-                                        uint64_t closing_quotes, Carry *carry) {
+  *quotes &= ~escaped;
+  uint64_t in_string = running_parity(*quotes) ^ was_in_string;
   // Adding a bit to a run of ones carries it to the end of the run, which is the string's closing quote.
-  uint64_t sum = 0, bad = escaped & ~in_string;
-  carry->string_has_escape = __builtin_add_overflow(in_string, (escaped & in_string) | carry->string_has_escape, &sum);
-  for (uint64_t ends = sum & closing_quotes; ends; ends &= ends - 1) {
+  self->has_escape = __builtin_add_overflow(in_string, (escaped & in_string) | self->has_escape, &sum);
+  for (uint64_t ends = sum & *quotes & ~in_string; ends; ends &= ends - 1) {
     unsigned at = (unsigned)__builtin_ctzll(ends);
-    if (block[at + 1] == ':') bad |= UINT64_C(1) << at;
+    if (block[at + 1] == ':' || block[at + 1] == ' ') stops |= UINT64_C(1) << at;
   }
-  return bad;
+  return stops | (escaped & ~in_string);
 }
 
-typedef struct Marks {
-  uint64_t brackets, colons, commas, opening_quotes, opening_quotes_before;
-  uint64_t bad;  // the record must end before the first of these
-} Marks;
+// Following the paths ------------------------------------------------------------------------------------------------
 
-ALWAYS_INLINE Marks delimit(const char *block, JsonMasks masks, Carry *carry) {
-  bool is_unusual = masks.unusual | carry->is_escaping | carry->string_has_escape;
-  uint64_t escaped = __builtin_expect(is_unusual, 0) ? find_escaped(block, masks.unusual, carry) : 0;
-  uint64_t quotes = masks.quotes & ~escaped, in_string = running_parity(quotes) ^ carry->in_string;
-  uint64_t opening_quotes = quotes & in_string, closing_quotes = quotes & ~in_string, outside = ~(in_string | quotes);
-  uint64_t openers = masks.openers & outside, closers = masks.closers & outside, spaces = masks.spaces & outside;
-  uint64_t colons = masks.colons & outside, commas = masks.commas & outside, separators = openers | colons | commas;
-  uint64_t atoms = outside & ~(separators | closers | spaces);
-
-  // A value starts exactly where one is expected: at the first byte after a separator that is no space.
-  uint64_t starts = opening_quotes | openers | (atoms & ~after(atoms, carry->atoms)), expected = 0;
-  bool runs_on = __builtin_add_overflow(separators << 1 | carry->expects_value, spaces, &expected);
-  uint64_t empty = closers & after(openers, carry->openers);
-  uint64_t bad = masks.controls | ((expected & ~spaces) ^ (starts | empty)) |
-                 (colons & ~after(closing_quotes, carry->closing_quotes));
-  if (__builtin_expect(is_unusual, 0)) bad |= find_bad_escapes(block, escaped, in_string, closing_quotes, carry);
-
-  Marks marks = {openers | closers, colons, commas, opening_quotes, carry->opening_quotes, bad};
-  carry->in_string = (uint64_t)((int64_t)in_string >> 63);
-  carry->expects_value = separators >> 63 | runs_on;
-  carry->atoms = atoms;
-  carry->openers = openers;
-  carry->opening_quotes = opening_quotes;
-  carry->closing_quotes = closing_quotes;
-  return marks;
-}
-
-// Following the paths: from those marks to `found` --------------------------------------------------------------------
-
+// The stacks have a bit for each open bracket, the innermost lowest, that is set for a map. A 1 lies above them.
 typedef struct Walk {
   const char **found;
   const char *end;
   const PathNode *node;      // of the innermost open list or map that some path goes into
   const PathNode *entering;  // of the one that is about to open, or NULL
-  size_t depth, node_depth;
-  uint64_t lists;       // a bit for each open bracket, the innermost lowest, that is set for a list
-  uint32_t *positions;  // by depth, for the lists that paths go into
+  uint64_t entered;          // the stack of those
+  uint64_t too_deep;         // the least that the stack of the others may not reach
+  uint32_t positions[DEEPEST + 1];  // by a node's depth, the items so far of a list
 } Walk;
 
-// The colons or commas that may start a value with a path. Keys are ruled out by their size, all at once.
-ALWAYS_INLINE uint64_t wanted_marks(const Walk *walk, const Marks *marks) {
-  if (walk->depth != walk->node_depth) return 0;
-  if (walk->lists & 1) return marks->commas;
-  uint64_t sizes = walk->node->key_sizes, ends = 0;
-  if (sizes >> 62) return marks->colons;
-  for (; sizes; sizes &= sizes - 1) {
-    unsigned reach = (unsigned)__builtin_ctzll(sizes) + 2;
-    ends |= marks->opening_quotes << reach | marks->opening_quotes_before >> (64 - reach);
-  }
-  return marks->colons & ends;
+ALWAYS_INLINE const char *after_spaces(const char *at, const char *end) {
+  while (__builtin_expect(*at == ' ', 0) && at < end) at++;
+  return at;
 }
 
 ALWAYS_INLINE void note_value(Walk *walk, const PathNode *child, const char *at) {
-  if (!child) return;
-  while (at < walk->end && *at == ' ') at++;
-  if (*at == ']') return;
-  path_note(child, at, walk->found);
-  if (child->child && (*at | ' ') == '{') walk->entering = child;
-}
-
-ALWAYS_INLINE void take_key(Walk *walk, const char *block, unsigned colon, const Marks *marks) {
-  uint64_t quotes = marks->opening_quotes & ((UINT64_C(1) << colon) - 1);
-  const char *end = block + colon - 1, *start = end;
-  if (quotes) {
-    start = block + 64 - __builtin_clzll(quotes);
-  } else if (marks->opening_quotes_before) {
-    start = block - __builtin_clzll(marks->opening_quotes_before);
-  } else {
-    while (start[-1] != '"') start--;
+  if (child->child) {
+    path_note(child, at, walk->found);
+    if ((*at | ' ') == '{') walk->entering = child;
   }
-  Bytes key = text_between(start, end);
-  note_value(walk, path_child_by_print(walk->node, key, key_print_padded(key)), end + 2);
+  walk->found[child->slot] = at;
 }
 
-ALWAYS_INLINE void take_item(Walk *walk, const char *at) {
-  note_value(walk, path_child_by_position(walk->node, ++walk->positions[walk->depth]), at + 1);
-}
-
-// False if it nests too deep, or closes the wrong kind.
-ALWAYS_INLINE bool take_bracket(Walk *walk, const char *at, size_t depth_limit) {
-  bool is_list = !(*at & ' ');
-  if ((*at | ' ') == '}') {
-    if ((walk->lists & 1) != is_list) return false;
-    if (walk->depth-- == walk->node_depth) {
-      walk->node = walk->node->parent;
-      walk->node_depth--;
-    }
-    walk->lists >>= 1;
-    return true;
+// `quote` opens a string in a map, which may be a key or a value. False if it names a path but is neither.
+ALWAYS_INLINE bool take_string(Walk *walk, const char *quote) {
+  const char *end = quote + 1;
+  uint64_t quotes = 0;
+  while (!(quotes = mask_of_16(load_16(end) == '"'))) {
+    end += sizeof(Bytes16);
+    if (end > walk->end) return false;
   }
-  if (walk->depth++ == depth_limit) return false;
-  walk->lists = walk->lists << 1 | is_list;
-  if (!walk->entering) return true;
-  walk->node = walk->entering;
-  walk->node_depth = walk->depth;
-  walk->entering = NULL;
-  if (is_list) walk->positions[walk->depth] = 0, take_item(walk, at);
+  end += __builtin_ctzll(quotes);
+  Bytes key = text_between(quote + 1, end);
+  const PathNode *child = path_child_by_print(walk->node, key, key_print_padded(key));
+  if (!child) return true;
+  const char *before = quote - 1, *colon = after_spaces(end + 1, walk->end);
+  while (__builtin_expect(*before == ' ', 0)) before--;
+  if (*colon != ':' || (*before != ',' && *before != '{')) return *before == ':' && *colon != ':';
+  note_value(walk, child, after_spaces(colon + 1, walk->end));
   return true;
 }
 
-ALWAYS_INLINE const char *scan(const Paths *paths, Cursor text, size_t depth_limit, const char **found,
-                               JsonMasks (*masks_of)(const char *)) {
-  uint32_t positions[DEEPEST + 1];
-  Walk walk = {
-      found, text.end, .node = &paths->root, .entering = &paths->root, .node_depth = SIZE_MAX, .positions = positions};
-  Carry carry = {.expects_value = 1};
-  found[0] = text.at;
-  depth_limit = min_size(depth_limit, DEEPEST);
-  for (const char *block = text.at; block < text.end; block += 64) {
-    Marks marks = delimit(block, masks_of(block), &carry);
-    if (text.end - block < 64) marks.bad |= UINT64_C(1) << (text.end - block);
-    uint64_t good = (marks.bad - 1) & ~marks.bad;
-    for (uint64_t left = (marks.brackets | wanted_marks(&walk, &marks)) & good; left;) {
-      unsigned at = (unsigned)__builtin_ctzll(left);
-      left &= left - 1;
-      if (marks.colons >> at & 1) {
-        take_key(&walk, block, at, &marks);
-      } else if (block[at] == ',') {
-        take_item(&walk, block + at);
-      } else {
-        if (!take_bracket(&walk, block + at, depth_limit)) return NULL;
-        const char *end = block + at + 1;
-        if (walk.depth == 0) return !carry.has_non_ascii || cxx_is_utf8(text.at, (size_t)(end - text.at)) ? end : NULL;
-        left = (marks.brackets | wanted_marks(&walk, &marks)) & good & ~UINT64_C(1) << at;
-      }
-    }
-    if (marks.bad) break;
-  }
-  return NULL;
+// `before` is the bracket or comma before an item of a list.
+__attribute__((noinline)) static void take_item(Walk *walk, const char *before) {
+  const PathNode *child = path_child_by_position(walk->node, ++walk->positions[walk->node->depth]);
+  const char *at = after_spaces(before + 1, walk->end);
+  if (child && *at != ']') note_value(walk, child, at);
 }
 
-const char *json_scan_portably(const Paths *paths, Cursor text, size_t depth_limit, const char **found) {
-  return scan(paths, text, depth_limit, found, json_masks);
+// False if it nests too deep.
+ALWAYS_INLINE bool enter(Walk *walk, const char *bracket) {
+  walk->node = walk->entering;
+  walk->entering = NULL;
+  walk->entered = walk->entered << 1 | (*bracket == '{');
+  walk->too_deep >>= 1;
+  if (*bracket == '[' && walk->too_deep > 1) {
+    walk->positions[walk->node->depth] = 0;
+    take_item(walk, bracket);
+  }
+  return walk->too_deep > 1;
+}
+
+// False if it closes the wrong kind, or comes where a value should.
+ALWAYS_INLINE bool leave(Walk *walk, const char *bracket) {
+  bool is_right = (walk->entered & 1) == (*bracket == '}') && bracket[-1] != ',';
+  walk->node = walk->node->parent;
+  walk->entered >>= 1;
+  walk->too_deep <<= 1;
+  return is_right;
+}
+
+typedef struct Instructions {
+  JsonMasks (*masks)(const char *block);
+  uint64_t (*running_parity)(uint64_t bits);
+} Instructions;
+
+// The marks in one block, outside strings and before anything that ends the scan.
+typedef struct Marks {
+  uint64_t brackets, opening_quotes, outside;
+} Marks;
+
+// The marks that matter directly inside the entered list or map.
+ALWAYS_INLINE uint64_t entered_marks(const Walk *walk, const Marks *marks, const char *block) {
+  return marks->brackets | (__builtin_expect(walk->entered & 1, 1) ? marks->opening_quotes : json_commas(block) & marks->outside);
+}
+
+typedef enum Outcome { GOES_ON, HAS_CLOSED, IS_BAD } Outcome;
+
+// `skipped` is the stack of the open brackets that no path goes into. `last` gets the record's closing bracket.
+ALWAYS_INLINE Outcome follow(Walk *walk, uint64_t *skipped, const Marks *marks, const char *block, const char **last) {
+  uint64_t left = *skipped > 1 ? marks->brackets : entered_marks(walk, marks, block);
+  while (left) {
+    unsigned offset = (unsigned)__builtin_ctzll(left);
+    const char *at = block + offset;
+    unsigned c = (uint8_t)*at, is_map = c >> 5 & 1;
+    left &= left - 1;
+    if (c == '"') {
+      if (walk->node->key_starts[(uint8_t)at[1]] && !take_string(walk, at)) return IS_BAD;
+      continue;
+    }
+    if (*skipped > 1) {
+      if ((c | ' ') == '}' ? (*skipped & 1) != is_map : *skipped * 2 >= walk->too_deep) return IS_BAD;
+      *skipped = (c | ' ') == '}' ? *skipped >> 1 : *skipped << 1 | is_map;
+      if (*skipped > 1) continue;
+    } else if (c == ',') {
+      take_item(walk, at);
+      continue;
+    } else if ((c | ' ') == '}') {
+      if (!leave(walk, at)) return IS_BAD;
+      if (!walk->node) return *last = at, HAS_CLOSED;
+    } else if (walk->entering) {
+      if (!enter(walk, at)) return IS_BAD;
+    } else {
+      if (walk->too_deep <= 2) return IS_BAD;
+      *skipped = 2 | is_map;
+      left &= marks->brackets;
+      continue;
+    }
+    left = entered_marks(walk, marks, block) & ~UINT64_C(1) << offset;
+  }
+  return GOES_ON;
+}
+
+// Returns the end of the record, or NULL.
+ALWAYS_INLINE const char *scan_record(Walk *walk, const char *start, Instructions with) {
+  Unusual unusual = {0};
+  uint64_t was_in_string = 0, skipped = 1, first = 1, is_resolving = 0;
+  if (!enter(walk, start)) return NULL;
+  for (const char *block = start, *last = NULL;; block += 64, first = 0) {
+    JsonMasks masks = with.masks(block);
+    // The line end after a record is no reason to look closer.
+    uint64_t stops = masks.unusual;
+    if (__builtin_expect(is_resolving || (stops && block[__builtin_ctzll(stops)] != '\n'), 0)) {
+      uint64_t quotes = masks.quotes;
+      stops = resolve(&unusual, block, masks.unusual, &quotes, was_in_string);
+      masks.quotes = quotes;
+      is_resolving = unusual.is_escaping | unusual.has_escape;
+    }
+    if (walk->end - block < 64) stops |= UINT64_C(1) << (walk->end - block);
+    uint64_t in_string = with.running_parity(masks.quotes) ^ was_in_string, good = (stops - 1) & ~stops & ~first;
+    Marks marks = {masks.brackets & ~in_string & good, masks.quotes & in_string & good, ~in_string & good};
+    was_in_string = (uint64_t)((int64_t)in_string >> 63);
+    Outcome outcome = follow(walk, &skipped, &marks, block, &last);
+    if (outcome == HAS_CLOSED) return !unusual.has_non_ascii || cxx_is_utf8(start, (size_t)(last - start)) ? last + 1 : NULL;
+    if (outcome == IS_BAD || stops) return NULL;
+  }
+}
+
+// A list at the top of the input may hold records, and is then the parser's to open.
+static inline bool is_surely_a_record(const Paths *paths, Cursor text) {
+  if (!cursor_take(&text, '[')) return *text.at == '{';
+  while (cursor_take(&text, ' ')) continue;
+  char first = cursor_peek(&text);
+  return first != ']' && paths_list_is_record(paths, first != '{' && first != '[');
+}
+
+ALWAYS_INLINE void scan(Batch *batch, Cursor rest, size_t most, uint64_t line, Instructions with) {
+  const Paths *paths = batch->paths;
+  Walk walk;
+  walk.entered = 1;
+  walk.too_deep = UINT64_C(2) << min_size(batch->depth_limit, DEEPEST);
+  walk.found = batch->found;
+  for (; batch->count < most && rest.at < rest.end && is_surely_a_record(paths, rest); walk.found += paths->slot_count) {
+    walk.end = rest.at + min_size(cursor_left(&rest), batch->record_limit);
+    walk.entering = &paths->root;
+    walk.found[0] = rest.at;
+    rest.at = scan_record(&walk, rest.at, with);
+    if (!rest.at) return;
+    batch->ends[batch->count] = rest.at;
+    batch->lines[batch->count++] = line;
+    json_skip_between(&rest, &line);
+  }
+}
+
+void json_scan_portably(Batch *batch, Cursor records, size_t most, uint64_t line) {
+  scan(batch, records, most, line, (Instructions){json_masks, running_parity});
 }
 
 #ifdef __x86_64__
 
-WITH_AVX2 __attribute__((flatten)) static const char *scan_with_avx2(const Paths *paths, Cursor text,
-                                                                     size_t depth_limit, const char **found) {
-  return scan(paths, text, depth_limit, found, json_masks_avx2);
+WITH_AVX2 __attribute__((flatten)) static void scan_with_avx2(Batch *batch, Cursor records, size_t most, uint64_t line) {
+  scan(batch, records, most, line, (Instructions){json_masks_avx2, running_parity_avx2});
 }
 
 JsonScan *json_scan_best(void) { return has_avx2() ? scan_with_avx2 : json_scan_portably; }

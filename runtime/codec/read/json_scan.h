@@ -1,18 +1,20 @@
-// Finds the paths in a JSON record without parsing it, 64 bytes at a time.
+// Finds the paths in JSON records without parsing them, 64 bytes at a time.
 //
-// It checks how the record is delimited: that its strings end, that its brackets match, that each value follows one
-// comma, colon or opening bracket, and that it is UTF-8. It does not look inside numbers, words or escapes.
+// It checks how a record is delimited: that its strings end, that its brackets match, and that it is UTF-8. A key that
+// a path names must stand between a comma or opening bracket and a colon. Nothing else is checked, so the reader of a
+// value checks it, and what follows it.
 #ifndef WEIR_CODEC_READ_JSON_SCAN_H
 #define WEIR_CODEC_READ_JSON_SCAN_H
 
-#include "codec/read/paths.h"
+#include "codec/read/batch.h"
 
-// Returns the end of the list or map that starts at the cursor, and fills in `found`, which must be all NULL before.
-// It reads up to 64 bytes past the cursor's end.
+// Adds up to `most` records, which follow each other with space or commas between, to the empty batch. The first is on
+// that line. It reads up to 64 bytes past the cursor's end.
 //
-// NULL leaves the record to the parser: it is badly delimited, is cut off, has a tab or line end, has an escape in a
-// key or a space before a colon, or nests deeper than `depth_limit` or 63. That depends on the record's bytes alone.
-typedef const char *JsonScan(const Paths *paths, Cursor text, size_t depth_limit, const char **found);
+// It stops at a record that it leaves to the parser: one that is badly delimited or cut off, could be a list of
+// records, has a tab or line end, has an escape in a key, or nests deeper than the limit or than 62. That depends on
+// the record's own bytes alone.
+typedef void JsonScan(Batch *batch, Cursor records, size_t most, uint64_t line);
 
 // With the vector instructions that every processor of this kind has, if any.
 JsonScan json_scan_portably;

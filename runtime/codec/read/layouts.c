@@ -4,6 +4,8 @@
 // not.
 #include "codec/read/layouts.h"
 
+#include "row/byte_masks.h"
+
 enum {
   STRETCH_BYTES = 64,  // that are compared; a last value may reach further
   STRETCH_FINDS = 6,
@@ -16,8 +18,6 @@ enum {
   REST_MISSES = 65536,
 };
 
-typedef uint64_t Wide __attribute__((vector_size(16), aligned(8)));
-
 // The value of this slot starts at this offset in the stretch.
 typedef struct Find {
   uint32_t slot, offset;
@@ -26,12 +26,13 @@ typedef struct Find {
 // All that tells two stretches apart. It has no padding, and what is unused is zero.
 typedef struct Pattern {
   struct {
-    Wide bytes, mask;
-  } wides[STRETCH_BYTES / sizeof(Wide)];
+    Bytes16 bytes, mask;
+  } wides[STRETCH_BYTES / sizeof(Bytes16)];
   Find finds[STRETCH_FINDS];
   uint16_t size;
   uint8_t wide_count, find_count;
   uint16_t ends_in_value, depth_left;  // the second is for that value
+  uint64_t unused;
 } Pattern;
 
 typedef struct Stretch {
@@ -56,7 +57,9 @@ struct Layouts {
 };
 
 Layouts *layouts_create(const Paths *paths, size_t depth_limit, Arena *arena) {
-  Layouts *layouts = ARENA_NEW(arena, Layouts);
+  // The arena promises no more than a word's alignment on every machine.
+  char *room = arena_take(arena, 1, sizeof(Layouts) + _Alignof(Layouts));
+  Layouts *layouts = (Layouts *)(room + (_Alignof(Layouts) - (uintptr_t)room % _Alignof(Layouts)));
   layouts->paths = paths;
   layouts->depth_limit = depth_limit;
   return layouts;
@@ -96,7 +99,7 @@ static void end_stretch(Lesson *lesson) {
 static void add_constant(Lesson *lesson, uint8_t byte, uint8_t mask) {
   Pattern *pattern = &lesson->pattern;
   if (pattern->size >= STRETCH_BYTES) end_stretch(lesson);
-  size_t wide = pattern->size / sizeof(Wide), at = pattern->size++ % sizeof(Wide);
+  size_t wide = pattern->size / sizeof(Bytes16), at = pattern->size++ % sizeof(Bytes16);
   ((uint8_t *)&pattern->wides[wide].bytes)[at] = byte & mask;
   ((uint8_t *)&pattern->wides[wide].mask)[at] = mask;
   pattern->wide_count = (uint8_t)(wide + 1);
@@ -213,10 +216,8 @@ static void review(Layouts *layouts) {
 
 // Finding ------------------------------------------------------------------------------------------------------------
 
-ALWAYS_INLINE Wide difference(const Pattern *pattern, const char *at, size_t wide) {
-  Wide bytes;
-  memcpy(&bytes, at + wide * sizeof bytes, sizeof bytes);
-  return (bytes & pattern->wides[wide].mask) ^ pattern->wides[wide].bytes;
+ALWAYS_INLINE Bytes16 sameness(const Pattern *pattern, const char *at, size_t wide) {
+  return (load_16(at + wide * sizeof(Bytes16)) & pattern->wides[wide].mask) == pattern->wides[wide].bytes;
 }
 
 ALWAYS_INLINE bool fits(const Pattern *pattern, const char *at) {
@@ -282,7 +283,9 @@ __attribute__((noinline)) static const char *walk(Layouts *layouts, Cursor rest,
   return rest.at;
 }
 
-size_t layouts_find(Layouts *layouts, Cursor records, size_t most, const char **found, const char **ends) {
+void layouts_find(Layouts *layouts, Batch *batch, Cursor records, size_t most) {
+  const char **found = batch->found;
+  records.end = records.at + min_size(cursor_left(&records), batch->record_limit);
   size_t count = 0, slot_count = layouts->paths->slot_count, walked = 0;
   for (; count < most && records.at < records.end; count++, found += slot_count) {
     const char *end = follow(layouts->first, records.at, records.end, found);
@@ -291,8 +294,8 @@ size_t layouts_find(Layouts *layouts, Cursor records, size_t most, const char **
       if (!end) break;
       walked++;
     }
-    records.at = ends[count] = end;
+    records.at = batch->ends[count] = end;
   }
   layouts->hits += count - walked;
-  return count;
+  batch->count = count;
 }

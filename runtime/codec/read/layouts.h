@@ -6,16 +6,14 @@
 #ifndef WEIR_CODEC_READ_LAYOUTS_H
 #define WEIR_CODEC_READ_LAYOUTS_H
 
-#include "codec/read/paths.h"
+#include "codec/read/batch.h"
 
 typedef struct Layouts Layouts;
 
 Layouts *layouts_create(const Paths *paths, size_t depth_limit, Arena *arena);
 
-// Finds up to `most` records that follow each other, and returns how many. It stops at one that is not sound, or that
-// could be taken for a list of records. It reads up to 64 bytes past the cursor's end.
-//
-// `found` gets the slots of each record in turn, and must be all NULL before. `ends` gets where each record ends.
-size_t layouts_find(Layouts *layouts, Cursor records, size_t most, const char **found, const char **ends);
+// Adds up to `most` records that follow each other to the empty batch. It stops at one that is not sound, or that could
+// be a list of records. It reads up to 64 bytes past the cursor's end.
+void layouts_find(Layouts *layouts, Batch *batch, Cursor records, size_t most);
 
 #endif

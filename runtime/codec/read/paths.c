@@ -22,6 +22,7 @@ const PathNode *paths_add(Paths *paths, Arena *arena, const Plan *steps) {
     PathNode step = {.key = plan_get(&steps->items[i], "key")->text,
                      .position = plan_int(&steps->items[i], "position", 0),
                      .parent = node,
+.depth = i + 1,
                      .sibling = node->child};
     PathNode *child = node->child;
     while (child && !is_same_step(child, &step)) child = child->sibling;
@@ -48,12 +49,16 @@ static void index_node(Paths *paths, PathNode *node, Arena *arena) {
   for (const PathNode *child = node->child; child; child = child->sibling) children++;
   for (node->bucket_shift = 63; buckets < children * BUCKETS_PER_CHILD; buckets *= 2) node->bucket_shift--;
   node->buckets = ARENA_ARRAY(arena, PathLink *, buckets);
+  static const bool no_starts[UINT8_MAX + 1];
+  bool *starts = children ? ARENA_ARRAY(arena, bool, UINT8_MAX + 1) : NULL;
+  node->key_starts = starts ? starts : no_starts;
   node->slot = paths->slot_count++;
   for (PathNode *child = node->child; child; child = child->sibling) {
     index_node(paths, child, arena);
     if (child->position) link_child(child, position_print(child->position), arena);
     if (!child->key.data) continue;
     link_child(child, key_print(child->key), arena);
+    starts[child->key.size ? (uint8_t)*child->key.data : '"'] = true;
     node->key_sizes |= UINT64_C(1) << min_size(child->key.size, 63);
   }
   node->slots_end = paths->slot_count;

@@ -30,6 +30,8 @@ struct PathNode {
   PathLink **buckets;
   unsigned bucket_shift;
   uint64_t key_sizes;  // bit N is set if a child's key has N bytes; bit 63 stands for all longer keys too
+  const bool *key_starts;  // by a byte, whether a child's key starts with it. A quote stands for the empty key.
+  size_t depth;  // 0 for the root
   bool is_read;        // a path ends here
   Bytes key;           // no data if it has none
   int64_t position;    // from 1, in a list or as a map's integer key; 0 if it has none. A named column has both.
