@@ -13,7 +13,7 @@ static Type type_named(const char *name) {
 
 Field field_from_plan(const Plan *field, size_t at) {
   Type type = type_named(plan_text(field, "type"));
-  size_t max_bytes = plan_size(field, "size");
+  size_t max_bytes = plan_optional_size(field, "size");
   return (Field){.name = plan_text(field, "name"),
                  .type = type,
                  .optional = plan_flag(field, "optional"),

@@ -101,7 +101,7 @@ ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, La
     case QUICK_STRING:
       return quick_store_string(field, text, row);
     case QUICK_FLOAT_TEXT:
-      return number_scan_padded(text.data, false, &value) == text.data + text.size && quick_store_number(TYPE_FLOAT, 1, &value, cell);
+      return (is_json ? number_scan_padded(text.data, false, &value) : number_scan(text.data, text.data + text.size, false, &value)) == text.data + text.size && quick_store_number(TYPE_FLOAT, 1, &value, cell);
     case QUICK_TIME_TEXT:
       return time_read_usual(text, last_date, &time) && instant_to_time(time.instant, &cell->integer);
     default: {
@@ -309,7 +309,7 @@ FastWay *fast_way_create(Reader *reader, Buffer *scratch) {
   self->reader = reader;
   self->scratch = scratch;
   self->reach = self->most_records = min_size(max_size(BATCH_SLOTS / slot_count, 1), BATCH_RECORDS);
-  self->found = ARENA_ARRAY(setup->arena, const char *, self->most_records *slot_count);
+  self->batch = (Batch){&reader->paths, setup->message_limit, setup->depth_limit, .found = ARENA_ARRAY(setup->arena, const char *, self->most_records * slot_count)};
   self->record =
       (Record){.load = scratch ? load_json : record_load_packed, .context = scratch, .is_in_stream = setup->is_stream};
   if (scratch) {

@@ -41,6 +41,10 @@ ALWAYS_INLINE const char *json_plain_string(const char *at, Bytes *text) {
 
 // Passes the space and commas between records, and counts the lines that end there.
 static inline void json_skip_between(Cursor *text, uint64_t *line) {
+  if (cursor_left(text) > 1 && text->at[0] == '\n' && text->at[1] == '{') {
+    text->at++, ++*line;
+    return;
+  }
   for (; text->at < text->end && (uint8_t)*text->at <= ',' && (is_space(*text->at) || *text->at == ','); text->at++) *line += *text->at == '\n';
 }
 

@@ -65,21 +65,33 @@ ALWAYS_INLINE void note_value(Walk *walk, const PathNode *child, const char *at)
   walk->found[child->slot] = at;
 }
 
-// `quote` opens a string in a map, which may be a key or a value. False if it names a path but is neither.
-ALWAYS_INLINE bool take_string(Walk *walk, const char *quote) {
-  const char *end = quote + 1;
+// Looks up the string that starts at `start` among the keys of a node.
+__attribute__((noinline)) static const PathNode *child_at(const PathNode *node, const char *start, const char *limit) {
+  const char *end = start;
   uint64_t quotes = 0;
   while (!(quotes = mask_of_16(load_16(end) == '"'))) {
     end += sizeof(Bytes16);
-    if (end > walk->end) return false;
+    if (end > limit) return NULL;
   }
-  end += __builtin_ctzll(quotes);
-  Bytes key = text_between(quote + 1, end);
-  const PathNode *child = path_child_by_print(walk->node, key, key_print_padded(key));
+  Bytes key = text_between(start, end + __builtin_ctzll(quotes));
+  return path_child_by_print(node, key, key_print_padded(key));
+}
+
+// `quote` opens a string in a map, which may be a key or a value. False if it names a path but is neither.
+ALWAYS_INLINE bool take_string(Walk *walk, const char *quote) {
+  const PathNode *child = walk->node->by_first_byte[(uint8_t)quote[1]];
   if (!child) return true;
-  const char *before = quote - 1, *colon = after_spaces(end + 1, walk->end);
-  while (__builtin_expect(*before == ' ', 0)) before--;
-  if (*colon != ':' || (*before != ',' && *before != '{')) return *before == ':' && *colon != ':';
+  if (__builtin_expect(child->quoted_bits, 1)) {
+    if (child->quoted_bits & ~mask_of_16(load_16(quote + 1) == load_16(child->quoted_key))) return true;
+  } else if (!(child = child_at(walk->node, quote + 1, walk->end))) {
+    return true;
+  }
+  const char *before = quote - 1, *colon = quote + child->key.size + 2;
+  if (__builtin_expect(*colon != ':' || (*before != ',' && *before != '{'), 0)) {
+    colon = after_spaces(colon, walk->end);
+    while (*before == ' ') before--;
+    if (*colon != ':' || (*before != ',' && *before != '{')) return *before == ':' && *colon != ':';
+  }
   note_value(walk, child, after_spaces(colon + 1, walk->end));
   return true;
 }
@@ -139,7 +151,7 @@ ALWAYS_INLINE Outcome follow(Walk *walk, uint64_t *skipped, const Marks *marks, 
     unsigned c = (uint8_t)*at, is_map = c >> 5 & 1;
     left &= left - 1;
     if (c == '"') {
-      if (walk->node->key_starts[(uint8_t)at[1]] && !take_string(walk, at)) return IS_BAD;
+      if (!take_string(walk, at)) return IS_BAD;
       continue;
     }
     if (*skipped > 1) {
@@ -166,11 +178,14 @@ ALWAYS_INLINE Outcome follow(Walk *walk, uint64_t *skipped, const Marks *marks, 
 }
 
 // Returns the end of the record, or NULL.
-ALWAYS_INLINE const char *scan_record(Walk *walk, const char *start, Instructions with) {
+ALWAYS_INLINE const char *scan_record(Walk *walk, const PathNode *root, uint64_t too_deep, const char *start, Instructions with) {
   Unusual unusual = {0};
   uint64_t was_in_string = 0, skipped = 1, first = 1, is_resolving = 0;
-  if (!enter(walk, start)) return NULL;
-  for (const char *block = start, *last = NULL;; block += 64, first = 0) {
+  walk->node = root;
+  walk->entered = 2 | (*start == '{');
+  walk->too_deep = too_deep;
+  if (__builtin_expect(*start == '[', 0)) walk->positions[0] = 0, take_item(walk, start);
+  for (const char *block = start, *last = NULL; block < walk->end; block += 64, first = 0) {
     JsonMasks masks = with.masks(block);
     // The line end after a record is no reason to look closer.
     uint64_t stops = masks.unusual;
@@ -186,13 +201,14 @@ ALWAYS_INLINE const char *scan_record(Walk *walk, const char *start, Instruction
     was_in_string = (uint64_t)((int64_t)in_string >> 63);
     Outcome outcome = follow(walk, &skipped, &marks, block, &last);
     if (outcome == HAS_CLOSED) return !unusual.has_non_ascii || cxx_is_utf8(start, (size_t)(last - start)) ? last + 1 : NULL;
-    if (outcome == IS_BAD || stops) return NULL;
+    if (outcome == IS_BAD || stops) break;
   }
+  return NULL;
 }
 
 // A list at the top of the input may hold records, and is then the parser's to open.
 static inline bool is_surely_a_record(const Paths *paths, Cursor text) {
-  if (!cursor_take(&text, '[')) return *text.at == '{';
+  if (*text.at == '{' || !cursor_take(&text, '[')) return *text.at == '{';
   while (cursor_take(&text, ' ')) continue;
   char first = cursor_peek(&text);
   return first != ']' && paths_list_is_record(paths, first != '{' && first != '[');
@@ -201,14 +217,13 @@ static inline bool is_surely_a_record(const Paths *paths, Cursor text) {
 ALWAYS_INLINE void scan(Batch *batch, Cursor rest, size_t most, uint64_t line, Instructions with) {
   const Paths *paths = batch->paths;
   Walk walk;
-  walk.entered = 1;
-  walk.too_deep = UINT64_C(2) << min_size(batch->depth_limit, DEEPEST);
+  walk.entering = NULL;
+  uint64_t too_deep = UINT64_C(1) << min_size(batch->depth_limit, DEEPEST);
   walk.found = batch->found;
   for (; batch->count < most && rest.at < rest.end && is_surely_a_record(paths, rest); walk.found += paths->slot_count) {
     walk.end = rest.at + min_size(cursor_left(&rest), batch->record_limit);
-    walk.entering = &paths->root;
     walk.found[0] = rest.at;
-    rest.at = scan_record(&walk, rest.at, with);
+    rest.at = scan_record(&walk, &paths->root, too_deep, rest.at, with);
     if (!rest.at) return;
     batch->ends[batch->count] = rest.at;
     batch->lines[batch->count++] = line;

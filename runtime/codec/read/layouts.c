@@ -221,10 +221,12 @@ ALWAYS_INLINE Bytes16 sameness(const Pattern *pattern, const char *at, size_t wi
 }
 
 ALWAYS_INLINE bool fits(const Pattern *pattern, const char *at) {
-  Wide all = difference(pattern, at, 0);
-  if (pattern->wide_count > 1)
-    all |= difference(pattern, at, 1) | difference(pattern, at, 2) | difference(pattern, at, 3);
-  return !(all[0] | all[1]);
+  Bytes16 all = sameness(pattern, at, 0);
+  if (pattern->wide_count > 1) {
+    all &= sameness(pattern, at, 1);
+    if (pattern->wide_count > 2) all &= sameness(pattern, at, 2) & sameness(pattern, at, 3);
+  }
+  return mask_of_16(all) == UINT16_MAX;
 }
 
 // Returns the stretch's end, or NULL if it does not fit.

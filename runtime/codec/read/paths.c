@@ -43,22 +43,32 @@ static void link_child(PathNode *child, KeyPrint print, Arena *arena) {
   *bucket = link;
 }
 
+static void list_by_first_byte(const PathNode **nodes, PathNode *child) {
+  const PathNode **entry = &nodes[child->key.size ? (uint8_t)*child->key.data : '"'];
+  bool is_plain = child->key.size < sizeof child->quoted_key && !memchr(child->key.data, '"', child->key.size);
+  if (!*entry && is_plain) {
+    *(char *)mempcpy(child->quoted_key, child->key.data, child->key.size) = '"';
+    child->quoted_bits = (uint32_t)(UINT32_C(2) << child->key.size) - 1;
+  }
+  *entry = child;
+}
+
 static void index_node(Paths *paths, PathNode *node, Arena *arena) {
   enum { BUCKETS_PER_CHILD = 16 };  // so that a key that is not read seldom meets a child
   size_t children = 0, buckets = 2;
   for (const PathNode *child = node->child; child; child = child->sibling) children++;
   for (node->bucket_shift = 63; buckets < children * BUCKETS_PER_CHILD; buckets *= 2) node->bucket_shift--;
   node->buckets = ARENA_ARRAY(arena, PathLink *, buckets);
-  static const bool no_starts[UINT8_MAX + 1];
-  bool *starts = children ? ARENA_ARRAY(arena, bool, UINT8_MAX + 1) : NULL;
-  node->key_starts = starts ? starts : no_starts;
+  static const PathNode *const none[UINT8_MAX + 1];
+  const PathNode **by_first_byte = children ? ARENA_ARRAY(arena, const PathNode *, UINT8_MAX + 1) : NULL;
+  node->by_first_byte = children ? by_first_byte : none;
   node->slot = paths->slot_count++;
   for (PathNode *child = node->child; child; child = child->sibling) {
     index_node(paths, child, arena);
     if (child->position) link_child(child, position_print(child->position), arena);
     if (!child->key.data) continue;
     link_child(child, key_print(child->key), arena);
-    starts[child->key.size ? (uint8_t)*child->key.data : '"'] = true;
+    list_by_first_byte(by_first_byte, child);
     node->key_sizes |= UINT64_C(1) << min_size(child->key.size, 63);
   }
   node->slots_end = paths->slot_count;

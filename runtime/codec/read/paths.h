@@ -30,7 +30,11 @@ struct PathNode {
   PathLink **buckets;
   unsigned bucket_shift;
   uint64_t key_sizes;  // bit N is set if a child's key has N bytes; bit 63 stands for all longer keys too
-  const bool *key_starts;  // by a byte, whether a child's key starts with it. A quote stands for the empty key.
+  // Its children by the first byte of their key, for JSON. A quote stands for the empty key.
+  const PathNode *const *by_first_byte;
+  // Where no sibling's key starts as its own does, and that key is short: the key and a quote, else empty.
+  char quoted_key[16];
+  uint32_t quoted_bits;  // one for each of those bytes; 0 if it is empty
   size_t depth;  // 0 for the root
   bool is_read;        // a path ends here
   Bytes key;           // no data if it has none
