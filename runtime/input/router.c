@@ -11,7 +11,7 @@ enum { NAMED_AT_ONCE = 5, NAMED_BYTES = 200 };
 
 #define NAMED_EVERY (10 * SECOND)
 
-static Decoded *decoded_of(const Route *route) { return &route->source->staged; }
+static Decoded *decoded_of(const Route *route) { return source_decoded(route->source); }
 
 // Messages that no source takes ---------------------------------------------------------------------------------------
 

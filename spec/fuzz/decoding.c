@@ -3,50 +3,96 @@
 
 #include "base/cxx.h"
 #include "codec/codec.h"
+#include "codec/json.h"
 #include "codec/leaves.h"
+#include "row/packed.h"
 #include "support.h"
 
-enum { MESSAGE_LIMIT = 300, DEPTH_LIMIT = 5, MOST_ROWS = 64, ROW_WORDS = 32, LOG_BYTES = 1 << 22 };
+enum { MESSAGE_LIMIT = 300, DEPTH_LIMIT = 5, MOST_ROWS = 64, ROW_WORDS = 48, LOG_BYTES = 1 << 22, SOURCES = 3 };
 
 // The bits of the first byte.
-enum { IS_FILE = 1, HAS_COLUMNS = 2, HAS_UNNEST = 4, IS_COMPRESSED = 8, IS_TRANSCODED = 16, LISTS_LEAVES = 32 };
+enum {
+  IS_STREAM = 1,
+  HAS_COLUMNS = 2,
+  HAS_UNNEST = 4,
+  IS_COMPRESSED = 8,
+  IS_TRANSCODED = 16,
+  LISTS_LEAVES = 32,
+  IS_SHARED = 64,
+  IS_LIVE = 128,
+};
 
 #define FIELD(name, type, ...) TABLE(NULL, TEXT("name", name), TEXT("type", type), __VA_ARGS__)
 #define KEY(name) TABLE(NULL, TEXT("key", name))
 #define COLUMN(name, position) TABLE(NULL, TEXT("key", name), INTEGER("position", position))
-#define AT(name, ...) TABLE(name, TEXT("path_text", name), TABLE("path", __VA_ARGS__))
+#define POSITION(position) TABLE(NULL, INTEGER("position", position))
+#define PLACE(key, name, ...) TABLE(key, TEXT("text", name), TABLE("steps", __VA_ARGS__))
+#define AT(name, ...) TABLE(name, TABLE("places", PLACE(NULL, name, __VA_ARGS__)))
+#define IN_ELEMENT(name) \
+  TABLE(name, TABLE("places", TABLE(NULL, TEXT("text", name), FLAG("is_in_element"), TABLE("steps", KEY(name)))))
+#define MISSING TABLE("missing", TEXT(NULL, "NA"), INTEGER(NULL, -9))
 
 static const Plan fields =
     TABLE(NULL, FIELD("i", "int", FLAG("required")), FIELD("f", "float", FLAG("optional")),
           FIELD("s", "string", INTEGER("size", 8), FLAG("optional")), FIELD("b", "bool", FLAG("optional")),
           FIELD("t", "time", INTEGER("unit", 1000000), FLAG("optional")),
-          FIELD("n", "string", INTEGER("size", 40), FLAG("optional")));
-static const Plan by_key = TABLE("fields", AT("i", KEY("i")), AT("f", KEY("f")), AT("s", KEY("s")), AT("b", KEY("b")),
-                                 AT("t", KEY("t")), AT("n", KEY("l"), KEY("n")));
-static const Plan by_column =
-    TABLE("fields", AT("i", COLUMN("i", 1)), AT("f", COLUMN("f", 2)), AT("s", COLUMN("s", 3)), AT("b", COLUMN("b", 4)),
-          AT("t", COLUMN("t", 5)), AT("n", COLUMN("l", 6), KEY("n")));
+          FIELD("n", "string", INTEGER("size", 40), FLAG("optional")),
+          FIELD("x", "any", INTEGER("size", 40), FLAG("optional")));
+
+#define BY_KEY AT("i", KEY("i")), AT("f", KEY("f")), AT("s", KEY("s")), AT("b", KEY("b")), AT("t", KEY("t"))
+#define BY_COLUMN                                                                                     \
+  AT("i", COLUMN("i", 1)), AT("f", COLUMN("f", 2)), AT("s", COLUMN("s", 3)), AT("b", COLUMN("b", 4)), \
+      AT("t", COLUMN("t", 5))
+
+// By whether there are columns, and then by whether `l` is unnested.
+static const Plan places[2][2] = {
+    {TABLE("fields", BY_KEY, AT("n", KEY("l"), KEY("n")), AT("x", KEY("x"))),
+     TABLE("fields", BY_KEY, IN_ELEMENT("n"), TABLE("x", TEXT("meta", "key")))},
+    {TABLE("fields", BY_COLUMN, AT("n", COLUMN("l", 6), KEY("n")), AT("x", COLUMN("l", 6))),
+     TABLE("fields", BY_COLUMN, IN_ELEMENT("n"), TABLE("x", TEXT("meta", "index")))}};
 static const Plan columns = TABLE("columns", TEXT(NULL, "i"), TEXT(NULL, "f"), TEXT(NULL, "s"), TEXT(NULL, "b"),
                                   TEXT(NULL, "t"), TEXT(NULL, "l"));
-static const Plan unnest_by_key = TABLE("unnest", KEY("l")), unnest_by_column = TABLE("unnest", COLUMN("l", 6));
+static const Plan unnests[2] = {PLACE("unnest", "l", KEY("l")), PLACE("unnest", "l", COLUMN("l", 6))};
+
+#define WHERE(name, ...) \
+  TABLE("where", TABLE(NULL, TEXT("text", name), TABLE("steps", KEY(name)), TABLE("values", __VA_ARGS__)))
+
+// Two more sources of the same decoder. One keeps whole records, and the other unpivots.
+static const Plan others = TABLE(
+    "others",
+    TABLE(NULL, TEXT("name", "whole"), WHERE("s", TEXT(NULL, "ab"), INTEGER(NULL, 1)), MISSING,
+          TABLE("schema", FIELD("r", "any", INTEGER("size", 200)),
+                FIELD("p", "string", INTEGER("size", 20), FLAG("optional")),
+                FIELD("z", "time", INTEGER("unit", 1), FLAG("optional")), FIELD("e", "float", FLAG("optional"))),
+          TABLE("fields", TABLE("r", TABLE("places", TABLE(NULL, TEXT("text", "")))),
+                TABLE("p", FLAG("has_parts"), TABLE("places", PLACE(NULL, "s", KEY("s")), PLACE(NULL, "i", KEY("i")))),
+                TABLE("z", TEXT("zone", "Europe/Berlin"), TABLE("places", PLACE(NULL, "t", KEY("t")))),
+                AT("e", KEY("x"), POSITION(1)))),
+    TABLE(NULL, TEXT("name", "leaves"), WHERE("b", FLAG(NULL)), MISSING,
+          TABLE("unpivot", TEXT("name", "k"), TEXT("value", "v")),
+          TABLE("schema", FIELD("i", "int", FLAG("optional")), FIELD("k", "string", INTEGER("size", 6)),
+                FIELD("v", "float", FLAG("required"))),
+          TABLE("fields", AT("i", KEY("i")))));
 
 typedef struct Source {
-  Plan options[8];
+  Plan options[10];
   Plan plan;
-  bool is_file;
+  bool is_stream, is_live;
+  size_t count;  // of the sources that share the decoder
 } Source;
 
 static void source_init(Source *source, const char *format, unsigned bits) {
   Plan *option = source->options;
-  source->is_file = bits & IS_FILE;
+  bool has_columns = bits & HAS_COLUMNS, has_unnest = bits & HAS_UNNEST && strcmp(format, "csv") != 0;
+  source->is_stream = bits & IS_STREAM;
+  source->is_live = bits & IS_LIVE;
+  source->count = bits & IS_SHARED && !has_columns ? SOURCES : 1;
   *option++ = (Plan){PLAN_TEXT, "format", .text = bytes_of(format)};
-  *option++ = bits & HAS_COLUMNS ? by_column : by_key;
-  if (bits & HAS_COLUMNS) *option++ = columns;
-  if (bits & HAS_UNNEST && strcmp(format, "csv") != 0) {
-    *option++ = bits & HAS_COLUMNS ? unnest_by_column : unnest_by_key;
-    *option++ = (Plan)TEXT("unnest_text", "l");
-  }
-  if (bits & IS_COMPRESSED && !source->is_file) *option++ = (Plan)TEXT("compression", "zlib");
+  *option++ = places[has_columns][has_unnest];
+  if (has_columns) *option++ = columns;
+  if (has_unnest) *option++ = unnests[has_columns];
+  if (source->count > 1) *option++ = others;
+  if (bits & IS_COMPRESSED && !source->is_stream) *option++ = (Plan)TEXT("compression", "zlib");
   if (bits & IS_TRANSCODED && strcmp(format, "msgpack") != 0) {
     *option++ = (Plan)TEXT("encoding", "utf-16le");
     *option++ = (Plan)INTEGER("encoding_unit", 2);
@@ -57,12 +103,12 @@ static void source_init(Source *source, const char *format, unsigned bits) {
 // One way of decoding, and all that it gave.
 typedef struct Run {
   const Source *source;
-  bool forgoes_layouts, restarts;
+  bool only_parses, scans_portably, restarts;
   size_t window_step, capacity;
   Arena arena;
-  const Schema *schema;
+  const Schema *schemas[SOURCES];
   Decoder *decoder;
-  Buffer rows, rejects;
+  Buffer rows[SOURCES], rejects;
 } Run;
 
 static void say_nothing(void *context, const char *line) {}
@@ -70,16 +116,20 @@ static void say_nothing(void *context, const char *line) {}
 static void build(void *context) {
   static const Console console = {.write = say_nothing};
   Run *run = context;
-  run->schema = schema_from_plan(&run->arena, &fields);
+  for (size_t i = 0; i < SOURCES; i++) {
+    run->schemas[i] = schema_from_plan(&run->arena, i ? plan_get(&others.items[i - 1], "schema") : &fields);
+  }
   DecoderSetup setup = {.arena = &run->arena,
                         .plan = &run->source->plan,
-                        .schema = run->schema,
+                        .schema = run->schemas[0],
                         .console = &console,
                         .source_name = "fuzzed",
-                        .is_file = run->source->is_file,
+                        .is_stream = run->source->is_stream,
                         .message_limit = MESSAGE_LIMIT,
                         .depth_limit = DEPTH_LIMIT,
-                        .forgoes_layouts = run->forgoes_layouts};
+                        .is_live = run->source->is_live,
+                        .only_parses = run->only_parses,
+                        .scans_portably = run->scans_portably};
   run->decoder = decoder_create(&setup, &(Fault){0});
 }
 
@@ -110,36 +160,54 @@ static void log_reject(void *context, const Fault *fault, Bytes record) {
   buffer_print(&((Run *)context)->rejects, "%s: %s\n", reason_name(fault->reason), fault->detail);
 }
 
+static void log_rows(Run *run, const Decoded *out) {
+  const Schema *schema = run->schemas[out->source];
+  for (const Word *row = out->rows; row < out->rows + out->count * schema->words; row += schema->words) {
+    for (const Field *field = schema->fields; field < schema->fields + schema->count; field++) {
+      require(cell_is_valid(field, row + field->at), "a stored cell is valid");
+    }
+    json_write_row(&run->rows[out->source], schema, row);
+    buffer_append(&run->rows[out->source], (Bytes){(const char *)(row + 1), (schema->words - 1) * sizeof(Word)});
+  }
+}
+
 // The rows start out as rubbish, which differs from run to run, so that a cell left unwritten shows.
 static DecodeResult decode_once(Run *run, Input *input, bool is_new) {
-  Word rows[MOST_ROWS * ROW_WORDS];
-  memset(rows, (int)run->capacity, sizeof rows);
-  Decoded out = {rows, 0, run->capacity, log_reject, .context = run};
+  static Word rows[SOURCES][MOST_ROWS * ROW_WORDS];
+  Decoded outs[SOURCES] = {0};
+  size_t count = run->source->count;
+  for (size_t i = 0; i < count; i++) {
+    memset(rows[i], (int)run->capacity, run->capacity * ROW_WORDS * sizeof(Word));
+    outs[i] = (Decoded){
+        rows[i],           0, run->capacity, log_reject, run, .source = i, .next = i + 1 < count ? &outs[i + 1] : NULL,
+        .has_where = i > 0};
+  }
   Fault fault;
   Decoder *decoder = run->decoder;
-  out.count = is_new && !run->source->is_file && decoder->decode_one &&
-              decoder->decode_one(decoder, (Bytes){input->data, input->size}, input, rows);
-  DecodeResult result = out.count ? DECODE_DONE : decoder->decode(decoder, input, &out, &fault);
-  require(result != DECODE_FULL || out.count == out.capacity, "full means full");
-  for (const Word *row = rows; row < rows + out.count * run->schema->words; row += run->schema->words) {
-    json_write_row(&run->rows, run->schema, row);
-    buffer_append(&run->rows, (Bytes){(const char *)(row + 1), (run->schema->words - 1) * sizeof(Word)});
+  outs->count = is_new && count == 1 && !run->source->is_stream && decoder->decode_one && !run->only_parses &&
+                decoder->decode_one(decoder, (Bytes){input->data, input->size}, input, rows[0]);
+  DecodeResult result = outs->count ? DECODE_DONE : decoder->decode(decoder, input, outs, &fault);
+  bool is_full = false;
+  for (size_t i = 0; i < count; i++) {
+    is_full |= outs[i].count == outs[i].capacity;
+    log_rows(run, &outs[i]);
   }
+  require(result != DECODE_FULL || is_full, "full means full");
   return result;
 }
 
 // Each window is a block of its own with no more padding than is promised, for AddressSanitizer to guard.
 // The padding tempts a parser to read on.
 static void decode_all(Run *run, Bytes data) {
-  size_t at = 0, end = 0, padding = run->source->is_file ? INPUT_PADDING : 0, restarts_left = run->restarts ? 3 : 0;
+  size_t at = 0, end = 0, padding = run->source->is_stream ? INPUT_PADDING : 0, restarts_left = run->restarts ? 3 : 0;
   for (DecodeResult result = DECODE_STARVED; result == DECODE_STARVED;) {
-    end = run->source->is_file ? min_size(end + run->window_step, data.size) : data.size;
+    end = run->source->is_stream ? min_size(end + run->window_step, data.size) : data.size;
     char *window = malloc(end - at + padding);
     memset(mempcpy(window, data.data + at, end - at), "1,]}\""[end % 5], padding);
     Input input = {window, end - at, .is_last = end == data.size};
     do {
       result = decode_once(run, &input, result != DECODE_FULL);
-      if (run->source->is_file && result != DECODE_DONE && run->rows.size && restarts_left) {
+      if (run->source->is_stream && result != DECODE_DONE && run->rows->size && restarts_left) {
         restarts_left--;
         restart(run);
       }
@@ -147,16 +215,17 @@ static void decode_all(Run *run, Bytes data) {
     free(window);
     at += input.at;
     require(result != DECODE_STARVED || (!input.is_last && end - at <= MESSAGE_LIMIT), "a window is enough");
-    require(result != DECODE_FAILED || run->source->is_file, "a message never stops the run");
+    require(result != DECODE_FAILED || (run->source->is_stream && !run->source->is_live), "only a file stops the run");
   }
 }
 
 static void perform(Run *run, Bytes data, char *log) {
-  run->rows = (Buffer){.data = log, .capacity = LOG_BYTES};
-  run->rejects = (Buffer){.data = log + LOG_BYTES, .capacity = LOG_BYTES};
+  for (size_t i = 0; i < SOURCES; i++)
+    run->rows[i] = (Buffer){.data = log + (i + 1) * LOG_BYTES, .capacity = LOG_BYTES};
+  run->rejects = (Buffer){.data = log, .capacity = LOG_BYTES};
   run_open(run);
   decode_all(run, data);
-  if (!run->source->is_file) decode_all(run, data);  // now with its layouts known
+  if (!run->source->is_stream) decode_all(run, data);  // now with its layouts known
   run_close(run);
 }
 
@@ -165,7 +234,8 @@ static void require_same(const Run *a, const Run *b, const char *what) {
   if (!is_same) {
     fprintf(stderr, "%.*s--\n%.*s", (int)a->rejects.size, a->rejects.data, (int)b->rejects.size, b->rejects.data);
   }
-  require(is_same && bytes_equal(buffer_bytes(&a->rows), buffer_bytes(&b->rows)), what);
+  for (size_t i = 0; i < SOURCES; i++) is_same &= bytes_equal(buffer_bytes(&a->rows[i]), buffer_bytes(&b->rows[i]));
+  require(is_same, what);
 }
 
 static void take_record(void *context) {}
@@ -174,24 +244,57 @@ static void take_leaf(void *context, const Leaf *leaf) {
 }
 static void take_reject(void *context, const Fault *fault, Bytes record) {}
 
+// Whatever the parser takes is sound msgpack within its limits, and is the same once written and parsed again.
+static void check_round_trip(Bytes json) {
+  static char rooms[3][JSON_PACKED_GROWTH * 3 * 4096];
+  Buffer packed = {.data = rooms[0], .capacity = (size_t)json_packed_max_bytes(json.size)};
+  Buffer text = {.data = rooms[1], .capacity = sizeof rooms[1]},
+         again = {.data = rooms[2], .capacity = sizeof rooms[2]};
+  Fault fault;
+  if (json.size > 4096) return;
+  if (!json_to_packed(json, &packed, DEPTH_LIMIT, &fault)) {
+    require(fault.reason == REASON_MALFORMED, "the stated room is enough");
+    return;
+  }
+  Cursor rest = cursor_of(buffer_bytes(&packed));
+  require(packed_skip(&rest, DEPTH_LIMIT) == SCAN_OK && rest.at == rest.end, "parsed JSON is sound msgpack");
+  rest = cursor_of(buffer_bytes(&packed));
+  require(json_write_packed(&text, &rest) && text.size <= JSON_PACKED_GROWTH * packed.size, "it can be written");
+  require(json_to_packed(buffer_bytes(&text), &again, DEPTH_LIMIT, &fault), "written JSON is parsed");
+  bool has_nan = memchr(packed.data, EXTENSION_LITERAL, packed.size);
+  require(has_nan || bytes_equal(buffer_bytes(&packed), buffer_bytes(&again)), "a value comes back unchanged");
+  Buffer exact = {.data = malloc(packed.size), .capacity = packed.size};
+  require(json_to_packed(json, &exact, DEPTH_LIMIT, &fault), "a value fits a buffer of its own size");
+  exact = (Buffer){.data = exact.data + 1, .capacity = packed.size - 1};
+  require(!json_to_packed(json, &exact, DEPTH_LIMIT, &fault) && fault.reason == REASON_RANGE, "and no smaller one");
+  free(exact.data - 1);
+}
+
+// The fast way does not look into JSON values that nobody reads, so it may take a record that the parser would not.
+static bool has_bad_json(const Run *run) {
+  return memmem(run->rejects.data, run->rejects.size, "bad JSON", strlen("bad JSON"));
+}
+
 void fuzz_decoding(const char *format, Bytes data) {
-  static char logs[2][2 * LOG_BYTES];
+  static char logs[2][(SOURCES + 1) * LOG_BYTES];
   if (data.size < 2) return;
   unsigned bits = (uint8_t)data.data[0], step = (uint8_t)data.data[1];
   data = (Bytes){data.data + 2, data.size - 2};
   if (bits & LISTS_LEAVES) {
-    leaves_list(&(LeafSample){format, data, .is_cut = bits & IS_FILE},
+    leaves_list(&(LeafSample){format, data, .is_cut = bits & IS_STREAM},
                 &(LeafVisitor){take_record, take_leaf, .reject = take_reject}, &(Fault){0});
     return;
   }
   Source source;
   source_init(&source, format, bits);
-  Run parsed = {&source, .forgoes_layouts = true, .window_step = data.size, .capacity = MOST_ROWS};
-  Run cached = {&source, .window_step = data.size, .capacity = MOST_ROWS - 1};
-  Run pieced = {&source, .restarts = true, .window_step = 1 + step / 4, .capacity = 1 + step % 4};
-  perform(&parsed, data, logs[0]);
-  perform(&cached, data, logs[1]);
-  require_same(&parsed, &cached, "the layout cache changes nothing");
+  Run parsed = {&source, .only_parses = true, .window_step = data.size, .capacity = MOST_ROWS};
+  Run fast = {&source, .window_step = data.size, .capacity = MOST_ROWS - 1};
+  Run pieced = {&source, .scans_portably = true, .restarts = true, .window_step = 1 + step / 4,
+                .capacity = 1 + step % 4};
+  perform(&fast, data, logs[0]);
+  perform(&parsed, data, logs[1]);
+  if (!has_bad_json(&parsed)) require_same(&parsed, &fast, "the fast way gives what the parser gives");
   perform(&pieced, data, logs[1]);
-  require_same(&parsed, &pieced, "windows, batches and restarts change nothing");
+  require_same(&fast, &pieced, "windows, batches, restarts and the choice of vector instructions change nothing");
+  if (strcmp(format, "json") == 0) check_round_trip(data);
 }

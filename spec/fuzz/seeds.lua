@@ -36,6 +36,8 @@ local SAMPLES = {
   json = {
     LINE,
     LINE:rep(3),
+    ('{"i": 7, "s": "ab", "x": [1.5, {"k": "v"}], "pad": "' .. ("y"):rep(50) .. '\\"", "b": true, "f": 0.1234567890123456}\r\n'):rep(3),
+    '{"b":true,"l":{"a":{"n":"x"},"c":{"n":-9}},"t":"2023-10-29 02:30:00","i":1,"l":{"n":1},"s":"ab"}',
     '[\n  {\n    "i": 1,\n    "f": NaN\n  },\n  {\n    "i": 2,\n    "f": 0.25\n  }\n]\n',
     '{"i":1}\n{"l":[{"i":1},\n{"l":{"i":1},\n[{"i":1},',
     '[[1,2.5,"a\\n\\u00e9"],[2,null,"b"]]',
@@ -44,15 +46,16 @@ local SAMPLES = {
   csv = {
     "i,f,s,b,t,n\n1,1.5,ab,true,2024-01-31 08:00,x\n2,,\"a,\"\"b\",0,1700000000000,\"two\nlines\"\n",
     "\u{feff}Report;;\r\n\r\nI; F ;S\r\n1;1,5;a\r\n2;1.234,5;5\" b\r\n",
+    "i,s,b,f,x\n-,,,m/s,\n1,ab,true,NA,\"[1,2]\"\ni,s,b,f,x\n2,ab,true,3.5,7\nb,s,i\ntrue,1,3\n",
     "1\t2.5\ta\r2\t1,234\tb",
   },
   text = { "2024-01-31T08:00:00.123456789+01:00", "2024/10/27 2:30 am", "20240131T080000Z", "31/01/2024",
            "01/31/24 08:00:00.5 PM", "Wed 31 Jan 2024 08:00:00 -0500", "2024366 %f", "Jan 31, 2024 8:00 PM",
-           "-1.5e-300", "18446744073709551615", "Infinity" },
+           "-1.5e-300", "18446744073709551615", "Infinity", "0.012345678901234567", "2024-01-31 23:59:59.250Z" },
 }
 
 -- What decoding.c reads from an input's first two bytes: the options, and the size of windows and batches.
-local OPTIONS = { 0, 1, 2, 3, 4, 5, 8, 16, 17, 32, 33 }
+local OPTIONS = { 0, 1, 2, 3, 4, 5, 8, 16, 17, 32, 33, 64, 65, 69, 129 }
 
 local count = 0
 local function write(bytes)

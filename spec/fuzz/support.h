@@ -21,7 +21,7 @@ void require(bool holds, const char *what);
 #define TABLE(key, ...) \
   { PLAN_TABLE, key, .items = (const Plan[]){__VA_ARGS__}, .count = sizeof((const Plan[]){__VA_ARGS__}) / sizeof(Plan) }
 
-// Decodes the data as `format` in several ways that must agree: with and without the layout cache, whole and in small
+// Decodes the data as `format` in several ways that must agree: with and without the fast way, whole and in small
 // windows, and resumed from saved state. Its first two bytes choose the source's options and the window.
 void fuzz_decoding(const char *format, Bytes data);
 

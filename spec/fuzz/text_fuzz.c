@@ -44,6 +44,25 @@ static void check_number_text(Bytes text) {
   check_real(number.real);
 }
 
+// The quick ways give what the general ones give.
+static void check_quick_ways(Bytes text) {
+  static LastDate last;
+  ShownTime usual, general;
+  if (time_read_usual(text, &last, &usual)) {
+    require(time_read(text, NULL, &general) && general.has_offset == usual.has_offset, "a usual time is a time");
+    require(
+        general.instant.seconds == usual.instant.seconds && general.instant.nanoseconds == usual.instant.nanoseconds,
+        "and the same one");
+  }
+  char *padded = calloc(1, text.size + 9);
+  Value a = {0}, b = {0};
+  memcpy(padded, text.data, text.size);
+  const char *end = number_scan(padded, padded + text.size, true, &a);
+  require(end == number_scan_padded(padded, true, &b), "a padded number ends in the same place");
+  require(!end || (a.kind == b.kind && a.integer == b.integer), "and is the same number");
+  free(padded);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const char *const formats[] = {NULL, "%d/%m/%Y", "%m/%d/%y %H:%M:%S.%f %p", "%a %d %b %Y %H:%M:%S %z",
                                         "%Y%j %%f"};
@@ -64,6 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     }
   }
   check_number_text(text);
+  check_quick_ways(text);
   if (size >= sizeof(Word)) {
     Word word = {.bits = load_word(text.data)};
     check_time(word.integer);

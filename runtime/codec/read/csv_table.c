@@ -175,6 +175,16 @@ typedef struct Probe {
   bool has_word, has_mark;  // the second is a word such as NA, which rows of data have too
 } Probe;
 
+// A number or a time that does not fit its field is data all the same. A unit such as m3/h or 15s has few digits.
+static bool looks_like_data(Bytes cell) {
+  size_t digits = 0, others = 0;
+  for (size_t i = 0; i < cell.size; i++) {
+    digits += is_digit(cell.data[i]);
+    others += !is_digit(cell.data[i]) && !strchr("+-.,: ", cell.data[i]);
+  }
+  return digits >= 4 || (digits && !others);
+}
+
 static void probe_field(CsvTable *self, const Binding *binding, Probe *probe) {
   if (!binding->place_count || type_has_bytes(binding->field.type) || binding->field.type == TYPE_BOOL) return;
   Binding trial = *binding;
@@ -184,12 +194,11 @@ static void probe_field(CsvTable *self, const Binding *binding, Probe *probe) {
   bool is_stored = binding_fill(&trial, &self->reader.record, cell, &fault);
   Value text = {VALUE_TEXT, .text = cell_at(self, binding->places->column)};
   probe->has_number_field = true;
-  *(csv_may_mean_missing(text.text) ? &probe->has_mark : &probe->has_word) |= text.text.size > 0;
+  bool is_mark = csv_may_mean_missing(text.text) && *text.text.data != '-';
+  *(is_mark ? &probe->has_mark : &probe->has_word) |= text.text.size > 0;
   probe->would_fail |= !is_stored;
-  // A number that does not fit its field is a number all the same, and so is a mark for a missing one.
-  probe->has_number |= (is_stored && !field_is_missing(&trial.field, cell)) ||
-                       value_is_listed(&text, binding->missing) ||
-                       (text.text.size && is_digit(text.text.data[*text.text.data == '-' && text.text.size > 1]));
+  probe->has_number |= (is_stored && !field_is_missing(&trial.field, cell)) || looks_like_data(text.text) ||
+                       value_is_listed(&text, binding->missing);
 }
 
 bool csv_table_has_only_words(CsvTable *self) {
