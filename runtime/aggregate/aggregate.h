@@ -1,7 +1,7 @@
 // What every aggregate is. It knows nothing of the window that uses it.
 //
 // Most are finished from a part of the window's summary, many outcomes at a time. The rest read the rows that the
-// window keeps (kept.h), and so are worked out on the spot.
+// window keeps, or an index of them (kept.h), and so are worked out on the spot.
 #ifndef WEIR_AGGREGATE_AGGREGATE_H
 #define WEIR_AGGREGATE_AGGREGATE_H
 
@@ -13,41 +13,36 @@
 
 typedef struct Aggregate Aggregate;
 
-// A value at a time.
-typedef struct Sample {
-  int64_t time;
-  double value;
-  bool is_present;
-} Sample;
-
 // One window of one key, on its way to becoming an output row.
 typedef struct Outcome {
   Word *row;      // the output
   Word *summary;  // of the window's rows
-  // Values from outside the window, by Aggregate.sample: one carried into it, or one at its very end.
-  Sample *samples;
   uint64_t rows;
   int64_t start, stop;  // of a window in time; `stop` is otherwise the time of the last row
   bool is_full;
-  const char *out_of_range;  // the name of a result that does not fit its field, or NULL
+  const Field *unfit;  // an output field that cannot hold its result, or NULL
+  Reason why_unfit;    // REASON_RANGE if the result is too large, REASON_MISSING if there is none
+  // Only :tumble and :hop set the rest.
+  Word *carried;         // a summary of Aggregates.carries, of the key's rows before the window
+  int64_t carried_from;  // older values have expired
+  const Word *edge;      // the values of the key's first row at exactly the window's end, or NULL
 } Outcome;
 
-// The rows of a window, for the aggregates that keep values.
+// The rows of a window, for the aggregates that read kept rows.
 typedef struct Holding {
   const Kept *kept;
-  size_t partition;
-  const Word *edge;  // the key's first row at exactly the window's end, or NULL
-  uint64_t edge_position;
+  KeptRows rows;
+  uint64_t hidden;    // that many of the oldest rows lie before the window; see `kept_hide`
+  uint32_t own_age;   // in :over, how many rows are older than the one that is being emitted
   Value start, stop;  // as a script sees them; missing unless it is a window in time
 } Holding;
 
 typedef struct AggregateKind {
   const char *name;
   const PartKind *part;
-  const PartKind *float_part, *string_part;  // for fields of those types, where they differ from `part`
-  bool counts_values;                        // it calls `aggregate_values`
-  bool orders_values;                        // it reads its field's Ordering
-  bool reads_mode;                           // of that
+  const PartKind *float_part, *string_part;  // for a first field of those types, where they differ from `part`
+  const IndexKind *index;
+  bool reads_rows;  // `evaluate` reads the queue itself
   // Exactly one of these is set. `evaluate` fails only with a fault of a script's function.
   void (*finish)(const Aggregate *aggregate, Outcome *outcomes, size_t count);
   bool (*evaluate)(const Aggregate *aggregate, const Holding *holding, Outcome *outcome, Fault *fault);
@@ -55,32 +50,48 @@ typedef struct AggregateKind {
 
 struct Aggregate {
   const AggregateKind *kind;
-  Field input, output;  // `input` is all zeros if it reads no field
-  size_t part_at;       // in a summary
-  size_t count_at;      // of the number of values in a summary, if the input is optional
-  size_t ordering;      // its field's number among those that are kept in order
-  size_t sample;        // its place in Outcome.samples, if it carries or is inclusive
-  bool carries;         // it starts from the last value before the window
-  bool is_inclusive;    // it sees the row at the window's end
-  double fraction;      // of a quantile
-  double per;           // the unit of time of its result
+  const Plan *plan;
+  Operands in;
+  Field output;
+  const Part *part;  // NULL if it has none
+  size_t part_at;    // of that part in a summary
+  Index *index;
+  const Part *carry;  // in Outcome.carried; NULL unless it starts from the last value before the window
+  bool is_inclusive;  // it sees Outcome.edge
+  double fraction;    // of a quantile
+  double per;         // the unit of time of its result
+  int64_t distance;   // of `lead`, in rows; negative for `lag`
   Function *function;
-  bool *has_overflowed;
+  bool *has_unfit;  // set along with any Outcome.unfit
 };
 
 // Each file's aggregates, in a table that ends with a NULL name.
 extern const AggregateKind sum_aggregates[], pick_aggregates[], moment_aggregates[], integral_aggregates[],
-    order_aggregates[], custom_aggregates[];
+    counter_aggregates[], quantile_aggregates[], mode_aggregates[], distinct_aggregates[], quantile_sketch_aggregates[],
+    distinct_sketch_aggregates[], row_aggregates[];
 
-// Counts the values of an optional field.
-extern const PartKind *const value_count_part;
+// The last value of a field and its time, which is what an aggregate carries from one window into the next.
+typedef struct Sample {
+  uint64_t is_present;
+  int64_t time;
+  Word value;
+} Sample;
+
+extern const PartKind *const sample_part_kind;
+
+static inline Sample aggregate_carried(const Aggregate *aggregate, const Outcome *outcome) {
+  Sample sample = {0};
+  if (aggregate->carry) memcpy(&sample, outcome->carried + aggregate->carry->at, sizeof sample);
+  sample.is_present = sample.is_present && sample.time >= outcome->carried_from;
+  return sample;
+}
+
+static inline bool aggregate_sees_edge(const Aggregate *aggregate, const Outcome *outcome) {
+  return aggregate->is_inclusive && outcome->edge && !operands_skip(&aggregate->in, outcome->edge);
+}
 
 static inline const Word *aggregate_state(const Aggregate *aggregate, const Outcome *outcome) {
   return outcome->summary + aggregate->part_at;
-}
-
-static inline uint64_t aggregate_values(const Aggregate *aggregate, const Outcome *outcome) {
-  return aggregate->input.optional ? outcome->summary[aggregate->count_at].bits : outcome->rows;
 }
 
 static inline void aggregate_put_word(const Aggregate *aggregate, Outcome *outcome, Word value) {
@@ -88,29 +99,28 @@ static inline void aggregate_put_word(const Aggregate *aggregate, Outcome *outco
   field_set_present(&aggregate->output, outcome->row);
 }
 
-// A required output lacks a value only if the saved state was damaged. It is then zero.
-static inline void aggregate_put_missing(const Aggregate *aggregate, Outcome *outcome) {
-  Word *cell = outcome->row + aggregate->output.at;
-  memset(cell, 0, aggregate->output.value_words * sizeof(Word));
-  if (aggregate->output.optional) cell[aggregate->output.value_words].bits = 1;
-}
-
 static inline void aggregate_put_cell(const Aggregate *aggregate, Outcome *outcome, const Word *cell) {
   for (size_t i = 0; i < aggregate->output.value_words; i++) outcome->row[aggregate->output.at + i] = cell[i];
   field_set_present(&aggregate->output, outcome->row);
 }
 
-static inline void aggregate_put_out_of_range(const Aggregate *aggregate, Outcome *outcome) {
-  aggregate_put_missing(aggregate, outcome);
-  outcome->out_of_range = aggregate->output.name;
-  *aggregate->has_overflowed = true;
+// Clears the result, and marks the outcome to be rejected.
+void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outcome, Reason why);
+
+// An output that is not optional can lack a value only in a window whose rows all came before an edit added it.
+static inline void aggregate_put_missing(const Aggregate *aggregate, Outcome *outcome) {
+  if (aggregate->output.optional) {
+    field_set_missing(&aggregate->output, outcome->row);
+  } else {
+    aggregate_put_unfit(aggregate, outcome, REASON_MISSING);
+  }
 }
 
 static inline void aggregate_put_real(const Aggregate *aggregate, Outcome *outcome, double value) {
   if (__builtin_expect(isfinite(value), 1)) {
     aggregate_put_word(aggregate, outcome, (Word){.real = value});
   } else {
-    aggregate_put_out_of_range(aggregate, outcome);
+    aggregate_put_unfit(aggregate, outcome, REASON_RANGE);
   }
 }
 
@@ -123,19 +133,12 @@ static inline void aggregate_put_real_if(const Aggregate *aggregate, Outcome *ou
 }
 
 // Starts the definition of NAME, an AggregateKind's `finish`. The body that follows finishes one `outcome` of
-// `aggregate`. The loop is written three times, so that those for required floats and ints test nothing that is known.
-#define DEFINE_FINISH(name)                                                                                   \
-  static inline void name##_one(const Aggregate *aggregate, Outcome *outcome);                                \
-  static void name(const Aggregate *shared, Outcome *outcomes, size_t count) {                                \
-    const Aggregate aggregate = *shared;                                                                      \
-    if (!aggregate.input.optional && !aggregate.output.optional && aggregate.input.type == TYPE_FLOAT) {      \
-      for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);                                \
-    } else if (!aggregate.input.optional && !aggregate.output.optional && aggregate.input.type == TYPE_INT) { \
-      for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);                                \
-    } else {                                                                                                  \
-      for (size_t i = 0; i < count; i++) name##_one(&aggregate, &outcomes[i]);                                \
-    }                                                                                                         \
-  }                                                                                                           \
-  static inline __attribute__((always_inline)) void name##_one(const Aggregate *aggregate, Outcome *outcome)
+// `aggregate`.
+#define DEFINE_FINISH(name)                                                                                  \
+  static inline void name##_one(const Aggregate *restrict aggregate, Outcome *outcome);                      \
+  static void name(const Aggregate *restrict aggregate, Outcome *outcomes, size_t count) {                   \
+    for (Outcome *outcome = outcomes; outcome < outcomes + count; outcome++) name##_one(aggregate, outcome); \
+  }                                                                                                          \
+  static inline __attribute__((always_inline)) void name##_one(const Aggregate *restrict aggregate, Outcome *outcome)
 
 #endif

@@ -1,63 +1,147 @@
 #include "aggregate/aggregates.h"
 
-#include <assert.h>
-
 static const AggregateKind *kind_named(const char *name) {
-  const AggregateKind *families[] = {sum_aggregates,      pick_aggregates,  moment_aggregates,
-                                     integral_aggregates, order_aggregates, custom_aggregates};
+  const AggregateKind *families[] = {
+      sum_aggregates,  pick_aggregates,     moment_aggregates,          integral_aggregates,        counter_aggregates,
+      mode_aggregates, quantile_aggregates, quantile_sketch_aggregates, distinct_sketch_aggregates, distinct_aggregates,
+      row_aggregates};
   for (size_t i = 0; i < COUNT_OF(families); i++) {
     for (const AggregateKind *kind = families[i]; kind->name; kind++) {
       if (strcmp(kind->name, name) == 0) return kind;
     }
   }
+  assert(false && "the script's check knows the same aggregates");
   return NULL;
 }
 
 static const PartKind *part_for(const AggregateKind *kind, Type type) {
   if (type == TYPE_FLOAT && kind->float_part) return kind->float_part;
-  if (type == TYPE_STRING && kind->string_part) return kind->string_part;
+  if (type_has_bytes(type) && kind->string_part) return kind->string_part;
   return kind->part;
 }
 
-static bool takes_sample(const Aggregate *aggregate) {
-  return !aggregate->function && (aggregate->carries || aggregate->is_inclusive);
+static double real_option(const Plan *plan, const char *key) {
+  return plan_has(plan, key) ? plan_get(plan, key)->real : 0;
 }
 
-static void claim_state(Aggregates *aggregates, Aggregate *aggregate) {
+static size_t max_values_of(const Aggregate *aggregate) { return (size_t)plan_int(aggregate->plan, "max_values", 0); }
+
+static Aggregate aggregate_from_plan(Aggregates *aggregates, const Plan *plan, const AggregatesSetup *setup) {
+  return (Aggregate){.kind = kind_named(plan_text(plan, "kind")),
+                     .plan = plan,
+                     .output = *schema_find(setup->output, plan_text(plan, "name")),
+                     .is_inclusive = plan_flag(plan, "inclusive"),
+                     .fraction = real_option(plan, "fraction"),
+                     .per = (double)plan_int(plan, "per", 1),
+                     .distance = plan_int(plan, "distance", 0),
+                     .function = plan_has(plan, "fn") ? functions_get(setup->functions, plan, "fn") : NULL,
+                     .has_unfit = &aggregates->has_unfit};
+}
+
+static bool needs_kept_rows(const Aggregates *aggregates, const Aggregate *aggregate) {
   const AggregateKind *kind = aggregate->kind;
-  const Field *input = &aggregate->input;
-  if (kind->part) aggregate->part_at = summaries_add_part(&aggregates->summaries, part_for(kind, input->type), input);
-  if (kind->counts_values && input->optional) {
-    aggregate->count_at = summaries_add_part(&aggregates->summaries, value_count_part, input);
-  }
-  if (kind->orders_values) aggregate->ordering = kept_order_field(&aggregates->kept, input, kind->reads_mode);
-  if (takes_sample(aggregate)) aggregate->sample = aggregates->sample_count++;
-  aggregates->kept.holds_rows |= aggregate->function != NULL;
-  aggregates->carries |= aggregate->carries;
-  aggregates->is_inclusive |= aggregate->is_inclusive;
+  return aggregates->keeping != KEEPING_WHAT_IS_NEEDED || kind->reads_rows ||
+         (kind->index && !max_values_of(aggregate));
 }
 
-void aggregates_init(Aggregates *aggregates, Arena *arena, const Plan *plans, const Schema *input, const Schema *output,
-                     const Functions *functions) {
-  *aggregates = (Aggregates){.items = ARENA_ARRAY(arena, Aggregate, plans->count), .count = plans->count};
-  summaries_init(&aggregates->summaries, arena, 2 * plans->count);  // each has a part and a count at most
-  kept_init(&aggregates->kept, arena, input);
-  for (size_t i = 0; i < plans->count; i++) {
-    const Plan *plan = &plans->items[i];
-    const Field *field = schema_find(input, plan_text(plan, "field"));
-    aggregates->items[i] = (Aggregate){.kind = kind_named(plan_text(plan, "kind")),
-                                       .input = field ? *field : (Field){0},
-                                       .output = *schema_find(output, plan_text(plan, "name")),
-                                       .carries = plan_flag(plan, "carry"),
-                                       .is_inclusive = plan_flag(plan, "inclusive"),
-                                       .fraction = plan_get(plan, "fraction")->real,
-                                       .per = (double)plan_int(plan, "per", 1),
-                                       .function = functions_get(functions, plan, "fn"),
-                                       .has_overflowed = &aggregates->has_overflowed};
-    assert(aggregates->items[i].kind);
-    claim_state(aggregates, &aggregates->items[i]);
+static const char *name_or_null(const Plan *plan, const char *key) {
+  return plan_has(plan, key) ? plan_text(plan, key) : NULL;
+}
+
+static void claim_columns(Columns *columns, Aggregate *aggregate, const Functions *functions) {
+  const Plan *plan = aggregate->plan;
+  aggregate->in.x = columns_add_field(columns, name_or_null(plan, "field"));
+  aggregate->in.y = columns_add_field(columns, name_or_null(plan, "other_field"));
+  if (aggregate->function) aggregate->in.y = *schema_find(&columns->schema, POSITION_COLUMN);
+  if (plan_has(plan, "condition")) {
+    const Plan *condition = plan_get(plan, "condition");
+    aggregate->in.condition = columns_add_condition(columns, functions_get(functions, condition, "fn"), condition);
   }
+  operands_settle(&aggregate->in, aggregate->kind->reads_rows ? NEEDS_NEITHER : NEEDS_X);
+}
+
+// A counter's `wrap` has its field's type. A sketch's `error` is a float.
+static Word setting_of(const Plan *plan) {
+  if (!plan_has(plan, "setting")) return (Word){0};
+  const Plan *setting = plan_get(plan, "setting");
+  return setting->kind == PLAN_REAL ? (Word){.real = setting->real} : (Word){.integer = setting->integer};
+}
+
+static void claim_state(Aggregates *aggregates, Arena *arena, Aggregate *aggregate) {
+  const AggregateKind *kind = aggregate->kind;
+  const Operands *in = &aggregate->in;
+  if (kind->part) {
+    const PartKind *part = part_for(kind, in->x.type);
+    aggregate->part = summaries_add_part(&aggregates->summaries, part, in, setting_of(aggregate->plan));
+    aggregate->part_at = aggregate->part->at;
+  }
+  if (kind->index)
+    aggregate->index = kept_add_index(&aggregates->kept, arena, kind->index, in, max_values_of(aggregate));
+  if (plan_flag(aggregate->plan, "carry")) {
+    aggregate->carry = summaries_add_part(&aggregates->carries, sample_part_kind, in, (Word){0});
+  }
+  aggregates->is_inclusive |= aggregate->is_inclusive;
+  aggregates->is_evaluated |= kind->evaluate != NULL;
+}
+
+static bool keeps_times(const Aggregates *aggregates) {
+  if (aggregates->keeping == KEEPING_ALL_VALUES_AND_TIMES || aggregates->columns.position_at) return true;
+  for (size_t i = 0; aggregates->keeping == KEEPING_ALL_VALUES && i < aggregates->summaries.part_count; i++) {
+    if (aggregates->summaries.parts[i].in.reads_time) return true;
+  }
+  return false;
+}
+
+// The kept columns are those before word `end`.
+static void lay_out_kept_rows(Aggregates *aggregates, size_t end) {
+  const Columns *columns = &aggregates->columns;
+  Kept *kept = &aggregates->kept;
+  kept->pool.first_word = !keeps_times(aggregates);
+  kept->is_numbered |= kept->has_queues && aggregates->keeping == KEEPING_WHAT_IS_NEEDED;
+  for (size_t i = kept->pool.first_word; i < columns->schema.count && columns->fields[i].at < end; i++) {
+    kept_add_column(kept, columns->fields[i]);
+  }
+}
+
+void aggregates_init(Aggregates *aggregates, Arena *arena, const AggregatesSetup *setup) {
+  size_t count = setup->plans->count;
+  Aggregate *items = ARENA_ARRAY(arena, Aggregate, count);
+  *aggregates = (Aggregates){.items = items, .count = count, .keeping = setup->keeping};
+  Columns *columns = &aggregates->columns;
+  columns_init(columns, arena, setup->input, count);
+  summaries_init(&aggregates->summaries, arena, count);
+  summaries_init(&aggregates->carries, arena, count);
+  kept_init(&aggregates->kept, arena, count, setup->input->count + 2 + count, setup->input->words + 1 + count);
+  for (size_t i = 0; i < count; i++) {
+    items[i] = aggregate_from_plan(aggregates, &setup->plans->items[i], setup);
+    if (items[i].function && !columns->position_at) columns_add_whole_row(columns);
+  }
+  for (size_t i = 0; i < count; i++) {
+    if (!needs_kept_rows(aggregates, &items[i])) continue;
+    claim_columns(columns, &items[i], setup->functions);
+    aggregates->kept.has_queues = true;
+  }
+  size_t kept_end = columns->schema.words;
+  for (size_t i = 0; i < count; i++) {
+    claim_columns(columns, &items[i], setup->functions);
+    claim_state(aggregates, arena, &items[i]);
+  }
+  lay_out_kept_rows(aggregates, kept_end);
   summaries_seal(&aggregates->summaries, arena);
+  summaries_seal(&aggregates->carries, arena);
+}
+
+static void clear_result(const Aggregate *aggregate, Outcome *outcome) {
+  const Field *output = &aggregate->output;
+  memset(outcome->row + output->at, 0, output->value_words * sizeof(Word));
+  if (output->optional) field_set_missing(output, outcome->row);
+}
+
+void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outcome, Reason why) {
+  clear_result(aggregate, outcome);
+  outcome->unfit = &aggregate->output;
+  outcome->why_unfit = why;
+  *aggregate->has_unfit = true;
 }
 
 bool aggregates_evaluate(const Aggregates *aggregates, const Holding *holding, Outcome *outcome, Fault *fault) {
@@ -65,23 +149,16 @@ bool aggregates_evaluate(const Aggregates *aggregates, const Holding *holding, O
   for (const Aggregate *aggregate = aggregates->items; aggregate < aggregates->items + aggregates->count; aggregate++) {
     if (!aggregate->kind->evaluate) continue;
     is_good = is_good && aggregate->kind->evaluate(aggregate, holding, outcome, fault);
-    if (!is_good) aggregate_put_missing(aggregate, outcome);
+    if (!is_good) clear_result(aggregate, outcome);
   }
   return is_good;
 }
 
 void aggregates_finish(Aggregates *aggregates, Outcome *outcomes, size_t count) {
   summaries_settle(&aggregates->summaries);
+  if (aggregates->carries.part_count) summaries_settle(&aggregates->carries);
   for (size_t i = 0; count && i < aggregates->count; i++) {
     const Aggregate *aggregate = &aggregates->items[i];
     if (aggregate->kind->finish) aggregate->kind->finish(aggregate, outcomes, count);
-  }
-}
-
-void aggregates_sample(const Aggregates *aggregates, bool to_carry, const Word *row, Sample *samples) {
-  for (const Aggregate *aggregate = aggregates->items; aggregate < aggregates->items + aggregates->count; aggregate++) {
-    const Field *field = &aggregate->input;
-    if (!takes_sample(aggregate) || aggregate->carries != to_carry || field_is_missing(field, row)) continue;
-    samples[aggregate->sample] = (Sample){row_time(row), field_real(field, row[field->at]), true};
   }
 }

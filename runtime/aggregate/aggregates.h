@@ -3,29 +3,42 @@
 #define WEIR_AGGREGATE_AGGREGATES_H
 
 #include "aggregate/aggregate.h"
+#include "aggregate/columns.h"
 #include "aggregate/summary.h"
+
+// What a window keeps of its rows.
+typedef enum Keeping {
+  KEEPING_WHAT_IS_NEEDED,  // only the values that no summary can stand for
+  KEEPING_ALL_VALUES,
+  KEEPING_ALL_VALUES_AND_TIMES,
+} Keeping;
 
 typedef struct Aggregates {
   Aggregate *items;
   size_t count;
+  Keeping keeping;
+  Columns columns;  // the window still has to reserve it
   Summaries summaries;
-  Kept kept;                   // the window still has to reserve it
-  size_t sample_count;         // in Outcome.samples
-  bool carries, is_inclusive;  // whether any of them does, or is
-  bool has_overflowed;         // some outcome has been `out_of_range`
+  Summaries carries;  // the parts that carry a value from one window into the next
+  Kept kept;          // the window still has to reserve it
+  bool is_inclusive;  // one of them sees the row at the window's end
+  bool is_evaluated;  // one of them has `evaluate`
+  bool has_unfit;     // an outcome has been marked `unfit` since the window last cleared this
 } Aggregates;
 
-// `plans` is what lua/weir/aggregate/plan.lua makes.
-void aggregates_init(Aggregates *aggregates, Arena *arena, const Plan *plans, const Schema *input, const Schema *output,
-                     const Functions *functions);
+typedef struct AggregatesSetup {
+  const Plan *plans;  // what lua/weir/aggregate/plan.lua makes
+  const Schema *input, *output;
+  const Functions *functions;
+  Keeping keeping;
+} AggregatesSetup;
+
+void aggregates_init(Aggregates *aggregates, Arena *arena, const AggregatesSetup *setup);
 
 // Writes the results that come from kept rows. If a function fails, its result and those after it are missing.
 bool aggregates_evaluate(const Aggregates *aggregates, const Holding *holding, Outcome *outcome, Fault *fault);
 
 // Settles the summaries, and writes all other results.
 void aggregates_finish(Aggregates *aggregates, Outcome *outcomes, size_t count);
-
-// Notes the row's values in `samples`: for the aggregates that carry, or else for those that are inclusive.
-void aggregates_sample(const Aggregates *aggregates, bool to_carry, const Word *row, Sample *samples);
 
 #endif

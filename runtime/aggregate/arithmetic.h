@@ -18,6 +18,31 @@ static inline RealSum real_sum_add(RealSum a, RealSum b) {
 
 static inline double real_sum_value(RealSum sum) { return sum.rounded + sum.error; }
 
+// An integer of 128 bits in two's complement: a sum may pass 64 bits on its way and come back.
+typedef struct WideSum {
+  uint64_t low, high;
+} WideSum;
+
+// The high word that `low` has when it is read as a signed integer.
+static inline uint64_t wide_sign(uint64_t low) { return 0 - (low >> 63); }
+
+static inline WideSum wide_sum_from(Word integer) { return (WideSum){integer.bits, wide_sign(integer.bits)}; }
+
+static inline WideSum wide_sum_add(WideSum a, WideSum b) {
+  uint64_t low = a.low + b.low;
+  return (WideSum){low, a.high + b.high + (low < a.low)};
+}
+
+static inline WideSum wide_sum_subtract(WideSum a, WideSum b) {
+  return (WideSum){a.low - b.low, a.high - b.high - (a.low < b.low)};
+}
+
+static inline bool wide_sum_fits_word(WideSum sum) { return sum.high == wide_sign(sum.low); }
+
+static inline double wide_sum_value(WideSum sum) {
+  return (double)(int64_t)(sum.high - wide_sign(sum.low)) * 0x1p64 + (double)(int64_t)sum.low;
+}
+
 // a - b, rounded once, so that large neighbours such as two times keep their distance.
 static inline double integer_difference(int64_t a, int64_t b) {
   int64_t difference = 0;

@@ -1,4 +1,4 @@
-// integral and time_avg: the area under a curve through the values, which moves in steps or in straight lines.
+// integral and time_avg: the area under a curve through the values, which is stairs or straight lines.
 #include "aggregate/aggregate.h"
 #include "aggregate/arithmetic.h"
 
@@ -15,8 +15,8 @@ typedef struct Curve {
 
 static inline Curve curve_at(int64_t time, double value) { return (Curve){1, {time, value}, {time, value}, {0, 0}}; }
 
-static inline Curve curve_of(const Field *field, Word value, int64_t time) {
-  return curve_at(time, field_real(field, value));
+static inline Curve curve_of(const Field *field, const Word *values) {
+  return curve_at(row_time(values), field_real(field, values[field->at]));
 }
 
 // `height` is the curve's mean between the end of `a` and the start of `b`.
@@ -27,29 +27,33 @@ static inline Curve curve_join(Curve a, Curve b, double height) {
   return (Curve){a.points + b.points, a.first, b.last, real_sum_add(real_sum_add(a.area, between), b.area)};
 }
 
-static inline Curve steps_merge(const Field *field, Curve a, Curve b) { return curve_join(a, b, a.last.value); }
+static inline Curve stairs_of(const Part *part, const Word *values) { return curve_of(&part->in.x, values); }
+static inline Curve stairs_merge(const Part *part, Curve a, Curve b) { return curve_join(a, b, a.last.value); }
+DEFINE_PART(stairs, Curve, .reads_time = true);
 
-static inline Curve lines_merge(const Field *field, Curve a, Curve b) {
+static inline Curve lines_of(const Part *part, const Word *values) { return curve_of(&part->in.x, values); }
+
+static inline Curve lines_merge(const Part *part, Curve a, Curve b) {
   return curve_join(a, b, a.last.value / 2 + b.first.value / 2);
 }
 
-DEFINE_PART(steps, Curve, curve_of, steps_merge, {0});
-DEFINE_PART(lines, Curve, curve_of, lines_merge, {0});
+DEFINE_PART(lines, Curve, .reads_time = true);
 
 // From the carried value, if there is one, to the window's end.
-static inline Curve whole_steps(const Aggregate *aggregate, const Outcome *outcome) {
-  Curve curve = steps_load(aggregate_state(aggregate, outcome));
-  if (aggregate->carries && outcome->samples[aggregate->sample].is_present) {
-    curve = steps_merge(NULL, curve_at(outcome->start, outcome->samples[aggregate->sample].value), curve);
+static inline Curve whole_stairs(const Aggregate *aggregate, const Outcome *outcome) {
+  Curve curve = stairs_load(NULL, aggregate_state(aggregate, outcome));
+  Sample carried = aggregate_carried(aggregate, outcome);
+  if (carried.is_present) {
+    curve = stairs_merge(NULL, curve_at(outcome->start, field_real(&aggregate->in.x, carried.value)), curve);
   }
-  return curve.points ? steps_merge(NULL, curve, curve_at(outcome->stop, 0)) : curve;
+  return curve.points ? stairs_merge(NULL, curve, curve_at(outcome->stop, 0)) : curve;
 }
 
 // Up to the value at the window's end, if there is one.
 static inline Curve whole_lines(const Aggregate *aggregate, const Outcome *outcome) {
-  Curve curve = lines_load(aggregate_state(aggregate, outcome));
-  if (!aggregate->is_inclusive || !outcome->samples[aggregate->sample].is_present) return curve;
-  return lines_merge(NULL, curve, curve_at(outcome->stop, outcome->samples[aggregate->sample].value));
+  Curve curve = lines_load(NULL, aggregate_state(aggregate, outcome));
+  if (!aggregate_sees_edge(aggregate, outcome)) return curve;
+  return lines_merge(NULL, curve, curve_of(&aggregate->in.x, outcome->edge));
 }
 
 static inline void put_integral(const Aggregate *aggregate, Outcome *outcome, Curve curve) {
@@ -61,14 +65,14 @@ static inline void put_time_avg(const Aggregate *aggregate, Outcome *outcome, Cu
   aggregate_put_real_if(aggregate, outcome, covered > 0, real_sum_value(curve.area) / covered);
 }
 
-DEFINE_FINISH(finish_step_integral) { put_integral(aggregate, outcome, whole_steps(aggregate, outcome)); }
-DEFINE_FINISH(finish_step_time_avg) { put_time_avg(aggregate, outcome, whole_steps(aggregate, outcome)); }
+DEFINE_FINISH(finish_step_integral) { put_integral(aggregate, outcome, whole_stairs(aggregate, outcome)); }
+DEFINE_FINISH(finish_step_time_avg) { put_time_avg(aggregate, outcome, whole_stairs(aggregate, outcome)); }
 DEFINE_FINISH(finish_linear_integral) { put_integral(aggregate, outcome, whole_lines(aggregate, outcome)); }
 DEFINE_FINISH(finish_linear_time_avg) { put_time_avg(aggregate, outcome, whole_lines(aggregate, outcome)); }
 
 const AggregateKind integral_aggregates[] = {
-    {"step_integral", &steps_part, .finish = finish_step_integral},
-    {"step_time_avg", &steps_part, .finish = finish_step_time_avg},
+    {"step_integral", &stairs_part, .finish = finish_step_integral},
+    {"step_time_avg", &stairs_part, .finish = finish_step_time_avg},
     {"linear_integral", &lines_part, .finish = finish_linear_integral},
     {"linear_time_avg", &lines_part, .finish = finish_linear_time_avg},
     {0},

@@ -1,65 +1,115 @@
-// The rows that a window keeps for the aggregates that no summary can serve.
+// The rows of values that a window keeps, and the indexes of them that some aggregates read.
 //
-// Each partition has a queue of entries, oldest first, in one shared pool. An entry has a note for each field that is
-// kept in order (ordering.h). Only for a custom aggregate does it hold the row.
+// A sliding window keeps all its rows. Another keeps them only for aggregates that no summary can serve. Each partition
+// has one queue of rows, which lies wherever its window likes. Rows leave in the order in which they came.
+//
+// An edit may add an aggregate whose values were not kept. Then the oldest rows of a partition lack some columns, or
+// are not in its queue at all, and whatever reads those columns leaves such rows out.
 #ifndef WEIR_AGGREGATE_KEPT_H
 #define WEIR_AGGREGATE_KEPT_H
 
-#include "aggregate/ordering.h"
+#include "aggregate/block_queue.h"
+#include "aggregate/operands.h"
 
-typedef struct KeptEntry {
-  PoolId older, newer;
-  Word notes[];  // then the row's position, and the row
-} KeptEntry;
+// A structure that answers some question about one field's values in each partition, such as which is the median.
+typedef struct Index {
+  const struct IndexKind *kind;
+  Operands in;
+  size_t max_values;  // the script's bound on different values, or 0. With one, the index needs no kept rows.
+} Index;
 
-typedef struct KeptQueue {
-  PoolId oldest, newest;
-  uint32_t count;
-} KeptQueue;
+// A partition's rows are numbered from 0, in the order in which they came.
+typedef struct IndexKind {
+  size_t bytes;  // of the struct that starts with an Index
+  // Unless the window `slides`, rows only ever leave a partition all at once.
+  void (*reserve)(Index *index, Arena *arena, RowRoom room, bool slides);
+  void (*add)(Index *index, size_t partition, const Word *value, uint64_t number);
+  // A kind has one of these two: it is told each value that leaves, or the number of the oldest row that stays.
+  void (*remove)(Index *index, size_t partition, const Word *value);
+  void (*forget_before)(Index *index, size_t partition, uint64_t number);
+  void (*clear)(Index *index, size_t partition);
+  // Whether the value could be added once the rows before `number` have left. NULL if the window's bounds see to that.
+  bool (*has_room)(Index *index, size_t partition, const Word *value, uint64_t number);
+} IndexKind;
+
+// The rows in a partition's window are those numbered from `first` up to, but not including, `end`.
+typedef struct RowNumbers {
+  uint64_t first, end;
+} RowNumbers;
 
 typedef struct Kept {
-  bool is_used;  // if not, it has taken no memory, and only `kept_is_full` and `kept_persist` may be called
-  bool holds_rows;
-  const Schema *schema;
-  Ordering *orderings;
-  size_t ordering_count;
-  KeptQueue *queues;  // by partition
-  Pool entries;
-  size_t position_at;  // in an entry, in words
-  Word *loaded_row;
+  bool has_queues;  // it holds rows
+  BlockPool pool;
+  Schema stored;  // the columns as they lie in a stored row
+  Field *stored_fields;
+  size_t count, capacity;  // of the rows in all queues
+  Index **indexes;
+  size_t index_count;
+  bool has_own_bounds;      // some index has `max_values`
+  bool is_numbered;         // it has indexes, or its window need not have kept all its rows
+  RowNumbers *numbers;      // by partition, if `is_numbered`
+  uint32_t *lacking;        // by partition and column: how many of the queue's oldest rows lack that column
+  uint32_t *lacking_slots;  // by word of a row of values: the number of the column that starts there
+  bool has_lacking;         // false while every count is 0
 } Kept;
 
-// Legal order: init, order fields and set `holds_rows`, reserve, then all else.
-void kept_init(Kept *kept, Arena *arena, const Schema *schema);
+// The rows of one partition.
+typedef struct KeptRows {
+  BlockQueue *queue;
+  size_t partition;
+} KeptRows;
 
-// Returns the number of the field's ordering.
-size_t kept_order_field(Kept *kept, const Field *field, bool has_mode);
+// Legal order: init, add indexes, set `has_queues` and `pool.first_word`, add columns, reserve, then all else.
+void kept_init(Kept *kept, Arena *arena, size_t max_indexes, size_t max_columns, size_t max_words);
 
-// Partitions are numbered from 0.
-void kept_reserve(Kept *kept, Arena *arena, KeptRoom room);
+// Aggregates that ask for the same index share it.
+Index *kept_add_index(Kept *kept, Arena *arena, const IndexKind *kind, const Operands *operands, size_t max_values);
 
-static inline bool kept_is_full(const Kept *kept) { return kept->is_used && pool_is_full(&kept->entries); }
+// Columns are added in the order in which they lie in a row of values. The time counts as one.
+void kept_add_column(Kept *kept, Field column);
 
-// There must be room. `position` is the row's in the step's input.
-void kept_add(Kept *kept, size_t partition, const Word *row, uint64_t position);
+void kept_reserve(Kept *kept, Arena *arena, RowRoom room, bool slides);
 
-// Drops the partition's oldest `count` rows.
-void kept_drop(Kept *kept, size_t partition, uint64_t count);
+// The first index that has no room for the row's value once the partition's oldest `leaving` rows have gone, or NULL.
+// A partition that does not exist yet is given as SIZE_MAX.
+const Index *kept_full_index(const Kept *kept, size_t partition, const Word *values, uint32_t leaving);
 
-static inline void kept_clear(Kept *kept, size_t partition) {
-  kept_drop(kept, partition, kept->queues[partition].count);
+void kept_index_row(Kept *kept, size_t partition, const Word *values);
+
+// There must be room.
+static inline void kept_add(Kept *kept, KeptRows rows, const Word *values) {
+  if (kept->has_queues) {
+    kept->count++;
+    block_queue_push(&kept->pool, rows.queue, values);
+  }
+  if (kept->is_numbered) kept_index_row(kept, rows.partition, values);
 }
 
-static inline KeptEntry *kept_entry(const Kept *kept, PoolId id) { return pool_item(&kept->entries, id); }
+// Takes the oldest `count` rows out of the indexes. Returns how many of them are in the queue.
+uint32_t kept_unindex_rows(Kept *kept, KeptRows rows, uint64_t count);
 
-// These two need `holds_rows`.
-static inline Word *kept_position(const Kept *kept, PoolId id) {
-  return (Word *)pool_item(&kept->entries, id) + kept->position_at;
+// Drops the oldest `count` rows.
+static inline void kept_drop(Kept *kept, KeptRows rows, uint64_t count) {
+  uint32_t queued = kept->is_numbered | kept->has_lacking ? kept_unindex_rows(kept, rows, count) : (uint32_t)count;
+  kept->count -= queued;
+  block_queue_drop(&kept->pool, rows.queue, queued);
 }
 
-static inline Word *kept_row(const Kept *kept, PoolId id) { return kept_position(kept, id) + 1; }
+static inline uint32_t *kept_lacking_at(const Kept *kept, size_t partition, size_t word) {
+  return &kept->lacking[partition * kept->stored.count + kept->lacking_slots[word]];
+}
 
-// Saves or loads a partition, which its window knows to have `count` rows.
-void kept_persist(Kept *kept, size_t partition, uint64_t count, Archive *archive);
+// How many of the queue's oldest rows lack one of the operands.
+uint32_t kept_lacking(const Kept *kept, size_t partition, const Operands *operands);
+
+// How many of the window's oldest `count` rows are in its queue.
+uint32_t kept_queued(const Kept *kept, KeptRows rows, uint64_t count);
+
+// Takes the window's rows from `from` up to `to` out of the indexes that can remove values, or puts them back. That
+// lets a window that starts later be evaluated before its time.
+void kept_hide(Kept *kept, KeptRows rows, uint64_t from, uint64_t to, bool hides);
+
+// Adds the rows of a queue that has just been loaded to an index. Returns false if some value found no room.
+bool kept_index_queue(Kept *kept, Index *index, KeptRows rows);
 
 #endif

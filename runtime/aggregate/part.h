@@ -1,112 +1,124 @@
-// A part is what some aggregates remember of one field over a run of rows: a sum, a minimum, the moments.
+// A part is what some aggregates remember about a run of rows: a sum, a minimum, the moments.
 //
-// It is a monoid of whole words. `start` is the state of no rows, `lift` that of one row, and `merge` joins an older
-// run with the newer one after it. Only a tally's integers (tally.h) are ever taken out of a state, so a value that has
-// left a window leaves no trace. A kind writes the three for one state, and a macro below stamps out the loops around
-// them.
+// Its state is a fixed number of words, and two states can be merged into that of the older run followed by the newer.
+// Nothing is ever taken out of a state, so a value that has left a window leaves no trace in the results. A state needs
+// nothing else to be understood, not even the number of rows, so a part can begin in the middle of a window.
+//
+// A kind of part says how to make the state of one row and how to merge two. The macros below write the loops.
 #ifndef WEIR_AGGREGATE_PART_H
 #define WEIR_AGGREGATE_PART_H
 
-#include "row/schema.h"
+#include "aggregate/operands.h"
 
-// One merge of whole summaries (see summary.h). `to` may be either of the others.
-typedef struct Merge {
+// One merge of whole summaries (see summary.h): to = older + newer. `to` may be either of the others.
+typedef struct SummaryMerge {
   Word *to;
   const Word *older, *newer;
-} Merge;
+  bool is_row;  // `newer` is not a summary but a row of values
+} SummaryMerge;
 
-// All that a row does to a sliding window, in one go:
-//   item = lift(row);  back = merge(back_before, item);  total = merge(front, back)
-typedef struct Slide {
-  const Word *row, *back_before, *front;
-  Word *item, *back, *total;
-} Slide;
+// All that a row does to a sliding window: back = back_before + values, and then total = front + back.
+typedef struct SummarySlide {
+  const Word *values, *back_before, *front;
+  Word *back, *total;
+} SummarySlide;
+
+// Totals of neighbouring rows of values, taken from the newest back to the oldest. The first total is the newest row +
+// `newer`, the second is the row before + the first total, and so on.
+typedef struct SummaryFold {
+  const Word *newest_row;
+  size_t row_words, count;
+  const Word *newer;
+  Word *totals;   // none of them is `newer`
+  size_t stride;  // words from one total to the next; with 0, only the last total is kept
+} SummaryFold;
 
 typedef struct Part {
   const struct PartKind *kind;
-  Field field;
-  size_t at;  // its first word in a summary
+  Operands in;
+  Word setting;      // what its kind needs to know besides: a counter's `wrap`, a sketch's `error`
+  size_t at, words;  // of its state in a summary
 } Part;
 
 typedef struct PartKind {
-  size_t words;  // of its state, after the cells
-  size_t cells;  // the state starts with this many of the field's values, each followed by a word: 1 if it is there
-  void (*start)(const Part *part, Word *state);  // NULL if the state of no rows is all zeros
-  // Writes each row's state into one of `summaries`, which lie `stride` words apart.
-  void (*lift)(const Part *part, const Word *const *rows, size_t count, Word *summaries, size_t stride);
-  void (*merge)(const Part *part, const Merge *merges, size_t count);
-  void (*slide)(const Part *part, const Slide *slides, size_t count);
-  // Replaces each of `count` summaries by its merge with all those after it, and then with `newer`.
-  void (*accumulate)(const Part *part, Word *summaries, size_t count, size_t stride, const Word *newer);
+  const char *name;  // in saved state
+  // The state starts with copies of values, one for each letter here: 'x' or 'y' says of which operand. Each is
+  // followed by a word that is 1 if the value is there. May be NULL.
+  const char *cells;
+  size_t words;                         // after those
+  size_t (*measure)(const Part *part);  // gives `words` where that depends on the setting
+  Needs needs;
+  bool reads_time;
+  void (*start)(const Part *part, Word *state);           // writes the state of no rows; NULL if that is all zeros
+  bool (*is_valid)(const Part *part, const Word *state);  // for loaded states; NULL if no words can do harm
+  void (*merge)(const Part *part, const SummaryMerge *merges, size_t count);
+  // These two are NULL for parts that sliding windows do not take.
+  void (*slide)(const Part *part, const SummarySlide *slides, size_t count);
+  void (*fold)(const Part *part, const SummaryFold *fold);
 } PartKind;
 
 static inline size_t part_cell_words(const Field *field) { return field->value_words + 1; }
 
-// The field's value, which is a number, as a float.
-static inline double field_real(const Field *field, Word value) {
-  return field->type == TYPE_FLOAT ? value.real : (double)value.integer;
+// The operand that a letter of `PartKind.cells` stands for.
+static inline const Field *part_cell_field(const Part *part, char letter) {
+  return letter == 'x' ? &part->in.x : &part->in.y;
 }
 
-// Defines the loops of a PartKind, all but NAME_accumulate, around
-//   void lift(const Field *, Word *state, const Word *row)
-//   void merge(const Field *, Word *to, const Word *older, const Word *newer)
-// The part is copied so that the compiler can keep it in registers.
-#define DEFINE_PART_LOOPS(name, lift, merge)                                                              \
-  static void name##_lift_all(const Part *shared, const Word *const *rows, size_t count, Word *summaries, \
-                              size_t stride) {                                                            \
-    const Part part = *shared;                                                                            \
-    for (size_t i = 0; i < count; i++) lift(&part.field, summaries + i * stride + part.at, rows[i]);      \
-  }                                                                                                       \
-  static void name##_merge_all(const Part *shared, const Merge *merges, size_t count) {                   \
-    const Part part = *shared;                                                                            \
-    for (const Merge *next = merges, *end = merges + count; next < end; next++) {                         \
-      merge(&part.field, next->to + part.at, next->older + part.at, next->newer + part.at);               \
-    }                                                                                                     \
-  }                                                                                                       \
-  static void name##_slide_all(const Part *shared, const Slide *slides, size_t count) {                   \
-    const Part part = *shared;                                                                            \
-    for (const Slide *next = slides, *end = slides + count; next < end; next++) {                         \
-      const Slide slide = *next;                                                                          \
-      lift(&part.field, slide.item + part.at, slide.row);                                                 \
-      merge(&part.field, slide.back + part.at, slide.back_before + part.at, slide.item + part.at);        \
-      merge(&part.field, slide.total + part.at, slide.front + part.at, slide.back + part.at);             \
-    }                                                                                                     \
-  }
+// Defines the PartKind NAME_part, whose other members follow `State` in the arguments, from
+//   State NAME_of(const Part *, const Word *values)              for rows that are not skipped
+//   State NAME_merge(const Part *, State older, State newer)
+//   State NAME_load(const Part *, const Word *state)
+//   void NAME_store(const Part *, Word *state, State)
+// The loops copy the part, so that the compiler can keep it in registers.
+#define DEFINE_PART_LOOPS(id, State, ...)                                                                             \
+  static inline State id##_append(const Part *part, const Word *older, const Word *values) {                          \
+    State state = id##_load(part, older + part->at);                                                                  \
+    return operands_skip(&part->in, values) ? state : id##_merge(part, state, id##_of(part, values));                 \
+  }                                                                                                                   \
+  static __attribute__((flatten)) void id##_merge_all(const Part *shared, const SummaryMerge *merges, size_t count) { \
+    const Part copy = *shared, *part = &copy;                                                                         \
+    for (const SummaryMerge *next = merges; next < merges + count; next++) {                                          \
+      if (next->is_row) {                                                                                             \
+        id##_store(part, next->to + part->at, id##_append(part, next->older, next->newer));                           \
+      } else {                                                                                                        \
+        State older = id##_load(part, next->older + part->at), newer = id##_load(part, next->newer + part->at);       \
+        id##_store(part, next->to + part->at, id##_merge(part, older, newer));                                        \
+      }                                                                                                               \
+    }                                                                                                                 \
+  }                                                                                                                   \
+  static __attribute__((flatten)) void id##_slide_all(const Part *shared, const SummarySlide *slides, size_t count) { \
+    const Part copy = *shared, *part = &copy;                                                                         \
+    for (const SummarySlide *next = slides; next < slides + count; next++) {                                          \
+      const SummarySlide slide = *next;                                                                               \
+      id##_store(part, slide.back + part->at, id##_append(part, slide.back_before, slide.values));                    \
+      State front = id##_load(part, slide.front + part->at), back = id##_load(part, slide.back + part->at);           \
+      id##_store(part, slide.total + part->at, id##_merge(part, front, back));                                        \
+    }                                                                                                                 \
+  }                                                                                                                   \
+  static __attribute__((flatten)) void id##_fold(const Part *shared, const SummaryFold *given) {                      \
+    const Part copy = *shared, *part = &copy;                                                                         \
+    const SummaryFold fold = *given;                                                                                  \
+    State total = id##_load(part, fold.newer + part->at);                                                             \
+    for (size_t i = 0; i < fold.count; i++) {                                                                         \
+      const Word *values = fold.newest_row - i * fold.row_words;                                                      \
+      if (!operands_skip(&part->in, values)) total = id##_merge(part, id##_of(part, values), total);                  \
+      id##_store(part, fold.totals + i * fold.stride + part->at, total);                                              \
+    }                                                                                                                 \
+  }                                                                                                                   \
+  static const PartKind id##_part = {                                                                                 \
+      .name = #id, .merge = id##_merge_all, .slide = id##_slide_all, .fold = id##_fold, __VA_ARGS__}
 
-#define PART_LOOPS(name) \
-  .lift = name##_lift_all, .merge = name##_merge_all, .slide = name##_slide_all, .accumulate = name##_accumulate
-
-// Defines the PartKind NAME_part, whose state is the struct `State`, from
-//   State lift_value(const Field *, Word value, int64_t time)    called for values that are present
-//   State merge_states(const Field *, State older, State newer)
-// and the initializer of the state of no rows. Also defines `State NAME_load(const Word *state)`.
-#define DEFINE_PART(name, State, lift_value, merge_states, ...)                                                        \
-  static inline State name##_load(const Word *words) {                                                                 \
+// The same for a state that is stored as the type `State` itself, which saves writing NAME_load and NAME_store. The
+// union tells the compiler that the same memory is also read as words.
+#define DEFINE_PART(id, State, ...)                                                                                    \
+  typedef union {                                                                                                      \
     State state;                                                                                                       \
-    memcpy(&state, words, sizeof state);                                                                               \
-    return state;                                                                                                      \
+    Word word;                                                                                                         \
+  } id##_in_words;                                                                                                     \
+  static inline State id##_load(const Part *part, const Word *words) { return ((const id##_in_words *)words)->state; } \
+  static inline void id##_store(const Part *part, Word *words, State state) {                                          \
+    ((id##_in_words *)words)->state = state;                                                                           \
   }                                                                                                                    \
-  static inline void name##_store(Word *words, State state) { memcpy(words, &state, sizeof state); }                   \
-  static void name##_start(const Part *part, Word *words) { name##_store(words, (State)__VA_ARGS__); }                 \
-  static inline void name##_lift_one(const Field *field, Word *words, const Word *row) {                               \
-    if (field_is_missing(field, row)) {                                                                                \
-      name##_store(words, (State)__VA_ARGS__);                                                                         \
-    } else {                                                                                                           \
-      name##_store(words, lift_value(field, row[field->at], row_time(row)));                                           \
-    }                                                                                                                  \
-  }                                                                                                                    \
-  static inline void name##_merge_one(const Field *field, Word *to, const Word *older, const Word *newer) {            \
-    name##_store(to, merge_states(field, name##_load(older), name##_load(newer)));                                     \
-  }                                                                                                                    \
-  static void name##_accumulate(const Part *shared, Word *summaries, size_t count, size_t stride, const Word *newer) { \
-    const Part part = *shared;                                                                                         \
-    for (State total = name##_load(newer + part.at); count--;) {                                                       \
-      Word *state = summaries + count * stride + part.at;                                                              \
-      total = merge_states(&part.field, name##_load(state), total);                                                    \
-      name##_store(state, total);                                                                                      \
-    }                                                                                                                  \
-  }                                                                                                                    \
-  DEFINE_PART_LOOPS(name, name##_lift_one, name##_merge_one)                                                           \
-  static const PartKind name##_part = {.words = sizeof(State) / sizeof(Word), .start = name##_start, PART_LOOPS(name)}
+  DEFINE_PART_LOOPS(id, State, .words = sizeof(State) / sizeof(Word), __VA_ARGS__)
 
 #endif

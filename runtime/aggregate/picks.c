@@ -1,114 +1,186 @@
-// The aggregates that pick one of the values: min, max, first, last and previous.
+// The aggregates that pick one of the values: min, max, first, last, previous, arg_min and arg_max.
 #include "aggregate/aggregate.h"
 
-// Numbers: the state of no rows is a value that loses to any other, so no merge branches.
+// The least and greatest number. The state of no rows is a value that loses to any other, so no merge branches. -------
 
-static inline Word word_of(const Field *field, Word value, int64_t time) { return value; }
-static inline Word least_integer(const Field *field, Word a, Word b) { return a.integer < b.integer ? a : b; }
-static inline Word most_integer(const Field *field, Word a, Word b) { return a.integer > b.integer ? a : b; }
-DEFINE_PART(min_integer, Word, word_of, least_integer, {.integer = INT64_MAX});
-DEFINE_PART(max_integer, Word, word_of, most_integer, {.integer = INT64_MIN});
+static inline double min_real_of(const Part *part, const Word *values) { return values[part->in.x.at].real; }
+static inline double min_real_merge(const Part *part, double a, double b) { return a < b ? a : b; }
+static void min_real_start(const Part *part, Word *state) { state->real = INFINITY; }
+DEFINE_PART(min_real, double, .start = min_real_start);
 
-static inline double real_of(const Field *field, Word value, int64_t time) { return value.real; }
-static inline double least_real(const Field *field, double a, double b) { return a < b ? a : b; }
-static inline double most_real(const Field *field, double a, double b) { return a > b ? a : b; }
-DEFINE_PART(min_real, double, real_of, least_real, {INFINITY});
-DEFINE_PART(max_real, double, real_of, most_real, {-INFINITY});
+static inline double max_real_of(const Part *part, const Word *values) { return values[part->in.x.at].real; }
+static inline double max_real_merge(const Part *part, double a, double b) { return a > b ? a : b; }
+static void max_real_start(const Part *part, Word *state) { state->real = -INFINITY; }
+DEFINE_PART(max_real, double, .start = max_real_start);
 
-// Any type: the state is a value's words, then whether it is there.
+// Every integer can be a value, so only a count tells whether there is one.
+typedef struct Extreme {
+  int64_t value;
+  uint64_t count;
+} Extreme;
 
-static inline bool is_there(const Field *field, const Word *cell) { return cell[field->value_words].bits; }
-
-static inline void copy_cell(const Field *field, Word *to, const Word *from) {
-  for (size_t i = 0; i < part_cell_words(field); i++) to[i] = from[i];
+static inline Extreme min_integer_of(const Part *part, const Word *values) {
+  return (Extreme){values[part->in.x.at].integer, 1};
 }
 
-static inline void lift_cell(const Field *field, Word *cell, const Word *row) {
-  for (size_t i = 0; i < field->value_words; i++) cell[i] = row[field->at + i];
-  cell[field->value_words].bits = !field_is_missing(field, row);
+static inline Extreme min_integer_merge(const Part *part, Extreme a, Extreme b) {
+  return (Extreme){min_i64(a.value, b.value), a.count + b.count};
 }
 
-static inline void merge_first(const Field *field, Word *to, const Word *older, const Word *newer) {
-  copy_cell(field, to, is_there(field, older) ? older : newer);
+static void min_integer_start(const Part *part, Word *state) { state->integer = INT64_MAX; }
+DEFINE_PART(min_integer, Extreme, .start = min_integer_start);
+
+static inline Extreme max_integer_of(const Part *part, const Word *values) { return min_integer_of(part, values); }
+
+static inline Extreme max_integer_merge(const Part *part, Extreme a, Extreme b) {
+  return (Extreme){max_i64(a.value, b.value), a.count + b.count};
 }
 
-static inline void merge_last(const Field *field, Word *to, const Word *older, const Word *newer) {
-  copy_cell(field, to, is_there(field, newer) ? newer : older);
+static void max_integer_start(const Part *part, Word *state) { state->integer = INT64_MIN; }
+DEFINE_PART(max_integer, Extreme, .start = max_integer_start);
+
+// Values of any type -------------------------------------------------------------------------------------------------
+
+// A value where it lies, in a row or in a state. Merges choose among these, and only storing copies the value.
+typedef struct Pick {
+  const Word *value;  // readable and valid even if it is not there
+  bool is_there;
+} Pick;
+
+static inline Pick pick_in_row(const Field *field, const Word *values) {
+  return (Pick){values + field->at, !field_is_missing(field, values)};
 }
 
-static inline void merge_min(const Field *field, Word *to, const Word *older, const Word *newer) {
-  bool keeps_older = is_there(field, older) && (!is_there(field, newer) || cell_compare(field, older, newer) < 0);
-  copy_cell(field, to, keeps_older ? older : newer);
+static inline Pick pick_in_state(const Field *field, const Word *cell) {
+  return (Pick){cell, cell[field->value_words].bits};
 }
 
-static inline void merge_max(const Field *field, Word *to, const Word *older, const Word *newer) {
-  bool keeps_older = is_there(field, older) && (!is_there(field, newer) || cell_compare(field, older, newer) > 0);
-  copy_cell(field, to, keeps_older ? older : newer);
+static inline void pick_store(const Field *field, Word *cell, Pick pick) {
+  cell[0] = pick.value[0];
+  if (field->value_words > 1 && cell != pick.value) words_copy(cell + 1, pick.value + 1, field->value_words - 1);
+  cell[field->value_words].bits = pick.is_there;
 }
 
-// As DEFINE_PART, for a state whose size depends on the field. The last arguments give that size.
-#define DEFINE_CELL_PART(name, lift_row, merge_states, ...)                                                          \
-  static void name##_accumulate(const Part *part, Word *summaries, size_t count, size_t stride, const Word *newer) { \
-    for (Word *summary = NULL; count--; newer = summary) {                                                           \
-      summary = summaries + count * stride;                                                                          \
-      merge_states(&part->field, summary + part->at, summary + part->at, newer + part->at);                          \
-    }                                                                                                                \
-  }                                                                                                                  \
-  DEFINE_PART_LOOPS(name, lift_row, merge_states)                                                                    \
-  static const PartKind name##_part = {__VA_ARGS__, PART_LOOPS(name)}
-
-DEFINE_CELL_PART(first, lift_cell, merge_first, .cells = 1);
-DEFINE_CELL_PART(last, lift_cell, merge_last, .cells = 1);
-DEFINE_CELL_PART(min_string, lift_cell, merge_min, .cells = 1);
-DEFINE_CELL_PART(max_string, lift_cell, merge_max, .cells = 1);
-
-// The last two rows: the cell of the one before the last, that of the last, and how many of the two there are.
-
-static inline void lift_last_two(const Field *field, Word *state, const Word *row) {
-  size_t words = part_cell_words(field);
-  for (size_t i = 0; i < words; i++) state[i].bits = 0;
-  lift_cell(field, state + words, row);
-  state[2 * words].bits = 1;
+static inline Pick pick_either(bool takes_first, Pick first, Pick second) {
+  return (Pick){takes_first ? first.value : second.value,
+                (takes_first & first.is_there) | (!takes_first & second.is_there)};
 }
 
-static inline void merge_last_two(const Field *field, Word *to, const Word *older, const Word *newer) {
-  size_t words = part_cell_words(field);
-  uint64_t newer_rows = newer[2 * words].bits, rows = older[2 * words].bits + newer_rows;
-  const Word *end = newer_rows ? newer : older;
-  copy_cell(field, to, newer_rows == 1 ? older + words : end);
-  copy_cell(field, to + words, end + words);
-  to[2 * words].bits = rows < 2 ? rows : 2;
+static inline bool is_less(const Field *field, const Word *a, const Word *b) {
+  if (field->type == TYPE_FLOAT) return a->real < b->real;
+  return type_has_bytes(field->type) ? cell_compare(field, a, b) < 0 : a->integer < b->integer;
 }
 
-DEFINE_CELL_PART(last_two, lift_last_two, merge_last_two, .cells = 2, .words = 1);
+// Whether `newer` takes the place of `older` as the least or the greatest value. A tie goes to the older.
+static inline bool is_new_least(const Field *field, Pick older, Pick newer) {
+  return newer.is_there & (!older.is_there | is_less(field, newer.value, older.value));
+}
 
+static inline bool is_new_greatest(const Field *field, Pick older, Pick newer) {
+  return newer.is_there & (!older.is_there | is_less(field, older.value, newer.value));
+}
+
+// Defines a part that keeps one value of x. `takes_newer` is an expression of `part`, `older` and `newer`.
+#define DEFINE_PICK(id, takes_newer)                                                                                \
+  static inline Pick id##_of(const Part *part, const Word *values) { return pick_in_row(&part->in.x, values); }     \
+  static inline Pick id##_load(const Part *part, const Word *state) { return pick_in_state(&part->in.x, state); }   \
+  static inline void id##_store(const Part *part, Word *state, Pick pick) { pick_store(&part->in.x, state, pick); } \
+  static inline Pick id##_merge(const Part *part, Pick older, Pick newer) {                                         \
+    return pick_either(takes_newer, newer, older);                                                                  \
+  }                                                                                                                 \
+  DEFINE_PART_LOOPS(id, Pick, .cells = "x")
+
+DEFINE_PICK(first, !older.is_there);
+DEFINE_PICK(last, newer.is_there);
+DEFINE_PICK(min_string, is_new_least(&part->in.x, older, newer));
+DEFINE_PICK(max_string, is_new_greatest(&part->in.x, older, newer));
+
+// y in the row that has the least or greatest x.
+typedef struct Winner {
+  Pick y, x;
+} Winner;
+
+#define DEFINE_WINNER(id, is_new_winner)                                                                     \
+  static inline Winner id##_of(const Part *part, const Word *values) {                                       \
+    return (Winner){pick_in_row(&part->in.y, values), pick_in_row(&part->in.x, values)};                     \
+  }                                                                                                          \
+  static inline Winner id##_load(const Part *part, const Word *state) {                                      \
+    const Word *x_cell = state + part_cell_words(&part->in.y);                                               \
+    return (Winner){pick_in_state(&part->in.y, state), pick_in_state(&part->in.x, x_cell)};                  \
+  }                                                                                                          \
+  static inline void id##_store(const Part *part, Word *state, Winner winner) {                              \
+    pick_store(&part->in.y, state, winner.y);                                                                \
+    pick_store(&part->in.x, state + part_cell_words(&part->in.y), winner.x);                                 \
+  }                                                                                                          \
+  static inline Winner id##_merge(const Part *part, Winner older, Winner newer) {                            \
+    bool takes_newer = is_new_winner(&part->in.x, older.x, newer.x);                                         \
+    return (Winner){pick_either(takes_newer, newer.y, older.y), pick_either(takes_newer, newer.x, older.x)}; \
+  }                                                                                                          \
+  DEFINE_PART_LOOPS(id, Winner, .cells = "yx", .needs = NEEDS_X)
+
+DEFINE_WINNER(arg_min, is_new_least);
+DEFINE_WINNER(arg_max, is_new_greatest);
+
+// The values in the last two rows, missing or not.
+typedef struct LastTwo {
+  Pick before_last, last;
+  uint64_t rows;  // at most 2
+} LastTwo;
+
+static inline LastTwo last_two_of(const Part *part, const Word *values) {
+  Pick last = pick_in_row(&part->in.x, values);
+  return (LastTwo){{last.value, false}, last, 1};
+}
+
+static inline LastTwo last_two_load(const Part *part, const Word *state) {
+  const Field *x = &part->in.x;
+  size_t words = part_cell_words(x);
+  return (LastTwo){pick_in_state(x, state), pick_in_state(x, state + words), state[2 * words].bits};
+}
+
+// The value before the last is stored first, as it may come from this very state's last value.
+static inline void last_two_store(const Part *part, Word *state, LastTwo two) {
+  size_t words = part_cell_words(&part->in.x);
+  pick_store(&part->in.x, state, two.before_last);
+  pick_store(&part->in.x, state + words, two.last);
+  state[2 * words].bits = two.rows;
+}
+
+static inline LastTwo last_two_merge(const Part *part, LastTwo older, LastTwo newer) {
+  if (newer.rows != 1) return newer.rows ? newer : older;
+  return (LastTwo){older.last, newer.last, older.rows ? 2 : 1};
+}
+
+DEFINE_PART_LOOPS(last_two, LastTwo, .cells = "xx", .words = 1, .needs = NEEDS_NEITHER);
+
+// The result is the value that the state starts with.
 DEFINE_FINISH(finish_cell) {
-  const Word *cell = aggregate_state(aggregate, outcome);
-  if (is_there(&aggregate->input, cell)) {
-    aggregate_put_cell(aggregate, outcome, cell);
+  Pick pick = pick_in_state(&aggregate->output, aggregate_state(aggregate, outcome));
+  if (pick.is_there) {
+    aggregate_put_cell(aggregate, outcome, pick.value);
   } else {
     aggregate_put_missing(aggregate, outcome);
   }
 }
 
 DEFINE_FINISH(finish_extreme) {
-  Word value = *aggregate_state(aggregate, outcome);
-  if (aggregate->input.type == TYPE_STRING) {
+  const Word *state = aggregate_state(aggregate, outcome);
+  if (type_has_bytes(aggregate->output.type)) {
     finish_cell_one(aggregate, outcome);
-  } else if (!aggregate_values(aggregate, outcome)) {
-    aggregate_put_missing(aggregate, outcome);
-  } else if (aggregate->input.type == TYPE_FLOAT) {
-    aggregate_put_real(aggregate, outcome, value.real);
+  } else if (aggregate->output.type == TYPE_FLOAT ? isfinite(state->real) : min_integer_load(NULL, state).count > 0) {
+    aggregate_put_word(aggregate, outcome, *state);
   } else {
-    aggregate_put_word(aggregate, outcome, value);
+    aggregate_put_missing(aggregate, outcome);
   }
 }
 
 const AggregateKind pick_aggregates[] = {
-    {"min", &min_integer_part, &min_real_part, &min_string_part, .counts_values = true, .finish = finish_extreme},
-    {"max", &max_integer_part, &max_real_part, &max_string_part, .counts_values = true, .finish = finish_extreme},
+    {"min", &min_integer_part, &min_real_part, &min_string_part, .finish = finish_extreme},
+    {"max", &max_integer_part, &max_real_part, &max_string_part, .finish = finish_extreme},
     {"first", &first_part, .finish = finish_cell},
     {"last", &last_part, .finish = finish_cell},
     {"previous", &last_two_part, .finish = finish_cell},
+    {"arg_min", &arg_min_part, .finish = finish_cell},
+    {"arg_max", &arg_max_part, .finish = finish_cell},
     {0},
 };

@@ -2,6 +2,8 @@
 #ifndef WEIR_AGGREGATE_POOL_H
 #define WEIR_AGGREGATE_POOL_H
 
+#include <assert.h>
+
 #include "base/arena.h"
 
 // From 1 to the capacity. Item 0 is never handed out: it stands for none, and starts as all zeros.
@@ -10,27 +12,28 @@ typedef uint32_t PoolId;
 typedef struct Pool {
   char *items;
   size_t item_bytes;
-  size_t count, capacity;
+  size_t capacity;
   PoolId highest_used;
   PoolId first_free;  // chained through each item's first bytes
 } Pool;
 
-static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, size_t item_bytes) {
-  size_t aligned = words_for(item_bytes) * sizeof(Word);
+static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, uint64_t item_bytes) {
+  uint64_t aligned = (item_bytes + sizeof(Word) - 1) / sizeof(Word) * sizeof(Word);
   // No machine has room for more items than ids can number, and asking for all memory says so.
   uint64_t items = capacity < UINT32_MAX ? capacity + 1 : UINT64_MAX;
-  *pool = (Pool){.items = arena_take(arena, items, aligned), .item_bytes = aligned, .capacity = (size_t)capacity};
+  *pool = (Pool){.items = arena_take(arena, items, aligned), .item_bytes = (size_t)aligned};
+  pool->capacity = (size_t)capacity;
 }
 
 static inline void *pool_item(const Pool *pool, PoolId id) { return pool->items + id * pool->item_bytes; }
 
-static inline bool pool_is_full(const Pool *pool) { return pool->count == pool->capacity; }
-
-// The pool is not full. The item's contents mean nothing.
+// The item's contents mean nothing.
 static inline PoolId pool_take(Pool *pool) {
   PoolId id = pool->first_free;
-  pool->count++;
-  if (!id) return ++pool->highest_used;
+  if (!id) {
+    assert(pool->highest_used < pool->capacity && "the pool was sized for the worst case");
+    return ++pool->highest_used;
+  }
   memcpy(&pool->first_free, pool_item(pool, id), sizeof id);
   return id;
 }
@@ -38,7 +41,6 @@ static inline PoolId pool_take(Pool *pool) {
 static inline void pool_give_back(Pool *pool, PoolId id) {
   memcpy(pool_item(pool, id), &pool->first_free, sizeof id);
   pool->first_free = id;
-  pool->count--;
 }
 
 #endif

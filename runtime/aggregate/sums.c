@@ -1,77 +1,105 @@
-// count, missing, full, sum and avg.
+// count, missing, full, sum, avg and wavg.
 #include "aggregate/aggregate.h"
 #include "aggregate/arithmetic.h"
 
-typedef struct Count {
-  uint64_t values;
-} Count;
+static inline uint64_t count_of(const Part *part, const Word *values) { return 1; }
+static inline uint64_t count_merge(const Part *part, uint64_t a, uint64_t b) { return a + b; }
+DEFINE_PART(count, uint64_t, .needs = NEEDS_X);
 
-static inline Count count_of(const Field *field, Word value, int64_t time) { return (Count){1}; }
-static inline Count count_merge(const Field *field, Count a, Count b) { return (Count){a.values + b.values}; }
-DEFINE_PART(count, Count, count_of, count_merge, {0});
-
-const PartKind *const value_count_part = &count_part;
-
-static inline RealSum real_sum_of(const Field *field, Word value, int64_t time) { return (RealSum){value.real, 0}; }
-static inline RealSum real_sum_merge(const Field *field, RealSum a, RealSum b) { return real_sum_add(a, b); }
-DEFINE_PART(real_sum, RealSum, real_sum_of, real_sum_merge, {0});
-
-// 128 bits in two's complement: a sum may pass 64 bits on its way and come back.
-typedef struct WideSum {
-  uint64_t low, high;
-} WideSum;
-
-static inline uint64_t sign_of(uint64_t low) { return 0 - (low >> 63); }
-
-static inline WideSum wide_sum_of(const Field *field, Word value, int64_t time) {
-  return (WideSum){value.bits, sign_of(value.bits)};
+static inline uint64_t missing_of(const Part *part, const Word *values) {
+  return field_is_missing(&part->in.x, values);
 }
+static inline uint64_t missing_merge(const Part *part, uint64_t a, uint64_t b) { return a + b; }
+DEFINE_PART(missing, uint64_t, .needs = NEEDS_NEITHER);
 
-static inline WideSum wide_sum_merge(const Field *field, WideSum a, WideSum b) {
-  uint64_t low = a.low + b.low;
-  return (WideSum){low, a.high + b.high + (low < a.low)};
-}
-
-DEFINE_PART(wide_sum, WideSum, wide_sum_of, wide_sum_merge, {0});
-
-static inline double sum_as_real(const Aggregate *aggregate, const Outcome *outcome) {
-  const Word *state = aggregate_state(aggregate, outcome);
-  if (aggregate->input.type == TYPE_FLOAT) return real_sum_value(real_sum_load(state));
-  WideSum sum = wide_sum_load(state);
-  return (double)(int64_t)(sum.high - sign_of(sum.low)) * 0x1p64 + (double)(int64_t)sum.low;
-}
-
-DEFINE_FINISH(finish_count) {
-  aggregate_put_word(aggregate, outcome, (Word){.bits = aggregate_values(aggregate, outcome)});
-}
-
-DEFINE_FINISH(finish_missing) {
-  aggregate_put_word(aggregate, outcome, (Word){.bits = outcome->rows - aggregate_values(aggregate, outcome)});
-}
-
+DEFINE_FINISH(finish_count) { aggregate_put_word(aggregate, outcome, *aggregate_state(aggregate, outcome)); }
+DEFINE_FINISH(finish_rows) { aggregate_put_word(aggregate, outcome, (Word){.bits = outcome->rows}); }
 DEFINE_FINISH(finish_full) { aggregate_put_word(aggregate, outcome, (Word){.bits = outcome->is_full}); }
 
+// Sums ---------------------------------------------------------------------------------------------------------------
+
+typedef struct RealTotal {
+  RealSum sum;
+  uint64_t count;
+} RealTotal;
+
+static inline RealTotal real_total_of(const Part *part, const Word *values) {
+  return (RealTotal){{values[part->in.x.at].real, 0}, 1};
+}
+
+static inline RealTotal real_total_merge(const Part *part, RealTotal a, RealTotal b) {
+  return (RealTotal){real_sum_add(a.sum, b.sum), a.count + b.count};
+}
+
+DEFINE_PART(real_total, RealTotal, .needs = NEEDS_X);
+
+typedef struct IntegerTotal {
+  WideSum sum;
+  uint64_t count;
+} IntegerTotal;
+
+static inline IntegerTotal integer_total_of(const Part *part, const Word *values) {
+  return (IntegerTotal){wide_sum_from(values[part->in.x.at]), 1};
+}
+
+static inline IntegerTotal integer_total_merge(const Part *part, IntegerTotal a, IntegerTotal b) {
+  return (IntegerTotal){wide_sum_add(a.sum, b.sum), a.count + b.count};
+}
+
+DEFINE_PART(integer_total, IntegerTotal, .needs = NEEDS_X);
+
 DEFINE_FINISH(finish_sum) {
-  WideSum sum = wide_sum_load(aggregate_state(aggregate, outcome));
-  if (aggregate->input.type == TYPE_FLOAT) {
-    aggregate_put_real(aggregate, outcome, sum_as_real(aggregate, outcome));
-  } else if (sum.high == sign_of(sum.low)) {
-    aggregate_put_word(aggregate, outcome, (Word){.bits = sum.low});
+  const Word *state = aggregate_state(aggregate, outcome);
+  if (aggregate->in.x.type == TYPE_FLOAT) {
+    aggregate_put_real(aggregate, outcome, real_sum_value(real_total_load(NULL, state).sum));
+  } else if (wide_sum_fits_word(integer_total_load(NULL, state).sum)) {
+    aggregate_put_word(aggregate, outcome, (Word){.bits = integer_total_load(NULL, state).sum.low});
   } else {
-    aggregate_put_out_of_range(aggregate, outcome);
+    aggregate_put_unfit(aggregate, outcome, REASON_RANGE);
   }
 }
 
 DEFINE_FINISH(finish_avg) {
-  int64_t values = (int64_t)aggregate_values(aggregate, outcome);
-  aggregate_put_real_if(aggregate, outcome, values, sum_as_real(aggregate, outcome) / (double)values);
+  const Word *state = aggregate_state(aggregate, outcome);
+  if (aggregate->in.x.type == TYPE_FLOAT) {
+    RealTotal total = real_total_load(NULL, state);
+    aggregate_put_real_if(aggregate, outcome, total.count, real_sum_value(total.sum) / (double)(int64_t)total.count);
+  } else {
+    IntegerTotal total = integer_total_load(NULL, state);
+    aggregate_put_real_if(aggregate, outcome, total.count, wide_sum_value(total.sum) / (double)(int64_t)total.count);
+  }
+}
+
+// Weighted sums ------------------------------------------------------------------------------------------------------
+
+typedef struct Weighted {
+  RealSum products, weights;
+} Weighted;
+
+static inline Weighted weighted_of(const Part *part, const Word *values) {
+  double weight = field_real(&part->in.y, values[part->in.y.at]);
+  return (Weighted){{field_real(&part->in.x, values[part->in.x.at]) * weight, 0}, {weight, 0}};
+}
+
+static inline Weighted weighted_merge(const Part *part, Weighted a, Weighted b) {
+  return (Weighted){real_sum_add(a.products, b.products), real_sum_add(a.weights, b.weights)};
+}
+
+DEFINE_PART(weighted, Weighted, .needs = NEEDS_X_AND_Y);
+
+DEFINE_FINISH(finish_wavg) {
+  Weighted weighted = weighted_load(NULL, aggregate_state(aggregate, outcome));
+  double weights = real_sum_value(weighted.weights);
+  aggregate_put_real_if(aggregate, outcome, weights != 0, real_sum_value(weighted.products) / weights);
 }
 
 const AggregateKind sum_aggregates[] = {
-    {"count", .counts_values = true, .finish = finish_count},
-    {"missing", .counts_values = true, .finish = finish_missing},
+    {"rows", .finish = finish_rows},
+    {"count", &count_part, .finish = finish_count},
+    {"missing", &missing_part, .finish = finish_count},
     {"full", .finish = finish_full},
-    {"sum", &wide_sum_part, .float_part = &real_sum_part, .finish = finish_sum},
-    {"avg", &wide_sum_part, .float_part = &real_sum_part, .counts_values = true, .finish = finish_avg},
+    {"sum", &integer_total_part, .float_part = &real_total_part, .finish = finish_sum},
+    {"avg", &integer_total_part, .float_part = &real_total_part, .finish = finish_avg},
+    {"wavg", &weighted_part, .finish = finish_wavg},
     {0},
 };

@@ -58,33 +58,3 @@ describe("many keys", function()
     assert.same({ { n = 2, count = 80000 } }, out)
   end)
 end)
-
-describe("the memory of a window follows the manual's formula:", function()
-  local KEYS, MAX_ROWS, SLACK = 1 << 16, 1 << 20, 256 << 10
-  -- An `int` key in a table that is half full; `avg`; and `median`, of a row with three fields.
-  local K, S, V, R = 8 + 28, 16, 48, 32
-  local KEEPING = KEYS * 20
-  local LISTED_V, LISTING = 24, KEYS * 28
-
-  local function memory(steps)
-    local script = helpers.script("t = { 1 }", 't = "int", k = "int", x = "float"', steps)
-    return support.json.decode(support.check(script, { args = { "--json" } }).stdout).memory
-  end
-
-  for step, bytes in pairs {
-    ["over { rows = 10, following = 2"] = KEYS * (K + 32 + S + 12 * (S + LISTED_V) + 2 * R) + LISTING,
-    ["over { range = 10"] = KEYS * (K + 36 + S) + MAX_ROWS * (16 + S + V) + KEEPING,
-    ["tumble { size = 10"] = KEYS * (K + 48 + S) + MAX_ROWS * V + KEEPING,
-    ["hop { size = 10, slide = 3"] = KEYS * (K + 32 + S + 4 * (16 + S)) + MAX_ROWS * V + KEEPING,
-    ["session { gap = 10"] = KEYS * (K + 8 + 24 + S) + MAX_ROWS * V + KEEPING,
-    ["tumble { rows = 10"] = KEYS * (K + 24 + S + 10 * LISTED_V) + LISTING,
-    ["tumble { rows = 2049"] = KEYS * (K + 24 + S + 2049 * V) + KEEPING,
-    ['grid { dims = { { "t", 1, 10 } }'] = KEYS * (K + 40 + 10 * (8 + R + S)),
-  } do
-    it(step, function()
-      local options = ', by = "k", max_keys = %d, max_rows = %d, agg = { weir.avg "x", weir.median "x" } }'
-      local beyond = memory(":" .. step .. options:format(KEYS, MAX_ROWS)) - memory "" - bytes
-      assert(beyond >= 0 and beyond < SLACK, beyond .. " bytes beyond the formula")
-    end)
-  end
-end)

@@ -184,7 +184,7 @@ for line in sys.stdin:
   end)
 
   it("lets a signal end an endless run of empty windows", function()
-    local weir, send = start([[:tumble { size = "1ns", empty = true, agg = { weir.count() } }
+    local weir, send = start([[:tumble { size = "1ns", empty = true, expire = "1000d", agg = { weir.count() } }
       :number "n":filter(function(r) return r.n == 100000 or r.count > 0 end)
       :derive("said", "bool", function() io.stderr:write "walking\n" return true end)]], EVENT_TIME .. "false")
     send(0)

@@ -1,188 +1,493 @@
-// How :hop and :tumble take rows, and save them.
+// :hop, and :tumble in time, which is a hop whose windows do not overlap.
+//
+// A key's rows are summed in slices, cut wherever a window starts. Rows come in order and a window closes before any
+// later row is added, so a closing window is all the slices that the key holds. The newest slice is open; those before
+// it wait in a queue, which tumbling windows do without.
+//
+// A key is active while it holds rows, and dormant while it is held only for empty windows or a carried value. Active
+// keys stay at the new end of their line's list, so closing a window need not walk the dormant ones.
+//
+// With an inclusive aggregate a window stays open at its very end. It closes for each key as that key's first row at
+// that time comes, and for the others once time has moved on.
 #include "step/window/hop.h"
 
-static void move_to(Hop *hop, int64_t now) {
-  if (now < hop->schedule.earliest || now < hop->current.end) return;
-  hop_close_until(hop, now - hop->window.aggregates.is_inclusive, now);
+#include "step/window/format_1.h"
+#include "step/window/saving.h"
+
+// A key with no `expire` gets at most this many empty windows for one jump of time. A clock that is set from 1970 to
+// today would otherwise fill the disk.
+enum { MAX_EMPTY_WINDOWS = 10000 };
+
+static inline Summaries *carries_of(Hop *hop) { return &hop->window.aggregates.carries; }
+
+// Emitting -----------------------------------------------------------------------------------------------------------
+
+// Opens the outcome for a window that has all the key's slices but the oldest `skipped`, and `rows` rows.
+static Outcome *open_outcome(Hop *hop, KeyId id, Period period, uint32_t skipped, uint64_t rows) {
+  Window *window = &hop->window;
+  Summaries *summaries = window_summaries(window);
+  const SummaryQueue *queue = &hop_key(hop, id)->queue;
+  Outcome *outcome = window_open_key(window, id, period.end - 1, true);
+  window_set_bounds(window, outcome, period.start, period.end);
+  outcome->rows = rows;
+  outcome->edge = NULL;
+  if (carries_of(hop)->part_count) {
+    summaries_copy(carries_of(hop), outcome->carried, rows ? hop_before(hop, id, skipped) : hop_latest(hop, id));
+    outcome->carried_from = time_subtract(period.start, window->keys.expire);
+  }
+  if (skipped < queue->count) summary_queue_total(&hop->queues, partition_of(id), queue, skipped, outcome->summary);
+  summaries_merge(summaries, outcome->summary, skipped < queue->count ? outcome->summary : summaries->empty,
+                  rows ? hop_open_total(hop, id) : summaries->empty);
+  return outcome;
 }
 
-static void open_slice(Hop *hop, KeyId id, Partition *partition) {
-  if (!partition->rows) {
-    hop->active_count++;
-    key_table_touch(&hop->window.keys.table, id);
-  } else if (partition->ring.count < hop->rings.capacity) {
-    size_t place = slice_place(hop, id, partition, partition->ring.count);
-    hop->slices[place] = partition->open;
-    memcpy(slice_samples(hop, place), open_samples(hop, partition), sample_count(hop) * sizeof(Sample));
-    ring_push(&hop->rings, partition_of(id), &partition->ring, open_total(hop, id));
+// Emits, as they stand, the key's windows that have its newest row and end after `reached`.
+static void emit_early(Hop *hop, KeyId id, int64_t reached, int64_t time) {
+  Window *window = &hop->window;
+  const HopKey *key = hop_key(hop, id);
+  KeptRows rows = window_rows(window, id);
+  uint32_t skipped = 0;
+  uint64_t hidden = 0;
+  int64_t last_start = hop->queues.capacity ? key->open.start : reached;
+  for (Period period = hop_line(hop)->current; key->rows && period.start <= last_start && period.end != TIME_MAX;
+       period = periods_first_after(&hop->periods, period.end)) {
+    if (period.end <= reached) continue;
+    uint64_t before = hidden;
+    while (skipped < key->queue.count && hop_slice(hop, id, skipped)->start < period.start) {
+      hidden += hop_slice(hop, id, skipped++)->rows;
+    }
+    if (window->keeps_rows) kept_hide(&window->aggregates.kept, rows, before, hidden, true);
+    Outcome *outcome = open_outcome(hop, id, period, skipped, key->rows - hidden);
+    outcome->row[0].integer = time;
+    outcome->row[window->final->at].bits = outcome->is_full = false;
+    outcome->stop = reached;  // where an integral ends
+    window_emit(window, rows, hidden, 0);
+    if (!hop->queues.capacity) break;
+  }
+  if (window->keeps_rows) kept_hide(&window->aggregates.kept, rows, 0, hidden, false);
+}
+
+static void pass_early(Step *step, KeyId id, int64_t time) { emit_early((Hop *)step, id, time + 1, time); }
+
+// Closing windows ----------------------------------------------------------------------------------------------------
+
+// Whether the key's oldest slice is no part of the next window.
+static bool has_spent_slice(const Hop *hop, KeyId id) {
+  return hop_key(hop, id)->rows && (!hop->queues.capacity || hop_slice(hop, id, 0)->start < hop_line(hop)->next.start);
+}
+
+static void drop_oldest_slice(Hop *hop, KeyId id, HopKey *key) {
+  uint64_t rows = hop_slice(hop, id, 0)->rows;
+  if (key->queue.count) {
+    summary_queue_pop(&hop->queues, partition_of(id), &key->queue);
+  } else {
+    key->open.rows = 0;
+    hop_line(hop)->active_count--;
+  }
+  key->rows -= rows;
+  window_drop_rows(&hop->window, id, rows);
+}
+
+static bool has_expired(const Hop *hop, KeyId id) {
+  const Keys *keys = &hop->window.keys;
+  return keys->last_seen && keys->last_seen[id] < time_subtract(hop_line(hop)->current.start, keys->expire);
+}
+
+static bool may_emit_empty(const Hop *hop, int64_t newest) {
+  const HopLine *line = hop_line(hop);
+  return hop->emits_empty && line->current.start <= newest && line->current.end > line->stepped_to;
+}
+
+static bool takes_empty_window(Hop *hop, KeyId id, int64_t newest) {
+  if (!may_emit_empty(hop, newest) || has_expired(hop, id)) return false;
+  if (hop->window.keys.last_seen) return true;
+  bool has_had_enough = hop_key(hop, id)->empty_windows == MAX_EMPTY_WINDOWS;
+  *hop->skipped += has_had_enough;
+  hop_key(hop, id)->empty_windows += !has_had_enough;
+  return !has_had_enough;
+}
+
+// Emits the key's current window, if it has one, and lets go of the slices that no later window needs. `edge` is the
+// values of its first row at exactly the window's end, or NULL. Returns whether it emitted.
+static bool close_for_key(Hop *hop, KeyId id, const Word *edge, int64_t newest) {
+  HopKey *key = hop_key(hop, id);
+  Period period = hop_line(hop)->current;
+  if (!key->rows && !takes_empty_window(hop, id, newest)) return false;
+  Outcome *outcome = open_outcome(hop, id, period, 0, key->rows);
+  outcome->is_full = newest >= period.end;
+  outcome->edge = edge;
+  window_emit(&hop->window, window_rows(&hop->window, id), 0, 0);
+  while (has_spent_slice(hop, id)) drop_oldest_slice(hop, id, key);
+  return true;
+}
+
+// If the key holds no rows, drops it or lets it lie dormant.
+static void rest_if_unused(Hop *hop, KeyId id) {
+  Keys *keys = &hop->window.keys;
+  if (hop_key(hop, id)->rows) return;
+  if (!hop->holds_dormant) {
+    keys_remove(keys, id);
+  } else if (!hop->emits_empty && !keys->last_seen) {
+    key_table_make_oldest(&keys->table, id);  // keys that expire are in the order of their last rows already
+  }
+}
+
+static KeyId oldest_active_key(const Hop *hop) {
+  KeyId id = 0;
+  for (size_t left = hop_line(hop)->active_count; left;) {
+    id = key_table_older(&hop->window.keys.table, id);
+    assert(id && "the line has as many active keys as it counts");
+    if (hop_key(hop, id)->rows) left--;
+  }
+  return id;
+}
+
+// Returns whether any key emitted.
+static bool close_window(Hop *hop, int64_t newest, bool starts_jump) {
+  Keys *keys = &hop->window.keys;
+  bool visits_all = hop->emits_empty || !hop->holds_dormant, has_emitted = false;
+  bool drops_all = !hop->holds_dormant && !hop->queues.capacity && !hop->window.aggregates.is_inclusive;
+  for (KeyId id = visits_all ? key_table_oldest(&keys->table) : oldest_active_key(hop), newer = 0; id; id = newer) {
+    newer = key_table_newer(&keys->table, id);
+    keys_will_change(keys, id);
+    HopKey *key = hop_key(hop, id);
+    if (starts_jump) key->empty_windows = 0;
+    has_emitted |= key->is_ahead || close_for_key(hop, id, NULL, newest);
+    key->is_ahead = false;
+    if (!drops_all) rest_if_unused(hop, id);
+  }
+  if (drops_all) keys_clear(keys);
+  return has_emitted;
+}
+
+// Makes a window the current one, and drops the dormant keys that have expired by its start.
+static void open_window(Hop *hop, Period period) {
+  Keys *keys = &hop->window.keys;
+  hop_line(hop)->current = period;
+  hop_line(hop)->next = periods_first_after(&hop->periods, period.end);
+  for (KeyId id = 0; (id = key_table_oldest(&keys->table)) && !hop_key(hop, id)->rows && has_expired(hop, id);) {
+    keys_remove(keys, id);
+  }
+}
+
+// Leaves out every key's empty windows from the current one up to the one that is open at `now`.
+static void skip_empty_windows(Hop *hop, int64_t now, int64_t newest) {
+  const Periods *periods = &hop->periods;
+  const KeyTable *table = &hop->window.keys.table;
+  int64_t start = hop_line(hop)->current.start, end = periods_first_after(periods, min_i64(now, periods->latest)).start;
+  if (newest < end) end = time_add(time_floor(newest, periods->slide, start), periods->slide);
+  uint64_t windows = end > start ? periods_between(periods, start, end) : 0;
+  for (KeyId id = 0; (id = key_table_newer(table, id));) *hop->skipped += windows;
+}
+
+// With a long `expire`, a walk through empty windows may take very long, so a stop may cut it short.
+static bool gives_up_walk(const Hop *hop) {
+  const Step *step = &hop->window.step;
+  if (!step->host->is_overdue(step->host)) return false;
+  console_say(step->host->console, "%s: left out the rest of its empty windows, in order to stop", step->name);
+  return true;
+}
+
+// Closes the windows that end at or before `limit`. Where they would emit nothing, it jumps to `now`.
+static void close_until(Hop *hop, int64_t limit, int64_t now) {
+  HopLine *line = hop_line(hop);
+  int64_t newest = step_newest(&hop->window.step);
+  bool starts_jump = true, has_emitted = true;
+  while (line->current.end <= limit && line->current.end != TIME_MAX) {
+    bool has_keys = key_table_oldest(&hop->window.keys.table) != 0, has_empty = has_keys && may_emit_empty(hop, newest);
+    if (line->active_count || (has_empty && has_emitted && !gives_up_walk(hop))) {
+      has_emitted = close_window(hop, newest, starts_jump) || hop->window.keys.last_seen;
+      starts_jump = false;
+      open_window(hop, line->next);
+    } else {
+      if (has_empty) skip_empty_windows(hop, now, newest);
+      bool is_in_step = has_keys && line->current.end <= line->stepped_to && line->stepped_to < now;
+      open_window(hop, periods_first_after(&hop->periods, is_in_step ? line->stepped_to : now));
+    }
+  }
+}
+
+static void close_to(Hop *hop, int64_t now) {
+  if (now < hop->periods.earliest || now < hop_line(hop)->current.end) return;
+  close_until(hop, now - hop->window.aggregates.is_inclusive, now);
+}
+
+// All keys that are due for `early` are due at the same multiple, since the rows that made them so came before it.
+static void pass_early_before(Hop *hop, int64_t now) {
+  Keys *keys = &hop->window.keys;
+  for (KeyId id = 0; (id = keys_first_due(keys)) && keys->deadlines[id].time < now;) {
+    int64_t multiple = keys->deadlines[id].time + 1;
+    close_to(hop, multiple);
+    keys_expire(keys, multiple);
+  }
+}
+
+static void move_to(Hop *hop, int64_t now) {
+  pass_early_before(hop, now);
+  close_to(hop, now);
+}
+
+// Taking rows --------------------------------------------------------------------------------------------------------
+
+static void note_latest(Hop *hop, KeyId id, const Word *values) {
+  summaries_add_row(carries_of(hop), hop_latest(hop, id), hop_key(hop, id)->has_latest, values);
+  hop_key(hop, id)->has_latest = true;
+}
+
+static void queue_open_slice(Hop *hop, KeyId id, HopKey *key) {
+  uint32_t age = key->queue.count;
+  const Word *before = hop_before(hop, id, age);
+  summary_queue_push(&hop->queues, partition_of(id), &key->queue, hop_open_total(hop, id));
+  *hop_slice(hop, id, age) = key->open;
+  if (carries_of(hop)->part_count) summaries_copy(carries_of(hop), hop_before(hop, id, age), before);
+}
+
+static void open_slice(Hop *hop, KeyId id, HopKey *key) {
+  Summaries *carries = carries_of(hop);
+  if (!key->rows) {
+    hop_line(hop)->active_count++;
+    if (hop->holds_dormant) key_table_touch(&hop->window.keys.table, id);
+  } else if (key->queue.count < hop->queues.capacity) {
+    queue_open_slice(hop, id, key);
   } else {
     return;  // only a damaged state has more slices than a window
   }
-  partition->open = (Slice){.start = hop->slice_start};
+  key->open = (Slice){.start = hop_line(hop)->slice_start};
+  if (!carries->part_count) return;
+  summaries_copy(carries, hop_before(hop, id, key->queue.count),
+                 key->has_latest ? hop_latest(hop, id) : carries->empty);
+}
+
+static void note_change(Hop *hop, KeyId id, int64_t time) {
+  if (hop->window.early) {
+    window_mark_changed(&hop->window, id, time);
+  } else {
+    // Other keys may still close the window that ends now, with the instant before as their time.
+    emit_early(hop, id, time, time - (time == hop_line(hop)->current.end));
+  }
 }
 
 // Returns the row's key, or 0 if the row was rejected.
-static inline __attribute__((always_inline)) KeyId add_row(Hop *hop, Arrival arrival) {
+static inline __attribute__((always_inline)) KeyId add_row(Hop *hop, const HopLine *line, Arrival arrival) {
   Window *window = &hop->window;
-  KeyId id = window_admit(window, arrival, !kept_is_full(&window->aggregates.kept));
+  KeyId id = keys_find(&window->keys, arrival.index);
+  id = window_admit(window, id, arrival, !window->keeps_rows || window_has_room(window, id, arrival.values, 0));
   if (!id) return 0;
-  Partition *partition = partition_at(hop, id);
-  if (!partition->rows || partition->open.start != hop->slice_start) open_slice(hop, id, partition);
-  summaries_extend(window_summaries(window), open_total(hop, id), partition->open.rows, arrival.summary);
-  partition->open.rows++;
-  partition->rows++;
+  HopKey *key = hop_key(hop, id);
+  if (!key->rows || key->open.start != line->slice_start) open_slice(hop, id, key);
+  summaries_add_row(window_summaries(window), hop_open_total(hop, id), key->open.rows, arrival.values);
+  key->open.rows++;
+  key->rows++;
   keys_touch(&window->keys, id, row_time(arrival.row));
-  window_keep_row(window, id, arrival.row);
-  if (window->aggregates.carries)
-    aggregates_sample(&window->aggregates, true, arrival.row, open_samples(hop, partition));
+  window_keep_row(window, id, arrival.values);
+  if (carries_of(hop)->part_count) note_latest(hop, id, arrival.values);
+  if (window->final) note_change(hop, id, row_time(arrival.row));
   return id;
 }
 
 // A row that no window covers still starts its key's empty windows, and gives values to carry, unless it expires first.
 static KeyId add_row_between(Hop *hop, Arrival arrival) {
   Window *window = &hop->window;
-  int64_t time = row_time(arrival.row), next_start = (time < hop->current.start ? hop->current : hop->next).start;
-  bool has_use = hop->holds_dormant &&
-                 (time >= time_subtract(next_start, window->keys.expire) || keys_find(&window->keys, arrival.index));
-  KeyId id = has_use ? window_admit(window, arrival, true) : 0;
+  const HopLine *line = hop_line(hop);
+  int64_t time = row_time(arrival.row), next_start = (time < line->current.start ? line->current : line->next).start;
+  KeyId id = keys_find(&window->keys, arrival.index);
+  bool has_use = hop->holds_dormant && (id || time >= time_subtract(next_start, window->keys.expire));
+  id = has_use ? window_admit(window, id, arrival, true) : 0;
   *hop->between += id || !has_use;
   if (!id) return 0;
   keys_touch(&window->keys, id, time);
-  aggregates_sample(&window->aggregates, true, arrival.row, partition_at(hop, id)->samples);
-  aggregates_sample(&window->aggregates, true, arrival.row, open_samples(hop, partition_at(hop, id)));
+  if (carries_of(hop)->part_count) note_latest(hop, id, arrival.values);
   return id;
 }
 
-// The window sees the row only if it is going to be taken.
+// Takes a row at exactly the end of the current window, which sees that row only if it is going to be taken.
 static void take_at_end(Hop *hop, Arrival arrival) {
   Window *window = &hop->window;
-  bool is_covered = hop->next.start <= hop->current.end;
+  const HopLine *line = hop_line(hop);
+  bool is_covered = line->next.start <= line->current.end;
   KeyId id = keys_find(&window->keys, arrival.index);
-  const Partition *partition = partition_at(hop, id);
-  if (id && !partition->is_ahead &&
-      (!is_covered || !kept_is_full(&window->aggregates.kept) || hop_has_spent_slice(hop, id, partition))) {
-    hop_close_for_key(hop, id, arrival.row, window_newest(window));
-    hop_rest_if_unused(hop, id);
+  if (id && !hop_key(hop, id)->is_ahead &&
+      (!is_covered || window_has_room(window, id, arrival.values, 0) || has_spent_slice(hop, id))) {
+    hop_key(hop, id)->empty_windows = 0;
+    close_for_key(hop, id, arrival.values, step_newest(&window->step));
+    rest_if_unused(hop, id);
   }
-  id = is_covered ? add_row(hop, arrival) : add_row_between(hop, arrival);
-  if (id) partition_at(hop, id)->is_ahead = is_covered || hop->emits_empty;  // else no closing visits it
+  id = is_covered ? add_row(hop, line, arrival) : add_row_between(hop, arrival);
+  if (id) hop_key(hop, id)->is_ahead = is_covered || hop->emits_empty;  // else no closing visits it
 }
 
-static void take_slowly(Hop *hop, Arrival arrival) {
-  const Schedule *schedule = &hop->schedule;
+static void take_slowly(Hop *hop, HopLine *line, Arrival arrival) {
+  const Periods *periods = &hop->periods;
   int64_t time = row_time(arrival.row);
-  if (time < schedule->earliest || time > schedule->latest) {
+  if (time < periods->earliest || time > periods->latest) {
     window_reject_time(&hop->window, arrival.row);
     return;
   }
   move_to(hop, time);
-  if (hop->rings.capacity) hop->slice_start = time_floor(time, schedule->slide, schedule->offset);
-  if (time == hop->current.end) {
+  if (hop->queues.capacity) line->slice_start = time_floor(time, periods->slide, periods->offset);
+  if (time == line->current.end) {
     take_at_end(hop, arrival);
-  } else if (time < hop->current.start && !hop->between) {
+  } else if (time < line->current.start && !hop->between) {
     step_reject_as_late(&hop->window.step, 0, arrival.row);
-  } else if (time < hop->current.start) {
+  } else if (time < line->current.start) {
     add_row_between(hop, arrival);
   } else {
-    int64_t slice_end = hop->rings.capacity ? time_add(hop->slice_start, schedule->slide) : TIME_MAX;
-    hop->steady_until = min_i64(hop->current.end, slice_end);
-    add_row(hop, arrival);
+    int64_t slice_end = hop->queues.capacity ? time_add(line->slice_start, periods->slide) : TIME_MAX;
+    line->steady_until = min_i64(min_i64(line->current.end, slice_end), window_next_early(&hop->window, time));
+    add_row(hop, line, arrival);
   }
 }
 
-static inline void take(Window *window, Arrival arrival) {
+static inline __attribute__((always_inline)) void take(Window *window, Arrival arrival) {
   Hop *hop = (Hop *)window;
-  if (__builtin_expect(row_time(arrival.row) < hop->steady_until, 1)) {
-    add_row(hop, arrival);
+  HopLine *line = hop_line(hop);
+  if (__builtin_expect(row_time(arrival.row) < line->steady_until, 1)) {
+    add_row(hop, line, arrival);
   } else {
-    take_slowly(hop, arrival);
+    take_slowly(hop, line, arrival);
   }
+}
+
+// Saved state --------------------------------------------------------------------------------------------------------
+
+void hop_resume_line(const Hop *hop, HopLine *line, int64_t end, Archive *archive) {
+  if (end > hop->periods.earliest) {
+    line->current = periods_first_after(&hop->periods, end - 1);
+    line->next = periods_first_after(&hop->periods, line->current.end);
+  }
+  archive_require(archive, line->current.end == end);
+}
+
+static void persist_line(Step *step, void *payload, Archive *archive) {
+  HopLine *line = payload;
+  int64_t end = line->current.end;
+  window_persist_line(step, line, archive);
+  archive_i64(archive, &line->stepped_to);
+  archive_i64(archive, &end);
+  if (archive->loading) hop_resume_line((Hop *)step, line, end, archive);
+}
+
+void hop_resume_key(Hop *hop, KeyId id, Archive *archive) {
+  HopKey *key = hop_key(hop, id);
+  HopLine *line = hop_line(hop);
+  key->has_latest = true;
+  archive_require(archive, line->current.end != TIME_MIN && (key->open.rows || !key->queue.count));
+  for (uint32_t age = 0; age <= key->queue.count; age++) {
+    const Slice *slice = hop_slice(hop, id, age);
+    archive_require(archive, !hop->queues.capacity || slice->start <= line->current.end);
+    archive_require(archive, !__builtin_add_overflow(key->rows, slice->rows, &key->rows));
+  }
+  line->active_count += key->rows > 0;
+  uint32_t count = key->queue.count;
+  for (key->queue.count = key->queue.front_count; key->queue.count < count;) {
+    summary_queue_extend(&hop->queues, partition_of(id), &key->queue);
+  }
+  summaries_settle(window_summaries(&hop->window));
+}
+
+static void persist_slice(Hop *hop, KeyId id, uint32_t age, Archive *archive) {
+  Window *window = &hop->window;
+  const SummaryQueue *queue = &hop_key(hop, id)->queue;
+  Slice *slice = hop_slice(hop, id, age);
+  archive_i64(archive, &slice->start);
+  archive_u64(archive, &slice->rows);
+  if (!slice->rows) return;
+  Word *total =
+      age < queue->count ? summary_queue_item(&hop->queues, partition_of(id), queue, age) : hop_open_total(hop, id);
+  window_persist_summary(window, window_summaries(window), total, archive);
+  window_persist_summary(window, carries_of(hop), hop_before(hop, id, age), archive);
+}
+
+static void persist_key(Step *step, KeyId id, Archive *archive) {
+  Hop *hop = (Hop *)step;
+  HopKey *key = hop_key(hop, id);
+  archive_bool(archive, &key->is_ahead);
+  window_persist_summary(&hop->window, carries_of(hop), hop_latest(hop, id), archive);
+  key->queue.count = (uint32_t)archive_count(archive, key->queue.count, hop->queues.capacity);
+  key->queue.front_count = (uint32_t)archive_count(archive, key->queue.front_count, key->queue.count);
+  for (uint32_t age = 0; age <= key->queue.count; age++) {
+    persist_slice(hop, id, age, archive);
+    if (!archive_require(archive, hop_slice(hop, id, age)->rows || age == key->queue.count)) return;
+  }
+  if (archive->loading) hop_resume_key(hop, id, archive);
+  if (key->rows) window_persist_rows(&hop->window, window_rows(&hop->window, id), key->rows, 0, archive);
+}
+
+static void persist(Step *step, Archive *archive) {
+  if (archive->is_format_1) {
+    format_1_load_hop((Hop *)step, archive);
+  } else {
+    window_persist((Window *)step, archive, persist_key);
+  }
+}
+
+// The step -----------------------------------------------------------------------------------------------------------
+
+static void begin_line(Step *step, void *payload) {
+  HopLine *line = payload;
+  window_begin_line(step, line);
+  line->current = (Period){TIME_MIN, TIME_MIN};
+  line->steady_until = line->stepped_to = TIME_MIN;
+}
+
+static void init_slices(Hop *hop, Arena *arena) {
+  uint64_t keys = hop->window.keys.table.capacity;
+  size_t queued = (size_t)((hop->periods.size - 1) / hop->periods.slide);
+  hop->open_totals = summaries_take(window_summaries(&hop->window), arena, keys);
+  summary_queues_init(&hop->queues, window_summaries(&hop->window), arena, keys, queued);
+  hop->slices = ARENA_ARRAY(arena, Slice, keys * queued);
+  hop->latest = summaries_take(carries_of(hop), arena, keys);
+  hop->before_open = summaries_take(carries_of(hop), arena, keys);
+  hop->before_slices = summaries_take(carries_of(hop), arena, keys * queued);
 }
 
 static void init(Step *step, const StepSetup *setup) {
   Hop *hop = (Hop *)step;
   Window *window = &hop->window;
   Arena *arena = setup->arena;
-  window_init(window, setup);
-  keys_init(&window->keys, step, arena, sizeof(Partition) + 2 * sample_count(hop) * sizeof(Sample));
-  window_keep_max_rows(window, arena);
-  schedule_init(&hop->schedule, arena, setup->plan);
-  uint64_t keys = window->keys.table.capacity;
-  size_t ring_slices = (size_t)((hop->schedule.size - 1) / hop->schedule.slide);
-  hop->open_totals = summaries_take(window_summaries(window), arena, keys);
-  if (ring_slices) rings_init(&hop->rings, window_summaries(window), arena, keys, ring_slices);
-  hop->slices = ARENA_ARRAY(arena, Slice, keys * ring_slices);
-  hop->slice_samples = arena_take(arena, keys * ring_slices, sample_count(hop) * sizeof(Sample));
-  hop->current = (Period){TIME_MIN, TIME_MIN};
-  hop->steady_until = TIME_MIN;
+  window_init(window, setup, KEEPING_WHAT_IS_NEEDED);
+  periods_init(&hop->periods, arena, setup->plan);
+  keys_init(&window->keys, step, arena, sizeof(HopKey));
+  keys_use_lines(&window->keys, arena, sizeof(HopLine), begin_line, persist_line);
+  if (window->early > 0) keys_use_deadlines(&window->keys, arena, pass_early);
+  window->keys.keeps_expired = true;
+  init_slices(hop, arena);
+  window_keep(window, arena, window_room(window, arena, 0), hop->queues.capacity > 0);
   hop->emits_empty = plan_flag(setup->plan, "empty");
-  hop->holds_dormant = hop->emits_empty || window->aggregates.carries;
-  if (hop->schedule.slide > hop->schedule.size) hop->between = step_counter(step, "between_windows");
+  hop->holds_dormant = hop->emits_empty || carries_of(hop)->part_count;
+  if (hop->periods.slide > hop->periods.size) hop->between = step_counter(step, "between_windows");
   if (hop->emits_empty) hop->skipped = step_counter(step, "skipped_windows");
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, true, take);
+  window_push((Window *)step, rows, count, take);
 }
 
 static void advance(Step *step, size_t port, int64_t watermark) {
   Hop *hop = (Hop *)step;
   move_to(hop, watermark);
-  window_flush(&hop->window);
-  step_advance(step, watermark - (watermark == hop->current.end));
+  step_advance(step, watermark - (watermark == hop_line(hop)->current.end));
 }
 
 static void finish(Step *step, size_t port) {
-  hop_close_until((Hop *)step, TIME_MAX, TIME_MAX);
-  window_flush((Window *)step);
+  pass_early_before((Hop *)step, step_newest(step));
+  close_until((Hop *)step, TIME_MAX, TIME_MAX);
 }
 
-static void persist_samples(const Hop *hop, Sample *samples, Archive *archive) {
-  for (Sample *sample = samples; sample < samples + sample_count(hop); sample++) {
-    Word value = {.real = sample->value};
-    archive_i64(archive, &sample->time);
-    archive_words(archive, &value, 1);
-    archive_bool(archive, &sample->is_present);
-    sample->value = value.real;
-  }
+static int64_t due(const Step *step) {
+  const Hop *hop = (const Hop *)step;
+  if (!key_table_oldest(&step->keys->table) || !(hop_line(hop)->active_count || hop->emits_empty)) return TIME_MAX;
+  return min_i64(keys_due(step->keys), time_add(hop_line(hop)->current.end, hop->window.aggregates.is_inclusive));
 }
 
-// Returns its rows.
-static uint64_t persist_slice(const Hop *hop, Slice *slice, Sample *last, Archive *archive) {
-  archive_i64(archive, &slice->start);
-  archive_u64(archive, &slice->rows);
-  archive_require(archive, !hop->rings.capacity || slice->start <= hop->current.end);
-  persist_samples(hop, last, archive);
-  return slice->rows;
+static void skip(Step *step, int64_t duration, bool is_clock_step) {
+  const StepInput *input = &step->inputs[0];
+  if (!is_clock_step || step->marks) return;
+  hop_line((Hop *)step)->stepped_to = time_add(max_i64(input->watermark, input->last_time), duration);
 }
 
-static void persist_key(Step *step, KeyId id, Archive *archive) {
-  Hop *hop = (Hop *)step;
-  Partition *partition = partition_at(hop, id);
-  archive_bool(archive, &partition->is_ahead);
-  persist_samples(hop, partition->samples, archive);
-  partition->rows = persist_slice(hop, &partition->open, open_samples(hop, partition), archive);
-  if (!partition->rows) return;
-  hop->active_count += archive->loading;
-  summaries_persist(window_summaries(&hop->window), open_total(hop, id), archive);
-  if (hop->rings.capacity) ring_persist(&hop->rings, partition_of(id), &partition->ring, archive);
-  for (uint32_t age = 0; age < partition->ring.count; age++) {
-    size_t place = slice_place(hop, id, partition, age);
-    uint64_t rows = persist_slice(hop, &hop->slices[place], slice_samples(hop, place), archive);
-    archive_require(archive, !__builtin_add_overflow(partition->rows, rows, &partition->rows));
-  }
-  kept_persist(&hop->window.aggregates.kept, partition_of(id), partition->rows, archive);
-}
-
-static void persist(Step *step, Archive *archive) {
-  Hop *hop = (Hop *)step;
-  int64_t end = hop->current.end;
-  archive_i64(archive, &end);
-  if (archive->loading && end > hop->schedule.earliest)
-    hop_open_window(hop, schedule_window_after(&hop->schedule, end - 1));
-  window_persist(&hop->window, archive, persist_key);
-  archive_require(archive, hop->current.end == end && (end != TIME_MIN || !hop->window.keys.table.count));
-}
-
-const StepKind tumble_step = {"tumble", sizeof(Hop), init, push, advance, finish, .persist = persist};
-const StepKind hop_step = {"hop", sizeof(Hop), init, push, advance, finish, .persist = persist};
+const StepKind tumble_step = {"tumble",           sizeof(Hop),           init,       push,        advance, finish,
+                              .persist = persist, .flush = window_flush, .due = due, .skip = skip};
+const StepKind hop_step = {
+    "hop",      sizeof(Hop), init, push, advance, finish, .persist = persist, .flush = window_flush,
+    .due = due, .skip = skip};

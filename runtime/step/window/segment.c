@@ -1,25 +1,31 @@
 // :session, :group, and :tumble with `rows`. Each cuts a key's rows into runs that do not overlap, and holds a key for
 // as long as it has an open run. A run ends when it has its `rows`, when its key expires (a session's `gap` is its
 // `expire`), or with the input.
-#include "step/window/window.h"
+#include "step/window/format_1.h"
+#include "step/window/saving.h"
 
 typedef struct Run {
   uint64_t rows;
   int64_t first_time, last_time;
 } Run;
 
+// A line's `now` is the time of its latest row and, once it has ended, the time at which it did.
+typedef struct SegmentLine {
+  WindowLine line;
+  int64_t newest;  // what `step_newest` last gave; it only rises
+} SegmentLine;
+
 typedef struct Segments {
   Window window;
   Word *totals;      // by partition
   uint64_t rows;     // of a complete run; 0 if runs are not counted
-  int64_t now;       // the latest row's time and, once the input has ended, the time at which it did
-  int64_t newest;    // as last asked for; it only rises
   int64_t latest;    // a later row's session would end beyond 64 bits
   bool is_timeless;  // the output has no time
+  bool emits_empty;  // a :group emits its row even for no input
 } Segments;
 
-static Word *total_of(const Segments *segments, KeyId id) {
-  return window_summary_at(&segments->window, segments->totals, partition_of(id));
+static Word *total_of(Segments *segments, KeyId id) {
+  return summaries_at(window_summaries(&segments->window), segments->totals, partition_of(id));
 }
 
 // The end of a session, and when any other run expires.
@@ -27,106 +33,151 @@ static int64_t expiry(const Segments *segments, const Run *run) {
   return time_add(run->last_time, segments->window.keys.expire);
 }
 
-static int64_t output_time(const Segments *segments, const Run *run) {
-  if (segments->window.stop) return expiry(segments, run) - 1;
-  if (segments->is_timeless) return 0;
-  if (run->rows == segments->rows) return run->last_time;
-  return min_i64(expiry(segments, run), segments->window.step.inputs[0].ended ? segments->now : TIME_MAX);
+static int64_t closing_time(const Segments *segments, const Run *run) {
+  const Window *window = &segments->window;
+  if (window->stop) return expiry(segments, run) - 1;
+  if (run->rows && run->rows == segments->rows) return run->last_time;
+  return min_i64(expiry(segments, run), window->step.inputs[0].ended ? window_line(window)->now : TIME_MAX);
+}
+
+// No later output has an earlier time than this, once the input has reached `time`.
+static int64_t output_reaches(const Segments *segments, int64_t time) {
+  const Keys *keys = &segments->window.keys;
+  KeyId oldest = key_table_oldest(&keys->table);
+  return oldest && segments->window.stop ? min_i64(time, closing_time(segments, keys_payload(keys, oldest))) : time;
+}
+
+static bool has_passed(const Segments *segments, int64_t time) {
+  SegmentLine *line = keys_line(&segments->window.keys);
+  if (line->newest < time) line->newest = step_newest(&segments->window.step);
+  return line->newest >= time;
+}
+
+static void emit_run(Segments *segments, KeyId id, const Run *run, int64_t time, bool is_final) {
+  Window *window = &segments->window;
+  Summaries *summaries = window_summaries(window);
+  Outcome *outcome = window_open_key(window, id, segments->is_timeless ? 0 : time, is_final);
+  outcome->rows = run->rows;
+  outcome->is_full = is_final && run->rows >= segments->rows;
+  if (window->stop) {
+    window_set_bounds(window, outcome, run->first_time, expiry(segments, run));
+    outcome->is_full = is_final && has_passed(segments, outcome->stop);
+  }
+  outcome->stop = run->last_time;  // where an integral ends
+  summaries_copy(summaries, outcome->summary, run->rows ? total_of(segments, id) : summaries->empty);
+  window_emit(window, window_rows(window, id), 0, 0);
 }
 
 static void close_run(Step *step, KeyId id) {
   Segments *segments = (Segments *)step;
-  Window *window = &segments->window;
-  const Run *run = keys_payload(&window->keys, id);
-  Outcome *outcome = window_open_key(window, id, output_time(segments, run));
-  outcome->rows = run->rows;
-  outcome->is_full = run->rows >= segments->rows;
-  if (window->stop) {
-    window_set_bounds(window, outcome, run->first_time, expiry(segments, run));
-    if (segments->newest < outcome->stop) segments->newest = window_newest(window);
-    outcome->is_full = segments->newest >= outcome->stop;
-  }
-  outcome->stop = run->last_time;  // where an integral ends
-  summaries_copy(window_summaries(window), outcome->summary, total_of(segments, id));
-  window_emit(window, id, NULL);
-  window_drop_rows(window, id, run->rows);
+  const Run *run = keys_payload(step->keys, id);
+  emit_run(segments, id, run, closing_time(segments, run), true);
+  window_drop_rows(&segments->window, id, run->rows);
 }
 
-static inline void take(Window *window, Arrival arrival) {
+// Sessions that end at the instant before the multiple do not stay open, and their output is older. They close first.
+static void pass_early(Step *step, KeyId id, int64_t time) {
+  Segments *segments = (Segments *)step;
+  Keys *keys = step->keys;
+  bool stays_open = expiry(segments, keys_payload(keys, id)) > time;
+  for (KeyId oldest = 0;
+       (oldest = key_table_oldest(&keys->table)) && expiry(segments, keys_payload(keys, oldest)) <= time;) {
+    keys_drop(keys, oldest);
+  }
+  if (stays_open) emit_run(segments, id, keys_payload(keys, id), time, false);
+}
+
+static inline __attribute__((always_inline)) void take(Window *window, Arrival arrival) {
   Segments *segments = (Segments *)window;
-  int64_t time = segments->now = row_time(arrival.row);
+  int64_t time = window_line(window)->now = row_time(arrival.row);
   if (time > segments->latest) {
     window_reject_time(window, arrival.row);
     return;
   }
-  if (window->keys.expire != TIME_MAX) keys_expire(&window->keys, time);
-  KeyId id = window_admit(window, arrival, !kept_is_full(&window->aggregates.kept));
+  keys_expire(&window->keys, time);
+  KeyId id = keys_find(&window->keys, arrival.index);
+  id = window_admit(window, id, arrival, !window->keeps_rows || window_has_room(window, id, arrival.values, 0));
   if (!id) return;
   keys_touch(&window->keys, id, time);
   Run *run = keys_payload(&window->keys, id);
-  summaries_extend(window_summaries(window), total_of(segments, id), run->rows, arrival.summary);
-  window_keep_row(window, id, arrival.row);
+  summaries_add_row(window_summaries(window), total_of(segments, id), run->rows, arrival.values);
+  window_keep_row(window, id, arrival.values);
   if (!run->rows) run->first_time = time;
   run->last_time = time;
   if (++run->rows == segments->rows) keys_drop(&window->keys, id);
+  if (window->early > 0) window_mark_changed(window, id, time);
+  if (window->early == 0) emit_run(segments, id, run, output_reaches(segments, time), false);
+}
+
+static void begin_line(Step *step, void *line) {
+  window_begin_line(step, line);
+  ((SegmentLine *)line)->newest = TIME_MIN;
 }
 
 static void init(Step *step, const StepSetup *setup) {
   Segments *segments = (Segments *)step;
   Window *window = &segments->window;
-  window_init(window, setup);
+  window_init(window, setup, KEEPING_WHAT_IS_NEEDED);
   keys_init(&window->keys, step, setup->arena, sizeof(Run));
+  keys_use_lines(&window->keys, setup->arena, sizeof(SegmentLine), begin_line, window_persist_line);
+  if (window->early > 0) keys_use_deadlines(&window->keys, setup->arena, pass_early);
   window->keys.drop = close_run;
   segments->totals = summaries_take(window_summaries(window), setup->arena, window->keys.table.capacity);
-  segments->rows = plan_size(setup->plan, "rows");
-  segments->now = segments->newest = TIME_MIN;
+  segments->rows = (uint64_t)plan_int(setup->plan, "rows", 0);
   segments->latest = window->stop ? TIME_MAX - window->keys.expire : TIME_MAX;
   segments->is_timeless = plan_flag(setup->plan, "is_timeless");
-  if (segments->rows) {
-    window_keep_each(window, setup->arena, segments->rows);
-  } else {
-    window_keep_max_rows(window, setup->arena);
-  }
+  segments->emits_empty = plan_flag(setup->plan, "empty");
+  window_keep(window, setup->arena, window_room(window, setup->arena, (size_t)segments->rows), false);
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, true, take);
+  window_push((Window *)step, rows, count, take);
 }
 
 static void advance(Step *step, size_t port, int64_t watermark) {
   Segments *segments = (Segments *)step;
-  Keys *keys = &segments->window.keys;
-  keys_expire(keys, watermark);
-  window_flush(&segments->window);
-  if (segments->is_timeless) return;
-  KeyId oldest = key_table_oldest(&keys->table);
-  bool is_session = oldest && segments->window.stop;
-  step_advance(step, is_session ? min_i64(watermark, output_time(segments, keys_payload(keys, oldest))) : watermark);
+  keys_expire(step->keys, watermark);
+  if (!segments->is_timeless) step_advance(step, output_reaches(segments, watermark));
 }
 
 static void finish(Step *step, size_t port) {
   Segments *segments = (Segments *)step;
-  segments->now = max_i64(segments->now, window_newest(&segments->window));
-  keys_drop_all(&segments->window.keys);
-  window_flush(&segments->window);
+  WindowLine *line = window_line(&segments->window);
+  line->now = max_i64(line->now, step_newest(step));
+  if (keys_first_due(step->keys)) keys_expire(step->keys, line->now);
+  // Without `by`, the one key has no words and would have the first id.
+  if (segments->emits_empty && !step->keys->table.count) emit_run(segments, 1, &(Run){0}, line->now, true);
+  keys_drop_all(step->keys);
 }
 
 static void persist_key(Step *step, KeyId id, Archive *archive) {
   Segments *segments = (Segments *)step;
-  Run *run = keys_payload(&segments->window.keys, id);
+  Window *window = &segments->window;
+  Run *run = keys_payload(&window->keys, id);
   archive_u64(archive, &run->rows);
   archive_i64(archive, &run->first_time);
   archive_i64(archive, &run->last_time);
-  archive_require(archive, run->rows && (!segments->rows || run->rows < segments->rows));
-  summaries_persist(window_summaries(&segments->window), total_of(segments, id), archive);
-  kept_persist(&segments->window.aggregates.kept, partition_of(id), run->rows, archive);
+  if (window->keys.saving.lacks_times) window->keys.last_seen[id] = run->last_time;
+  if (!archive_require(archive, run->rows && (!segments->rows || run->rows < segments->rows))) return;
+  if (archive->is_format_1) {
+    format_1_load_run(window, id, total_of(segments, id), run->rows, archive);
+    return;
+  }
+  window_persist_summary(window, window_summaries(window), total_of(segments, id), archive);
+  window_persist_rows(window, window_rows(window, id), run->rows, 0, archive);
 }
 
 static void persist(Step *step, Archive *archive) {
-  archive_i64(archive, &((Segments *)step)->now);
-  window_persist((Window *)step, archive, persist_key);
+  if (archive->is_format_1) {
+    format_1_load_keys((Window *)step, archive, persist_key);
+  } else {
+    window_persist((Window *)step, archive, persist_key);
+  }
 }
 
-const StepKind session_step = {"session", sizeof(Segments), init, push, advance, finish, .persist = persist};
-const StepKind group_step = {"group", sizeof(Segments), init, push, advance, finish, .persist = persist};
-const StepKind tumble_rows_step = {"tumble_rows", sizeof(Segments), init, push, advance, finish, .persist = persist};
+#define SEGMENT_STEP(name) \
+  { name, sizeof(Segments), init, push, advance, finish, .persist = persist, .flush = window_flush }
+
+const StepKind session_step = SEGMENT_STEP("session");
+const StepKind group_step = SEGMENT_STEP("group");
+const StepKind tumble_rows_step = SEGMENT_STEP("tumble_rows");

@@ -1,96 +1,137 @@
-// What all windows share: keys, aggregates, and the way from a closed window to an output row.
+// What all windows share: keys, aggregates, and the way from a window to an output row.
 //
-// A window takes rows through `window_push`. To emit, it opens an outcome, fills it in (its summary by a
-// merge), and calls `window_emit`. Outcomes are finished together, so every callback ends with `window_flush`.
+// A window takes rows through `window_push`. To emit, it opens an outcome, fills it in (its summary by a merge), and
+// calls `window_emit`. Outcomes are finished and handed on many at a time, by `window_flush`.
+//
+// Each window's logic is written for one time line (see step/step.h). What it knows of a line's time lies in that
+// line's payload, and all else belongs to one key, so a checkpoint can save a key at a time.
 #ifndef WEIR_STEP_WINDOW_WINDOW_H
 #define WEIR_STEP_WINDOW_WINDOW_H
 
 #include "aggregate/aggregates.h"
 #include "step/keys.h"
 
+// Without `early`.
+#define NEVER_EARLY INT64_C(-1)
+
+// Every line's payload starts with this.
+typedef struct WindowLine {
+  uint64_t position;  // of the latest row among the line's rows, from 1
+  int64_t now;        // how far the line has come; each window says what it means by that
+} WindowLine;
+
 typedef struct Window {
   Step step;
   Keys keys;
   Aggregates aggregates;
-  Word *lifted;       // the summary of each row that is being pushed
   Outcome *outcomes;  // whose rows are the step's `made`, in order
   Outcome *next_outcome, *outcomes_end;
-  size_t batch_rows;          // the most rows lifted, and outcomes held, at once
-  uint64_t position;          // of the latest row in the input, from 1
+  size_t batch_rows;          // the most rows taken at once
   const Field *start, *stop;  // `window_start` and `window_end`; NULL if the output has none
+  const Field *final;         // NULL without `early`
+  int64_t early;
   size_t input_words;
-  size_t key_at;  // in an output row that stands for a whole window
+  size_t key_at;                // in an output row that stands for a whole window
+  BlockQueue *queues;           // of kept rows, by partition; :over has its own
+  bool keeps_rows;              // the aggregates hold rows or index them
+  size_t max_rows;              // SIZE_MAX where the window bounds its rows itself
+  struct SavedLayout *saved;    // while state is being loaded
+  struct Migration *migration;  // the same, for format 1
 } Window;
 
 // A row on its way into a window.
 typedef struct Arrival {
   const Word *row;
-  Word *summary;
-  size_t index;  // for `keys_find`
+  const Word *values;  // see aggregate/columns.h; they last until the next flush
+  size_t index;        // for `keys_find`
 } Arrival;
 
-// Everything but `keys_init` and `window_keep`.
-void window_init(Window *window, const StepSetup *setup);
+// Everything but the keys, their lines, and room for kept rows.
+void window_init(Window *window, const StepSetup *setup, Keeping keeping);
 
-// Makes room for that many kept rows over all keys, if the aggregates keep any.
-void window_keep(Window *window, Arena *arena, size_t rows);
+// The `begin` and `persist` of a line whose payload is only a WindowLine.
+void window_begin_line(Step *step, void *line);
+void window_persist_line(Step *step, void *line, Archive *archive);
 
-// The same, for that many in each key.
-void window_keep_each(Window *window, Arena *arena, size_t rows);
+// The room for kept rows: that many in each key or, with 0, `max_rows` over all keys. Also adds the gauges.
+RowRoom window_room(Window *window, Arena *arena, size_t rows_each);
 
-// The same for a window that does not bound its rows itself, and so has `max_rows`.
-void window_keep_max_rows(Window *window, Arena *arena);
+// Makes room for kept rows, in `queues`. The window `slides` if some rows of a key can leave while others stay.
+void window_keep(Window *window, Arena *arena, RowRoom room, bool slides);
 
-// Rings, kept rows and other arrays have no place for the KeyId 0.
+// Arrays of state by key have no place for the KeyId 0.
 static inline size_t partition_of(KeyId id) { return id - 1; }
 
 static inline Summaries *window_summaries(Window *window) { return &window->aggregates.summaries; }
 
-static inline Word *window_summary_at(const Window *window, Word *summaries, size_t index) {
-  return summaries + index * window->aggregates.summaries.words;
-}
+static inline WindowLine *window_line(const Window *window) { return keys_line(&window->keys); }
+
+// Taking rows --------------------------------------------------------------------------------------------------------
 
 // Finishes the outcomes so far and hands on their rows. Afterwards every summary is settled.
-void window_flush(Window *window);
+void window_flush(Step *step);
 
-// Calls `take` with each row. Unless it `lifts`, `Arrival.summary` is only room.
+// Rejects a row for which a `where` function has failed.
+void window_reject_unread(Window *window, size_t index, const Word *row, const Fault *fault);
+
+// Calls `take` with each row, on that row's line.
 static inline __attribute__((always_inline)) void window_push(Window *window, const Word *const *rows, size_t count,
-                                                              bool lifts,
                                                               void (*take)(Window *window, Arrival arrival)) {
-  for (size_t length = 0; count; rows += length, count -= length) {
-    length = min_size(count, window->batch_rows);
-    keys_prepare(&window->keys, rows, length);
-    if (lifts) summaries_lift(window_summaries(window), rows, length, window->lifted);
-    Word *summary = window->lifted;
-    for (size_t i = 0, words = window_summaries(window)->words; i < length; i++, summary += words) {
-      window->position++;
-      take(window, (Arrival){rows[i], summary, i});
+  const Columns *columns = &window->aggregates.columns;
+  const size_t words = columns->schema.words, position_at = columns->position_at;
+  Fault fault;
+  while (count) {
+    size_t length = min_size(count, window->batch_rows), good = columns_read(columns, rows, length, &fault);
+    keys_prepare(&window->keys, rows, min_size(good + 1, length));
+    Word *values = columns->batch;
+    for (size_t i = 0; i < good; i++, values += words) {
+      keys_enter(&window->keys, i);
+      uint64_t position = ++window_line(window)->position;
+      if (position_at) values[position_at].bits = position;
+      take(window, (Arrival){rows[i], values, i});
     }
-    window_flush(window);
+    window_flush(&window->step);
+    if (good < length) window_reject_unread(window, good, rows[good], &fault);
+    rows += min_size(good + 1, length);
+    count -= min_size(good + 1, length);
   }
 }
 
-// The slow way of `window_admit`. `id` is what was found.
-KeyId window_admit_slowly(Window *window, KeyId id, size_t index, const Word *row, bool has_room);
+// Whether a row fits `max_rows` and every `max_values`, once the oldest `leaving` rows of its key have gone. `id` is 0
+// for a new key.
+static inline bool window_has_room(const Window *window, KeyId id, const Word *values, uint32_t leaving) {
+  const Kept *kept = &window->aggregates.kept;
+  if (kept->count >= window->max_rows) return false;
+  return !kept->has_own_bounds || !kept_full_index(kept, id ? partition_of(id) : SIZE_MAX, values, leaving);
+}
 
-// Finds or adds the row's key. Rejects the row and returns 0 if there is no room for the key, or none for the row.
-static inline KeyId window_admit(Window *window, Arrival arrival, bool has_room) {
-  KeyId id = keys_find(&window->keys, arrival.index);
-  if (__builtin_expect(id && has_room, 1)) return id;
-  return window_admit_slowly(window, id, arrival.index, arrival.row, has_room);
+// The slow way of `window_admit`.
+KeyId window_admit_slowly(Window *window, KeyId id, Arrival arrival, bool has_room);
+
+// `id` is what `keys_find` gave for the row. Adds the key if it is new. Rejects the row and returns 0 if there is no
+// room for the key, or none for the row.
+static inline KeyId window_admit(Window *window, KeyId id, Arrival arrival, bool has_room) {
+  return __builtin_expect(id && has_room, 1) ? id : window_admit_slowly(window, id, arrival, has_room);
 }
 
 // Rejects a row whose window would begin or end beyond 64 bits.
 void window_reject_time(Window *window, const Word *row);
 
-static inline void window_keep_row(Window *window, KeyId id, const Word *row) {
-  if (window->aggregates.kept.is_used) kept_add(&window->aggregates.kept, partition_of(id), row, window->position);
+// `queues` may be NULL, and the result then serves only `window_emit`.
+static inline KeptRows window_rows(const Window *window, KeyId id) {
+  return (KeptRows){window->queues ? &window->queues[partition_of(id)] : NULL, partition_of(id)};
+}
+
+static inline void window_keep_row(Window *window, KeyId id, const Word *values) {
+  if (window->keeps_rows) kept_add(&window->aggregates.kept, window_rows(window, id), values);
 }
 
 // Drops the key's oldest `count` kept rows.
 static inline void window_drop_rows(Window *window, KeyId id, uint64_t count) {
-  if (window->aggregates.kept.is_used) kept_drop(&window->aggregates.kept, partition_of(id), count);
+  if (window->keeps_rows) kept_drop(&window->aggregates.kept, window_rows(window, id), count);
 }
+
+// Emitting -----------------------------------------------------------------------------------------------------------
 
 // The next outcome, with a copy of `row` as the start of its output.
 static inline Outcome *window_open_row(Window *window, const Word *row) {
@@ -100,24 +141,28 @@ static inline Outcome *window_open_row(Window *window, const Word *row) {
 }
 
 // The next outcome, whose output has this time and the key.
-Outcome *window_open_key(Window *window, KeyId id, int64_t time);
+Outcome *window_open_key(Window *window, KeyId id, int64_t time, bool is_final);
 
 // Gives the outcome and its output their bounds.
 void window_set_bounds(const Window *window, Outcome *outcome, int64_t start, int64_t stop);
 
 // Works out the aggregates that read kept rows. Returns false if the outcome was rejected.
-bool window_evaluate(Window *window, KeyId id, const Word *edge);
+bool window_evaluate(Window *window, KeptRows rows, uint64_t hidden, uint32_t own_age);
 
-// `edge` is the key's first row at exactly the window's end, or NULL.
-static inline void window_emit(Window *window, KeyId id, const Word *edge) {
-  if (window->aggregates.kept.is_used && !window_evaluate(window, id, edge)) return;
-  if (++window->next_outcome == window->outcomes_end) window_flush(window);
+// Emits the outcome that is open. See Holding for the last two arguments.
+static inline void window_emit(Window *window, KeptRows rows, uint64_t hidden, uint32_t own_age) {
+  if (window->aggregates.is_evaluated && !window_evaluate(window, rows, hidden, own_age)) return;
+  if (++window->next_outcome == window->outcomes_end) window_flush(&window->step);
 }
 
-// The newest time that is known to have come: from the sources, or from the clock by way of the watermark.
-int64_t window_newest(const Window *window);
+// The first multiple of `early` after `time`.
+static inline int64_t window_next_early(const Window *window, int64_t time) {
+  return window->early > 0 ? time_add(time_floor(time, window->early, 0), window->early) : TIME_MAX;
+}
 
-// Saves or loads the position and the keys, calling `persist_key` after each.
-void window_persist(Window *window, Archive *archive, void (*persist_key)(Step *step, KeyId id, Archive *archive));
+// With `early`: a key has taken a row at `time`, so it is due just before the next multiple.
+static inline void window_mark_changed(Window *window, KeyId id, int64_t time) {
+  if (!keys_has_deadline(&window->keys, id)) keys_set_deadline(&window->keys, id, window_next_early(window, time) - 1);
+}
 
 #endif

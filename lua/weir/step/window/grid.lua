@@ -53,9 +53,11 @@ return function(input, given)
   local node = window.options(":grid", input, given, checkers, { "dims" })
   local lengths = {}
   for i, each in ipairs(node.dims) do lengths[i] = each.last - each.first + 1 end
+  node.holds_rows = true
   return window.add(input, node, {
     what = ":grid",
     kind = "grid",
+    identity = { node.dims, node.frame },
     clock = NO_TIME,
     output = "rows",
     -- A frame's cells all get the time of its last row, whatever their own fields say.

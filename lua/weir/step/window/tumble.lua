@@ -1,8 +1,25 @@
 local check = require "weir.check"
+local duration = require "weir.duration"
 local format = require "weir.format"
 local mistake = require "weir.mistake"
 local periodic = require "weir.step.window.periodic"
 local window = require "weir.step.window.window"
+
+local MONTHS_IN = { mo = 1, y = 12 }
+local MAX_MONTHS = 600
+
+---A checker for a duration, or for calendar months, which it gives as `{ months = N }`.
+---@param clock weir.Clock
+---@return weir.Checker
+local function size_on(clock)
+  return function(value, label)
+    local amount, unit = tostring(value):match "^([-+]?[%d.]+) ?(%a+)$"
+    if clock.kind ~= "time" or not MONTHS_IN[unit] then return duration.on(clock, "positive")(value, label) end
+    local months = math.tointeger((tonumber(amount) or 0) * MONTHS_IN[unit])
+    check.expect(months and months >= 1 and months <= MAX_MONTHS, label, "whole months, up to 50 years", value)
+    return { months = months }
+  end
+end
 
 ---@param input weir.Stream
 ---@param given table
@@ -15,6 +32,7 @@ local function by_rows(input, given)
   return window.add(input, node, {
     what = what,
     kind = "tumble_rows",
+    identity = { node.rows },
     clock = input.clock,
     output = "keys",
     output_clock = window.clock_after(input),
@@ -32,5 +50,5 @@ return function(input, given)
     if input.clock.kind == "int" then mistake.raise("%s needs a `time` field, not an `int`", label) end
     return format.zone(value, label)
   end
-  return periodic("tumble", input, given, { zone = zone, rows = check.count }, { "size" })
+  return periodic("tumble", input, given, { size = size_on(input.clock), zone = zone, rows = check.count }, { "size" })
 end

@@ -1,6 +1,8 @@
 -- What the declarations of all windows share.
 local check = require "weir.check"
+local early = require "weir.step.window.early"
 local fields = require "weir.fields"
+local held_by = require "weir.aggregate.held"
 local mistake = require "weir.mistake"
 local partition = require "weir.partition"
 local plan_aggregates = require "weir.aggregate.plan"
@@ -10,8 +12,7 @@ local window = {}
 
 ---@class weir.WindowShape: weir.WindowTraits
 ---@field kind string the name of its StepKind
----@field tally_kind string? that of a quicker one, for counts and sums of integers
----@field output "rows"|"keys"|"periods" each row with more fields; a row for each key; the same with bounds
+---@field identity table what its state cannot outlive a change of
 ---@field bounds_rows boolean? it holds a known number of rows, and so never needs `max_rows`
 ---@field output_clock weir.Clock
 ---@field summary string
@@ -69,24 +70,40 @@ local function carries(node)
   return false
 end
 
+local OTHER_BOUNDS = {
+  median = ", or give it `error = 0.01` for an estimate in fixed memory",
+  quantile = ", or give it `error = 0.01` for an estimate in fixed memory",
+  count_distinct = ", or give it `max_values`, or `error = 0.02` for an estimate in fixed memory",
+}
+
+---@param name string of an aggregate that keeps values
+---@param what string
+local function refuse_unbounded(name, what)
+  mistake.raise("weir.%s keeps values, so %s needs `max_rows`: the most rows held over all keys%s", name, what,
+    OTHER_BOUNDS[name] or "")
+end
+
 ---Adds a window to the graph.
 ---@param input weir.Stream
 ---@param node table its checked options
 ---@param shape weir.WindowShape
 ---@return weir.Stream
 function window.add(input, node, shape)
+  input = early.finals_of(input, shape.what)
   local key = partition.settle(shape.what, input, node)
-  local plans, results, keeper, are_tallies = plan_aggregates(node.agg or {}, input, shape)
-  if keeper and not shape.bounds_rows and not node.max_rows then
-    mistake.raise("weir.%s keeps values, so %s needs `max_rows`: the most rows held over all keys", keeper, shape.what)
+  local plans, results = plan_aggregates(node.agg or {}, input, shape)
+  for _, plan in ipairs(shape.bounds_rows and {} or plans) do
+    if plan.keeps_values and not node.max_rows then refuse_unbounded(plan.keeps_values, shape.what) end
   end
   if shape.output == "rows" and #plans == 0 then mistake.raise("%s needs `agg`", shape.what) end
-  node.kind, node.agg = are_tallies and shape.tally_kind or shape.kind, plans
+  node.kind, node.agg, node.identity = shape.kind, plans, shape.identity
   node.fields = fields.concat(leading_fields(input, shape.output, key), results)
   if #node.fields == 0 then mistake.raise("%s needs `agg` or `by`", shape.what) end
+  if node.early then node.fields, node.burst = fields.concat(node.fields, { early.FIELD }), math.huge end
+  if node.kind ~= "grid" then node.held, node.needs = held_by(plans, input, node) end
   node.has_bounds = shape.output == "periods"
   node.is_timeless = shape.output_clock.kind == "none"
-  -- Without these, a key goes with its last window, and there is nothing left to expire.
+  -- Without empty windows or carried values, a key goes with its last window, and there is nothing left to expire.
   if shape.has_end and not node.empty and not carries(node) then node.expire = nil end
   local by = #node.by > 0 and "by " .. table.concat(node.by, ", ") or ""
   node.summary = shape.summary .. (by ~= "" and shape.summary ~= "" and ", " or "") .. by

@@ -1,0 +1,112 @@
+#include "aggregate/distinct.h"
+
+#include "aggregate/aggregate.h"
+#include "aggregate/value_table.h"
+
+// A partition's values form a chain. In a window that slides, it is in the order of their last rows.
+typedef struct Sighting {
+  KeyId older, newer;
+  uint64_t last_number;
+} Sighting;
+
+typedef struct Chain {
+  KeyId oldest, newest;
+  uint32_t count;
+} Chain;
+
+typedef struct Distinct {
+  Index index;
+  ValueTable values;
+  Chain *chains;  // by partition
+  bool slides;
+} Distinct;
+
+static inline Sighting *sighting_of(const Distinct *distinct, KeyId id) {
+  return key_table_payload(&distinct->values.table, id);
+}
+
+static void reserve(Index *index, Arena *arena, RowRoom room, bool slides) {
+  Distinct *distinct = (Distinct *)index;
+  uint64_t capacity = index->max_values ? index->max_values : room.rows;
+  value_table_init(&distinct->values, arena, &index->in.x, sizeof(Sighting), capacity);
+  distinct->chains = ARENA_ARRAY(arena, Chain, room.partitions);
+  distinct->slides = slides;
+}
+
+static inline void unchain(const Distinct *distinct, Chain *chain, KeyId id) {
+  const Sighting *sighting = sighting_of(distinct, id);
+  *(sighting->older ? &sighting_of(distinct, sighting->older)->newer : &chain->oldest) = sighting->newer;
+  *(sighting->newer ? &sighting_of(distinct, sighting->newer)->older : &chain->newest) = sighting->older;
+  chain->count--;
+}
+
+static void add(Index *index, size_t partition, const Word *value, uint64_t number) {
+  Distinct *distinct = (Distinct *)index;
+  Chain *chain = &distinct->chains[partition];
+  KeyId id = value_table_find(&distinct->values, partition, value);
+  if (id && !distinct->slides) return;
+  if (id) {
+    unchain(distinct, chain, id);
+  } else {
+    id = value_table_add(&distinct->values);
+    assert(id && "the window has made sure of the room");
+  }
+  *sighting_of(distinct, id) = (Sighting){chain->newest, 0, number};
+  *(chain->count++ ? &sighting_of(distinct, chain->newest)->newer : &chain->oldest) = id;
+  chain->newest = id;
+}
+
+static inline bool is_before(const Distinct *distinct, KeyId id, uint64_t number) {
+  return id && sighting_of(distinct, id)->last_number < number;
+}
+
+static void forget_before(Index *index, size_t partition, uint64_t number) {
+  Distinct *distinct = (Distinct *)index;
+  Chain *chain = &distinct->chains[partition];
+  for (KeyId id = 0; is_before(distinct, id = chain->oldest, number);) {
+    unchain(distinct, chain, id);
+    key_table_remove(&distinct->values.table, id);
+  }
+}
+
+static void clear(Index *index, size_t partition) { forget_before(index, partition, UINT64_MAX); }
+
+static bool has_room(Index *index, size_t partition, const Word *value, uint64_t number) {
+  Distinct *distinct = (Distinct *)index;
+  if (distinct->values.table.count < distinct->values.table.capacity) return true;
+  return partition != SIZE_MAX && (value_table_find(&distinct->values, partition, value) ||
+                                   is_before(distinct, distinct->chains[partition].oldest, number));
+}
+
+static const IndexKind distinct_index = {
+    sizeof(Distinct), reserve, add, .forget_before = forget_before, .clear = clear, .has_room = has_room};
+
+const size_t *distinct_total(const Index *index) { return &((const Distinct *)index)->values.table.count; }
+
+size_t distinct_count(const Index *index, size_t partition) {
+  assert(index->kind == &distinct_index);
+  return ((const Distinct *)index)->chains[partition].count;
+}
+
+void distinct_visit(const Index *index, size_t partition,
+                    void (*visit)(void *context, const Word *value, uint64_t last_number), void *context) {
+  const Distinct *distinct = (const Distinct *)index;
+  for (KeyId id = distinct->chains[partition].oldest; id; id = sighting_of(distinct, id)->newer) {
+    visit(context, value_table_value(&distinct->values, id), sighting_of(distinct, id)->last_number);
+  }
+}
+
+static bool count_distinct(const Aggregate *aggregate, const Holding *holding, Outcome *outcome, Fault *fault) {
+  const Distinct *distinct = (const Distinct *)aggregate->index;
+  const Chain *chain = &distinct->chains[holding->rows.partition];
+  uint64_t count = chain->count;
+  if (holding->hidden) {
+    uint64_t first = holding->kept->numbers[holding->rows.partition].first + holding->hidden;
+    for (KeyId id = chain->oldest; is_before(distinct, id, first); id = sighting_of(distinct, id)->newer) count--;
+  }
+  aggregate_put_word(aggregate, outcome, (Word){.bits = count});
+  return true;
+}
+
+const AggregateKind distinct_aggregates[] = {{"count_distinct", .index = &distinct_index, .evaluate = count_distinct},
+                                             {0}};

@@ -1,0 +1,38 @@
+// Sorted bags of finite numbers: B+trees that count what lies under each branch, and share two pools of nodes.
+// Every operation is O(log N), whatever the order of the numbers.
+#ifndef WEIR_AGGREGATE_NUMBER_TREE_H
+#define WEIR_AGGREGATE_NUMBER_TREE_H
+
+#include "aggregate/block_queue.h"
+
+// All zeros is empty.
+typedef struct NumberTree {
+  PoolId root;
+  uint32_t size;
+  uint32_t height;  // levels above the leaves
+} NumberTree;
+
+typedef struct Forest {
+  Pool leaves, inner_nodes;
+  uint32_t width;  // the most entries of a node
+  uint32_t least;  // the fewest entries of a node that is not a root
+} Forest;
+
+// Each of the room's partitions is a tree.
+void forest_init(Forest *forest, Arena *arena, RowRoom room);
+
+void number_tree_add(Forest *forest, NumberTree *tree, double number);
+
+// Removes the number once. It must be there.
+void number_tree_remove(Forest *forest, NumberTree *tree, double number);
+
+void number_tree_clear(Forest *forest, NumberTree *tree);
+
+typedef struct Neighbours {
+  double number, next;  // the last number is its own next
+} Neighbours;
+
+// The number that has `rank` before it, and the one after that. `rank` is less than the size.
+Neighbours number_tree_select(const Forest *forest, const NumberTree *tree, uint32_t rank);
+
+#endif

@@ -1,0 +1,113 @@
+// The totals of a sliding window: for each partition, the summary of the rows in its queue (see kept.h).
+//
+// A queue's rows are two stacks. New rows join the back, whose total is kept up to date. When a row has to leave and
+// the front is empty, all rows become the front. The window's total is the front's total from its oldest row on, merged
+// with the back's total. So a row costs at most four merges on average, and nothing is ever subtracted.
+//
+// The front's totals are always summed from its newest row backwards, and only few of them are stored: one in each
+// block, for the front's rows after that block, and one for each of the next few rows to leave. All that is a cache.
+// The results depend, to the last bit, only on the partition's rows and on where its front ends: not on other
+// partitions, on the size of blocks, or on when exactly between two of its rows an old one is dropped.
+#ifndef WEIR_AGGREGATE_SLIDING_H
+#define WEIR_AGGREGATE_SLIDING_H
+
+#include "aggregate/kept.h"
+#include "aggregate/summary.h"
+
+// What is known of a front's totals, apart from its cache.
+typedef enum FrontTotals {
+  FRONT_UNSUMMED,
+  FRONT_IN_BLOCKS,  // each of its blocks has the total of the later ones
+  FRONT_GIVEN,      // its rows have no values, so their totals come from `Sliding.given_front`
+} FrontTotals;
+
+// One partition. All zeros is empty.
+typedef struct SlidingRows {
+  BlockQueue queue;
+  uint32_t front_count;
+  uint32_t used_in;      // `Summaries.settlings` when a merge that reads its cache was last written down
+  uint16_t cached;       // totals in its cache, the last of which is the whole front's; 0 if they must be summed again
+  uint8_t front_totals;  // a FrontTotals
+} SlidingRows;
+
+typedef struct Sliding {
+  Summaries *summaries;
+  Kept *kept;
+  Word *backs;   // a summary for each partition
+  Word *caches;  // a block's worth of summaries for each partition
+  size_t cache_words;
+  // Where set, this is asked first for a front's total, and told of a partition that is cleared. It returns NULL unless
+  // the front is FRONT_GIVEN.
+  const Word *(*given_front)(struct Sliding *sliding, size_t partition, const SlidingRows *rows);
+  void *given;
+} Sliding;
+
+// Also reserves `kept`.
+void sliding_init(Sliding *sliding, Arena *arena, Summaries *summaries, Kept *kept, RowRoom room);
+
+// Drops the oldest `count` rows.
+static inline void sliding_drop(const Sliding *sliding, size_t partition, SlidingRows *rows, uint32_t count) {
+  kept_drop(sliding->kept, (KeptRows){&rows->queue, partition}, count);
+  if (__builtin_expect(count < rows->cached, 1)) {
+    rows->cached -= count;
+    rows->front_count -= count;
+    return;
+  }
+  rows->cached = 0;
+  if (count <= rows->front_count) {
+    rows->front_count -= count;
+  } else {
+    rows->front_count = rows->queue.count;
+    rows->front_totals = FRONT_UNSUMMED;
+  }
+}
+
+// The slow way of `sliding_front`.
+const Word *sliding_sum_front(Sliding *sliding, size_t partition, SlidingRows *rows);
+
+// The front's total, for a merge that is written down next.
+static inline const Word *sliding_front(Sliding *sliding, size_t partition, SlidingRows *rows) {
+  const Word *total = sliding->summaries->empty;
+  if (__builtin_expect(rows->cached, 1)) {
+    total = summaries_at(sliding->summaries, sliding->caches + partition * sliding->cache_words, rows->cached - 1U);
+    __builtin_prefetch(total);
+  } else if (rows->front_count) {
+    total = sliding_sum_front(sliding, partition, rows);
+  }
+  rows->used_in = sliding->summaries->settlings;
+  return total;
+}
+
+static inline const Word *sliding_back(const Sliding *sliding, size_t partition, const SlidingRows *rows) {
+  if (rows->queue.count == rows->front_count) return sliding->summaries->empty;
+  return summaries_at(sliding->summaries, sliding->backs, partition);
+}
+
+static inline void sliding_add(Sliding *sliding, size_t partition, SlidingRows *rows, const Word *values) {
+  summaries_add_row(sliding->summaries, summaries_at(sliding->summaries, sliding->backs, partition),
+                    rows->queue.count > rows->front_count, values);
+  kept_add(sliding->kept, (KeptRows){&rows->queue, partition}, values);
+}
+
+static inline void sliding_total(Sliding *sliding, size_t partition, SlidingRows *rows, Word *total) {
+  const Word *front = sliding_front(sliding, partition, rows);
+  summaries_merge(sliding->summaries, total, front, sliding_back(sliding, partition, rows));
+}
+
+// `sliding_add` and `sliding_total` in one. A window uses either this or those.
+static inline void sliding_add_and_total(Sliding *sliding, size_t partition, SlidingRows *rows, const Word *values,
+                                         Word *total) {
+  const Word *front = sliding_front(sliding, partition, rows);
+  Word *back = summaries_at(sliding->summaries, sliding->backs, partition);
+  summaries_slide(sliding->summaries,
+                  (SummarySlide){values, sliding_back(sliding, partition, rows), front, back, total});
+  kept_add(sliding->kept, (KeptRows){&rows->queue, partition}, values);
+}
+
+// Call before a partition's number is given to another.
+void sliding_clear(Sliding *sliding, size_t partition, SlidingRows *rows);
+
+// Sums the back again, after the queue and `front_count` have been loaded.
+void sliding_rebuild(Sliding *sliding, size_t partition, SlidingRows *rows);
+
+#endif

@@ -1,0 +1,40 @@
+// The state of :over. Only over.c and the migration in format_1.c use it.
+#ifndef WEIR_STEP_WINDOW_OVER_H
+#define WEIR_STEP_WINDOW_OVER_H
+
+#include "aggregate/sliding.h"
+#include "step/window/window.h"
+
+typedef struct OverKey {
+  SlidingRows rows;
+  int64_t first_time, last_time;  // since when the window has missed none of the key's rows; of its newest row
+} OverKey;
+
+// A line's `now` is the time of its latest row or watermark.
+typedef struct OverLine {
+  WindowLine line;
+  size_t waiting_count;
+} OverLine;
+
+typedef struct Over {
+  Window window;
+  Sliding sliding;
+  uint32_t rows;  // of a full window, those that follow included; 0 with `range`
+  int64_t range;
+  int64_t following;  // rows, or a duration
+  // The rows whose output waits for those that follow: each is an input row, and then its position.
+  BlockPool waiting_rows;
+  BlockQueue *waiting;  // by partition; NULL if none ever waits
+  bool is_eager;        // with `range`: every key has a deadline for dropping its oldest row
+  int64_t saved_range;  // while state is being loaded
+} Over;
+
+static inline OverKey *over_key(const Over *over, KeyId id) { return keys_payload(&over->window.keys, id); }
+
+// Adds a row to those of the key that wait, and returns it to be filled.
+Word *over_add_waiting(Over *over, KeyId id, uint64_t position);
+
+// Call for each key once it has been loaded.
+void over_resume_key(Over *over, KeyId id);
+
+#endif
