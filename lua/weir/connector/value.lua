@@ -10,7 +10,6 @@
 ---@field is_live boolean? its input comes when it happens and has no end; its output goes to a peer that may be away
 ---@field is_rereadable boolean? a later run can go back to a saved place in its input
 ---@field drops boolean? its peer drops the messages that are not read in time
----@field is_file boolean? the same as `is_stream`
 ---@field is_recorded boolean? messages with their arrival times, and an end
 ---@field takes_key boolean? a sink's `key` goes where others take a topic
 ---@field check_sink fun(options: table)? raises a mistake if a sink with these options cannot write to it
@@ -32,10 +31,7 @@ local Connector = { __name = "weir.Connector" }
 
 ---@param connector weir.Connector
 ---@return weir.Connector
-function value.new(connector)
-  connector.is_file = connector.is_stream or connector.is_file
-  return setmetatable(connector, Connector)
-end
+function value.new(connector) return setmetatable(connector, Connector) end
 
 ---@param candidate any
 ---@return boolean
