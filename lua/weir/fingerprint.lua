@@ -32,7 +32,7 @@ end
 ---Call once the script has ended.
 ---@return integer
 function fingerprint.of_script()
-  local arguments, hash = graph.settings.arguments or rawget(_G, "arg") or {}, 0
+  local arguments, hash = graph.settings["arguments"] or rawget(_G, "arg") or {}, 0
   -- A sum, as the files come in no fixed order.
   for _, path in ipairs(source_files(arguments)) do hash = hash + native.hash_file(path, 0) end
   for _, argument in ipairs(arguments) do hash = native.hash(tostring(argument), hash) end

@@ -17,7 +17,7 @@ local plan = {}
 ---@field functions weir.FunctionPlan[]
 ---@field limits table
 ---@field lockstep string? why rows must move one at a time
----@field is_timeline boolean files are merged strictly by time, rather than each running ahead as far as is safe
+---@field is_timeline boolean files are merged strictly by time, rather than each being read ahead while the joins have room
 ---@field is_replayed boolean every source can be read again from a checkpoint
 ---@field fingerprint integer? with a state directory; see weir/fingerprint.lua
 ---@field is_endless boolean it has no source, only timers
@@ -58,7 +58,8 @@ local function trace_origins(nodes)
   end
 end
 
----Whether any of the nodes reads the same input as `origin`, or is the stream of rejects, which everything feeds.
+---Whether pausing `origin` could hold up any of the nodes: one reads the same input, or the stream of rejects is
+---involved, which every step feeds.
 ---@param nodes weir.Node[]
 ---@param ids integer[]
 ---@param origin weir.Node
@@ -70,7 +71,8 @@ local function depends_on(nodes, ids, origin)
   return origin.kind == "rejects"
 end
 
----Sets each source's `ports`, where it may be paused. Returns a step whose two inputs come from one feed, if any.
+---Sets each source's `ports`: the inputs of joins and unions that may pause it when they are full. Returns a step whose
+---two inputs come from one feed, if there is one.
 ---@param nodes weir.Node[]
 ---@return weir.Node?
 local function find_ports(nodes)

@@ -26,14 +26,17 @@
 
 INLINED uint64_t blend(uint64_t mask, uint64_t yes, uint64_t no) { return no ^ ((yes ^ no) & mask); }
 
+INLINED RowMask first_rows(size_t count) { return ~(RowMask)0 >> (GROUP_ROWS - count); }
+
 // Returns the rows that it gives up on.
 static RowMask run_routine(Routine *routine, size_t count) {
+  RowMask wanted = routine->when->bits & first_rows(count);
   for (size_t number = 0; number < routine->output_count; number++) {
     Bytes *texts = routine->outputs[number].texts;
     for (size_t i = 0; texts && i < count; i++) texts[i] = bytes_of("");
   }
   RowMask given_up = 0;
-  for (RowMask rows = routine->when->bits & ~(RowMask)0 >> (GROUP_ROWS - count); rows; rows &= rows - 1) {
+  for (RowMask rows = wanted; rows; rows &= rows - 1) {
     size_t row = (size_t)__builtin_ctzll(rows);
     if (!routine->body(routine, row)) given_up |= (RowMask)1 << row;
   }
@@ -76,10 +79,10 @@ INLINED void compute(const Term *term, const Word *const *arguments, size_t coun
 
 INLINED RowMask run(Expression *expression, const Word *const *arguments, size_t count) {
   const Term *end = expression->computed + expression->computed_count;
-  RowMask all = ~(RowMask)0 >> (GROUP_ROWS - count), given_up = 0;
+  RowMask given_up = 0;
   buffer_truncate(&expression->scratch, 0);
   for (const Term *term = expression->computed; term < end; term++) compute(term, arguments, count, &given_up);
-  return (expression->fails->bits | given_up) & all;
+  return (expression->fails->bits | given_up) & first_rows(count);
 }
 
 RowMask expression_run(Expression *expression, const Word *const *rows, size_t count) {

@@ -2,14 +2,15 @@
 #include <lauxlib.h>
 #include <msgpack.h>
 
-#include "row/packed.h"
 #include "library/session.h"
+#include "row/packed.h"
 #include "script/native.h"
 #include "script/row_table.h"
 
 static const char HANDLE[] = "weir.Handle";
 
-// The engine is at work when it calls back, and must not be left by a Lua error. So events wait here, as msgpack.
+// The engine calls back in mid-turn, where a Lua error must not unwind it. So messages and rejects are kept here as
+// msgpack, and Lua fetches them afterwards.
 typedef struct Handle {
   weir *session;
   msgpack_sbuffer events;

@@ -7,7 +7,8 @@
 // The most rows that are handed on at once.
 enum { BATCH_ROWS = 256 };
 
-// A step that looks rows up works on this many at once, so that they and their keys stay in the first-level cache.
+// A step that looks up keys works on this many rows at once, so that the rows and their keys stay in the first-level
+// cache.
 enum { CACHED_ROWS = 64 };
 
 // What a `custom` aggregate sees. Valid during the call only.
@@ -42,8 +43,8 @@ typedef struct Argument {
 
 typedef struct Function Function;
 
-// `test`, `compute` and `fill` call the function on each row in turn and stop at the first that fails. They return how many
-// rows came before that one, or `count`; `fault` then describes the failure.
+// `test`, `compute` and `fill` call the function on each row in turn and stop at the first that fails. They return how
+// many rows came before that one, or `count`; `fault` then describes the failure.
 struct Function {
   // Sets `passed[i]` to whether the result is neither false nor nil.
   size_t (*test)(Function *self, const Word *const *rows, size_t count, bool *passed, Fault *fault);

@@ -1,8 +1,9 @@
-// Lua paces its collector without knowing of the cap. When an allocation is refused it collects and asks again, but
-// that is not enough: string buffers fail at once, and what has a finalizer, as every such buffer does, is not freed.
+// Lua paces its collector without knowing of the cap. When an allocation is refused, Lua collects and asks again, but
+// that is not enough. A string buffer fails at once, and an emergency collection frees nothing that has a finalizer,
+// which every string buffer has.
 //
-// So once garbage may fill half of the free room, a hook has it collected before Lua's next instruction. Half is enough
-// for any buffer whose string would fit, as both exist together.
+// So once garbage may fill half of the free room, a hook collects it before Lua's next instruction. Half is enough: a
+// buffer and the string made of it exist together, so a string that fits needs a buffer of at most half the room.
 #include "script/allocator.h"
 
 #include <malloc.h>
@@ -25,7 +26,7 @@ static void on_instruction(lua_State *lua, lua_Debug *event) {
   if (heap->is_collection_due) collect(heap, lua);
 }
 
-// The running coroutine may end first, so the main one is hooked too. The watchdog's hook has the right of way.
+// The running coroutine may end first, so the main one is hooked too. A hook of the watchdog is never replaced.
 static void ask_for_collection(Allocator *heap) {
   lua_State *threads[] = {heap->watchdog->clock.running, heap->lua};
   heap->is_collection_due = true;

@@ -1,4 +1,4 @@
-// A whole batch of rows runs inside one protected call, which is most of the cost of a short function.
+// A protected call costs more than a short function does, so a whole batch of rows runs inside one.
 #include "script/callback.h"
 
 #include <lauxlib.h>
@@ -13,7 +13,7 @@ typedef struct Callback {
   uint32_t position;  // among the script's functions
   const char *where;
   int function_reference;
-  int window_reference;  // keeps the last window's loan alive until it has been ended
+  int window_reference;  // keeps the last window's userdata alive until `call_once` has marked it as ended
   RowTable *tables;      // by the argument's position
   size_t table_count;
 } Callback;
@@ -43,10 +43,10 @@ typedef struct Call {
   bool is_done;
 } Call;
 
-// An outer call may be one of the same function, and still hold the table.
+// A function that sends a message can be called again before it returns, and the outer call still uses its table.
 static bool may_reuse_tables(const Callback *callback) { return callback->host->open_calls == 1; }
 
-// A call that catches the watchdog's error in its last instruction has failed all the same.
+// A function can catch the watchdog's error in its last instruction and so return. It has timed out all the same.
 static void call_in_time(const Callback *callback, lua_State *lua, int argument_count) {
   lua_call(lua, argument_count, 1);
   if (watchdog_is_overdue(&callback->host->watchdog)) luaL_error(lua, "overdue");

@@ -8,7 +8,7 @@
 #include "script/program.h"
 #include "script/standard.h"
 
-// The limits while a script loads: room for long lists of rows, yet an end to a script that would hang a reload.
+// The limits while a script loads. They leave room for long lists of rows, but stop a script that would hang a reload.
 #define LOADING_HEAP ((size_t)512 << 20)
 #define LOADING_TIME (10 * SECOND)
 
@@ -164,7 +164,7 @@ static int bind_functions(lua_State *lua) {
 
 bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *functions, Fault *fault) {
   const Plan *plans = plan_get(plan, "functions"), *limits = plan_get(plan, "limits");
-  // The arena may jump out, so it is never used inside a call into Lua.
+  // When memory runs out the arena leaves by longjmp, so it must not be used inside a call into Lua.
   *functions = (Functions){ARENA_ARRAY(arena, Function *, plans->count), plans->count};
   timeouts_init(&host->timeouts, arena, plans->count);
   for (uint32_t i = 0; i < plans->count; i++) functions->items[i] = programs_create(host, arena, &plans->items[i], i);

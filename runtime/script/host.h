@@ -32,8 +32,8 @@ bool lua_host_call(LuaHost *host, int argument_count, int result_count, Fault *f
 // `plan.limits` into force. Call within `arena_try`. Fails if the script already holds more than its heap limit.
 bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *functions, Fault *fault);
 
-// Starts to enforce the limit on one call, best before the script loads. It needs a signal handler (SIGRTMIN), so the
-// program has to ask for it. That signal can interrupt a wait once after Lua has run.
+// Starts to enforce the limit on a call's time; call it before the script loads. It needs a signal handler (SIGRTMIN),
+// so the program has to ask for it. That signal can interrupt a wait once after Lua has run.
 bool lua_host_start_watchdog(LuaHost *host, Fault *fault);
 
 // Time between these two is not charged to the call in progress, if there is one. They nest, and cost a few stores.

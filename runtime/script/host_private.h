@@ -15,8 +15,8 @@ struct LuaHost {
   Timeouts timeouts;
   bool has_timed_out;  // of the last call that failed
   size_t pack_depth;
-  size_t open_calls;     // more than one when Lua has called the engine, and the engine Lua
-  uint64_t ended_calls;  // while this stands still and no call is open, no Lua value can change
+  size_t open_calls;     // more than one when a function has sent a message, and that has called another
+  uint64_t ended_calls;  // Lua values can change only while a call is open, so this tells if any may have
   int result_reference;  // keeps the text of the last result alive
 };
 

@@ -14,7 +14,7 @@ typedef struct Trial {
   Fault fault;
 } Trial;
 
-// The table is read again for real, which will say anything that there is to say.
+// Notes are dropped here, as the run reads the table again and gives them then.
 static void say_nothing(void *context, const char *line) {}
 
 static void build(void *context) {
@@ -43,7 +43,7 @@ static Trial *push_trial(lua_State *lua) {
   return trial;
 }
 
-// However large the table, reading it is not the script's doing, and must not count against its time to load.
+// Reading a large table takes long, and that must not count against the script's time to load.
 static bool read_table(Trial *trial) {
   LuaHost *host = lua_host_of(trial->lua);
   if (host) lua_host_pause(host);

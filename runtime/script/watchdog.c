@@ -17,7 +17,8 @@ enum { TICKS_PER_LIMIT = 8 };
 #define LONGEST_TICK (SECOND / 2)
 #define LONGEST_LIMIT (INT64_C(365) * 24 * 3600 * SECOND)  // so that its ticks fit a sig_atomic_t
 
-// How long past its limit a call that cannot be interrupted may yet come back, and cost a row instead of the process.
+// A call that cannot be interrupted gets this long past its limit to return. Then it costs its row, and else the
+// process.
 #define GRACE (3 * SECOND)
 
 static const char registry_key = 0;
@@ -63,7 +64,8 @@ static void hook_if_overdue(Watchdog *watchdog) {
   if (running && watchdog_is_overdue(watchdog)) lua_sethook(running, interrupt, LUA_MASKCOUNT, 1);
 }
 
-// The thread is stuck, so nothing can be saved or closed. Reading its Lua stack is safe enough for last words.
+// The thread is stuck, so nothing can be saved or closed. Its Lua stack is read from the signal handler, which is not
+// strictly safe, but the process ends anyway.
 static void end_process(const Watchdog *watchdog) {
   Place place = watchdog->clock.running ? place_of(watchdog->clock.running) : (Place){""};
   char line[512];
@@ -115,7 +117,7 @@ void watchdog_resume(Watchdog *watchdog) {
   if (--watchdog->clock.pauses == 0 && watchdog->is_started && !watchdog->is_armed) arm(watchdog);
 }
 
-// A tick must not see half of one clock and half of another.
+// The clock is paused while it is changed, so that the timer's signal never sees a mix of two calls.
 static void switch_clock(Watchdog *watchdog, CallClock clock) {
   watchdog->clock.pauses = clock.pauses + 1;
   watchdog->clock.running = clock.running;

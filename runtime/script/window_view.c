@@ -6,7 +6,10 @@ static const char type_name[] = "weir.Window";
 
 static const WindowLoan *open_loan(lua_State *lua) {
   const WindowLoan *loan = lua_touserdata(lua, 1);
-  if (!loan || lua_rawlen(lua, 1) != sizeof *loan || loan->type != type_name) luaL_typeerror(lua, 1, type_name);
+  // The quick test spares looking up the metatable by its name.
+  if (lua_rawlen(lua, 1) != sizeof *loan || !lua_isuserdata(lua, 1) || loan->type != type_name) {
+    loan = luaL_checkudata(lua, 1, type_name);
+  }
   if (!loan->view) luaL_error(lua, "a window cannot be used after its call has ended; keep its rows instead");
   return loan;
 }

@@ -2,7 +2,8 @@ local support = require "spec.support"
 
 -- Runs `body` once, and gives what it prints.
 local function printed(body, options)
-  local run = support.run(body .. '\nweir.source("s", { from = weir.rows {}, fields = { x = "int" } }):sink "out"', options)
+  local pipeline = 'weir.source("s", { from = weir.rows {}, fields = { x = "int" } }):sink "out"'
+  local run = support.run(body .. "\n" .. pipeline, options)
   assert.equal(0, run.status, run.stderr)
   return run.stdout
 end
@@ -35,7 +36,8 @@ describe("weir.json and weir.msgpack", function()
       { stdin = text }))
     text = text:gsub("123456789012345678901234567890", "5") -- msgpack has no such number
     assert.equal(text, printed([[for line in io.lines() do
-      print(weir.json.encode(weir.msgpack.decode(weir.msgpack.encode(weir.json.decode(line))))) end]], { stdin = text }))
+      print(weir.json.encode(weir.msgpack.decode(weir.msgpack.encode(weir.json.decode(line))))) end]],
+      { stdin = text }))
   end)
 
   for expression, expected in pairs {
@@ -45,7 +47,8 @@ describe("weir.json and weir.msgpack", function()
     ["{ [200] = 1, [404] = 2 }"] = '{"200":1,"404":2}',
     ["weir.list { [20] = 1 }"] = "[" .. ("null,"):rep(19) .. "1]",
     ["0 / 0"] = "null",
-    [ [[edit('{"z":1,"m":2,"a":3}', function(t) t.m, t.y, t.b, t.z = nil, 4, 5, 6 end)]] ] = '{"z":6,"a":3,"b":5,"y":4}',
+    [ [[edit('{"z":1,"m":2,"a":3}', function(t) t.m, t.y, t.b, t.z = nil, 4, 5, 6 end)]] ] =
+      '{"z":6,"a":3,"b":5,"y":4}',
     [ [[edit("[1]", table.remove)]] ] = "[]",
     [ [[weir.json.decode '{"b":1,"a":2,"b":3}']] ] = '{"b":3,"a":2}',
     [ [[weir.json.decode "\xef\xbb\xbf [NaN]\0"]] ] = "[null]",
@@ -89,7 +92,8 @@ describe("an `any` in a function", function()
     ["`out`"] = ':derive({ v = "any(64000)?" }, function(r, out) out.v = r.v end)',
     ["a scan's state"] = ':scan({ state = { w = "any(64000)" } }, function(s, r) s.w = r.v end)'
       .. ':derive("v", "any(64000)?", function(r) return r.w end):select { "v" }',
-    ["a custom aggregate"] = ':over { rows = 1, agg = { w = weir.custom("any(64000)?", function(w) return w[1].v end) } }'
+    ["a custom aggregate"] =
+      ':over { rows = 1, agg = { w = weir.custom("any(64000)?", function(w) return w[1].v end) } }'
       .. ':derive("v", "any(64000)?", function(r) return r.w end):select { "v" }',
   } do
     it("comes unchanged through " .. what, function()

@@ -44,14 +44,16 @@ describe("weir check", function()
     { 'load("x = 1")()', "b = 1", "load" },
     { "t[r.s] = 1", "b = u.a", "u.a", timer = "t = u" },
   } do
-    it(("says whether `%s` and `%s` share anything, with the timer `%s`"):format(case[1], case[2], case.timer), function()
-      local said = support.check(SOURCE .. ([[local a, b, t, u, limits, inner, kept = 0, 0, {}, {}, { a = 1 }, {}, weir.state "s"
-        local config, left, right = { high = 1, inner = inner }, weir.output("l", {}), weir.output("r", { to = weir.discard() })
+    it(("says whether `%s` and `%s` share anything, with the timer `%s`"):format(case[1], case[2], case.timer),
+    function()
+      local said = support.check(SOURCE .. ([[local a, b, t, u, limits, inner = 0, 0, {}, {}, { a = 1 }, {}
+        local config, kept, left = { high = 1, inner = inner }, weir.state "s", weir.output("l", {})
+        local right = weir.output("r", { to = weir.discard() })
         local function bump() a = a + 1 end; weir.every("1s", function() %s end)
         input:filter(function(r) %s end)
           :each(function(r) %s end)]]):format(case.timer or "", case[1], case[2])).stdout
       assert.contains(said, "total memory")
-      assert.equal(case[3], said:match "the functions at script.lua:4 and script.lua:5 may share `(.-)`")
+      assert.equal(case[3], said:match "the functions at script.lua:5 and script.lua:6 may share `(.-)`")
     end)
   end
 
@@ -227,7 +229,8 @@ describe("a native function", function()
   end)
 
   it("serves as a sink's format", function()
-    local script = SOURCE .. [[input:sink("out", { format = function(r) return ("%s=%.1f;"):format(r.s, r.x / 2) end })]]
+    local script = SOURCE .. [[
+      input:sink("out", { format = function(r) return ("%s=%.1f;"):format(r.s, r.x / 2) end })]]
     assert.contains(support.check(script).stdout, "native")
     assert.equal("a=-0.5;B=-1.0;c=-1.5;D=-2.0;", support.run(script).stdout)
   end)

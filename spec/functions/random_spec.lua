@@ -75,12 +75,14 @@ describe("random patterns", function()
     it("find, capture and replace natively what Lua does, with seed " .. seed, function()
       local random, texts, patterns = support.random(seed), {}, {}
       for i = 1, 100 do
-        texts[i] = ("."):rep(random:int(0, 20)):gsub(".", function() return random:pick { "a", "a", "b", "/", "1", " " } end)
+        texts[i] = ""
+        for _ = 1, random:int(0, 20) do texts[i] = texts[i] .. random:pick { "a", "a", "b", "/", "1", " " } end
       end
       for i = 1, 60 do patterns[i] = random_pattern(random, 1) end
       local BODY = [[local from, to, first, second = r.s:find(p, #r.s % 5 - 1)
         return ("%s %s %s %s %s %d"):format(from, to, first, second, r.s:gsub(p, "<%0>"))]]
-      local script = ([[local input = weir.source("in", { fields = { s = "string" }, from = weir.columns { s = { "%s" } } })
+      local script = ([[
+        local input = weir.source("in", { fields = { s = "string" }, from = weir.columns { s = { "%s" } } })
         for i, p in ipairs { "%s" } do input = input:derive("v" .. i, "string(200)", function(r) %s end) end
         input:sink "out"]]):format(table.concat(texts, '", "'), table.concat(patterns, '", "'), BODY)
       assert.not_contains(support.check(script).stdout, "runs in Lua")

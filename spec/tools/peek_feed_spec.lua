@@ -67,7 +67,26 @@ def frames(i): return [b"rawtx" if i % 2 else b"hashtx", b"\x81\xa1a\x01" if i =
     local run, script = peek_and_run [[
 def frames(i): return [b"salt/job/%d/ret\n\n" % i + msgpack.packb({"id": "minion", "retcode": i})] ]]
     assert.contains(script, 'separator = "\\n\\n"')
-    assert.rows({ { topic = "salt/job/1/ret", id = "minion", retcode = 1 } }, { run.rows[2] })
+    assert.rows({ { topic = "salt/job/1/ret", job = "1", id = "minion", retcode = 1 } }, { run.rows[2] })
+  end)
+
+  it("makes fields of the levels of a topic that change, with a source for each kind of record", function()
+    local run, script = peek_and_run [[
+def frames(i):
+    start = b"site/s%d/pump%d/" % (i % 3, i % 5)
+    return [start + b"telemetry", b'{"bar": 1.5}'] if i % 2 else [start + b"status", b'{"on": true}'] ]]
+    assert.contains(script, 'topic = "site/{site}/{device}/telemetry"')
+    assert.rows({ { topic = "site/s1/pump1/telemetry", site = "s1", device = "pump1", bar = 1.5 } },
+      { first_on(run, "site/s1/pump1/telemetry") })
+    assert.equal(COUNT, #run.rows)
+  end)
+
+  it("gives each device its own clock where theirs differ", function()
+    local run, script = peek_and_run [[
+def frames(i): return [b"plant/d%d" % (i % 3), b'{"ts": %d, "device": 1}' % (time.time() - 600 * (i % 3))] ]]
+    assert.contains(script, 'topic = "plant/{device_2}"')
+    assert.contains(script, 'clock_by = "device_2"')
+    assert.equal(COUNT, #run.rows)
   end)
 
   it("tells formats apart by longer topics", function()

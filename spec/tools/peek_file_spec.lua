@@ -37,7 +37,8 @@ describe("weir peek on a file", function()
 
   it("takes no id or amount for a time", function()
     local _, script = peek_and_run("a.csv", "order_id,bytes\n1700000000000,1600000000\n1700000000001,1600000001\n")
-    assert.is_nil(script:find "time%(")
+    assert.contains(script, 'order_id = "int"')
+    assert.contains(script, 'bytes = "int"')
   end)
 
   it("allows for a clock that steps back", function()
@@ -84,13 +85,35 @@ describe("weir peek on a file", function()
       (peek_and_run("a.csv", "code,zip\n1E5,01234\nA,99999\n")))
   end)
 
-  it("follows paths, splits short lists and unnests a list of maps", function()
-    local rows, script = peek_and_run("a.json", [[
-      {"device": {"id": "a", "a.b": 1}, "pos": [1.5, 2.5], "tags": [1, 2, 3, 4, 5], "readings": [{"v": 1}, {"v": 2}]}
-      {"device": {"id": "b", "a.b": 2}, "pos": [3.5, 4.5], "tags": [], "readings": []}]])
-    assert.rows({ { device_id = "a", device_a_b = 1, pos_1 = 1.5, pos_2 = 2.5, v = 1 },
-      { device_id = "a", device_a_b = 1, pos_1 = 1.5, pos_2 = 2.5, v = 2 } }, rows)
-    assert.contains(script, '-- "tags" is left out: a list')
+  it("follows paths, splits short lists and keeps long ones whole", function()
+    local rows = peek_and_run("a.json", [[
+      {"device": {"id": "a", "a.b": 1}, "pos": [1.5, 2.5], "tags": [1, 2, 3, 4, 5]}
+      {"device": {"id": "b", "a.b": 2}, "pos": [3.5, 4.5], "tags": []}]])
+    assert.rows({ { device_id = "a", device_a_b = 1, pos_1 = 1.5, pos_2 = 2.5, tags = { 1, 2, 3, 4, 5 } },
+      { device_id = "b", device_a_b = 2, pos_1 = 3.5, pos_2 = 4.5, tags = {} } }, rows)
+  end)
+
+  it("unnests a list of maps only where that repeats no reading", function()
+    assert.rows({ { id = "a", v = 1 }, { id = "a", v = 2 } },
+      (peek_and_run("a.json", '{"id": "a", "readings": [{"v": 1}, {"v": 2}]}\n{"id": "b", "readings": []}')))
+    local rows, script = peek_and_run("a.json", '{"id": "a", "rain": 1, "gateways": [{"rssi": -90}, {"rssi": -91}]}')
+    assert.rows({ { id = "a", rain = 1, gateways = { { rssi = -90 }, { rssi = -91 } } } }, rows)
+    assert.contains(script, 'unnest = "gateways" gives a row for each item')
+  end)
+
+  it("leaves a counter a number, however it is named, beside a real time", function()
+    for _, counter in ipairs { 1500000000, 2400000000 } do
+      local rows = peek_and_run("a.jsonl", { { received_at = "2024-05-01T10:00:00Z", timestamp = counter } })
+      assert.equal(counter, rows[1].timestamp)
+    end
+  end)
+
+  it("offers `unpivot` where the measurements differ, in lines that work", function()
+    local content = { { id = "a", temp = 20.5, rh = 40 }, { id = "b", power = 3 } }
+    local _, script = peek_and_run("a.jsonl", content)
+    local fields, option = script:match '%-%- (metric = .-), and add (unpivot = %b{})'
+    script = script:gsub("fields = %b{}", ('fields = { id = "string", %s }, %s'):format(fields, option))
+    assert.equal(3, #support.rows(script, { files = { ["a.jsonl"] = content } }))
   end)
 
   it("reads records that are lists", function()

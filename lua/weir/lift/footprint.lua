@@ -23,6 +23,8 @@ local Footprint = {}
 Footprint.__index = Footprint
 
 local ANY = {}
+
+-- Places that no variable holds.
 local INPUT_AND_OUTPUT, RANDOM_NUMBERS = {}, {}
 
 local OWN_SOURCE = debug.getinfo(1, "S").source:gsub("lift[/.]footprint%.lua$", "")
@@ -119,7 +121,9 @@ function Footprint:read_entries(prototype, pc, container, key, name)
   self:use(self.reads, container, key, name)
   if key ~= ANY then return self:follow(prototype, pc, rawget(container, key), entry_name(name, key)) end
   for own_key, entry in next, container do
-    if type(entry) ~= "number" and type(entry) ~= "string" then self:follow(prototype, pc, entry, entry_name(name, own_key)) end
+    if type(entry) ~= "number" and type(entry) ~= "string" then
+      self:follow(prototype, pc, entry, entry_name(name, own_key))
+    end
   end
 end
 

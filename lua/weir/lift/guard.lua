@@ -18,7 +18,9 @@ function guard.written_argument(declared) return WRITTEN[declared.role] and WRIT
 ---@param declared weir.Declared
 ---@param position integer?
 ---@return boolean
-function guard.is_written(declared, position) return position ~= nil and position == guard.written_argument(declared) end
+function guard.is_written(declared, position)
+  return position ~= nil and position == guard.written_argument(declared)
+end
 
 ---@param name any
 ---@param declared weir.Declared

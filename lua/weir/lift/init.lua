@@ -1,4 +1,5 @@
--- Lifting: turns a plain Lua function into a typed program that runtime/expression/ runs without Lua.
+-- To lift a function is to turn its bytecode into a native program: a list of typed terms that runtime/expression/ runs
+-- without Lua. The word has no other meaning in weir.
 local guard = require "weir.lift.guard"
 local logic = require "weir.lift.logic"
 local mistake = require "weir.mistake"

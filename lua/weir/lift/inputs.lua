@@ -71,7 +71,9 @@ local function read(whole, wanted)
   end
   local kind, given = value.kind_of(parameter.sample), term.parameter(parameter.number)
   local result = value.of(kind, (kind == "integer" or kind == "float" or kind == "string") and given or nil)
-  if type(parameter.sample) == "table" then result.terms.object, result.tables = given, { [parameter.sample] = parameter.name } end
+  if type(parameter.sample) == "table" then
+    result.terms.object, result.tables = given, { [parameter.sample] = parameter.name }
+  end
   if type(parameter.sample) == "boolean" then
     whole.has_read_flag, parameter.is_pinned = true, whole.assumes.fixed_flags
     if not parameter.is_pinned then result = value.boolean(logic.holds(given)) end

@@ -82,7 +82,7 @@ for name in ("UNM BNOT NOT LEN"):gmatch "%S+" do run[name] = binary(name, functi
 
 function run.CONCAT(frame, i) frame:set(i.a, text.concatenate(frame, frame:values(i.a, i.b + 1))) end
 
--- These follow an operator, for operands that are no numbers. Such rows have been left to Lua by then.
+-- These call a metamethod if the operator before them met no number. Such rows have already been left to Lua.
 for name in ("MMBIN MMBINI MMBINK"):gmatch "%S+" do run[name] = function() end end
 
 -- Branches ------------------------------------------------------------------------------------------------------------

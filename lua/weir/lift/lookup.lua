@@ -35,9 +35,12 @@ local function holdings_of(tables, fixed_key)
     local metatable = debug.getmetatable(sample)
     if metatable and rawget(metatable, "__index") ~= nil then term.refuse("reads `%s` through a metatable", name) end
     any_name = any_name and any_name < name and any_name or name
-    for _, entry in next, fixed_key == nil and sample or { rawget(sample, fixed_key) } do note(holdings, entry, name) end
+    local entries = fixed_key == nil and sample or { rawget(sample, fixed_key) }
+    for _, entry in next, entries do note(holdings, entry, name) end
   end
-  if fixed_key == nil and not next(holdings.has) then term.refuse("looks up a key in `%s`, which is empty", any_name) end
+  if fixed_key == nil and not next(holdings.has) then
+    term.refuse("looks up a key in `%s`, which is empty", any_name)
+  end
   holdings.has["nil"] = true
   return holdings
 end
@@ -51,7 +54,8 @@ end
 local function entry_for_kind(frame, object, key, key_kind, holdings)
   local kinds = {}
   for _, kind in ipairs(value.KINDS) do kinds[#kinds + 1] = holdings.has[kind] and kind or nil end
-  local routine = { name = "look_up", outputs = "nnt", may_raise = true, options = { key_kind = key_kind, kinds = kinds },
+  local routine = { name = "look_up", outputs = "nnt", may_raise = true,
+                    options = { key_kind = key_kind, kinds = kinds },
                     key = key_kind .. table.concat(kinds), when = logic.both(object.when.object, key.when[key_kind]) }
   local position, word, found_text = frame:routine(routine, object.terms.object, key.terms[key_kind])
   local TERMS = { string = found_text, integer = word, float = word, object = word }

@@ -64,7 +64,8 @@ local function add_class(items, text, at)
   local repeats, flags, members, others = REPEATS[text:sub(last + 1, last + 1)], set_of(text:sub(at, last))
   if repeats or #members ~= 1 then
     local kind, least, most = table.unpack(repeats or { "run", 1, 1 })
-    table.insert(items, { kind = kind, bytes = flags, least = least, most = most, only_other = #others == 1 and others[1] or nil })
+    local only_other = #others == 1 and others[1] or nil
+    table.insert(items, { kind = kind, bytes = flags, least = least, most = most, only_other = only_other })
   else
     if not (items[1] and items[#items].kind == "text") then table.insert(items, { kind = "text", bytes = "" }) end
     items[#items].bytes = items[#items].bytes .. standard.char(members[1])
@@ -90,7 +91,8 @@ local function simplify(items)
   for position, item in ipairs(items) do
     if item.kind == "greedy" and never_gives_back(items, position) then item.kind = "run" end
     local after = items[position + 1]
-    if item.kind == "run" and item.only_other and item.least == 0 and not item.most and after and after.kind == "text" then
+    local runs_to_one_byte = item.kind == "run" and item.only_other and item.least == 0 and not item.most
+    if runs_to_one_byte and after and after.kind == "text" then
       item.kind, after.bytes = "through", after.bytes:sub(2)
       if after.bytes == "" then table.remove(items, position + 1) end
     end

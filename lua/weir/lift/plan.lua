@@ -1,4 +1,4 @@
--- Decides how each of a script's functions runs: lifted, or in Lua and then with how much of its rows.
+-- Decides how each of a script's functions runs: natively or in Lua, and which fields Lua is then given.
 local bytecode = require "weir.lift.bytecode"
 local fields = require "weir.fields"
 local guard = require "weir.lift.guard"
@@ -21,7 +21,9 @@ local COMPUTES = { filter = true, derive = true, fill = true, scan = true, compa
 ---Of the other functions, those of one row compute too: a sink's `topic` and `format`.
 ---@param declared weir.Declared
 ---@return boolean
-local function may_be_native(declared) return COMPUTES[declared.role] or declared.role == "other" and #declared.rows == 1 end
+local function may_be_native(declared)
+  return COMPUTES[declared.role] or declared.role == "other" and #declared.rows == 1
+end
 
 ---The fields that are accessed, or nil if one table cannot stand for all rows.
 ---@param used weir.Usage

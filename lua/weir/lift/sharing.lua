@@ -70,7 +70,8 @@ function sharing.why_lockstep(plans, bindings, is_timer)
       for _, other in ipairs(earlier) do
         local name = other.footprint:changes(sharer.footprint) or sharer.footprint:changes(other.footprint)
         if name then
-          return ("the functions at %s and %s may share `%s`"):format(other.where:match "[^/]*$", sharer.where:match "[^/]*$", name)
+          local first, second = other.where:match "[^/]*$", sharer.where:match "[^/]*$"
+          return ("the functions at %s and %s may share `%s`"):format(first, second, name)
         end
       end
       earlier[#earlier + 1] = sharer

@@ -2,7 +2,9 @@
 -- may replace them.
 local standard = {}
 
-local OTHERS = { error = error, assert = assert, tostring = tostring, tonumber = tonumber, select = select, date = os.date }
+local OTHERS = {
+  error = error, assert = assert, tostring = tostring, tonumber = tonumber, select = select, date = os.date,
+}
 
 for _, library in ipairs { math, string, OTHERS } do
   for name, fn in pairs(library) do

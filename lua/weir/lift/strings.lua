@@ -119,7 +119,8 @@ function models.gsub(frame, given, wanted, replacement, most)
   local options, key = { pattern = parsed, replacement = parts_of(fixed, is_position) }, ("%q%q"):format(source, fixed)
   return {
     value.of("string", frame:routine({ name = "replace", outputs = "t", key = key, options = options }, subject)),
-    value.of("integer", frame:routine({ name = "count_matches", outputs = "n", key = key, options = options }, subject)),
+    value.of("integer",
+      frame:routine({ name = "count_matches", outputs = "n", key = key, options = options }, subject)),
   }
 end
 

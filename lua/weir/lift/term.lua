@@ -12,7 +12,7 @@ local term = {}
 ---@field number integer? which output of a routine it is
 ---@field [integer] weir.Term its operands
 
--- Some conditions grow with the power of their length. This ends the attempt within milliseconds.
+-- Some conditions take a number of terms that is exponential in their length. This bound gives up within milliseconds.
 local MAX_TERMS = 20000
 
 local known, count = {}, 0
@@ -72,11 +72,13 @@ end
 ---@return weir.Term
 function term.routine(routine, when, ...)
   local parts = {}
-  for name, option in pairs(not routine.key and routine.options or {}) do parts[#parts + 1] = ("%s=%q"):format(name, option) end
+  for name, option in pairs(not routine.key and routine.options or {}) do
+    parts[#parts + 1] = ("%s=%q"):format(name, option)
+  end
   table.sort(parts)
   local made, key = { op = "routine", routine = routine, when, ... }, routine.key or table.concat(parts)
   key = ("%s %q"):format(routine.name, key)
-  for _, operand in ipairs(made) do key = key .. " " .. operand.id end
+  for _, operand in ipairs { when, ... } do key = key .. " " .. operand.id end
   return intern(key, made)
 end
 

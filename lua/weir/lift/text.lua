@@ -94,7 +94,9 @@ end
 ---@param frame weir.Frame
 ---@param some weir.Value
 ---@return weir.Term
-local function shown(frame, some) return text_of_kinds(frame, some, "string", "integer", "float", "true", "false", "nil") end
+local function shown(frame, some)
+  return text_of_kinds(frame, some, "string", "integer", "float", "true", "false", "nil")
+end
 
 ---The functions that this file stands in for, by their names in weir.lift.standard.
 ---@type table<string, weir.Model>
@@ -106,8 +108,10 @@ function models.tostring(frame, some) return { value.of("string", shown(frame, s
 function models.tonumber(frame, some, base)
   local is_text, subject = value.is(some, "string"), some.terms.string or term.constant ""
   if base and base.when["nil"] ~= logic.ALWAYS then
-    local fixed = inputs.fixed(base)
-    if math.type(fixed) ~= "integer" or fixed < 2 or fixed > 36 then term.refuse "has a base that is no constant from 2 to 36" end
+    local fixed = inputs.fixed(base) --[[@as integer]]
+    if math.type(fixed) ~= "integer" or fixed < 2 or fixed > 36 then
+      term.refuse "has a base that is no constant from 2 to 36"
+    end
     frame:fail(logic.opposite(is_text))
     local kind, number = frame:routine({ name = "to_number_in_base", outputs = "nn" }, subject, term.constant(fixed))
     return { value.choose(operators.equals(kind, 1), value.of("integer", number), value.NIL) }

@@ -60,10 +60,11 @@ function usage.of_window_rows(prototype, position)
   for pc, i in ipairs(prototype.code) do
     local mentions, after = bytecode.mentions(prototype, i, register), prototype.code[pc + 1]
     local is_read = mentions == 1 and i.b == register
+    local name = i.op == "GETFIELD" and prototype.constants[i.c]
     local takes_row = is_read and (i.op == "GETTABLE" or i.op == "GETI")
     if takes_row and after.op == "GETFIELD" and after.a == i.a and after.b == i.a then
       table.insert(accesses, { name = prototype.constants[after.c], is_write = false, line = after.line })
-    elseif mentions > 0 and not (is_read and (i.op == "LEN" or i.op == "GETFIELD" and WINDOW_PARTS[prototype.constants[i.c]])) then
+    elseif mentions > 0 and not (is_read and (i.op == "LEN" or WINDOW_PARTS[name])) then
       return { accesses = {}, escapes = true }
     end
   end

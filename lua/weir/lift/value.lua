@@ -67,7 +67,8 @@ end
 ---@param b weir.Value
 ---@return table<table, string>?
 local function tables_of_either(a, b)
-  if not (a.when.object and b.when.object) then return a.when.object and a.tables or b.when.object and b.tables or nil end
+  if not a.when.object then return b.when.object and b.tables end
+  if not b.when.object then return a.tables end
   if not (a.tables and b.tables) then return nil end
   local either = {}
   for _, tables in ipairs { a.tables, b.tables } do

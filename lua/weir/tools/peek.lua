@@ -1,6 +1,7 @@
 -- `weir peek`: from a sample, a report for people and a script that reads it.
 local amount = require "weir.tools.amount"
 local check = require "weir.check"
+local connector = require "weir.connector.value"
 local Endpoint = require "weir.tools.endpoint"
 local feed = require "weir.tools.infer.feed"
 local file = require "weir.tools.infer.file"
@@ -10,8 +11,11 @@ local literal = require "weir.tools.literal"
 local native = require "weir.native"
 local records = require "weir.tools.infer.records"
 local script = require "weir.tools.infer.script"
+local static = require "weir.static"
 local survey_of = require "weir.tools.infer.survey"
+local times = require "weir.tools.infer.times"
 local timing = require "weir.tools.infer.timing"
+local topics = require "weir.tools.infer.topics"
 
 ---@class weir.Peek
 ---@field endpoint weir.Endpoint
@@ -20,6 +24,9 @@ local Peek = {}
 Peek.__index = Peek
 
 local SHOWN, SHOWN_WIDTH = 3, 200
+
+-- Over UDP the topic is the sender's address, and a serial port has none.
+local HAS_TOPICS = { zeromq = true, mqtt = true, kafka = true, file = true }
 
 ---@param request weir.EndpointRequest
 ---@return weir.Peek
@@ -66,17 +73,35 @@ local function sequence_of(columns)
   end
 end
 
+---Where records differ in their measurements, a row for each suits them. That repeats the other fields, so it is only
+---offered.
+---@param columns weir.Column[]
+---@return string?
+local function unpivot_note(columns)
+  local numbers, optional = 0, 0
+  for _, each in ipairs(columns) do
+    if each.path and (each.type == "int" or each.type == "float") then
+      numbers, optional = numbers + 1, optional + (each.is_optional and 1 or 0)
+    end
+  end
+  if optional < 2 or 2 * optional < numbers then return nil end
+  return 'The measurements differ from record to record. For a row for each, new ones too, replace their fields by\n'
+    .. 'metric = "string", value = "float", and add unpivot = { name = "metric", value = "value" }.'
+end
+
 ---@param name string
 ---@param sample weir.Sample
 ---@param extras weir.Column[]?
 ---@return weir.Draft
 local function draft_of(name, sample, extras)
-  local survey = survey_of(sample, extras)
+  local survey = survey_of(sample, { extras = extras })
   local time_options, time_note = timing.options(survey.columns, sample)
   local options = check.merge(sample.options, time_options, { unnest = survey.unnest and script.path(survey.unnest) })
   options.sequence = sample.arrivals and not survey.unnest and sequence_of(survey.columns) or nil
   local notes, has_field = survey.notes, false
   notes[#notes + 1] = time_note
+  notes[#notes + 1] = times.settle_zones(survey.columns)
+  notes[#notes + 1] = not survey.unnest and not sample.keys and unpivot_note(survey.columns) or nil
   if options.encoding and not options.encoding:find "^utf" then
     notes[#notes + 1] = "The file is not UTF-8; its `encoding` is a guess."
   end
@@ -115,6 +140,21 @@ local function largest_record(sample, size)
   return largest * size / total
 end
 
+---Reads the sample as the script will, with a source's own code, and gives the first thing that it refuses.
+---@param draft weir.Draft
+---@param bytes string
+---@param wider table? limits
+---@return string?
+local function first_reject(draft, bytes, wider)
+  local options = check.merge(draft.options, { fields = script.fields(draft.columns) })
+  for _, name in ipairs(script.TIME_OPTIONS) do options[name] = nil end
+  options.from = connector.new { plan = { kind = "memory", chunks = { bytes } }, text = "the sample", can_read = true,
+                                 is_stream = true, is_finite = true, is_rereadable = true }
+  if wider then limits.set(wider) end
+  local is_read, problem = pcall(static.declare, draft.name, options)
+  return not is_read and tostring(problem):gsub("^.-cannot load the table .-: ", "") or nil
+end
+
 ---@param start { bytes: string, is_cut: boolean }
 ---@return { report: string, script: string }
 function Peek:of_file(start)
@@ -131,6 +171,8 @@ function Peek:of_file(start)
   local draft = draft_of(name_of(self.endpoint), sample)
   if start.is_cut then table.insert(draft.notes, 1, "From the start of the input only; --sample looks at more.") end
   local wider = limits_for(largest_record(sample, #start.bytes))
+  local problem = not start.is_cut and first_reject(draft, start.bytes, wider)
+  if problem then lines[#lines + 1] = "the script will not take all of it: " .. problem end
   return { report = report_of(lines), script = script.write(connector_source(self.endpoint), { draft }, wider) }
 end
 
@@ -164,6 +206,21 @@ local function report_group(group, lines)
   end
 end
 
+---@param pattern weir.TopicPattern
+---@return string
+local function fixed_levels(pattern) return (topics.text(pattern):gsub("%b{}", "")) end
+
+---@param group weir.Group
+---@param columns weir.Column[] whose names may have been changed to keep them apart
+---@return string|string[]
+local function topic_of(group, columns)
+  if not group.pattern then return #group.prefixes > 1 and group.prefixes or group.prefixes[1] end
+  for _, each in ipairs(columns) do
+    if each.level then group.pattern.names[each.level] = each.name end
+  end
+  return topics.text(group.pattern)
+end
+
 ---@param ending { is_cut: boolean }
 ---@return { report: string, script: string }
 function Peek:of_messages(ending)
@@ -172,13 +229,14 @@ function Peek:of_messages(ending)
   for i, message in ipairs(self.received) do messages[i] = framing.of(message.frames, message.arrival) end
   local rate, largest = measure(messages)
   local lines = { endpoint.connector.text .. ": " .. rate }
-  local groups = framing.groups(messages, endpoint.connector.topic or {})
+  local groups = HAS_TOPICS[endpoint.kind] and framing.groups(messages, endpoint.connector.topic or {})
+    or framing.one_group(messages)
   for i, group in ipairs(groups) do
     report_group(group, lines)
-    local name = #groups == 1 and name_of(endpoint) or source_name(group.prefixes[1])
+    local name = #groups == 1 and name_of(endpoint) or source_name(group.prefixes[1] or fixed_levels(group.pattern))
     name, taken[name] = taken[name] and name .. "_" .. i or name, true
     drafts[i] = draft_of(name, feed.sample(group, ending.is_cut, endpoint.kind ~= "kafka"))
-    if #groups > 1 then drafts[i].options.topic = #group.prefixes > 1 and group.prefixes or group.prefixes[1] end
+    if group.pattern or #groups > 1 then drafts[i].options.topic = topic_of(group, drafts[i].columns) end
   end
   return { report = report_of(lines), script = script.write(connector_source(endpoint), drafts, limits_for(largest)) }
 end

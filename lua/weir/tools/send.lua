@@ -65,7 +65,7 @@ function Send:reading()
     error(("it is not UTF-8; pipe it in through `iconv -f %s -t utf-8`"):format(options.encoding), 0)
   end
   if options.columns then error("its first line is no header, so its fields would have no names", 0) end
-  local survey = survey_of(sample)
+  local survey = survey_of(sample, { guesses = true })
   return {
     format = options.format, time = self.needs_time and time_plan(survey, self.time),
     text_columns = sample.keys and text_columns(sample, survey.columns),

@@ -1,58 +1,20 @@
-// CSV for codec/leaves.h. With no fields to look for, the header is told by the shape of the first rows.
+// CSV for codec/leaves.h.
 #include "codec/leaves.h"
-#include "codec/read/csv_cells.h"
+#include "codec/read/csv_header.h"
+#include "codec/read/csv_layout.h"
 #include "codec/read/csv_number.h"
+#include "codec/read/formats.h"
 #include "codec/read/reader.h"
-
-enum { SAMPLED_ROWS = 100 };
 
 typedef struct CsvLeaves {
   Reader reader;
   CsvCells header, cells;
   Buffer header_text;  // that the header's cells point into; empty until it is found
   char delimiter;
+  bool has_names;  // the header is known to be one
   NumberStyle numbers;
   char *packed;
 } CsvLeaves;
-
-// False at the end of the text. Blank and bad records are passed over.
-static bool next_record(CsvCells *cells, Cursor *text, bool is_last, char delimiter) {
-  while (text->at < text->end) {
-    Cut cut = csv_cut(cells, *text, is_last, delimiter);
-    if (cut == CUT_SHORT) return false;
-    text->at = cells->next;
-    if (cut == CUT_RECORD && csv_cells_filled(cells)) return true;
-  }
-  return false;
-}
-
-typedef struct Shape {
-  char delimiter;
-  size_t filled;  // the most cells that a row fills
-  size_t score;
-} Shape;
-
-// The right delimiter cuts the longest run of rows, the header among them, into the same number of cells.
-static Shape shape_by(CsvCells *cells, Cursor text, bool is_last, char delimiter) {
-  Shape shape = {.delimiter = delimiter};
-  size_t width = 0, run = 0;
-  for (size_t row = 0; row < SAMPLED_ROWS && next_record(cells, &text, is_last, delimiter); row++) {
-    run = cells->count == width ? run + 1 : 1;
-    width = cells->count;
-    if (width > 1 && run > shape.score) shape.score = run;
-    shape.filled = max_size(shape.filled, csv_cells_filled(cells));
-  }
-  return shape;
-}
-
-static Shape best_shape(CsvCells *cells, Cursor text, bool is_last) {
-  Shape best = shape_by(cells, text, is_last, CSV_DELIMITERS[0]);
-  for (const char *delimiter = &CSV_DELIMITERS[1]; *delimiter; delimiter++) {
-    Shape shape = shape_by(cells, text, is_last, *delimiter);
-    if (shape.score > best.score) best = shape;
-  }
-  return best;
-}
 
 static size_t width_of(const CsvLeaves *self) { return min_size(self->header.count, MAX_CELLS); }
 
@@ -70,7 +32,7 @@ static Leaf leaf_at(CsvLeaves *self, size_t column, Value *key) {
 
 static void visit_record(CsvLeaves *self) {
   const LeafVisitor *visitor = self->reader.setup.leaves;
-  char *to = packed_write_map_head(self->packed, width_of(self));
+  char *to = packed_write_head(self->packed, TOKEN_MAP, width_of(self));
   if (!visitor->whole) visitor->record(visitor->context);
   for (size_t i = 0; i < width_of(self); i++) {
     Value key;
@@ -81,19 +43,24 @@ static void visit_record(CsvLeaves *self) {
   if (visitor->whole) visitor->whole(visitor->context, text_between(self->packed, to));
 }
 
-// Moves past the header, if there is one yet. A title fills at most half the cells that the table does.
+// Moves past the header and any rows of units, if there is a header yet.
 static void find_header(CsvLeaves *self, Cursor *text, bool is_last) {
-  Shape shape = best_shape(&self->cells, *text, is_last);
-  for (Cursor rest = *text; next_record(&self->cells, &rest, is_last, shape.delimiter);) {
-    if (2 * csv_cells_filled(&self->cells) <= shape.filled) continue;
-    self->delimiter = shape.delimiter;
-    self->numbers.prefers_comma = shape.delimiter == ';';
-    buffer_append(&self->header_text, self->cells.record);
-    csv_cut(&self->header, cursor_of(buffer_bytes(&self->header_text)), true, shape.delimiter);
-    self->reader.line = 1 + text_line_ends(text_between(text->at, rest.at));
-    *text = rest;
-    return;
-  }
+  CsvLayout layout = csv_layout_of(&self->cells, *text, is_last);
+  if (!layout.header) return;
+  self->delimiter = layout.delimiter;
+  self->has_names = layout.has_names;
+  self->numbers.prefers_comma = layout.delimiter == ';';
+  csv_cut(&self->cells, (Cursor){layout.header, text->end}, is_last, layout.delimiter);
+  buffer_append(&self->header_text, self->cells.record);
+  csv_cut(&self->header, cursor_of(buffer_bytes(&self->header_text)), true, layout.delimiter);
+  self->reader.line = 1 + text_line_ends(text_between(text->at, layout.data));
+  text->at = layout.data;
+}
+
+// A first row of data that stands in for a header may well come again.
+static bool is_header_again(const CsvLeaves *self) {
+  Bytes header = buffer_bytes(&self->header_text);
+  return self->has_names && csv_repeats_header(self->cells.record, header);
 }
 
 static void read_records(CsvLeaves *self, Cursor *text, bool is_last, Decoded *out) {
@@ -103,7 +70,7 @@ static void read_records(CsvLeaves *self, Cursor *text, bool is_last, Decoded *o
     Fault fault;
     if (!csv_cells_fit(&self->cells, cut, self->header.count, self->delimiter, &fault)) {
       reader_reject_bytes(&self->reader, self->cells.record, &fault, out);
-    } else if (!csv_cells_are_blank(&self->cells, self->header.count)) {
+    } else if (!csv_cells_are_blank(&self->cells, self->header.count) && !is_header_again(self)) {
       visit_record(self);
     }
     self->reader.line += self->cells.lines;

@@ -1,135 +1,81 @@
--- The narrowest type that takes all the values seen at one place in the records.
+-- The narrowest type that takes all the values seen at one place in the records, and changes none of them.
 local amount = require "weir.tools.amount"
+local dates = require "weir.tools.infer.dates"
 local duration = require "weir.duration"
 local literal = require "weir.tools.literal"
-local native = require "weir.tools.native"
 local records = require "weir.tools.infer.records"
 
 local column = {}
 
 ---@class weir.Column
 ---@field name string
----@field path weir.FieldPath
+---@field path weir.FieldPath?
+---@field parts weir.FieldPath[]? in place of `path`
 ---@field values any[] without the missing ones
 ---@field is_optional boolean
----@field width integer? of a CSV column, whose numbers are text as well
+---@field csv weir.CsvColumn? its cells as they are written
 ---@field longest_blank integer?
 ---@field arrivals integer[]? by value, unless it is optional
 ---@field type string? without its "?"; nil if no type fits
 ---@field format string? of a time
+---@field zone string? of a time
 ---@field unit integer? of a time
 ---@field times integer[]? by value, in nanoseconds
+---@field maybe_time weir.TimeReading? of numbers that would be times in some unit; see weir.tools.infer.times
+---@field unsure_dates weir.TimeReading[]? of text that reads as times in more than one way
+---@field lacks_clock string? of dates: the column with their time of day
 ---@field meta string?
+---@field level integer? of the topic, where it comes from there
 ---@field is_text boolean? whatever its values look like
 ---@field remark string? for the reader of the script
 
 local UNITS = duration.UNITS
-local YEAR = 365.25 * 86400
 
-local TIME_WORDS = { t = true, ts = true, at = true, when = true, created = true, updated = true, clock = true }
+-- Every row has room for each of its fields, so larger values are left out.
+local LARGEST_ANY = 16384
 
--- Each reads the day first; where it starts with "%d/%m" or "%d-%m", the other way round is tried too.
-local DATES = { "%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y",
-  "%b %d %Y", "%b %d, %Y", "%a, %d %b %Y" }
-local CLOCKS = { "", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z",
-  " %H:%M:%S GMT", ", %H:%M:%S" }
+-- The years 1990 to 2050, as spreadsheets count days.
+local FIRST_SERIAL_DAY, LAST_SERIAL_DAY = 32874, 55153
 
----What `convert` makes of each value, or nil as soon as it makes nothing of one.
----@param values any[]
----@param convert fun(value: any): any
----@return any[]?
-local function convert_all(values, convert)
-  local converted = {}
-  for i, value in ipairs(values) do
-    converted[i] = convert(value)
-    if not converted[i] then return nil end
-  end
-  return converted
-end
-
----@param name string
----@return boolean
-function column.is_named_as_time(name)
-  local words = name:gsub("(%l)(%u)", "%1_%2"):lower()
-  for word in words:gmatch "%a+" do
-    if TIME_WORDS[word] or word:find "time$" or word:find "stamp" or word:find "^date" or word == "epoch" then
-      return true
-    end
-  end
-  return false
-end
+-- Numbers that loggers write for no value.
+local IS_SENTINEL = { [-999] = true, [-9999] = true, [-99999] = true, [-999.9] = true, [-6999] = true, [-7999] = true }
 
 ---@param self weir.Column
----@param times integer[]
----@param format string?
-local function set_time(self, times, format)
-  local unit = "ms"
-  for _, time in ipairs(times) do
+---@param reading weir.TimeReading
+function column.set_time(self, reading)
+  local unit = reading.unit or "ms"
+  for _, time in ipairs(reading.unit and {} or reading.times) do
     if time % UNITS[unit] ~= 0 then unit = time % UNITS.us == 0 and "us" or "ns" end
   end
-  self.type, self.unit, self.times, self.format = ("time(%s)"):format(unit), UNITS[unit], times, format
+  self.type, self.unit, self.times, self.format = ("time(%s)"):format(unit), UNITS[unit], reading.times, reading.format
+  self.remark = nil
 end
 
----@param values any[]
----@param format string?
----@return integer[]?
-local function times_by(values, format)
-  return convert_all(values, function(value)
-    return records.instant(value) or type(value) == "string" and native.time(value, format)
-  end)
-end
-
----Dates that fit both ways round stay text: a wrong guess would go unnoticed.
+---The values as they are written, if all are text or come from CSV.
 ---@param self weir.Column
----@param format string
----@return boolean
-local function try_format(self, format)
-  local swapped, can_swap = format:gsub("^%%d([/-])%%m", "%%m%1%%d")
-  local times, other_times = times_by(self.values, format), can_swap > 0 and times_by(self.values, swapped)
-  if times and other_times then
-    self.remark = ('day or month first? Write { "time(ms)", format = %s } or %s'):format(literal.text(format),
-      literal.text(swapped))
-  elseif times or other_times then
-    set_time(self, times or other_times --[=[@as integer[]]=], times and format or swapped)
+---@return string[]?
+function column.texts(self)
+  local texts = {}
+  for _, value in ipairs(self.csv and not self.is_optional and self.csv.cells or self.values) do
+    if type(value) ~= "string" then return nil end
+    texts[#texts + 1] = value
   end
-  return (times or other_times) and true or false
+  return texts
 end
 
+---@param self weir.Column
+local function try_digit_time(self)
+  local texts = dates.is_named_as_time(self.name) and column.texts(self)
+  local reading = texts and dates.of_digits(texts)
+  if reading then column.set_time(self, reading) end
+end
+
+---Dates that fit more than one way round stay text: a wrong guess would go unnoticed.
 ---@param self weir.Column
 local function try_text_time(self)
-  local times = times_by(self.values)
-  if times then return set_time(self, times) end
-  for _, date in ipairs(DATES) do
-    for _, clock in ipairs(CLOCKS) do
-      if try_format(self, date .. clock) then return end
-    end
-  end
-end
-
----@param numbers number[]
----@return boolean
-local function mostly_rises(numbers)
-  local falls = 0
-  for i = 2, #numbers do falls = falls + (numbers[i] < numbers[i - 1] and 1 or 0) end
-  return numbers[#numbers] > numbers[1] and falls <= #numbers // 10
-end
-
----A number is a time if it lies from 1990 to 2100 in some unit, and is named as one. Past 32 bits, it is enough that
----it rises.
----@param self weir.Column
----@param numbers number[]
-local function try_number_time(self, numbers)
-  for _, name in ipairs { "s", "ms", "us", "ns" } do
-    local unit = UNITS[name]
-    local low, high = 20 * YEAR * UNITS.s / unit, 130 * YEAR * UNITS.s / unit
-    local times = convert_all(numbers, function(number)
-      return number >= low and number <= high and math.floor(number * unit)
-    end)
-    local is_likely = times and name ~= "s" and not self.name:lower():find "id$" and mostly_rises(numbers)
-    if times and (is_likely or column.is_named_as_time(self.name)) then
-      self.type, self.unit, self.times = ("time(%s)"):format(name), unit, times
-    end
-  end
+  local readings = dates.of_text(self.values)
+  if #readings == 1 then column.set_time(self, readings[1]) end
+  if #readings > 1 then self.unsure_dates, self.remark = readings, dates.offer(readings) end
 end
 
 ---Text counts where it is written as a plain number is, so that codes such as 007 and 1E5 do not.
@@ -141,45 +87,70 @@ local function as_number(value)
   return is_plain and tonumber(value) or nil
 end
 
----Whole numbers in quotes are left as text: they are mostly names.
+---Whole numbers in quotes are left as text, as they are mostly names. A column that has both fractions and integers
+---too long for a float fits neither type of number.
 ---@param self weir.Column
 local function try_number(self)
-  local numbers = convert_all(self.values, as_number)
-  if not numbers then return end
-  local low, high, has_fractions, has_text = numbers[1], numbers[1], false, false
-  for i, number in ipairs(numbers) do
-    low, high = math.min(low, number), math.max(high, number)
-    has_fractions = has_fractions or math.type(number) == "float"
-    has_text = has_text or type(self.values[i]) == "string"
+  local numbers, has_fractions, has_text, has_long = {}, false, false, false
+  for i, value in ipairs(self.values) do
+    numbers[i] = (type(value) == "number" or not self.csv) and as_number(value)
+    if not numbers[i] then return end
+    has_fractions = has_fractions or math.type(numbers[i]) == "float"
+    has_text, has_long = has_text or type(value) == "string", has_long or numbers[i] + 0.0 ~= numbers[i]
   end
-  try_number_time(self, numbers)
-  if self.type or has_text and not has_fractions then return end
+  self.maybe_time = dates.of_numbers(numbers)
+  if has_text and not has_fractions then self.remark = 'whole numbers in quotes, which an "int" would take too' end
+  if self.remark or has_long and has_fractions then return end
+  local low, high = numbers[1], numbers[1]
+  for _, number in ipairs(numbers) do low, high = math.min(low, number), math.max(high, number) end
   self.type, self.remark = has_fractions and "float" or "int", low == high and tostring(low) or low .. " to " .. high
+  if low >= FIRST_SERIAL_DAY and high <= LAST_SERIAL_DAY and dates.is_named_as_time(self.name) then
+    self.remark = self.remark .. '; if it is a spreadsheet\'s date, write { "time(ms)", format = "days" }'
+  end
+  if IS_SENTINEL[low] then
+    self.remark = ('%s; if that is no value, add "?" and missing = %s'):format(self.remark, low)
+  end
 end
 
 ---@param self weir.Column
 local function try_bool(self)
-  local is_bool = convert_all(self.values, function(value)
+  for _, value in ipairs(self.values) do
     local word = (type(value) == "string" or type(value) == "boolean") and tostring(value):lower()
-    return word == "true" or word == "false"
-  end)
-  if is_bool then self.type = "bool" end
+    if word ~= "true" and word ~= "false" then return end
+  end
+  self.type = "bool"
+end
+
+---Takes values of any kind as they are, unless they are large, or JSON cannot show them.
+---@param self weir.Column
+---@param is_cut boolean
+function column.set_any(self, is_cut)
+  local largest = (self.longest_blank or 0) + 5
+  for _, value in ipairs(self.values) do
+    if records.has_binary(value) then
+      self.remark = 'binary; an "any" would take it, but JSON cannot show it'
+      return
+    end
+    largest = math.max(largest, records.weight(value))
+  end
+  if largest > LARGEST_ANY then return end
+  self.type = ("any(%d)"):format(amount.power_of_two(is_cut and 2 * largest or largest, 16))
 end
 
 ---@param self weir.Column
 ---@param is_cut boolean
-local function set_string(self, is_cut)
-  local longest = self.width or self.longest_blank or 0
-  for _, value in ipairs(self.values) do
-    if type(value) ~= "string" and math.type(value) ~= "integer" and not self.width then
+function column.set_string(self, is_cut)
+  local longest = self.csv and self.csv.width or self.longest_blank or 0
+  for _, value in ipairs(self.csv and {} or self.values) do
+    if type(value) ~= "string" then
       self.remark = "its values are of different types"
-      return
+      return column.set_any(self, is_cut)
     end
-    if not utf8.len(tostring(value)) then
+    if not utf8.len(value) then
       self.remark = 'binary; a "string" would take it, but JSON cannot show it'
       return
     end
-    if not self.width then longest = math.max(longest, #tostring(value)) end
+    longest = math.max(longest, #value)
   end
   self.type = ("string(%d)"):format(is_cut and amount.power_of_two(2 * longest, 16) or amount.power_of_two(longest, 8))
   self.remark = self.remark or self.values[1] and literal.shorten(literal.of(self.values[1]), 40) or "never had a value"
@@ -189,11 +160,12 @@ end
 ---@param self weir.Column
 ---@param is_cut boolean
 function column.infer(self, is_cut)
-  for _, try in ipairs(#self.values > 0 and not self.is_text and { try_bool, try_number, try_text_time } or {}) do
-    try(self)
-    if self.type then return end
+  local tries = { try_bool, try_digit_time, try_number, try_text_time }
+  for _, try in ipairs(#self.values > 0 and not self.is_text and tries or {}) do
+    if not self.type then try(self) end
   end
-  set_string(self, is_cut)
+  if not self.type then column.set_string(self, is_cut) end
+  self.remark = self.csv and self.csv.remark or self.remark
 end
 
 return column

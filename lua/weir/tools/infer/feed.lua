@@ -1,6 +1,7 @@
 -- A group of messages, as records and the options of a source that reads them.
 local literal = require "weir.tools.literal"
 local script = require "weir.tools.infer.script"
+local topics = require "weir.tools.infer.topics"
 
 local feed = {}
 
@@ -89,20 +90,38 @@ local function add_records(group, sample)
   end
 end
 
+---The topic, and each level of it that changes. They have a value for each record.
+---@param group weir.Group
+---@param extras weir.Column[]
+local function add_topic_columns(group, extras)
+  local whole = { name = "topic", meta = "topic", values = {}, is_text = true }
+  local names = group.pattern and group.pattern.names or {}
+  for _, message in ipairs(group.messages) do
+    local rows = group.model.format == "raw" and 1 or #message.records
+    for _ = 1, rows do whole.values[#whole.values + 1] = message.topic end
+  end
+  for _, position in ipairs(literal.keys(names)) do
+    local values = {}
+    for i, topic in ipairs(whole.values) do values[i] = topics.levels(topic)[position] end
+    table.insert(extras, { name = names[position], level = position, values = values, is_text = true })
+  end
+  table.insert(extras, whole)
+end
+
 ---@param group weir.Group
 ---@param is_cut boolean
 ---@param shows_topic boolean
 ---@return weir.Sample
 ---@return weir.Column[] extras those that come from the message itself
 function feed.sample(group, is_cut, shows_topic)
-  local model, extras, topics = group.model, {}, {}
+  local model, extras, seen = group.model, {}, {}
   local sample = { records = {}, rejects = {}, arrivals = {}, is_cut = is_cut }
   sample.options = { separator = model.separator }
   for _, message in ipairs(group.messages) do
-    topics[#topics + 1] = message.topic
+    seen[#seen + 1] = message.topic
     if #message.frames ~= model.frame then sample.options.frame = model.frame end
   end
-  if shows_topic and topics[1] then extras[1] = { name = "topic", meta = "topic", values = topics, is_text = true } end
+  if shows_topic and seen[1] then add_topic_columns(group, extras) end
   if model.format == "raw" then add_raw(group, sample, extras) else add_records(group, sample) end
   return sample, extras
 end

@@ -1,7 +1,5 @@
 -- The start of a file, as records and the options of a source that reads them.
-local check = require "weir.check"
-local literal = require "weir.tools.literal"
-local native = require "weir.tools.native"
+local csv = require "weir.tools.infer.csv"
 local records = require "weir.tools.infer.records"
 
 ---What a source will be inferred from.
@@ -10,16 +8,12 @@ local records = require "weir.tools.infer.records"
 ---@field rejects string[]
 ---@field options table<string, any> of the source
 ---@field is_cut boolean more will come than was seen
----@field widths table<string|integer, integer>? of CSV: the longest cell, by key
+---@field notes string[]? for the reader of the script
+---@field csv_columns table<string|integer, weir.CsvColumn>? by key
 ---@field keys (string|integer)[]? of CSV: each column's key
 ---@field arrivals integer[]? of messages: by record
 
 local file = {}
-
-local MISSING_MARKS = {
-  NA = true, ["N/A"] = true, ["n/a"] = true, ["#N/A"] = true, null = true, NULL = true, None = true, ["-"] = true,
-  ["--"] = true, ["?"] = true, NaN = true, nan = true, ["\\N"] = true,
-}
 
 -- What windows-1252 has from byte 128 on, where latin1 has controls. A space stands for a byte that it does not use.
 local WINDOWS_1252 = { utf8.codepoint("€ ‚ƒ„…†‡ˆ‰Š‹Œ Ž  ‘’“”•–—˜™š›œ žŸ", 1, -1) }
@@ -52,91 +46,6 @@ local function decode_text(bytes, is_cut)
   end)), is_latin1 and "latin1" or "windows-1252"
 end
 
----@param value any
----@return boolean
-local function is_figure(value)
-  if type(value) ~= "string" then return type(value) == "number" end
-  return value:find "^[-+]?%d[%d.,]*$" ~= nil or value:find "^%d+[-/.]%d+[-/.]%d+" ~= nil or native.time(value) ~= nil
-end
-
----A first row is data if it has figures wherever the second does, unless they are years that name the columns.
----@param listing weir.RecordListing
----@return boolean
-local function lacks_header(listing)
-  local figures, years = 0, 0
-  for position, name in ipairs(listing.header) do
-    if type(name) == "string" and is_figure(listing.records[1][position]) then
-      if not is_figure(name) then return false end
-      figures, years = figures + 1, years + (name:find "^[12][09]%d%d$" and 1 or 0)
-    end
-  end
-  return figures > 0 and (figures == 1 or years < figures)
-end
-
----A column is found by its name, or where that is of no use by its position.
----@param header (string|integer)[]
----@return (string|integer)[]
-local function keys_of(header)
-  local uses, keys = {}, {}
-  for _, name in ipairs(header) do uses[name] = (uses[name] or 0) + 1 end
-  for position, name in ipairs(header) do
-    keys[position] = uses[name] == 1 and not tostring(name):find "\0" and name or position
-  end
-  return keys
-end
-
----Such as "NA", in a column that otherwise has figures.
----@param listing weir.RecordListing
----@return table<string, boolean>
-local function missing_marks(listing)
-  local marks = {}
-  for position in ipairs(listing.header) do
-    local found, has_figures, has_text = {}, false, false
-    for _, record in ipairs(listing.records) do
-      local value = record[position]
-      if MISSING_MARKS[value] then
-        found[value] = true
-      elseif value ~= records.NULL then
-        has_figures, has_text = true, not is_figure(value)
-        if has_text then break end
-      end
-    end
-    if has_figures and not has_text then marks = check.merge(marks, found) end
-  end
-  return marks
-end
-
----@param listing weir.RecordListing
----@param keys (string|integer)[]
----@param sample weir.Sample
-local function add_rows(listing, keys, sample)
-  local marks = missing_marks(listing)
-  sample.options.missing = next(marks) and literal.keys(marks)
-  sample.keys, sample.widths = keys, {}
-  for position, key in ipairs(keys) do sample.widths[key] = listing.widths[position] end
-  for i, cells in ipairs(listing.records) do
-    local record = {}
-    for position, key in ipairs(keys) do record[key] = marks[cells[position]] and records.NULL or cells[position] end
-    sample.records[i] = record
-  end
-end
-
----@param text string
----@param is_cut boolean
----@return weir.Sample
-local function of_csv(text, is_cut)
-  local listing, columns = records.list { format = "csv", bytes = text, is_cut = is_cut }, nil
-  if #listing.records > 0 and lacks_header(listing) then
-    local first = text:match "^[\r\n]*([^\r\n]*)" -- twice, to be a record as well
-    listing, columns = records.list { format = "csv", bytes = first .. "\n" .. text, is_cut = is_cut }, {}
-    for position in ipairs(listing.header) do columns[position] = "column_" .. position end
-  end
-  local sample = { records = {}, rejects = listing.rejects, is_cut = is_cut }
-  sample.options = { format = "csv", columns = columns }
-  add_rows(listing, columns or keys_of(listing.header), sample)
-  return sample
-end
-
 ---@param format string
 ---@param bytes string
 ---@param is_cut boolean
@@ -153,9 +62,9 @@ local function of_text(bytes, is_cut)
   local text, encoding = decode_text(bytes, is_cut)
   if text:find "\0" then error("it is neither text nor msgpack", 0) end
   text = text:gsub("^\xef\xbb\xbf", "")
-  local may_be_json = text:find "^%s*[{[]"
-  local sample = may_be_json and of_nested("json", text, is_cut) or of_csv(text, is_cut)
-  if #sample.records == 0 and text:find "^%[%a[^\n]-%][,;\t]" then sample = of_csv(text, is_cut) end
+  local may_be_json = text:find "^%s*[{[]" or text:find '^%s*[^\r\n,;\t]*\r?\n{"' -- perhaps after a comment
+  local sample = may_be_json and of_nested("json", text, is_cut) or csv.sample(text, is_cut)
+  if #sample.records == 0 and text:find "^%[%a[^\n]-%][,;\t]" then sample = csv.sample(text, is_cut) end
   sample.options.encoding = encoding
   return sample
 end

@@ -1,6 +1,7 @@
 -- Where in a message its topic and records are, and which messages one source can read together.
 local literal = require "weir.tools.literal"
 local records = require "weir.tools.infer.records"
+local topics = require "weir.tools.infer.topics"
 
 local framing = {}
 
@@ -21,6 +22,7 @@ local framing = {}
 ---@field model weir.Framed how they are framed
 ---@field strays integer the others
 ---@field prefixes string[]
+---@field pattern weir.TopicPattern? in place of the prefixes
 
 local SEPARATORS = { "\n\n", " ", "\0", "\n", "\t", "|", ":", ";", "," }
 local LONGEST_TOPIC = 1024
@@ -97,12 +99,16 @@ local function sort_by(messages, key_of)
   return lists
 end
 
+---@param message weir.Framed
+---@return string
+local function kind_of(message) return message.kind end
+
 ---Those of the commonest kind, and one that stands for them. Raw bytes can happen to be msgpack too, so a raw kind
 ---takes whatever has its frame.
 ---@param messages weir.Framed[]
 ---@return weir.Framed[], weir.Framed model
 local function of_commonest_kind(messages)
-  local kinds, commonest = sort_by(messages, function(message) return message.kind end), {}
+  local kinds, commonest = sort_by(messages, kind_of), {}
   for _, kind in ipairs(literal.keys(kinds)) do
     if #kinds[kind] > #commonest then commonest = kinds[kind] end
   end
@@ -181,11 +187,31 @@ local function merge(messages, families, by_shape)
   return groups
 end
 
+---A group for each pattern of topics, if some level changes, each pattern's messages are framed alike, and none takes
+---another's.
+---@param messages weir.Framed[]
+---@return weir.Group[]?
+local function groups_by_pattern(messages)
+  local families, groups, has_names = topics.families(messages) or {}, {}, false
+  for i, key in ipairs(literal.keys(families)) do
+    local family = families[key]
+    local pattern = topics.pattern(literal.keys(sort_by(family, function(message) return message.topic end)))
+    if not pattern or #literal.keys(sort_by(family, kind_of)) > 1 or i > MOST_GROUPS then return nil end
+    local taken = 0
+    for _, message in ipairs(messages) do taken = taken + (topics.takes(pattern, message.topic) and 1 or 0) end
+    if taken ~= #family then return nil end
+    groups[i] = { messages = family, model = family[1], strays = 0, prefixes = {}, pattern = pattern }
+    has_names = has_names or next(pattern.names) ~= nil
+  end
+  return has_names and groups or nil
+end
+
 ---@param messages weir.Framed[]
 ---@param subscriptions string[] no prefix is made wider than these
 ---@return weir.Group[]
 function framing.groups(messages, subscriptions)
-  local families = {}
+  local families, by_pattern = {}, groups_by_pattern(messages)
+  if by_pattern then return by_pattern end
   sort_into_families(messages, function(topic)
     for _, prefix in ipairs(subscriptions) do
       if topic:sub(1, #prefix) == prefix then return math.max(#prefix, 1) end
@@ -195,5 +221,10 @@ function framing.groups(messages, subscriptions)
   local groups = merge(messages, families, true)
   return #groups <= MOST_GROUPS and groups or merge(messages, families, false)
 end
+
+---One group of all that are framed alike, for a feed whose topics are only its senders' addresses.
+---@param messages weir.Framed[]
+---@return weir.Group[]
+function framing.one_group(messages) return merge(messages, { [""] = messages }, false) end
 
 return framing

@@ -10,8 +10,8 @@ local script = {}
 ---@field notes string[]
 
 local BEFORE_FIELDS = { "from", "topic", "frame", "separator", "format", "compression", "encoding", "columns",
-  "missing", "unnest" }
-local AFTER_FIELDS = { "time", "lateness", "buffer", "idle", "max_ahead", "sequence" }
+  "delimiter", "decimal", "missing", "unnest" }
+script.TIME_OPTIONS = { "time", "lateness", "buffer", "idle", "max_ahead", "clock_by", "max_keys", "sequence" }
 local WIDEST_ALIGNED = 60
 
 ---A value that is written as this source.
@@ -30,12 +30,26 @@ function script.path(path)
 end
 
 ---@param of weir.Column
----@return string
-local function declaration(of)
-  local long = { (of.type or "string") .. (of.is_optional and "?" or ""), format = of.format, meta = of.meta }
+---@return table|string
+local function declared_as(of)
+  local type_text = (of.type or "string") .. (of.is_optional and "?" or "")
+  local long = { type_text, format = of.format, zone = of.zone, meta = of.meta }
   if of.path and (#of.path > 1 or of.path[1] ~= of.name) then long.path = script.path(of.path) end
-  local has_options = long.path or long.format or long.meta
-  return ("%s = %s,"):format(literal.key(of.name), literal.of(has_options and long or long[1]))
+  for i, path in ipairs(of.parts or {}) do
+    long.parts = long.parts or {}
+    long.parts[i] = script.path(path)
+  end
+  local has_options = long.path or long.parts or long.format or long.zone or long.meta
+  return has_options and long or long[1]
+end
+
+---A source's `fields`.
+---@param columns weir.Column[]
+---@return table
+function script.fields(columns)
+  local fields = {}
+  for _, each in ipairs(columns) do fields[each.name] = each.type and declared_as(each) end
+  return fields
 end
 
 ---@param columns weir.Column[]
@@ -43,7 +57,7 @@ end
 local function add_fields(columns, lines)
   local texts, width = {}, 0
   for i, each in ipairs(columns) do
-    texts[i] = each.type and declaration(each) or ""
+    texts[i] = each.type and ("%s = %s,"):format(literal.key(each.name), literal.of(declared_as(each))) or ""
     if utf8.len(texts[i]) <= WIDEST_ALIGNED then width = math.max(width, utf8.len(texts[i]) or 0) end
   end
   lines[#lines + 1] = "  fields = {"
@@ -69,11 +83,13 @@ end
 ---@param lines string[]
 local function add_source(draft, sink, lines)
   lines[#lines + 1] = ""
-  for _, note in ipairs(draft.notes) do lines[#lines + 1] = "-- " .. literal.visible(note) end
+  for _, note in ipairs(draft.notes) do
+    for line in note:gmatch "[^\n]+" do lines[#lines + 1] = "-- " .. literal.visible(line) end
+  end
   lines[#lines + 1] = ("weir.source(%s, {"):format(literal.text(draft.name))
   add_options(draft.options, BEFORE_FIELDS, lines)
   add_fields(draft.columns, lines)
-  add_options(draft.options, AFTER_FIELDS, lines)
+  add_options(draft.options, script.TIME_OPTIONS, lines)
   lines[#lines + 1] = ('})\n  :sink(%s, { times = "text" })'):format(literal.text(sink))
 end
 

@@ -1,6 +1,6 @@
 -- Which field is the event time, and the options under which none of the sample's rows would be late or early.
 local amount = require "weir.tools.amount"
-local column = require "weir.tools.infer.column"
+local dates = require "weir.tools.infer.dates"
 local duration = require "weir.duration"
 local literal = require "weir.tools.literal"
 
@@ -11,6 +11,8 @@ local LONGEST_DURATION = 100000 * duration.UNITS.d
 local DEFAULT_BUFFER = 65536
 -- A feed's rows would wait this long before anybody saw them.
 local LONGEST_LIVE_LATENESS = 60 * SECOND
+local TOLERATED_LIVE_DISORDER = 5 * SECOND
+local FEWEST_SENDERS = 256
 local ROUND_DURATIONS = { "0s", "10ms", "100ms", "500ms", "1s", "2s", "5s", "10s", "30s", "1m", "2m", "5m", "10m",
   "30m", "1h", "2h", "6h", "12h" }
 
@@ -34,18 +36,24 @@ end
 
 ---@class weir.Order
 ---@field column weir.Column
+---@field sender weir.Column?
+---@field senders integer
 ---@field behind integer rows that came after a newer one
 ---@field disorder number the most that one of them was behind
 ---@field span number
 
 ---@param of weir.Column
+---@param sender weir.Column? each row is then compared only with those of its sender
 ---@return weir.Order
-local function order_of(of)
-  local order, oldest, newest = { column = of, behind = 0, disorder = 0 }, of.times[1], of.times[1]
-  for _, time in ipairs(of.times) do
-    if time < newest then order.behind = order.behind + 1 end
-    order.disorder = math.max(order.disorder, difference(newest, time))
-    oldest, newest = math.min(oldest, time), math.max(newest, time)
+local function order_of(of, sender)
+  local order = { column = of, sender = sender, senders = 0, behind = 0, disorder = 0 }
+  local oldest, newest, newest_of = of.times[1], of.times[1], {}
+  for i, time in ipairs(of.times) do
+    local key = sender and sender.values[i] or ""
+    if not newest_of[key] then order.senders, newest_of[key] = order.senders + 1, time end
+    if time < newest_of[key] then order.behind = order.behind + 1 end
+    order.disorder = math.max(order.disorder, difference(newest_of[key], time))
+    oldest, newest, newest_of[key] = math.min(oldest, time), math.max(newest, time), math.max(newest_of[key], time)
   end
   order.span = difference(newest, oldest)
   return order
@@ -56,7 +64,7 @@ end
 local function flaws(order)
   local stands_still = order.span == 0 and #order.column.times > 1
   return order.behind / #order.column.times + (stands_still and 0.2 or 0) +
-    (column.is_named_as_time(order.column.name) and 0 or 0.1)
+    (dates.is_named_as_time(order.column.name) and 0 or 0.1)
 end
 
 ---The time that every row has, and that is most nearly in order.
@@ -65,8 +73,34 @@ end
 function timing.best(columns)
   local best
   for _, each in ipairs(columns) do
-    local order = each.times and not each.is_optional and order_of(each)
+    local order = each.times and not each.is_optional and not each.lacks_clock and order_of(each)
     if order and (not best or flaws(order) < flaws(best)) then best = order end
+  end
+  return best
+end
+
+---@param each weir.Column
+---@return boolean
+local function may_name_sender(each)
+  if each.is_optional or not each.type then return false end
+  local name = each.name:lower()
+  -- Long numbers, such as those of meters, are ids whatever they are called.
+  if each.type ~= "int" then return each.type:find "^string" ~= nil end
+  return (name:find "id$" or name:find "^dev") ~= nil or each.values[1] > 1e6
+end
+
+---The order by sender, if the rows are far out of order as a whole but nearly in order for each value of some field.
+---Of several such fields it takes the one with the fewest values.
+---@param order weir.Order
+---@param columns weir.Column[]
+---@param tolerated number the disorder that `lateness` alone serves well
+---@return weir.Order?
+local function order_by_sender(order, columns, tolerated)
+  local best
+  for _, each in ipairs(order.disorder > tolerated and columns or {}) do
+    local own = may_name_sender(each) and #each.values == #order.column.times and order_of(order.column, each)
+    local is_likely = own and own.disorder <= order.disorder / 10 and 3 * own.senders <= #each.values
+    if own and is_likely and not (best and best.senders <= own.senders) then best = own end
   end
   return best
 end
@@ -118,9 +152,22 @@ local function of_feed(order)
   local options = { time = of.name, lateness = round_up(math.max(2 * order.disorder, SECOND)) }
   options.idle = round_up(math.max(2 * silence, 10 * SECOND))
   options.buffer = buffer_for(of.times, options.lateness)
-  if ahead <= SECOND then return options end
+  if ahead <= SECOND or order.sender then return options end
   options.max_ahead = false
   return options, ("Its times run up to %s ahead of this machine's clock."):format(amount.duration(ahead / SECOND))
+end
+
+---@param columns weir.Column[]
+---@param sample weir.Sample
+---@return string?
+local function why_untimed(columns, sample)
+  for _, each in ipairs(columns) do
+    if each.lacks_clock then
+      return ("There is no `time`: %s has only dates, and %s cannot be read as their time of day.")
+        :format(each.name, each.lacks_clock)
+    end
+  end
+  return sample.arrivals and "Rows are timed by their arrival." or nil
 end
 
 ---@param columns weir.Column[]
@@ -129,9 +176,13 @@ end
 ---@return string? note
 function timing.options(columns, sample)
   local order = timing.best(columns)
-  if not order then return {}, sample.arrivals and "Rows are timed by their arrival." or nil end
-  if sample.arrivals then return of_feed(order) end
-  return of_file(order, sample.is_cut)
+  if not order then return {}, why_untimed(columns, sample) end
+  local by_sender = order_by_sender(order, columns, sample.arrivals and TOLERATED_LIVE_DISORDER or order.span / 4)
+  local options, note = (sample.arrivals and of_feed or of_file)(by_sender or order, sample.is_cut)
+  if not (by_sender and options.time) then return options, note end
+  options.clock_by, options.max_keys = by_sender.sender.name, amount.power_of_two(4 * by_sender.senders, FEWEST_SENDERS)
+  return options, ("Each `%s` has its own clock: its rows are in order, but up to %s behind another's.")
+    :format(options.clock_by, amount.duration(order.disorder / SECOND))
 end
 
 return timing
