@@ -55,8 +55,8 @@ def headline() -> Section:
 
 
 def functions() -> Section:
-    # No native form can call a function that the script made.
-    setup = "local function same(x) return select(1, x) end"
+    # `rawequal` has no native form.
+    setup = "local function same(x) return rawequal(x, x) and x end"
     scan = f':scan({{ {BY}, state = {{ level = "float" }}, initial = {{ level = 0 }} }}, function(s, r) %s end)'
     steps = {
         "filter": ":filter(function(r) return r.bid > 100 end)",
