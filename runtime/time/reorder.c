@@ -6,7 +6,7 @@ void reorder_init(Reorder *reorder, RowPool *pool) {
   reorder->pool = pool;
   reorder->first = reorder->end = REORDER_REACH;
   reorder->base = TIME_MIN;
-  for (size_t i = 0; i < REORDER_REACH; i++) reorder->recent[i].time = TIME_MIN;
+  for (size_t i = 0; i < REORDER_REACH; i++) reorder->recent[i] = (RecentRow){TIME_MIN, 0};
 }
 
 // Stragglers ---------------------------------------------------------------------------------------------------------
@@ -66,11 +66,12 @@ static Slot pop_straggler(Reorder *reorder) {
 // The sorted rows ----------------------------------------------------------------------------------------------------
 
 void reorder_queue_recent(Reorder *reorder) {
-  size_t kept_from = reorder->end - REORDER_REACH;
+  size_t kept = max_size(min_size(reorder->end - reorder->first, REORDER_RECENT / 2), REORDER_REACH);
+  size_t kept_from = reorder->end - kept;
   for (; reorder->first < kept_from; reorder->first++) {
-    row_list_append(&reorder->queue, reorder->pool, reorder->recent[reorder->first].slot);
+    row_list_append(&reorder->queue, reorder->pool, (Slot)reorder->recent[reorder->first][RECENT_SLOT]);
   }
-  memcpy(reorder->recent, reorder->recent + kept_from, REORDER_REACH * sizeof(RecentRow));
+  memcpy(reorder->recent, reorder->recent + kept_from, kept * sizeof(RecentRow));
   reorder->first -= kept_from;
   reorder->end -= kept_from;
 }
@@ -78,7 +79,7 @@ void reorder_queue_recent(Reorder *reorder) {
 int64_t reorder_oldest(const Reorder *reorder) {
   if (reorder_is_empty(reorder)) return TIME_MAX;
   Slot head = reorder->queue.head;
-  return min_i64(head ? row_pool_time(reorder->pool, head) : reorder->recent[reorder->first].time,
+  return min_i64(head ? row_pool_time(reorder->pool, head) : reorder->recent[reorder->first][RECENT_TIME],
                  oldest_straggler(reorder));
 }
 
@@ -91,7 +92,8 @@ static inline size_t take_sorted(Reorder *reorder, int64_t until, const Word **r
   }
   const RecentRow *next = reorder->recent + reorder->first;
   const RecentRow *end = next + min_size(reorder->end - reorder->first, room - count);
-  for (; next < end && next->time <= until; next++) rows[count++] = row_pool_take(pool, next->slot);
+  for (; next < end && (*next)[RECENT_TIME] <= until; next++)
+    rows[count++] = row_pool_take(pool, (Slot)(*next)[RECENT_SLOT]);
   reorder->first = (size_t)(next - reorder->recent);
   return count;
 }
@@ -110,6 +112,7 @@ size_t reorder_take(Reorder *reorder, int64_t until, const Word **rows, size_t r
 void reorder_save(Reorder *reorder, Word *scratch, Archive *archive) {
   RowPool *pool = reorder->pool;
   row_list_save(&reorder->queue, pool, scratch, archive);
-  for (size_t i = reorder->first; i < reorder->end; i++) row_pool_save(pool, reorder->recent[i].slot, scratch, archive);
+  for (size_t i = reorder->first; i < reorder->end; i++)
+    row_pool_save(pool, (Slot)reorder->recent[i][RECENT_SLOT], scratch, archive);
   for (size_t i = 0; i < REORDER_BUCKETS; i++) row_list_save(&reorder->buckets[i].rows, pool, scratch, archive);
 }

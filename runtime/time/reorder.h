@@ -10,12 +10,11 @@
 
 #include "time/row_pool.h"
 
-enum { REORDER_REACH = 64, REORDER_RECENT = 512, REORDER_BUCKETS = 16 * 16 };
+enum { REORDER_REACH = 64, REORDER_RECENT = 1024, REORDER_BUCKETS = 16 * 16 };
 
-typedef struct RecentRow {
-  int64_t time;
-  Slot slot;
-} RecentRow;
+// A time and a slot. As a vector it is always stored and loaded whole, so a load never waits for two stores.
+typedef int64_t RecentRow __attribute__((vector_size(16), aligned(8)));
+enum { RECENT_TIME, RECENT_SLOT };
 
 typedef struct Bucket {
   RowList rows;
@@ -44,11 +43,11 @@ void reorder_queue_recent(Reorder *reorder);
 
 static inline void reorder_put(Reorder *reorder, Slot slot, int64_t time) {
   RecentRow *place = reorder->recent + reorder->end;
-  if (time < place[-REORDER_REACH].time) {
+  if (time < place[-REORDER_REACH][RECENT_TIME]) {
     reorder_put_straggler(reorder, slot);
     return;
   }
-  for (; place[-1].time > time; place--) place[0] = place[-1];
+  for (; place[-1][RECENT_TIME] > time; place--) place[0] = place[-1];
   *place = (RecentRow){time, slot};
   if (++reorder->end == REORDER_RECENT) reorder_queue_recent(reorder);
 }
