@@ -13,6 +13,14 @@ local function writer(connector, options)
       :sink("out", { to = %s, format = "json", %s })]]):format(connector, options or "")
 end
 
+local PRODUCE, FETCH = 0, 1
+local REQUEST_TIMED_OUT, MESSAGE_TOO_LARGE, TOPIC_AUTHORIZATION_FAILED = 7, 10, 29
+
+-- Makes the brokers answer the next `count` requests of one kind with an error.
+local function refuse(cluster, request, count, code)
+  cluster:order(("push_request_errors %d %d"):format(request, count) .. (" " .. code):rep(count))
+end
+
 -- Deals rows 0 to `last` out to the four partitions in turn.
 local function deal(cluster, topic, last)
   for partition = 0, 3 do cluster:produce(topic, partition, lines(partition, last, 4)) end
@@ -46,6 +54,74 @@ describe("a Kafka source", function()
     local weir = support.start(reader(cluster:connector("in"))):wait_for("Kafka topic in: ")
     for broker = 1, 2 do cluster:order("broker_set_up " .. broker) end
     assert.rows(numbers(0, 3), weir:wait_rows(4), { any_order = true })
+  end)
+
+  it("goes on after a fetch that failed, and skips tombstones", function()
+    local cluster = peers.kafka("in")
+    cluster:produce("in", 0, lines(1, 1))
+    local weir = support.start(reader(cluster:connector("in", "partitions = 0")))
+    weir:wait_rows(1)
+    refuse(cluster, FETCH, 1, REQUEST_TIMED_OUT)
+    weir:wait_for "; trying again"
+    support.execute({ "kcat", "-P", "-b", cluster.brokers, "-t", "in", "-p", "0", "-K", ":", "-Z" }, { stdin = "gone:\n" })
+    cluster:produce("in", 0, lines(2, 2))
+    assert.rows(numbers(1, 2), weir:wait_rows(2))
+    assert.same({ 0, {} }, { weir:stop().status, weir.rejected })
+  end)
+
+  -- The mock cluster cannot change a topic, so a relay at one address stands for each of two clusters in turn.
+  describe("that resumes on a topic which has changed", function()
+    local RELAY = [[
+import socket, sys, threading
+def pump(a, b):
+    while data := a.recv(65536):
+        b.sendall(data)
+server = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+print("ready")
+while True:
+    near, far = server.accept()[0], socket.create_connection(("127.0.0.1", int(sys.argv[2])))
+    for ends in (near, far), (far, near):
+        threading.Thread(target=pump, args=ends, daemon=True).start()]]
+
+    local function behind(port, cluster)
+      return support.python(RELAY, { args = { tostring(port), cluster.brokers:match ":(%d+)" } }):wait_for "ready"
+    end
+
+    local function script(port, options)
+      return reader(('weir.kafka { brokers = "127.0.0.1:%d", topic = "in", %s }'):format(port, options or ""))
+    end
+
+    it("fails if a partition ends before its saved offset, unless it is told where to go on", function()
+      local old, new, port = peers.kafka("in"), peers.kafka("in"), support.port()
+      old:produce("in", 0, lines(1, 5))
+      new:produce("in", 0, lines(6, 7))
+      local relay = behind(port, old)
+      local folder = support.run(script(port), { args = { "--state", "state", "--count", 5 } }).folder
+      relay:stop()
+      behind(port, new)
+      local options = { folder = folder, args = { "--state", "state", "--count", 2 } }
+      local refused = support.run(script(port), options)
+      assert.same({ 1, {} }, { refused.status, refused.rows })
+      assert.contains(refused.stderr, "partition 0 of Kafka topic in ends at offset 2, but was read up to 5")
+      assert.rows(numbers(6, 7), support.rows(script(port, 'properties = { ["auto.offset.reset"] = "earliest" }'), options))
+    end)
+
+    it('reads a new partition whole, though `start = "latest"`', function()
+      local old, new, port = peers.kafka("in:2"), peers.kafka("in"), support.port()
+      local relay = behind(port, old)
+      local first = support.start(script(port, 'start = "latest"'), { args = { "--state", "state" } })
+      first:wait_until(function()
+        old:produce("in", 0, lines(0, 0))
+        return first.rows[1]
+      end)
+      first:stop()
+      relay:stop()
+      new:produce("in", 0, lines(0, 0):rep(#old:consume "in"))
+      new:produce("in", 3, lines(3, 3))
+      behind(port, new)
+      support.start(script(port, 'start = "latest"'), { folder = first.folder, args = { "--state", "state" } })
+        :wait_for '{"n":3}'
+    end)
   end)
 
   it("counts a message over the limit", function()
@@ -104,11 +180,23 @@ describe("a Kafka sink", function()
 
   it("fails if the broker refuses a write", function()
     local cluster = peers.kafka("out")
-    local PRODUCE, TOPIC_AUTHORIZATION_FAILED = 0, 29
-    cluster:order(("push_request_errors %d 1 %d"):format(PRODUCE, TOPIC_AUTHORIZATION_FAILED))
+    refuse(cluster, PRODUCE, 1, TOPIC_AUTHORIZATION_FAILED)
     local weir = support.run(writer(cluster:connector("out")), { stdin = lines(1, 1) })
     assert.equal(1, weir.status)
     assert.contains(weir.stderr, "cannot write to Kafka topic out: Broker: Topic authorization failed")
+  end)
+
+  it("sends a refused batch again in halves, and rejects only a message that is refused alone", function()
+    for refusals, lost in pairs { [2] = 0, [4] = 1 } do
+      local cluster = peers.kafka("out")
+      refuse(cluster, PRODUCE, refusals, MESSAGE_TOO_LARGE)
+      local connector = cluster:connector("out", 'partitions = 0, properties = { ["linger.ms"] = 200 }')
+      local weir = support.run(writer(connector), { stdin = lines(1, 8) })
+      local values = {}
+      for i, message in ipairs(cluster:consume "out") do values[i] = message.value end
+      assert.rows(numbers(1 + lost, 8), values)
+      assert.same({ undelivered = lost > 0 and lost or nil }, weir.rejected)
+    end
   end)
 
   it("with a spool keeps its rows and keys for the next run", function()
