@@ -79,7 +79,7 @@ end
 ---@param node weir.Node
 ---@param position integer the leader's, among the sources of their input
 local function follow(leader, node, position)
-  local own = { name = node.name, schema = node.fields }
+  local own = { name = node.name, schema = node.fields, keeps_order = node.keeps_order }
   for _, part in ipairs(OWN_PARTS) do own[part] = node.decoder[part] end
   leader.decoder.others = leader.decoder.others or {}
   table.insert(leader.decoder.others, own)
@@ -97,14 +97,14 @@ local function share_messages(sources)
   end
 end
 
----A file that can be read again is read once for each source that has no `where` to divide it by, so that none of them
----waits for another, and each can have its own format.
+---A file that can be read again is read anew for each source, so that none waits for another, unless a `where` divides
+---its records among them or a union needs their order.
 ---@param sources weir.Node[] of one connector
 ---@param inputs table<weir.Node, any>
 local function share_stream(sources, inputs)
   local from, leaders, is_divided = graph.attachments[sources[1]].connector, {}, false
   local can_read_apart = from.is_rereadable and from.is_finite
-  for _, node in ipairs(sources) do is_divided = is_divided or node.has_where end
+  for _, node in ipairs(sources) do is_divided = is_divided or node.has_where or node.is_reunited end
   for _, node in ipairs(sources) do
     local way = way_of_reading(node) .. (can_read_apart and node.time and " with time" or "")
     if not can_read_apart and next(leaders) and not leaders[way] then
@@ -117,10 +117,39 @@ local function share_stream(sources, inputs)
   end
 end
 
+---Adds the sources above a node to `above`, and the unions. False if a step on the way may hold a row back.
+---@param node weir.Node
+---@param above table<weir.Node, true>
+---@return boolean
+local function passes_rows_at_once(node, above)
+  if node.is_static or above[node] then return true end
+  if node.kind == "source" or node.kind == "union" then above[node] = true end
+  if node.kind == "source" then return not node.clock_by end
+  if #node.inputs == 0 or (node.kind ~= "union" and (node.waits or node.holds_rows)) then return false end
+  for _, input in ipairs(node.inputs) do
+    if not passes_rows_at_once(graph.nodes[input], above) then return false end
+  end
+  return true
+end
+
+---If a union joins several sources of one connector, its rows of equal time keep the order of their messages. Rows
+---without time have that order anyway, once their sources are read together.
+---@param union weir.Node
+---@param group_of table<weir.Node, integer>
+local function keep_order(union, group_of)
+  local above, group, count = {}, nil, 0
+  if not passes_rows_at_once(union, above) then return end
+  for node in pairs(above) do
+    if group and group_of[node] and group_of[node] ~= group then return end
+    if group_of[node] then group, count = group_of[node], count + 1 end
+  end
+  for node in pairs(count > 1 and above or {}) do node.is_reunited, node.keeps_order = true, union.waits or nil end
+end
+
 ---Lets the sources of each connector share their decoders. Call it once, when all are declared.
 ---@return table<weir.Node, any> inputs for each source, a value that is the same for all that read from one channel
 function routing.share()
-  local inputs, groups, by_connector = {}, {}, {}
+  local inputs, groups, by_connector, group_of = {}, {}, {}, {}
   for _, node in ipairs(graph.nodes) do
     local from = node.kind == "source" and graph.attachments[node].connector
     if from and node.is_static then
@@ -129,8 +158,11 @@ function routing.share()
       local key = from.is_stream and from.plan.kind == "file" and identity.canonical(from.plan) or from
       if not by_connector[key] then by_connector[key], groups[#groups + 1] = #groups + 1, {} end
       table.insert(groups[by_connector[key]], node)
-      inputs[node] = from
+      inputs[node], group_of[node] = from, by_connector[key]
     end
+  end
+  for _, node in ipairs(graph.nodes) do
+    if node.kind == "union" then keep_order(node, group_of) end
   end
   for _, sources in ipairs(groups) do
     (graph.attachments[sources[1]].connector.is_stream and share_stream or share_messages)(sources, inputs)

@@ -32,6 +32,7 @@ typedef struct Input {
   const Bytes *frames;  // all of a message's
   size_t frame_count;
   int64_t arrival;
+  uint64_t number;  // rises from each message of an input to the next
   bool is_retained;
   // What each `{name}` has matched in the topic: TOPIC_PARTS for each source of the decoder. May be NULL.
   const Bytes *topic_parts;

@@ -83,6 +83,7 @@ void router_init(Router *router, Arena *arena, const Plan *sources, Step *const 
                                 .frame = (size_t)plan_int(step->plan, "frame", 0),
                                 .separator = plan_get(step->plan, "separator")->text,
                                 .takes_untitled = plan_flag(step->plan, "takes_untitled")};
+    router->keeps_order |= step->schema->without_order != NULL;
     join_leader(router, &router->routes[i], arena);
   }
   Source *first = router->routes[0].source;
@@ -216,6 +217,7 @@ static bool open_input(Router *router, Route *leader) {
                           .frames = router->message.frames,
                           .frame_count = router->message.frame_count,
                           .arrival = router->received_at.arrival,
+                          .number = router->message_number,
                           .is_retained = router->message.is_retained,
                           .topic_parts = leader->topic_parts};
   router->records_before = leader->source->decoder->records;
@@ -259,6 +261,7 @@ bool router_go_on(Router *router) {
 bool router_begin(Router *router, const Moment *now) {
   router->received_at = router->is_recorded ? moment_recorded(router->message.arrival) : *now;
   router->steady = now->steady;
+  router->message_number++;
   router->next_route = 0;
   router->is_claimed = false;
   for (size_t i = 0; i < router->route_count; i++) router->routes[i].is_done = false;
@@ -341,6 +344,7 @@ static void persist_message(Router *router, Archive *archive) {
 
 void router_persist(Router *router, Archive *archive) {
   persist_message(router, archive);
+  if (router->keeps_order) archive_named_u64(archive, "\xff messages", &router->message_number);
   for (Route *route = router->routes; route < router->routes + router->route_count; route++) {
     Decoder *decoder = route->source->decoder;
     if (!decoder->persist_between_messages || !archive_enter(archive, route->source->step.name)) continue;

@@ -28,7 +28,8 @@ typedef struct Router {
   Unclaimed unclaimed;
   Route *routes;
   size_t route_count;
-  bool is_recorded;
+  bool is_recorded, keeps_order;
+  uint64_t message_number;
   Source *plain_source;  // its only one, if that reads each message's last frame and has a short way to decode it
 
   Message message;

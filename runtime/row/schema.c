@@ -34,6 +34,17 @@ const Schema *schema_from_plan(Arena *arena, const Plan *fields) {
   return schema;
 }
 
+const Schema *schema_with_order(Arena *arena, const Schema *schema) {
+  Field *list = ARENA_ARRAY(arena, Field, schema->count + 1);
+  Schema *wider = ARENA_NEW(arena, Schema);
+  memcpy(list, schema->fields, schema->count * sizeof(Field));
+  // A script's names are UTF-8, so none is this one.
+  list[schema->count] =
+      (Field){.name = "\xff order", .type = TYPE_INT, .at = schema->words, .value_words = 1, .unit = 1};
+  *wider = (Schema){list, schema->count + 1, schema->words + 1, schema};
+  return wider;
+}
+
 const Field *schema_find(const Schema *schema, const char *name) {
   for (size_t i = 0; name && i < schema->count; i++) {
     if (strcmp(schema->fields[i].name, name) == 0) return &schema->fields[i];

@@ -31,12 +31,24 @@ typedef struct Field {
 typedef struct Schema {
   const Field *fields;
   size_t count;
-  size_t words;  // of a whole row
+  size_t words;                        // of a whole row
+  const struct Schema *without_order;  // set by `schema_with_order`; else NULL
 } Schema;
 
 // Both read what lua/weir/fields.lua makes. A lone field is placed at word `at`.
 Field field_from_plan(const Plan *field, size_t at);
 const Schema *schema_from_plan(Arena *arena, const Plan *fields);
+
+// The same fields and one more that no script sees: a number that rises from each message of an input to the next. With
+// it a union puts the rows of equal time from several sources of that input back in the order of their messages.
+const Schema *schema_with_order(Arena *arena, const Schema *schema);
+
+static inline const Schema *schema_as_seen(const Schema *schema) {
+  return schema->without_order ? schema->without_order : schema;
+}
+
+// The schema must have an order.
+static inline int64_t row_order(const Schema *schema, const Word *row) { return row[schema->words - 1].integer; }
 
 // NULL if there is none.
 const Field *schema_find(const Schema *schema, const char *name);

@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "row/number_text.h"
 
-enum { JOINED_BYTES = 256 };  // ample for a time or a number
+enum { RECORDS_IN_ORDER = 1 << 20 };  // of one message; any more may tie with those of the next
+enum { JOINED_BYTES = 256 };          // ample for a time or a number
 
 static Meta meta_of(const Plan *field) {
   static const char *const names[] = {"", "topic", "arrival", "index", "payload", "key", "retained"};
@@ -15,7 +16,7 @@ static Meta meta_of(const Plan *field) {
 }
 
 bool binding_init(Binding *binding, const Plan *plan, Arena *arena, Fault *fault) {
-  binding->meta = meta_of(plan);
+  if (binding->meta != META_ORDER) binding->meta = meta_of(plan);
   // The marks for missing values are about what a device sends, and not about an index or a topic.
   if (binding->meta != META_NONE && binding->meta != META_PAYLOAD) binding->missing = plan_get(plan, "missing");
   binding->counts_days = plan_flag(plan, "counts_days");
@@ -105,6 +106,8 @@ static Value meta_value(const Binding *binding, const Record *record) {
       return (Value){VALUE_TEXT, .text = type_has_bytes(binding->field.type) ? payload : text_without_nuls(payload)};
     case META_KEY:
       return record->key;
+    case META_ORDER:
+      return (Value){VALUE_INTEGER, .integer = (int64_t)(record->input->number * RECORDS_IN_ORDER + record->number)};
     case META_RETAINED:
       return (Value){VALUE_BOOL, .integer = input->is_retained};
     default:

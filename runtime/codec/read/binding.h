@@ -6,7 +6,16 @@
 #include "codec/read/repeated_hour.h"
 #include "row/time_text.h"
 
-typedef enum Meta { META_NONE, META_TOPIC, META_ARRIVAL, META_INDEX, META_PAYLOAD, META_KEY, META_RETAINED } Meta;
+typedef enum Meta {
+  META_NONE,
+  META_TOPIC,
+  META_ARRIVAL,
+  META_INDEX,
+  META_PAYLOAD,
+  META_KEY,
+  META_RETAINED,
+  META_ORDER
+} Meta;
 
 typedef struct Binding {
   Field field;

@@ -143,7 +143,7 @@ static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fau
   }
   reader->record.raw = table->cells.record;
   reader->record.input = input;
-  reader->record.index = reader->record_count;
+  reader->record.number = reader->record.index = reader->record_count;
   bool fits = csv_cells_fit(&table->cells, result, table->width, table->delimiter, fault);
   if (fits && csv_table_store_quickly(table, reader_next_row(reader, out))) {
     self->unit_rows_left = 0;

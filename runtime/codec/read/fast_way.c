@@ -58,7 +58,7 @@ static inline const Record *record_at(FastWay *self, size_t index) {
   record->found = batch_slots(&self->batch, index);
   record->raw = text_between(record->found[0], self->batch.ends[index]);
   if (self->layouts) record->packed = record->raw;
-  record->index = self->first_index + index;
+  record->number = record->index = self->first_index + index;
   return record;
 }
 
@@ -87,9 +87,18 @@ ALWAYS_INLINE bool quick_number(bool is_json, Type type, const char *at, Value *
 }
 
 // The ways in which a value is stored without a second look. Each has a loop of its own.
-typedef enum Quick { QUICK_INT, QUICK_FLOAT, QUICK_TIME, QUICK_CODE, QUICK_STRING, QUICK_FLOAT_TEXT, QUICK_TIME_TEXT } Quick;
+typedef enum Quick {
+  QUICK_INT,
+  QUICK_FLOAT,
+  QUICK_TIME,
+  QUICK_CODE,
+  QUICK_STRING,
+  QUICK_FLOAT_TEXT,
+  QUICK_TIME_TEXT
+} Quick;
 
-ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, LastDate *last_date, const char *at, Word *row) {
+ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, LastDate *last_date, const char *at,
+                                 Word *row) {
   Word *cell = row + field->at;
   Value value;
   Bytes text;
@@ -101,7 +110,9 @@ ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, La
     case QUICK_STRING:
       return quick_store_string(field, text, row);
     case QUICK_FLOAT_TEXT:
-      return (is_json ? number_scan_padded(text.data, false, &value) : number_scan(text.data, text.data + text.size, false, &value)) == text.data + text.size && quick_store_number(TYPE_FLOAT, 1, &value, cell);
+      return (is_json ? number_scan_padded(text.data, false, &value)
+                      : number_scan(text.data, text.data + text.size, false, &value)) == text.data + text.size &&
+             quick_store_number(TYPE_FLOAT, 1, &value, cell);
     case QUICK_TIME_TEXT:
       return time_read_usual(text, last_date, &time) && instant_to_time(time.instant, &cell->integer);
     default: {
@@ -112,7 +123,8 @@ ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, La
 }
 
 // Returns the first row, from `done` on, that is not stored in this way.
-ALWAYS_INLINE size_t fill_while(Quick way, const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
+ALWAYS_INLINE size_t fill_while(Quick way, const FastWay *self, bool is_json, Binding *binding, const Run *run,
+                                size_t done) {
   const Field field = binding->field;
   size_t slot_count = self->batch.paths->slot_count, words = run->words, left = run->count - done;
   const char *const *found = batch_slots(&self->batch, run->first + done) + binding->places->node->slot;
@@ -129,17 +141,21 @@ ALWAYS_INLINE size_t fill_while(Quick way, const FastWay *self, bool is_json, Bi
 
 ALWAYS_INLINE size_t fill_quickly(const FastWay *self, bool is_json, Binding *binding, const Run *run, size_t done) {
   const char *first = batch_slots(&self->batch, run->first + done)[binding->places->node->slot];
-  bool is_text = first && (is_json ? *first == '"' : (uint8_t)((uint8_t)*first - TAG_SHORT_TEXT) < SHORT_TEXT_SIZES || (uint8_t)*first == TAG_TEXT_8);
+  bool is_text = first && (is_json ? *first == '"'
+                                   : (uint8_t)((uint8_t)*first - TAG_SHORT_TEXT) < SHORT_TEXT_SIZES ||
+                                         (uint8_t)*first == TAG_TEXT_8);
   switch (binding->field.type) {
     case TYPE_INT:
       return fill_while(QUICK_INT, self, is_json, binding, run, done);
     case TYPE_FLOAT:
-      return is_text ? fill_while(QUICK_FLOAT_TEXT, self, is_json, binding, run, done) : fill_while(QUICK_FLOAT, self, is_json, binding, run, done);
+      return is_text ? fill_while(QUICK_FLOAT_TEXT, self, is_json, binding, run, done)
+                     : fill_while(QUICK_FLOAT, self, is_json, binding, run, done);
     case TYPE_TIME:
       if (!is_text) return fill_while(QUICK_TIME, self, is_json, binding, run, done);
       return binding->zone ? done : fill_while(QUICK_TIME_TEXT, self, is_json, binding, run, done);
     case TYPE_STRING:
-      return binding->field.value_words <= 2 ? fill_while(QUICK_CODE, self, is_json, binding, run, done) : fill_while(QUICK_STRING, self, is_json, binding, run, done);
+      return binding->field.value_words <= 2 ? fill_while(QUICK_CODE, self, is_json, binding, run, done)
+                                             : fill_while(QUICK_STRING, self, is_json, binding, run, done);
     default:
       return done;
   }
@@ -150,7 +166,8 @@ ALWAYS_INLINE size_t fill_as(FastWay *self, bool is_json, Selection *selection, 
   Fault unused;
   for (Binding *binding = selection->bindings, *end = binding + selection->binding_count; binding < end && run.count;
        binding++) {
-    for (size_t i = 0; binding->field.optional && i < run.count; i++) field_set_present(&binding->field, run.rows + i * run.words);
+    for (size_t i = 0; binding->field.optional && i < run.count; i++)
+      field_set_present(&binding->field, run.rows + i * run.words);
     for (size_t done = 0; done < run.count; done++) {
       if (binding->is_plain && (done = fill_quickly(self, is_json, binding, &run, done)) == run.count) break;
       if (!binding_fill(binding, record_at(self, run.first + done), run.rows + done * run.words, &unused))
@@ -309,7 +326,8 @@ FastWay *fast_way_create(Reader *reader, Buffer *scratch) {
   self->reader = reader;
   self->scratch = scratch;
   self->reach = self->most_records = min_size(max_size(BATCH_SLOTS / slot_count, 1), BATCH_RECORDS);
-  self->batch = (Batch){&reader->paths, setup->message_limit, setup->depth_limit, .found = ARENA_ARRAY(setup->arena, const char *, self->most_records * slot_count)};
+  self->batch = (Batch){&reader->paths, setup->message_limit, setup->depth_limit,
+                        .found = ARENA_ARRAY(setup->arena, const char *, self->most_records *slot_count)};
   self->record =
       (Record){.load = scratch ? load_json : record_load_packed, .context = scratch, .is_in_stream = setup->is_stream};
   if (scratch) {

@@ -13,8 +13,15 @@ static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, D
   if (line.size && line.data[line.size - 1] == '\r') line.size--;
   if (line.size == 0) return DECODE_DONE;
   if (!decoded_room(out)) return DECODE_FULL;
-  self->relay.input = (Input){line.data,       line.size,        .is_last = true,    .topic = bytes_of(""),
-                              .frames = &line, .frame_count = 1, .arrival = arrival, .line = self->lines_done + 1};
+  self->relay.input = (Input){line.data,
+                              line.size,
+                              .is_last = true,
+                              .topic = bytes_of(""),
+                              .frames = &line,
+                              .frame_count = 1,
+                              .arrival = arrival,
+                              .number = self->lines_done,
+                              .line = self->lines_done + 1};
   return relay_pass(&self->relay, out, fault);
 }
 

@@ -19,6 +19,7 @@ static bool add_selections(Reader *reader, Fault *fault) {
       own.plan = &others->items[i - 1];
       own.name = plan_text(own.plan, "name");
       own.schema = schema_from_plan(setup->arena, plan_get(own.plan, "schema"));
+      if (plan_flag(own.plan, "keeps_order")) own.schema = schema_with_order(setup->arena, own.schema);
     }
     if (!selection_init(&reader->selections[i], &own, setup, &reader->paths, fault)) return false;
   }
@@ -190,7 +191,7 @@ static bool give_rows(Reader *reader, Selection *selection, Decoded *out) {
 static bool offer(Reader *reader, Decoded *out) {
   Selection *selection = reader_selection(reader, out);
   if (reader->is_at_hand) return give_rows(reader, selection, out);
-  reader->record.index = reader->record_count;
+  reader->record.number = reader->record.index = reader->record_count;
   if (selection->condition_count && selection_test(selection, &reader->record) != MATCH_YES) {
     reader_pass_over(reader, out);
     return true;

@@ -29,8 +29,9 @@ struct Record {
   Bytes raw;      // as it came
   Bytes packed;   // as msgpack, if it is known in that form
   const char *const *found, *const *found_in_element;
-  Value key;       // of the unnested element
-  uint64_t index;  // from 0: of that element, or else of the record in its message or file
+  Value key;        // of the unnested element
+  uint64_t number;  // from 0, in its message or file
+  uint64_t index;   // from 0: of that element, or else of the record in its message or file
   const Input *input;
   bool is_in_stream;
 };

@@ -34,6 +34,7 @@ static bool add_binding(Selection *self, const Field *field, const SelectionSetu
                        .places = &self->places[self->place_count],
                        .place_count = places->count,
                        .missing = self->missing};
+  if (field->at >= schema_as_seen(self->schema)->words) binding->meta = META_ORDER;
   binding->field.is_event_time |= plan_flag(plan, "is_event_time");
   if (plan_has(plan, "topic_part")) binding->topic_part = own->first_topic_part + plan_size(plan, "topic_part");
   for (size_t i = 0; i < places->count; i++) add_place(self, &places->items[i], binding, paths, arena);

@@ -125,6 +125,7 @@ bool json_refuse_field(const Field *field, Fault *fault) {
 }
 
 void json_write_row(Buffer *out, const Schema *schema, const Word *row) {
+  schema = schema_as_seen(schema);
   buffer_append(out, bytes_of("{"));
   for (size_t i = 0; i < schema->count; i++) {
     if (i) buffer_append(out, bytes_of(","));
