@@ -1,9 +1,9 @@
 -- What makes a step the same step after a reload or a restart. runtime/state/heirs.c does the matching.
 --
--- A step's `signature` holds only what its state cannot outlive a change of: its kind, its key, the kind of its time, and
--- whatever its declaration lists in `identity`. Any other option may change. Its `traits` only tell apart steps that
--- have the same signature. Checkpoints hold hashes of both, so a change to what a signature holds costs users their
--- state: the stored checkpoints in spec/engine/ guard against that.
+-- A step's `signature` holds only what its state cannot outlive a change of: its kind, its key, the kind of its time,
+-- and whatever its declaration lists in `identity`. Any other option may change. Its `traits` only tell apart steps
+-- that have the same signature. Checkpoints hold hashes of both, so a change to what a signature holds costs users
+-- their state: the stored checkpoints in spec/engine/ guard against that.
 local fields = require "weir.fields"
 local graph = require "weir.graph"
 
@@ -27,7 +27,11 @@ end
 
 -- What a node says of its place in the script, rather than of itself.
 local PLACING = set_of { "where", "id", "inputs", "origins", "channel" }
-local AROUND = set_of { "name", "fields", "max_keys", "max_rows", "buffer", "pacing", "needs_timeline", "is_awaited", "follows_rejects" }
+-- Its bounds, and what follows from the steps around it.
+local AROUND = set_of {
+  "name", "fields", "max_keys", "max_rows", "buffer", "burst", "pacing", "needs_timeline", "is_awaited",
+  "follows_rejects",
+}
 
 ---Plain data as text that is the same whenever the data is.
 ---@param value any
@@ -67,15 +71,13 @@ end
 ---@param nodes weir.Node[]
 ---@return table
 local function essence(node, nodes)
-  local rows = (nodes[node.inputs[#node.inputs]] or node).fields
+  local rows = (nodes[node.inputs[#node.inputs]] or node).fields or {}
   if node.kind == "sink" then return { node.kind, node.name, rows, node.encoder and node.encoder.format } end
   local key = {}
   for i, name in ipairs(node.key_fields or {}) do key[i] = { name, fields.get(rows, name).type } end
-  local kept = { node.kind, key = key, own = node.identity, time = node.time_kind, senders = node.senders and { node.senders, clocks_of(node, nodes) } }
-  if node.agg and not node.identity then kept.own = without(without(node, PLACING), AROUND) end
-  if node.kind == "source" or node.kind == "retime" then
-    kept.source = { node.kind == "source" and node.name, node.time or false, node.has_arrival_time or false }
-  end
+  local kept = { node.kind, key = key, own = node.identity, time = node.time_kind }
+  kept.senders = node.senders and { node.senders, clocks_of(node, nodes) }
+  if node.kind == "source" then kept.source = { node.name, node.time or false, node.has_arrival_time or false } end
   return kept
 end
 

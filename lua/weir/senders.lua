@@ -25,8 +25,8 @@ local function require_in_key(what, node, by)
       mistake.raise("%s needs the `clock_by` fields of its source, but a step above has dropped or replaced one; keep "
         .. "it, %s", what, ADVICE)
     elseif not is_in_key[name] then
-      mistake.raise("%s must have `%s` in its `by`, as each `%s` has its own clock (`clock_by`); add it, %s", what, name,
-        name, ADVICE)
+      mistake.raise("%s must have `%s` in its `by`, as each `%s` has its own clock (`clock_by`); add it, %s", what,
+        name, name, ADVICE)
     end
   end
 end
@@ -41,8 +41,8 @@ function senders.check(what, inputs, node)
     local has_keys = #inputs == 1 and node.by and node.max_keys and node.kind ~= "sort" and node.kind ~= "live_table"
     if input.clock.by and (not has_keys or node.previous) then
       local option = node.previous and " with `previous`" or node.kind == "live_table" and " with `expire`" or ""
-      mistake.raise("%s%s needs one time line, but `clock_by` gives each sender its own; put :retime { lateness = ... } "
-        .. "before it", what, option)
+      mistake.raise("%s%s needs one time line, but `clock_by` gives each sender its own; put "
+        .. ":retime { lateness = ... } before it", what, option)
     elseif input.clock.by then
       require_in_key(what, node, input.clock.by)
       node.senders = input.clock.by

@@ -55,7 +55,7 @@ local function mention_endless_wait(node)
   local source = node.only_at_end and live_source_above(node)
   if not source then return end
   node.notice = ("it emits only at the end of input, and the source `%s` is live; for results as they come, %s"):format(
-    source.name, node.kind == "sort" and "use :top with `early`, or sort each window" or "give it `early` or `expire`")
+    source.name, node.kind == "sort" and "use :top with `early`, or sort each window" or "give it `early`")
 end
 
 ---Adds a step to the graph, and returns its output.

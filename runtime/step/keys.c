@@ -62,7 +62,7 @@ static void init_with(Keys *keys, Arena *arena, const KeysSetup *setup) {
 }
 
 void keys_init_as(Keys *keys, Step *step, Arena *arena, const KeysSetup *setup) {
-  *keys = (Keys){.step = step, .is_streamed = true};
+  *keys = (Keys){.step = step};
   init_with(keys, arena, setup);
 }
 
@@ -107,7 +107,6 @@ void keys_use_lines(Keys *keys, Arena *arena, size_t bytes, void (*begin)(Step *
   keys->line_payloads = arena_take(arena, line_count(keys), keys->line_bytes);
   keys->begin_line = begin;
   keys->persist_line = persist;
-  keys->is_streamed = true;
   begin_line(keys);
 }
 

@@ -80,7 +80,6 @@ typedef struct Keys {
   void (*persist_line)(Step *step, void *line, Archive *archive);
 
   KeysSaving saving;
-  bool is_streamed;
 
   // Called before a key expires or is evicted, to emit or free what its payload holds. May be NULL.
   void (*drop)(Step *step, KeyId id);

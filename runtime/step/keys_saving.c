@@ -89,10 +89,6 @@ static void begin_saving(Keys *keys, Archive *archive) {
   saving->lines.save_next = save_next_lines;
   archive_defer(archive, "keys", &saving->keys);
   if (keys->senders) archive_defer(archive, "lines", &saving->lines);
-  if (keys->is_streamed) return;
-  uint32_t part = archive->part;
-  for (KeyId id = 0; (id = key_table_newer(&keys->table, id));) keys_save_key(keys, id);
-  pieces_archive(&(Pieces){.archive = archive, .part = part});
 }
 
 // Loading -------------------------------------------------------------------------------------------------------------

@@ -1,4 +1,4 @@
--- Input for every_step.lua, and ways to run it and to compare what it wrote.
+-- Input for every_step.lua and every_step_2.lua, and ways to run it and to compare what it wrote.
 local dir = require "pl.dir"
 local path = require "pl.path"
 local stringx = require "pl.stringx"
@@ -26,10 +26,9 @@ function job.folder(files)
   return folder
 end
 
-function job.start(folder, arguments, env)
-  local command = { support.binary, "run", support.root .. "/spec/engine/every_step.lua", "--rejects",
-    "rejects.out.jsonl",
-                    table.unpack(arguments or {}) }
+function job.start(folder, arguments, env, script)
+  local command = { support.binary, "run", support.root .. "/spec/engine/" .. (script or "every_step_2.lua"),
+                    "--rejects", "rejects.out.jsonl", table.unpack(arguments or {}) }
   return support.spawn(command, { folder = folder, env = env })
 end
 

@@ -53,7 +53,7 @@ describe("SIGHUP", function()
 
   it("says which steps start afresh, and sets their state aside", function()
     local run, sender = started(summing, { args = { "--state", "state" } })
-    live.reload(run, (summing(sender.from):gsub("100", "50")))
+    live.reload(run, (summing(sender.from):gsub("100", '100, by = "n", max_keys = 9')))
     sender:send { n = 2 }
     assert.same({ 1, 2 }, live.column(run:wait_rows(2), "n_sum"))
     assert.contains(run.stderr, "over (script.lua:2) starts afresh")
@@ -80,7 +80,8 @@ describe("SIGHUP", function()
     local sender = live.sender()
     local function script(source, extra)
       return ([[weir.source(%q, { from = %s, fields = { t = "int", %s }, time = "t", lateness = 100, idle = false })
-        :over { rows = 9, agg = { weir.count() } }:select { "t", "count" }:sink "out"]]):format(source, sender.from, extra)
+        :over { rows = 9, agg = { weir.count() } }:select { "t", "count" }:sink "out"]])
+        :format(source, sender.from, extra)
     end
     local run = support.start(script("s", ""))
     sender:send_each { { t = 5 }, { t = 3 } }
@@ -95,7 +96,8 @@ describe("SIGHUP", function()
   end)
 
   it("sends on the rows that a replaced source was holding", function()
-    assert.rows({ { t = 3, count = 1 }, { t = 5, count = 2 }, { t = 6, count = 3 } }, edit_with_held_rows("other", "").rows)
+    assert.rows({ { t = 3, count = 1 }, { t = 5, count = 2 }, { t = 6, count = 3 } },
+      edit_with_held_rows("other", "").rows)
   end)
 
   for _, interruption in ipairs { "reload", "restart", "stop" } do

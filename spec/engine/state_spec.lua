@@ -1,4 +1,3 @@
-local dir = require "pl.dir"
 local interpose = require "spec.engine.interpose"
 local job = require "spec.engine.every_step_job"
 local live = require "spec.engine.live"
@@ -58,7 +57,7 @@ describe("--state", function()
   it("sets aside what a changed step leaves, where it can be taken up again", function()
     local folder = support.folder()
     run_live(folder, summing, { 1, 2 })
-    local changed = run_live(folder, function(from) return summing(from, "rows = 99") end, { 4 })
+    local changed = run_live(folder, function(from) return summing(from, 'rows = 100, by = "n", max_keys = 9') end, { 4 })
     assert.same({ 4 }, live.column(changed.rows, "n_sum"))
     assert.contains(changed.stderr, "over (script.lua:2) starts afresh")
     assert(os.rename(folder:path(changed.stderr:match "set aside in (%S+)"), folder:path "state/checkpoint"))
@@ -215,19 +214,24 @@ describe("--state", function()
     end
   end)
 
-  it("opens the checkpoint of every format version", function()
-    local input, samples = job.input(900), dir.getfiles(support.root .. "/spec/engine/checkpoints")
-    local expected = job.finish(job.folder(input))
-    assert.is_true(#samples > 0)
-    for _, sample in ipairs(samples) do
-      local folder = job.folder(input)
-      job.start(folder, { "--state", "state", "--count", "600" }):wait()
-      assert(uv.fs_copyfile(sample, folder:path "state/checkpoint"))
-      local run = job.start(folder, STATE):wait()
-      assert.not_contains(run.stderr, "afresh")
-      job.assert_same(expected, job.output(folder), sample)
-    end
-  end)
+  -- Each sample was written by its script after 600 messages. Format 1 holds summaries that :over no longer makes, so
+  -- the last digits of its floats may differ.
+  for sample, name in pairs { ["version-1"] = "every_step.lua", ["version-2"] = "every_step_2.lua" } do
+    it("opens a stored checkpoint: " .. sample, function()
+      local input = job.input(900)
+      local whole, folder = job.folder(input), job.folder(input)
+      assert.equal(3, job.start(whole, {}, nil, name):wait().status)
+      job.start(folder, { "--state", "state", "--count", "600" }, nil, name):wait()
+      assert(uv.fs_copyfile(support.root .. "/spec/engine/checkpoints/" .. sample, folder:path "state/checkpoint"))
+      assert.not_contains(job.start(folder, STATE, nil, name):wait().stderr, "afresh")
+      local expected, actual = job.output(whole), job.output(folder)
+      for _, step in ipairs(sample == "version-1" and { "rows", "following", "range", "forgetting" } or {}) do
+        assert.rows(whole:rows(step .. ".out.jsonl"), folder:rows(step .. ".out.jsonl"))
+        expected[step .. ".out.jsonl"] = nil
+      end
+      job.assert_same(expected, actual, sample)
+    end)
+  end
 
   if support.is_sanitized then return end
 

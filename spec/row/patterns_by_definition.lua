@@ -47,11 +47,12 @@ function by_definition.alarm(rows, options, newest)
   local out, clear = {}, options.clear or function(row) return not options.when(row) end
   for _, run in ipairs(runs_of(rows, options.expire, newest)) do
     if options.silent then silences(run, options.silent, out) end
-    local active, last, at = false, 0, nil
+    local active, last = false, 0
     while options.when do
-      at, last = next_change(run, last + 1, active and clear or options.when, options[active and "clear_hold" or "hold"])
+      local hold = options[active and "clear_hold" or "hold"]
+      local at, latest = next_change(run, last + 1, active and clear or options.when, hold)
       if not at then break end
-      active = not active
+      active, last = not active, latest
       table.insert(out, with(run[last], { active = active, at = at }))
     end
   end

@@ -141,7 +141,8 @@ end)
 
 describe("a step that emits only at the end of input", function()
   local function said(from, steps)
-    return support.check(('weir.source("s", { from = %s, fields = { x = "int" } })%s:sink "out"'):format(from, steps)).stderr
+    local text = ('weir.source("s", { from = %s, fields = { x = "int" } })%s:sink "out"'):format(from, steps)
+    return support.check(text).stderr
   end
 
   it("is named if its source is live", function()

@@ -76,15 +76,15 @@ describe("below clock_by", function()
     local rows = {}
     for i, site in ipairs { "a", "b", "a", "c", "a", "b" } do rows[i] = { t = i * 100, site = site, k = 1, x = 1 } end
     local text = SOURCE:format(BY_SITE):gsub("lateness = 6, max_ahead = 5000", "lateness = 0") .. [[:scan(
-      { by = "site", max_keys = 2, evict = true, state = { n = "int" }, initial = { n = 0 } }, function(s) s.n = s.n + 1 end)
-      :sink "out"]]
+      { by = "site", max_keys = 2, evict = true, state = { n = "int" }, initial = { n = 0 } },
+      function(s) s.n = s.n + 1 end):sink "out"]]
     assert.same({ 1, 1, 2, 1, 3, 1 }, script.column(support.rows(text, { files = { ["s.jsonl"] = rows } }), "n"))
   end)
 
   for steps, message in pairs {
     [':throttle { every = 1, by = "k", max_keys = 9 }'] = ":throttle must have `site` in its `by`",
     [':drop "site":throttle { every = 1 }'] = "has dropped or replaced one",
-    [':derive("site", "string(4)", next):throttle { every = 1, by = "site", max_keys = 9 }'] = "has dropped or replaced one",
+    [':derive("site", "string(4)", next):throttle { every = 1, by = "site", max_keys = 9 }'] = "or replaced one",
     [':number "n"'] = ":number needs one time line",
     [':sort { by = "site", max_rows = 9, max_keys = 9 }'] = ":sort needs one time line",
     [":union(s)"] = ":union needs one time line",
@@ -118,9 +118,12 @@ describe("on arrival time", function()
 
   it("a restart of time passes through a union once, after both its sides have emitted", function()
     local run = support.start(FEED .. [[s:sink "seen"
-      local function side(n) return s:filter(function(r) return r.n % 2 == n end):top { n = 9, order = "n", expire = "1h" } end
+      local function side(n)
+        return s:filter(function(r) return r.n % 2 == n end):top { n = 9, order = "n", expire = "1h" }
+      end
       side(0):union(side(1)):top { n = 9, order = "n", expire = "1h" }:select { "rank" }:sink "out"]],
-      { files = { ["in.jsonl"] = { { n = 1 }, { n = 2 } }, shift = "0" }, env = interpose.build() { CLOCK_SHIFT = "shift" } })
+      { files = { ["in.jsonl"] = { { n = 1 }, { n = 2 } }, shift = "0" },
+        env = interpose.build() { CLOCK_SHIFT = "shift" } })
     run:wait_rows(2)
     run.folder:write("shift", "-90000")
     run:wait_rows(4)

@@ -1,5 +1,6 @@
--- The signatures by which a checkpoint in format 1 knows its steps. Each was the text of a step's kind, of all its options
--- and of its input fields, as weir 0.1 declared them. Nothing here may change, or those checkpoints find no heirs.
+-- The signatures by which a checkpoint in format 1 knows its steps. Each was the text of a step's kind, of all its
+-- options and of its input fields, as weir 0.1 declared them. If what this makes changes, those checkpoints find no
+-- heirs.
 local fields = require "weir.fields"
 local identity = require "weir.identity"
 
@@ -53,22 +54,17 @@ end
 ---@return table? essence nil for a step that weir 0.1 did not have
 local function essence(node, nodes)
   if node.kind == "source" then
-    return not node.clock_by and { node.kind, node.name, node.fields, node.time, node.has_arrival_time, node.sequence } or nil
+    if node.clock_by then return nil end
+    return { node.kind, node.name, node.fields, node.time, node.has_arrival_time, node.sequence }
   end
   local input_fields = {}
   for port, input in ipairs(node.inputs) do input_fields[port] = fields_then(nodes[input]) end
   if node.kind == "sink" then return { node.kind, node.name, input_fields, node.encoder and node.encoder.format } end
-  local has_list, window_options = pcall(require, "weir.step.window.format_1")
-  local kept = node.agg and has_list and window_options(node, input_fields[1]) or OPTIONS[node.kind] and {}
-  if node.agg and not has_list then
-    kept = require("weir.check").merge(node)
-    for name in ("max_keys max_rows id inputs where summary name method origins follows_rejects waits time_kind key_fields is_in_time_order"):gmatch "%S+" do
-      kept[name] = nil
-    end
-  end
+  local kept = node.agg and require "weir.step.window.format_1" (node) or OPTIONS[node.kind] and {}
   if not kept then return nil end
-  for _, name in ipairs(not node.agg and OPTIONS[node.kind] or {}) do kept[name] = node[name] end
-  kept.kind, kept.fields, kept.input_fields = kept.kind or node.kind, fields_then(kept.fields and kept or node), input_fields
+  for _, name in ipairs(OPTIONS[node.kind] or {}) do kept[name] = node[name] end
+  kept.kind, kept.input_fields = kept.kind or node.kind, input_fields
+  kept.fields = fields_then(node)
   for i = #(kept.right_fields or {}), 1, -1 do
     if not fields.find(input_fields[2], kept.right_fields[i]) then
       kept.right_fields = table.move(kept.right_fields, 1, #kept.right_fields, 1, {})
@@ -81,8 +77,8 @@ local function essence(node, nodes)
   return kept
 end
 
----Sets `format_1_signature` and `format_1_place`. Where its rows had other fields then, `format_1_fields` lists those of
----its output and of each input.
+---Sets `format_1_signature` and `format_1_place`. Where its rows had other fields then, `format_1_fields` lists those
+---of its output and of each input.
 ---@param node weir.Node
 ---@param nodes weir.Node[]
 ---@param place table[] the names of the sources above it, and those of the sinks below

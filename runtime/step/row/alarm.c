@@ -153,7 +153,6 @@ static void init(Step *step, const StepSetup *setup) {
   keys_init(&alarm->keys, step, setup->arena, sizeof(Status) + input->words * sizeof(Word));
   keys_use_deadlines(&alarm->keys, setup->arena, on_due);
   alarm->keys.on_restart = on_restart;
-  alarm->keys.is_streamed = true;
   step_makes_rows(step, setup->arena);
 }
 

@@ -189,7 +189,6 @@ static void init(Step *step, const StepSetup *setup) {
   }
   keys_init(keys, step, setup->arena, init_stages(match, setup) * sizeof(Word));
   keys_use_deadlines(keys, setup->arena, on_due);
-  keys->is_streamed = true;
   projection_init(&match->key, setup->arena, keys->field_count);
   for (size_t i = 0; i < keys->field_count; i++)
     projection_add(&match->key, &keys->fields[i], &step->schema->fields[1 + i]);

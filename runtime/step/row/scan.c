@@ -22,7 +22,6 @@ static void init(Step *step, const StepSetup *setup) {
   scan->initial = ARENA_ARRAY(setup->arena, Word, scan->cell_words);
   memcpy(scan->initial, plan_text(setup->plan, "initial"), scan->cell_words * sizeof(Word));
   keys_init(&scan->keys, step, setup->arena, scan->cell_words * sizeof(Word));
-  scan->keys.is_streamed = true;
   step_makes_rows(step, setup->arena);
 }
 

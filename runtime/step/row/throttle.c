@@ -13,7 +13,6 @@ static void init(Step *step, const StepSetup *setup) {
   throttle->every = (uint64_t)plan_integer(setup->plan, "every");
   throttle->throttled = step_counter(step, "throttled");
   keys_init(&throttle->keys, step, setup->arena, sizeof(int64_t));
-  throttle->keys.is_streamed = true;
 }
 
 static int64_t *passed_at(const Throttle *throttle, KeyId id) { return keys_payload(&throttle->keys, id); }

@@ -174,7 +174,6 @@ static void init(Step *step, const StepSetup *setup) {
   keys_init(&top->keys, step, setup->arena, list_bytes < SIZE_MAX / 2 ? (size_t)list_bytes : SIZE_MAX / 2);
   if (top->early > 0) keys_use_deadlines(&top->keys, setup->arena, on_due);
   top->keys.drop = close_list;
-  top->keys.is_streamed = true;
   step_makes_rows(step, setup->arena);
 }
 

@@ -15,7 +15,7 @@ merge.max_rows = check.between(1, check.MAX_COUNT // 2)
 -- For each kind of step that gives at most one row for each that it gets: the option that bounds the rows which it
 -- may let go at once, or false if it holds none back. The runtime sees for itself whether a table repeats a key.
 local HELD_BACK = {
-  derive = false, filter = false, live_join = false, number = false, over_rows = false, over_tally = false,
+  derive = false, filter = false, live_join = false, number = false, over_rows = false,
   scan = false, select = false, slice = false, table_join = false, throttle = false,
   asof = "max_rows", over_range = "max_rows", union = "max_rows",
   session = "max_keys", tumble = "max_keys", tumble_rows = "max_keys",

@@ -13,7 +13,9 @@ local function check_together(options)
     mistake.raise ':alarm needs one of `when`, a function of a row, and `silent`, a duration such as "5m"'
   end
   for _, name in ipairs(options.silent and { "hold", "clear", "clear_hold" } or {}) do
-    if options[name] then mistake.raise("`%s` of :alarm goes with `when`; a `silent` alarm is cleared by the next row", name) end
+    if options[name] then
+      mistake.raise("`%s` of :alarm goes with `when`; a `silent` alarm is cleared by the next row", name)
+    end
   end
   if options.silent and options.expire and options.expire < options.silent then
     mistake.raise "`expire` of :alarm is less than `silent`, so every key would be forgotten before its alarm"
@@ -45,8 +47,9 @@ return function(input, given)
     node[name] = nil
   end
   node.kind, node.summary, node.has_time = "alarm", summary_of(given), input.clock.kind ~= "none"
-  node.fields = with_fields(input.fields, { fields.parse("active", "bool"), node.has_time and fields.of_clock("at", input.clock) or nil })
-  node.waits = (node.silent or 0) + (node.hold or 0) > 0 or (node.clear_hold or 0) > 0
+  local at = node.has_time and fields.of_clock("at", input.clock) or nil
+  node.fields = with_fields(input.fields, { fields.parse("active", "bool"), at })
+  node.waits = math.max(node.silent or 0, node.hold or 0, node.clear_hold or 0) > 0
   node.identity, node.holds_rows, node.burst = { node.silent ~= nil }, node.waits, node.waits and node.max_keys or 0
-  return stream.add({ input }, node, check.merge(input.clock, { field = node.has_time and "at" or nil, is_windowed = false }))
+  return stream.add({ input }, node, check.merge(input.clock, { field = at and "at", is_windowed = false }))
 end

@@ -16,7 +16,7 @@ local MAX_STEPS = 64
 ---@return weir.Checker
 local function one_step(input)
   return function(value, label)
-    local is_pair = type(value) == "table" and type(value[1]) == "string" and type(value[2]) == "function" and #value == 2
+    local is_pair = type(value) == "table" and #value == 2 and type(value[2]) == "function"
     check.expect(is_pair, "each of " .. label, 'a name and a function, as in { "start", function(r) ... end }', value)
     local name, named = check.name(value[1], "a step's name in :match"), check.merge(value)
     named[1], named[2] = nil, nil

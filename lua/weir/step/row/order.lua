@@ -10,7 +10,9 @@ return function(list)
   local terms = check.list_of(function(value, label)
     local is_descending = check.text(value, label):sub(1, 1) == "-" and not fields.find(list, value)
     local field = fields.get(list, is_descending and value:sub(2) or value)
-    if field.type == "any" then mistake.raise("%s cannot hold `%s`: values of type `any` have no order", label, field.name) end
+    if field.type == "any" then
+      mistake.raise("%s cannot hold `%s`: values of type `any` have no order", label, field.name)
+    end
     return { name = field.name, is_descending = is_descending }
   end)
   return function(value, label)

@@ -1,4 +1,5 @@
 local check = require "weir.check"
+local early = require "weir.step.window.early"
 local functions = require "weir.functions"
 local mistake = require "weir.mistake"
 local order = require "weir.step.row.order"
@@ -33,6 +34,7 @@ return function(input, given)
     scope = check.one_of("all", "window"),
   })
   check_together(input, options)
+  input = early.finals_of(input, ":sort")
   local is_per_window, rows = options.scope == "window", { input.fields, input.fields }
   return stream.add({ input }, {
     kind = "sort",
