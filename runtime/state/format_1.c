@@ -48,7 +48,12 @@ bool format_1_read(Snapshot *snapshot) {
   return archive_require(&archive, !archive_has_more(&archive));
 }
 
+// No row had its order then. A later binding replaces an earlier one.
 void format_1_bind_schemas(const Step *step, Archive *archive) {
+  saved_schema_bind(step->schema, schema_as_seen(step->schema), archive);
+  for (const StepInput *input = step->inputs; input < step->inputs + step->input_count; input++) {
+    saved_schema_bind(input->schema, schema_as_seen(input->schema), archive);
+  }
   const Plan *lists = plan_get(step->plan, "format_1_fields");
   for (size_t number = 0; number < lists->count; number++) {
     const Plan *list = &lists->items[number];

@@ -237,6 +237,7 @@ static void tell_of_new_aggregates(Telling *telling, const SnapshotRecord *recor
 }
 
 static void tell_of_new_fields(Telling *telling, const Schema *saved, const Schema *schema, const Step *step) {
+  schema = schema_as_seen(schema);
   for (const Field *field = schema->fields; field < schema->fields + schema->count; field++) {
     const Field *before = schema_find(saved, field->name);
     if (saved_field_serves(before, field) || (!before && field->optional)) continue;

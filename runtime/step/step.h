@@ -42,6 +42,7 @@ typedef struct StepHost {
   bool (*is_overdue)(struct StepHost *host);
   const Console *console;
   const char *spill_directory;  // where rows wait that find no room; NULL for $TMPDIR
+  int64_t order;                // of the row that is being handed on, where a union needs it: see `schema_with_order`
 } StepHost;
 
 typedef struct StepSetup {

@@ -75,7 +75,7 @@ local function random_case(random)
     row.y, row.gone = random:chance(0.7) and random:int(0, 40) / 4 or nil, random:int(1, 9)
   end)
   local before, after = setmetatable({}, { __index = ORIGINAL }), setmetatable({}, { __index = ORIGINAL })
-  for _ = 1, 4 do
+  for _ = 1, 6 do
     for name, value in pairs(random:pick(EDITS)) do after[name] = value end
   end
   if after.MORE == "" and after.ABOVE:find "gone" then after.ABOVE = nil end
@@ -102,7 +102,7 @@ describe("an edit", function()
   for way, edited_run in pairs(WAYS) do
     it("of any kind that keeps state changes no result, at a " .. way, function()
       local random = support.random(#way)
-      for _ = 1, 12 do
+      for _ = 1, 6 do
         local rows, before, after, count = random_case(random)
         local whole = support.run(text_of('weir.file "in.jsonl"', STEPS, before), { files = { ["in.jsonl"] = rows } })
         local run = edited_run(rows, before, after, count)

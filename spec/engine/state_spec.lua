@@ -223,10 +223,14 @@ describe("--state", function()
       assert.equal(3, job.start(whole, {}, nil, name):wait().status)
       job.start(folder, { "--state", "state", "--count", "600" }, nil, name):wait()
       assert(uv.fs_copyfile(support.root .. "/spec/engine/checkpoints/" .. sample, folder:path "state/checkpoint"))
+      local inexact = sample == "version-1" and { "rows", "following", "range", "forgetting" } or {}
+      for _, step in ipairs(inexact) do os.remove(folder:path(step .. ".out.jsonl")) end
       assert.not_contains(job.start(folder, STATE, nil, name):wait().stderr, "afresh")
       local expected, actual = job.output(whole), job.output(folder)
-      for _, step in ipairs(sample == "version-1" and { "rows", "following", "range", "forgetting" } or {}) do
-        assert.rows(whole:rows(step .. ".out.jsonl"), folder:rows(step .. ".out.jsonl"))
+      for _, step in ipairs(inexact) do
+        local all, resumed = whole:rows(step .. ".out.jsonl"), folder:rows(step .. ".out.jsonl")
+        assert.is_true(#resumed > 400)
+        assert.rows(table.move(all, #all - #resumed + 1, #all, 1, {}), resumed)
         expected[step .. ".out.jsonl"] = nil
       end
       job.assert_same(expected, actual, sample)
