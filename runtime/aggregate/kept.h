@@ -77,7 +77,7 @@ const Index *kept_full_index(const Kept *kept, size_t partition, const Word *val
 void kept_index_row(Kept *kept, size_t partition, const Word *values);
 
 // There must be room.
-static inline void kept_add(Kept *kept, KeptRows rows, const Word *values) {
+static inline __attribute__((always_inline)) void kept_add(Kept *kept, KeptRows rows, const Word *values) {
   if (kept->has_queues) {
     kept->count++;
     block_queue_push(&kept->pool, rows.queue, values);
@@ -89,7 +89,7 @@ static inline void kept_add(Kept *kept, KeptRows rows, const Word *values) {
 uint32_t kept_unindex_rows(Kept *kept, KeptRows rows, uint64_t count);
 
 // Drops the oldest `count` rows.
-static inline void kept_drop(Kept *kept, KeptRows rows, uint64_t count) {
+static inline __attribute__((always_inline)) void kept_drop(Kept *kept, KeptRows rows, uint64_t count) {
   uint32_t queued = kept->is_numbered | kept->has_lacking ? kept_unindex_rows(kept, rows, count) : (uint32_t)count;
   kept->count -= queued;
   block_queue_drop(&kept->pool, rows.queue, queued);

@@ -45,8 +45,22 @@ typedef struct Sliding {
 // Also reserves `kept`.
 void sliding_init(Sliding *sliding, Arena *arena, Summaries *summaries, Kept *kept, RowRoom room);
 
+// Fetches what a partition's next row will touch.
+static inline __attribute__((always_inline)) void sliding_prefetch(const Sliding *sliding, size_t partition,
+                                                                   const SlidingRows *rows, bool reads_oldest) {
+  const BlockPool *pool = &sliding->kept->pool;
+  const Word *next_total =
+      summaries_at(sliding->summaries, sliding->caches + partition * sliding->cache_words, rows->cached);
+  if (reads_oldest) __builtin_prefetch(block_queue_oldest(pool, &rows->queue));
+  if (reads_oldest) __builtin_prefetch(block_queue_oldest(pool, &rows->queue) + 3 * pool->row_words);
+  __builtin_prefetch(block_pool_row(pool, rows->queue.newest, pool->block_rows - rows->queue.room) + pool->first_word);
+  __builtin_prefetch(next_total - min_size(rows->cached, 2) * sliding->summaries->words);
+  __builtin_prefetch(summaries_at(sliding->summaries, sliding->backs, partition));
+}
+
 // Drops the oldest `count` rows.
-static inline void sliding_drop(const Sliding *sliding, size_t partition, SlidingRows *rows, uint32_t count) {
+static inline __attribute__((always_inline)) void sliding_drop(const Sliding *sliding, size_t partition,
+                                                               SlidingRows *rows, uint32_t count) {
   kept_drop(sliding->kept, (KeptRows){&rows->queue, partition}, count);
   if (__builtin_expect(count < rows->cached, 1)) {
     rows->cached -= count;
@@ -70,7 +84,6 @@ static inline const Word *sliding_front(Sliding *sliding, size_t partition, Slid
   const Word *total = sliding->summaries->empty;
   if (__builtin_expect(rows->cached, 1)) {
     total = summaries_at(sliding->summaries, sliding->caches + partition * sliding->cache_words, rows->cached - 1U);
-    __builtin_prefetch(total);
   } else if (rows->front_count) {
     total = sliding_sum_front(sliding, partition, rows);
   }
@@ -95,8 +108,9 @@ static inline void sliding_total(Sliding *sliding, size_t partition, SlidingRows
 }
 
 // `sliding_add` and `sliding_total` in one. A window uses either this or those.
-static inline void sliding_add_and_total(Sliding *sliding, size_t partition, SlidingRows *rows, const Word *values,
-                                         Word *total) {
+static inline __attribute__((always_inline)) void sliding_add_and_total(Sliding *sliding, size_t partition,
+                                                                        SlidingRows *rows, const Word *values,
+                                                                        Word *total) {
   const Word *front = sliding_front(sliding, partition, rows);
   Word *back = summaries_at(sliding->summaries, sliding->backs, partition);
   summaries_slide(sliding->summaries,

@@ -36,12 +36,12 @@ end
 
 -- The first seed takes every aggregate. The others leave out whole kinds, since each changes how a window works.
 local function choose_aggregates(random, seed, step)
-  local left_out, chosen, traits = { needs_time = step == "grid" }, {}, {}
-  for _, trait in ipairs { "keeps_values", "is_custom", "carries", "is_inclusive" } do
+  local left_out, chosen, traits = { needs_time = step == "grid", needs_over = step ~= "over" }, {}, {}
+  for _, trait in ipairs { "keeps_values", "is_custom", "carries", "is_inclusive", "has_where" } do
     left_out[trait] = seed > 1 and random:chance(0.4)
   end
   for _, aggregate in ipairs(aggregates) do
-    local is_wanted = seed == 1 or aggregate.name == "rows" or random:chance(aggregate.is_custom and 0.8 or 0.25)
+    local is_wanted = seed == 1 or aggregate.name == "rows" or random:chance(aggregate.is_custom and 0.8 or 0.15)
     for trait, is_left_out in pairs(left_out) do is_wanted = is_wanted and not (is_left_out and aggregate[trait]) end
     if is_wanted then
       chosen[#chosen + 1] = aggregate
@@ -51,29 +51,35 @@ local function choose_aggregates(random, seed, step)
   return chosen, traits
 end
 
--- A window with only counts and sums of integers works in a way of its own.
-local function choose_tallies(random, seed)
-  local chosen = {}
-  for _, aggregate in ipairs(aggregates) do
-    local name = aggregate.name
-    local is_tally = name:find "^n_sum$" or name:find "^n_avg$" or name:find "_count$" or name:find "_missing$"
-    local is_wanted = seed == 1 or seed == 2 and name == "n_sum" or seed > 2 and random:chance(0.3)
-    if name == "rows" or name == "full" or is_tally and is_wanted then chosen[#chosen + 1] = aggregate end
+-- Here `weir` only notes the calls of constructors, so that `with_where` can add that option to their arguments.
+local SCRIPT = [[
+  local function passes(r) return r.a ~= 1 and r.v > -50 end
+  local plain = weir
+  local weir = setmetatable({}, { __index = function(_, name)
+    return function(...) return { name = name, table.pack(...) } end
+  end })
+  local function with_where(call)
+    local arguments = call[1]
+    if type(arguments[arguments.n]) ~= "table" then arguments.n, arguments[arguments.n + 1] = arguments.n + 1, {} end
+    arguments[arguments.n].where = passes
+    return call
   end
-  return chosen, {}
-end
+  local options, more = %s, tonumber(arg[1] or 0)
+  options.max_keys, options.max_rows, options.agg = options.max_keys + more, options.max_rows + more, {}
+  for name, call in pairs { %s } do options.agg[name] = plain[call.name](table.unpack(call[1])) end
+  local source = %s
+  source.from = plain.file "in.jsonl"
+  plain.source("s", source)%s:%s(options)%s:sink "out"
+]]
 
--- The script's argument raises its bounds.
-local function script_for(step, options, chosen)
-  local entries = {}
-  for i, aggregate in ipairs(chosen) do entries[i] = aggregate.name .. " = " .. aggregate.text end
-  return ([[
-    local options, more = %s, tonumber(arg[1] or 0)
-    options.max_keys, options.max_rows = options.max_keys + more, options.max_rows + more
-    options.agg = { %s }
-    weir.source("s", { from = weir.file "in.jsonl", fields = %s, time = "t", lateness = %d })
-      :%s(options):sink "out"
-  ]]):format(literal(options), table.concat(entries, ",\n"), literal(FIELDS), LATENESS, step)
+-- The script's argument raises its bounds. `case.source` has more options for the source, and `case.above` and
+-- `case.below` more steps.
+local function script_for(case)
+  local entries, source = {}, { fields = case.fields, time = "t", lateness = LATENESS }
+  for i, aggregate in ipairs(case.chosen) do entries[i] = aggregate.name .. " = " .. aggregate.text end
+  for name, value in pairs(case.source or {}) do source[name] = value end
+  return SCRIPT:format(literal(case.options), table.concat(entries, ",\n"), literal(source), case.above or "", case.step,
+    case.below or "")
 end
 
 local function periodic(random, options)
@@ -107,22 +113,26 @@ local SHAPES = {
   { "session", "gap", function(r) return { gap = r:int(1, 9) } end },
   { "group", "keys", function() return {} end },
   { "grid", "frames", function(r) return { dims = dimensions(r), frame = "frame" } end },
-  { "over", "range, on integers alone", function(r) return { range = r:int(0, 30) } end, choose_tallies },
+  { "over", "many rows", function(r) return { rows = r:int(33, 70), following = r:int(0, 1) * 20 } end },
+  { "tumble", "early", function(r) return periodic(r, { size = r:int(4, 30), early = r:int(0, 7) }) end },
+  { "hop", "early", function(r) return periodic(r, { size = r:int(7, 30), slide = r:int(3, 9), early = r:int(0, 7) }) end },
+  { "session", "early", function(r) return { gap = r:int(1, 9), early = r:int(0, 7) } end },
+  { "group", "early", function(r) return { early = r:int(0, 30) } end },
 }
 
 -- Tells apart windows that have the same key and no bounds.
 local FIRST_ID = { name = "first_id", text = "weir.first 'id'", of = function(rows) return rows[1] and rows[1].id end }
 
 local function make_case(number, is_tight, seed)
-  local step, _, make_options, choose = table.unpack(SHAPES[number])
+  local step, _, make_options = table.unpack(SHAPES[number])
   local random = support.random(seed * 100 + number + (is_tight and 50 or 0))
-  local case = { step = step, options = make_options(random) }
+  local case = { step = step, options = make_options(random), random = random, fields = FIELDS, to_script = script_for }
   case.options.by, case.options.max_keys = "k", is_tight and random:int(1, 4) or 8
   case.options.max_rows = is_tight and random:int(2, 16) or 200
   case.arriving, case.ordered = make_rows(random)
-  case.chosen, case.traits = (choose or choose_aggregates)(random, seed, step)
-  if not choose then table.insert(case.chosen, FIRST_ID) end
-  case.script = script_for(step, case.options, case.chosen)
+  case.chosen, case.traits = choose_aggregates(random, seed, step)
+  table.insert(case.chosen, FIRST_ID)
+  case.script = script_for(case)
   case.context = ("seed %d: :%s %s"):format(seed, step, literal(case.options))
   return case
 end
@@ -130,7 +140,7 @@ end
 -- Returns a list of { name, is_tight, make(seed) }.
 local kinds = {}
 for number, shape in ipairs(SHAPES) do
-  for _, is_tight in ipairs(shape[1] == "grid" and { false } or { false, true }) do
+  for _, is_tight in ipairs((shape[1] == "grid" or shape[2] == "early") and { false } or { false, true }) do
     kinds[#kinds + 1] = {
       name = (":%s with %s%s"):format(shape[1], shape[2], is_tight and ", when rows find no room" or ""),
       is_tight = is_tight,

@@ -78,6 +78,7 @@ function windows.over(rows, options, rejected)
       window.output = copy(row)
       window.full = range and row.t - partition[1].t >= range or not range and #window == options.rows + following
       window.order = row.position
+      for i, other in ipairs(window) do window.own = other == row and i or window.own end
       found[#found + 1] = window
     end
   end
@@ -160,10 +161,7 @@ function windows.hop(rows, options, rejected, traits)
       local recent = where(own, function(row) return row.t < start and start - row.t <= (options.expire or NEVER) end)
       window.start, window.stop, window.has_end, window.full = start, stop, true, stop <= newest
       window.edge = where(own, function(row) return row.t == stop end)[1]
-      window.output, window.carried = { window_start = start, window_end = stop, k = own[1].k }, {}
-      for _, row in ipairs(recent) do
-        for name, value in pairs(row) do window.carried[name] = value end
-      end
+      window.output, window.recent = { window_start = start, window_end = stop, k = own[1].k }, recent
       if #window > 0 or options.empty and #recent > 0 then found[#found + 1] = window end
     end
   end
@@ -214,6 +212,27 @@ function windows.grid(rows, options, rejected)
     end
   end
   return found
+end
+
+---Adds the early results of whole windows: what each was when a multiple of `early` was reached, or after each row.
+function windows.with_early(found, options, newest)
+  local all = {}
+  for _, whole in ipairs(found) do
+    for count, row in ipairs(whole) do
+      local reached = options.early > 0 and (row.t // options.early + 1) * options.early or row.t
+      local stop = options.gap and row.t + options.gap or whole.stop
+      local is_last_before = options.early == 0 or not whole[count + 1] or whole[count + 1].t >= reached
+      local stays_open = not stop or reached < stop or options.gap and reached == stop
+      if is_last_before and stays_open and reached <= newest then
+        local part = table.move(whole, 1, count, 1, { output = copy(whole.output), reached = reached, full = false })
+        part.start, part.stop, part.has_end, part.recent = whole.start, stop, whole.has_end, whole.recent
+        part.output.window_end, part.output.final = stop, false
+        all[#all + 1] = part
+      end
+    end
+    whole.output.final, all[#all + 1] = true, whole
+  end
+  return all
 end
 
 return windows

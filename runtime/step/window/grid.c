@@ -332,6 +332,7 @@ static void init(Step *step, const StepSetup *setup) {
   keys_init(&window->keys, step, setup->arena, sizeof(Frame) + grid->dimension_count * sizeof(Extent));
   keys_use_lines(&window->keys, setup->arena, sizeof(WindowLine), window_begin_line, window_persist_line);
   window->keys.drop = close_frame;
+  window->reads_positions = true;
   grid->cell_words = 1 + window->input_words + window->aggregates.columns.condition_count;
   grid->cells =
       arena_take(setup->arena, (uint64_t)window->keys.table.capacity * grid->volume, grid->cell_words * sizeof(Word));
@@ -340,7 +341,7 @@ static void init(Step *step, const StepSetup *setup) {
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take);
+  window_push((Window *)step, rows, count, take, NULL);
 }
 
 static void advance(Step *step, size_t port, int64_t watermark) {

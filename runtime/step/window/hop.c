@@ -48,7 +48,8 @@ static void emit_early(Hop *hop, KeyId id, int64_t reached, int64_t time) {
   KeptRows rows = window_rows(window, id);
   uint32_t skipped = 0;
   uint64_t hidden = 0;
-  int64_t last_start = hop->queues.capacity ? key->open.start : reached;
+  // Windows that do not overlap have no slices. The newest row is in the one that is open at `time`, or at the row.
+  int64_t last_start = hop->queues.capacity ? key->open.start : window->early ? time : reached;
   for (Period period = hop_line(hop)->current; key->rows && period.start <= last_start && period.end != TIME_MAX;
        period = periods_first_after(&hop->periods, period.end)) {
     if (period.end <= reached) continue;
@@ -62,7 +63,6 @@ static void emit_early(Hop *hop, KeyId id, int64_t reached, int64_t time) {
     outcome->row[window->final->at].bits = outcome->is_full = false;
     outcome->stop = reached;  // where an integral ends
     window_emit(window, rows, hidden, 0);
-    if (!hop->queues.capacity) break;
   }
   if (window->keeps_rows) kept_hide(&window->aggregates.kept, rows, 0, hidden, false);
 }
@@ -460,7 +460,7 @@ static void init(Step *step, const StepSetup *setup) {
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take);
+  window_push((Window *)step, rows, count, take, NULL);
 }
 
 static void advance(Step *step, size_t port, int64_t watermark) {

@@ -66,6 +66,11 @@ static inline __attribute__((always_inline)) void add_row(Over *over, KeyId id, 
   emit(over, id, key, arrival.row, 0);
 }
 
+static inline __attribute__((always_inline)) void prefetch_key(const Window *window, KeyId id) {
+  const Over *over = (const Over *)window;
+  sliding_prefetch(&over->sliding, partition_of(id), &over_key(over, id)->rows, !over->rows);
+}
+
 static void let_wait(Over *over, KeyId id, const Word *row) {
   words_copy(over_add_waiting(over, id, window_line(&over->window)->position), row, over->window.input_words);
 }
@@ -104,7 +109,7 @@ static void drop_key_by_rows(Step *step, KeyId id) {
 }
 
 static void push_by_rows(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take_by_rows);
+  window_push((Window *)step, rows, count, take_by_rows, prefetch_key);
 }
 
 static void advance_by_rows(Step *step, size_t port, int64_t watermark) {
@@ -130,7 +135,18 @@ static inline int64_t oldest_time(const Over *over, const OverKey *key) {
 // At least `least` rows stay. A key that has no new row keeps its last one, until the key itself expires.
 static inline __attribute__((always_inline)) void drop_rows_before(Over *over, KeyId id, OverKey *key, int64_t time,
                                                                    uint32_t least) {
-  while (key->rows.queue.count > least && oldest_time(over, key) < time) drop_rows(over, id, key, 1);
+  // How many rows are old is as good as random, so a few are counted at a time, without a branch for each.
+  enum { AT_ONCE = 4 };
+  const BlockPool *pool = &over->window.aggregates.kept.pool;
+  const BlockQueue *queue = &key->rows.queue;
+  while (queue->count > least) {
+    const Word *oldest = block_queue_oldest(pool, queue);
+    size_t looked = min_size(min_size(queue->count - least, pool->block_rows - queue->start), AT_ONCE), old = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < AT_ONCE; i++) old += row_time(oldest + min_size(i, looked - 1) * pool->row_words) < time;
+    drop_rows(over, id, key, (uint32_t)min_size(old, looked));
+    if (__builtin_expect(old < AT_ONCE, 1)) return;
+  }
 }
 
 // A row before this time is in no window of a row that waits at `now`, or comes later.
@@ -237,7 +253,7 @@ static void drop_key_by_range(Step *step, KeyId id) {
 }
 
 static void push_by_range(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take_by_range);
+  window_push((Window *)step, rows, count, take_by_range, prefetch_key);
 }
 
 static void advance_by_range(Step *step, size_t port, int64_t watermark) {
@@ -266,6 +282,7 @@ static void emit_all_by_range(Over *over) {
 
 static void init_waiting(Over *over, Arena *arena, RowRoom room) {
   BlockPool *pool = &over->waiting_rows;
+  over->window.reads_positions = true;
   pool->row_words = over->window.input_words + 1;
   pool->block_rows = block_pool_best_block(room, pool->row_words, 0);
   block_pool_reserve(pool, arena, room);

@@ -131,7 +131,7 @@ static void init(Step *step, const StepSetup *setup) {
 }
 
 static void push(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take);
+  window_push((Window *)step, rows, count, take, NULL);
 }
 
 static void advance(Step *step, size_t port, int64_t watermark) {

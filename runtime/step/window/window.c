@@ -40,6 +40,7 @@ void window_init(Window *window, const StepSetup *setup, Keeping keeping) {
   init_outcomes(window, setup->arena);
   window->input_words = step->inputs[0].schema->words;
   window->keeps_rows = aggregates->kept.has_queues || aggregates->kept.is_numbered;
+  window->reads_positions = aggregates->columns.position_at != 0;
   window->max_rows = SIZE_MAX;
   window->early = plan_int(setup->plan, "early", NEVER_EARLY);
   if (window->early != NEVER_EARLY) window->final = &step->schema->fields[step->schema->count - 1];

@@ -33,6 +33,7 @@ typedef struct Window {
   size_t input_words;
   size_t key_at;                // in an output row that stands for a whole window
   BlockQueue *queues;           // of kept rows, by partition; :over has its own
+  bool reads_positions;         // of rows, as it takes them
   bool keeps_rows;              // the aggregates hold rows or index them
   size_t max_rows;              // SIZE_MAX where the window bounds its rows itself
   struct SavedLayout *saved;    // while state is being loaded
@@ -74,22 +75,30 @@ void window_flush(Step *step);
 // Rejects a row for which a `where` function has failed.
 void window_reject_unread(Window *window, size_t index, const Word *row, const Fault *fault);
 
-// Calls `take` with each row, on that row's line.
+// Calls `take` with each row, on that row's line. Before that it calls `prefetch`, if there is one, with the keys of
+// many rows, so that their cache misses overlap.
 static inline __attribute__((always_inline)) void window_push(Window *window, const Word *const *rows, size_t count,
-                                                              void (*take)(Window *window, Arrival arrival)) {
+                                                              void (*take)(Window *window, Arrival arrival),
+                                                              void (*prefetch)(const Window *window, KeyId id)) {
   const Columns *columns = &window->aggregates.columns;
   const size_t words = columns->schema.words, position_at = columns->position_at;
+  // On a single line, positions that nothing reads are counted a batch at a time.
+  const bool counts_each = window->reads_positions || window->keys.senders;
   Fault fault;
   while (count) {
     size_t length = min_size(count, window->batch_rows), good = columns_read(columns, rows, length, &fault);
     keys_prepare(&window->keys, rows, min_size(good + 1, length));
+    for (size_t i = 0; prefetch && i < good; i++) {
+      if (window->keys.batch[i].id) prefetch(window, window->keys.batch[i].id);
+    }
     Word *values = columns->batch;
     for (size_t i = 0; i < good; i++, values += words) {
       keys_enter(&window->keys, i);
-      uint64_t position = ++window_line(window)->position;
-      if (position_at) values[position_at].bits = position;
+      if (counts_each) window_line(window)->position++;
+      if (position_at) values[position_at].bits = window_line(window)->position;
       take(window, (Arrival){rows[i], values, i});
     }
+    if (!counts_each) window_line(window)->position += good;
     window_flush(&window->step);
     if (good < length) window_reject_unread(window, good, rows[good], &fault);
     rows += min_size(good + 1, length);
