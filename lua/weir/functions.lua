@@ -34,6 +34,7 @@ end
 ---@field is_native boolean
 ---@field why string? what keeps it in Lua
 ---@field fills boolean it is a `function(row, out)`
+---@field parameter_count integer? unless it takes any number
 ---@field where string blamed for a failure that has no line of its own
 ---@field arguments weir.ArgumentPlan[]
 ---@field programs weir.Program[]

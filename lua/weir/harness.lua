@@ -71,9 +71,12 @@ end
 ---@return weir.Pipeline self
 function Pipeline:push(source, message, topic)
   require_source(self, source)
-  local label = "the second argument of :push"
-  local bytes = self.has_bytes and check.text(message, label) or native.pack(check.table(message, label))
-  call(self, native.push, source, bytes, topic and check.text(topic, "the third argument of :push"))
+  if type(message) ~= (self.has_bytes and "string" or "table") then
+    check[self.has_bytes and "text" or "table"](message, "the second argument of :push")
+  end
+  if topic then check.text(topic, "the third argument of :push") end
+  local is_well, problem = pcall(native.push, self.handle, source, message, topic or nil)
+  if not is_well then mistake.raise("%s", problem) end
   return self
 end
 

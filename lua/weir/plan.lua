@@ -17,7 +17,7 @@ local plan = {}
 ---@field functions weir.FunctionPlan[]
 ---@field limits table
 ---@field lockstep string? why rows must move one at a time
----@field is_timeline boolean files are merged strictly by time, rather than each being read ahead while the joins have room
+---@field is_timeline boolean files are merged strictly by time; else each is read ahead while the joins have room
 ---@field is_replayed boolean every source can be read again from a checkpoint
 ---@field fingerprint integer? with a state directory; see weir/fingerprint.lua
 ---@field is_endless boolean it has no source, only timers

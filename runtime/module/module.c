@@ -5,6 +5,7 @@
 #include "library/session.h"
 #include "row/packed.h"
 #include "script/native.h"
+#include "script/pack.h"
 #include "script/row_table.h"
 
 static const char HANDLE[] = "weir.Handle";
@@ -102,11 +103,13 @@ static int open_pipeline(lua_State *lua) {
   return 1;
 }
 
+// Takes the handle, a source, a table or the bytes of a message, and perhaps a topic.
 static int push(lua_State *lua) {
   Handle *handle = check_open(lua);
-  size_t size = 0;
-  const char *source = luaL_checkstring(lua, 2), *packed = luaL_checklstring(lua, 3, &size);
-  raise_unless_well(lua, handle, weir_push_topic(handle->session, source, luaL_optstring(lua, 4, NULL), packed, size));
+  const char *source = luaL_checkstring(lua, 2), *topic = luaL_optstring(lua, 4, NULL);
+  char room[FIRST_PACK_BYTES];
+  Bytes message = lua_istable(lua, 3) ? script_pack_whole(lua, 3, room) : script_check_bytes(lua, 3);
+  raise_unless_well(lua, handle, weir_push_topic(handle->session, source, topic, message.data, message.size));
   return raise_unless_well(lua, handle, weir_poll(handle->session, 0));
 }
 

@@ -16,6 +16,7 @@ typedef struct Callback {
   int window_reference;  // keeps the last window's userdata alive until `call_once` has marked it as ended
   RowTable *tables;      // by the argument's position
   size_t table_count;
+  size_t parameter_count;  // SIZE_MAX unless it is known
 } Callback;
 
 // Calls for a batch of rows. Each result goes to `passed`, or to `field` or `out_fields` of a target.
@@ -139,6 +140,8 @@ static void push_argument(Call *call, lua_State *lua, size_t position) {
   const Argument *argument = &call->arguments[position];
   if (argument->kind == ARGUMENT_VALUE) {
     script_push_value(lua, &argument->value);
+  } else if (argument->kind == ARGUMENT_FRAMES && position >= callback->parameter_count) {
+    lua_pushnil(lua);
   } else if (argument->kind == ARGUMENT_FRAMES) {
     push_frames(lua, argument->frames.items, argument->frames.count);
   } else if (argument->kind == ARGUMENT_WINDOW) {
@@ -204,12 +207,14 @@ static bool pack(Function *self, const Argument *arguments, size_t count, Buffer
 Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position) {
   const Plan *arguments = plan_get(plan, "arguments");
   Callback *callback = ARENA_NEW(arena, Callback);
-  *callback = (Callback){.function = {test, compute, fill, call_for_value, pack},
-                         .host = host,
-                         .position = position,
-                         .where = plan_text(plan, "where"),
-                         .tables = ARENA_ARRAY(arena, RowTable, arguments->count),
-                         .table_count = arguments->count};
+  *callback =
+      (Callback){.function = {test, compute, fill, call_for_value, pack},
+                 .host = host,
+                 .position = position,
+                 .where = plan_text(plan, "where"),
+                 .tables = ARENA_ARRAY(arena, RowTable, arguments->count),
+                 .table_count = arguments->count,
+                 .parameter_count = plan_has(plan, "parameter_count") ? plan_size(plan, "parameter_count") : SIZE_MAX};
   for (size_t i = 0; i < arguments->count; i++) row_table_init(&callback->tables[i], arena, &arguments->items[i]);
   return &callback->function;
 }

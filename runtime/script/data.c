@@ -19,9 +19,73 @@ int data_push_layout(lua_State *lua, int index) {
   return type;
 }
 
+// Walking a map ------------------------------------------------------------------------------------------------------
+
+// Lua's own order of keys differs from run to run, and so would the results of a function that walks a map. So `pairs`
+// gives the keys in the order in which they were read, and then any new ones. For that a map's metatable also lists the
+// keys by position, with the last position at index 0.
+
+enum { MAP = 1, KEY, METATABLE, LAYOUT };
+
+// Pushes the first entry that has a position after `position`. False if there is none.
+static bool push_listed_entry(lua_State *lua, lua_Integer position) {
+  lua_rawgeti(lua, METATABLE, 0);
+  for (lua_Integer last = lua_tointeger(lua, -1); position < last; lua_pop(lua, 2)) {
+    lua_rawgeti(lua, METATABLE, ++position);
+    lua_pushvalue(lua, -1);
+    if (lua_rawget(lua, MAP) != LUA_TNIL) return true;
+  }
+  return false;
+}
+
+static int next_entry(lua_State *lua) {
+  luaL_checktype(lua, MAP, LUA_TTABLE);
+  lua_settop(lua, KEY);
+  luaL_argexpected(lua, lua_getmetatable(lua, MAP) && data_push_layout(lua, MAP) == LUA_TTABLE, MAP, "map");
+  lua_pushvalue(lua, KEY);
+  bool is_listed = lua_rawget(lua, LAYOUT) != LUA_TNIL || lua_isnil(lua, KEY);
+  if (is_listed && push_listed_entry(lua, lua_tointeger(lua, -1))) return 2;
+  if (is_listed) {
+    lua_pushnil(lua);
+  } else {
+    lua_pushvalue(lua, KEY);
+  }
+  for (; lua_next(lua, MAP); lua_pop(lua, 2)) {
+    lua_pushvalue(lua, -2);
+    if (lua_rawget(lua, LAYOUT) != LUA_TNIL) continue;
+    lua_pop(lua, 1);
+    return 2;
+  }
+  return 0;
+}
+
+static int walk_map(lua_State *lua) {
+  lua_pushcfunction(lua, next_entry);
+  lua_pushvalue(lua, MAP);
+  return 2;
+}
+
+// The new metatable is below the layout on the stack.
+static void list_keys(lua_State *lua) {
+  lua_Integer last = 0;
+  for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
+    lua_Integer position = lua_tointeger(lua, -1);
+    last = position > last ? position : last;
+    lua_pushvalue(lua, -2);
+    lua_rawseti(lua, -5, position);
+  }
+  lua_pushinteger(lua, last);
+  lua_rawseti(lua, -3, 0);
+  lua_pushcfunction(lua, walk_map);
+  lua_setfield(lua, -3, "__pairs");
+}
+
+// Metatables ---------------------------------------------------------------------------------------------------------
+
 void data_make_metatable(lua_State *lua) {
-  lua_createtable(lua, 0, 1);
+  lua_newtable(lua);
   lua_insert(lua, -2);
+  if (lua_istable(lua, -1)) list_keys(lua);
   lua_rawsetp(lua, -2, &LAYOUT_KEY);
 }
 

@@ -49,6 +49,11 @@ describe("weir.json and weir.msgpack", function()
     ["0 / 0"] = "null",
     [ [[edit('{"z":1,"m":2,"a":3}', function(t) t.m, t.y, t.b, t.z = nil, 4, 5, 6 end)]] ] =
       '{"z":6,"a":3,"b":5,"y":4}',
+    [ [[edit('{"z":1,"m":2,"z":3,"a":4,"k":5}', function(t)
+      local keys = {}; t.a, t.new = nil, 6
+      for key in pairs(t) do keys[#keys + 1], t[key] = key, nil end
+      t.keys = keys
+    end)]] ] = '{"keys":["z","m","k","new"]}',
     [ [[edit("[1]", table.remove)]] ] = "[]",
     [ [[weir.json.decode '{"b":1,"a":2,"b":3}']] ] = '{"b":3,"a":2}',
     [ [[weir.json.decode "\xef\xbb\xbf [NaN]\0"]] ] = "[null]",

@@ -42,6 +42,10 @@ for conduct, groups in pairs {
     for _, fn in pairs(group) do CONDUCT[fn] = conduct end
   end
 end
+-- The methods of what weir.json decodes: a map, and a number that Lua cannot hold.
+for _, sample in ipairs(native.formats.json.decode '[{ "a": 1 }, 18446744073709551615]') do
+  for _, method in pairs(getmetatable(sample)) do CONDUCT[method] = type(method) == "function" and "computes" or nil end
+end
 CONDUCT[standard.random], CONDUCT[standard.randomseed] = "draws", "draws"
 CONDUCT[getmetatable], CONDUCT[debug.traceback] = "gives_metatables", "computes"
 

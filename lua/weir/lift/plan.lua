@@ -66,6 +66,7 @@ local function plan_function(declared)
   local prototype = bytecode.read(declared.fn)
   local where = prototype and ("%s:%d"):format(prototype.file, prototype.line) or declared.where
   local planned = { where = where, arguments = {}, programs = {}, fills = declared.role == "fill" }
+  planned.parameter_count = prototype and not prototype.is_vararg and prototype.parameter_count or nil
   local binding = { fn = declared.fn, arguments = {}, parameters = {} }
   local last = 0
   for position in pairs(declared.rows) do last = position > last and position or last end
