@@ -79,10 +79,3 @@ bool cell_is_valid(const Field *field, const Word *cell) {
       return true;
   }
 }
-
-void row_persist(const Schema *schema, Word *row, Archive *archive) {
-  archive_words(archive, row, schema->words);
-  for (size_t i = 0; archive->loading && i < schema->count; i++) {
-    archive_require(archive, cell_is_valid(&schema->fields[i], row + schema->fields[i].at));
-  }
-}

@@ -113,7 +113,4 @@ int cell_compare(const Field *field, const Word *a, const Word *b);
 // Whether a cell that was loaded keeps the rules above. Its missing flag is not looked at.
 bool cell_is_valid(const Field *field, const Word *cell);
 
-// Saves or loads one row, failing the archive on one that breaks the rules above.
-void row_persist(const Schema *schema, Word *row, Archive *archive);
-
 #endif

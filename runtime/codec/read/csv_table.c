@@ -230,7 +230,8 @@ void csv_table_init(CsvTable *self) {
   size_t largest_any = 0;
   for (const Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
     makes_maps |= own->unpivot != NULL;
-    for (const Field *field = own->schema->fields; field < own->schema->fields + own->schema->count; field++) {
+    for (size_t f = 0; f < own->schema->count; f++) {
+      const Field *field = &own->schema->fields[f];
       if (field->type == TYPE_ANY) largest_any = max_size(largest_any, field->max_bytes);
     }
   }

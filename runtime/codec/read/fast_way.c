@@ -15,8 +15,8 @@ enum {
 
 struct FastWay {
   Reader *reader;
-  Layouts *layouts;  // for msgpack
-  JsonScan *scan;    // for JSON
+  Layouts *layouts;      // for msgpack
+  JsonScanner *scanner;  // for JSON
   Buffer *scratch;
   Buffer copy;
   size_t most_records;
@@ -186,7 +186,7 @@ __attribute__((noinline)) static size_t fill_from_msgpack(FastWay *self, Selecti
 
 static inline size_t fill(FastWay *self, Selection *selection, size_t first, size_t count, Word *rows) {
   Run run = {first, count, rows, selection->schema->words};
-  return self->scan ? fill_from_json(self, selection, run) : fill_from_msgpack(self, selection, run);
+  return self->scanner ? fill_from_json(self, selection, run) : fill_from_msgpack(self, selection, run);
 }
 
 // Taking a batch -----------------------------------------------------------------------------------------------------
@@ -196,7 +196,7 @@ static void put_at_hand(FastWay *self, size_t index) {
   Reader *reader = self->reader;
   Cursor record = cursor_of(record_at(self, index)->raw);
   reader->record.packed = (Bytes){0};
-  if (self->scan) {
+  if (self->scanner) {
     self->scratch->size = 0;
     if (json_parse(&record, self->scratch, SIZE_MAX) != JSON_OK) return;
     record = cursor_of(buffer_bytes(self->scratch));
@@ -252,8 +252,8 @@ static inline size_t find_batch(FastWay *self, Cursor rest, size_t most, const I
   memset((void *)batch->found, 0, most * batch->paths->slot_count * sizeof *batch->found);
   self->record.input = input;
   self->first_index = self->reader->record_count;
-  if (self->scan) {
-    self->scan(batch, rest, most, self->reader->line);
+  if (self->scanner) {
+    json_scan(self->scanner, batch, rest, most, self->reader->line);
   } else {
     layouts_find(self->layouts, batch, rest, most);
   }
@@ -300,7 +300,7 @@ size_t fast_way_read(FastWay *self, Input *input, size_t most, Decoded *out) {
     total += taken;
     reader_count(reader, taken);
     rest.at = self->batch.ends[taken - 1];
-    if (self->scan) reader->line = self->batch.lines[taken - 1], json_skip_between(&rest, &reader->line);
+    if (self->scanner) reader->line = self->batch.lines[taken - 1], json_skip_between(&rest, &reader->line);
   }
   input->at = (size_t)(rest.at - start);
   return total;
@@ -308,12 +308,12 @@ size_t fast_way_read(FastWay *self, Input *input, size_t most, Decoded *out) {
 
 bool fast_way_read_one(FastWay *self, Bytes payload, const Input *message, Word *row) {
   Reader *reader = self->reader;
-  if (self->scan) payload = text_without_nuls(payload);
+  if (self->scanner) payload = text_without_nuls(payload);
   if (payload.size == 0 || payload.size > self->copy.capacity || !takes_runs(reader->selections)) return false;
   Cursor rest = cursor_of((Bytes){memcpy(self->copy.data, payload.data, payload.size), payload.size});
   if (!find_batch(self, rest, 1, message)) return false;
   rest.at = self->batch.ends[0];
-  if (self->scan) json_skip_between(&rest, &(uint64_t){0});
+  if (self->scanner) json_skip_between(&rest, &(uint64_t){0});
   if (rest.at != rest.end || !fill(self, reader->selections, 0, 1, row)) return false;
   reader->decoder.records++;
   return true;
@@ -331,7 +331,7 @@ FastWay *fast_way_create(Reader *reader, Buffer *scratch) {
   self->record =
       (Record){.load = scratch ? load_json : record_load_packed, .context = scratch, .is_in_stream = setup->is_stream};
   if (scratch) {
-    self->scan = setup->scans_portably ? json_scan_portably : json_scan_best();
+    self->scanner = json_scanner_create(&reader->paths, setup->scans_portably, setup->arena);
   } else {
     self->layouts = layouts_create(&reader->paths, setup->depth_limit, setup->arena);
   }

@@ -11,23 +11,45 @@
 
 typedef struct JsonMasks {
   uint64_t quotes, brackets;
-  uint64_t unusual;  // backslashes, control characters, and bytes that are not ASCII
+  uint64_t unusual;     // backslashes, control characters, and bytes that are not ASCII
+  uint64_t key_starts;  // at least the bytes that a key which is read starts with
 } JsonMasks;
 
-// `[` and `{` differ only in the bit that a space has, as do `]` and `}`.
-#define JSON_MASKS_ADD(masks, bytes, mask_of, shift)                                              \
-  do {                                                                                            \
-    (masks).quotes |= mask_of((bytes) == '"') << (shift);                                         \
-    (masks).brackets |= mask_of((((bytes) | ' ') == '{') | (((bytes) | ' ') == '}')) << (shift);  \
-    (masks).unusual |= mask_of(((bytes) == '\\') | ((bytes) < ' ')) << (shift);                   \
+// What the bytes are compared with, each repeated across the widest vector. They are kept in memory, as compilers
+// otherwise build them anew for each block. `[` and `{` differ only in the bit that a space has, as do `]` and `}`.
+typedef struct JsonProbes {
+  char quote[32], space[32], opener[32], closer[32], backslash[32];
+  char key_nibbles[32];  // twice 16: the top bit is set where a key starts with a byte that has these low four bits
+} JsonProbes;
+
+static inline void json_probes_init(JsonProbes *probes) {
+  memset(probes->quote, '"', sizeof probes->quote);
+  memset(probes->space, ' ', sizeof probes->space);
+  memset(probes->opener, '{', sizeof probes->opener);
+  memset(probes->closer, '}', sizeof probes->closer);
+  memset(probes->backslash, '\\', sizeof probes->backslash);
+}
+
+static inline void json_probes_add_key(JsonProbes *probes, char first) {
+  probes->key_nibbles[first & 15] = probes->key_nibbles[16 + (first & 15)] = (char)0x80;
+}
+
+// `bytes` is one vector of the block, `load` and `mask_of` are those for its size, and `shift` is its offset.
+#define JSON_MASKS_ADD(masks, bytes, probes, load, mask_of, shift)                                                     \
+  do {                                                                                                                 \
+    (masks).quotes |= mask_of((bytes) == load((probes)->quote)) << (shift);                                            \
+    (masks).brackets |= mask_of((((bytes) | load((probes)->space)) == load((probes)->opener)) |                        \
+                                (((bytes) | load((probes)->space)) == load((probes)->closer)))                         \
+                        << (shift);                                                                                    \
+    (masks).unusual |= mask_of(((bytes) == load((probes)->backslash)) | (load((probes)->space) > (bytes))) << (shift); \
   } while (0)
 
-static inline JsonMasks json_masks(const char *block) {
-  JsonMasks masks = {0};
+static inline JsonMasks json_masks(const char *block, const JsonProbes *probes) {
+  JsonMasks masks = {.key_starts = UINT64_MAX};
 #pragma GCC unroll 4
   for (unsigned at = 0; at < 64; at += sizeof(Bytes16)) {
     Bytes16 bytes = load_16(block + at);
-    JSON_MASKS_ADD(masks, bytes, mask_of_16, at);
+    JSON_MASKS_ADD(masks, bytes, probes, load_16, mask_of_16, at);
   }
   return masks;
 }
@@ -59,13 +81,17 @@ typedef signed char Bytes32 __attribute__((vector_size(32)));
 
 WITH_AVX2 ALWAYS_INLINE uint64_t mask_of_32(Bytes32 bytes) { return (uint32_t)_mm256_movemask_epi8((__m256i)bytes); }
 
-WITH_AVX2 static inline JsonMasks json_masks_avx2(const char *block) {
+WITH_AVX2 ALWAYS_INLINE Bytes32 load_32(const char *at) { return (Bytes32)_mm256_loadu_si256((const __m256i *)at); }
+
+WITH_AVX2 static inline JsonMasks json_masks_avx2(const char *block, const JsonProbes *probes) {
   JsonMasks masks = {0};
 #pragma GCC unroll 2
   for (unsigned at = 0; at < 64; at += sizeof(Bytes32)) {
-    Bytes32 bytes;
-    memcpy(&bytes, block + at, sizeof bytes);
-    JSON_MASKS_ADD(masks, bytes, mask_of_32, at);
+    Bytes32 bytes = load_32(block + at);
+    JSON_MASKS_ADD(masks, bytes, probes, load_32, mask_of_32, at);
+    // The look-up gives zero for a byte that is not ASCII, so all of those count.
+    masks.key_starts |=
+        mask_of_32((Bytes32)_mm256_shuffle_epi8((__m256i)load_32(probes->key_nibbles), (__m256i)bytes) | bytes) << at;
   }
   return masks;
 }

@@ -5,6 +5,11 @@
 
 enum { DEEPEST = 62 };
 
+struct JsonScanner {
+  JsonProbes probes;
+  void (*scan)(const JsonScanner *scanner, Batch *batch, Cursor records, size_t most, uint64_t line);
+};
+
 // Backslashes and other unusual bytes ---------------------------------------------------------------------------------
 
 // What they leave for the next block to know.
@@ -16,7 +21,8 @@ typedef struct Unusual {
 
 // Takes the escaped quotes out of `quotes`. Returns a mark at the first byte that the record may not hold: a control
 // character, an escape outside a string, or the end of a key that has one.
-__attribute__((noinline)) static uint64_t resolve(Unusual *self, const char *block, uint64_t unusual, uint64_t *quotes, uint64_t was_in_string) {
+__attribute__((noinline)) static uint64_t resolve(Unusual *self, const char *block, uint64_t unusual, uint64_t *quotes,
+                                                  uint64_t was_in_string) {
   uint64_t escaped = self->is_escaping, stops = 0, sum = 0;
   self->is_escaping = 0;
   for (; unusual && !stops; unusual &= unusual - 1) {
@@ -45,10 +51,10 @@ __attribute__((noinline)) static uint64_t resolve(Unusual *self, const char *blo
 typedef struct Walk {
   const char **found;
   const char *end;
-  const PathNode *node;      // of the innermost open list or map that some path goes into
-  const PathNode *entering;  // of the one that is about to open, or NULL
-  uint64_t entered;          // the stack of those
-  uint64_t too_deep;         // the least that the stack of the others may not reach
+  const PathNode *node;             // of the innermost open list or map that some path goes into
+  const PathNode *entering;         // of the one that is about to open, or NULL
+  uint64_t entered;                 // the stack of those
+  uint64_t too_deep;                // the least that the stack of the others may not reach
   uint32_t positions[DEEPEST + 1];  // by a node's depth, the items so far of a list
 } Walk;
 
@@ -126,7 +132,7 @@ ALWAYS_INLINE bool leave(Walk *walk, const char *bracket) {
 }
 
 typedef struct Instructions {
-  JsonMasks (*masks)(const char *block);
+  JsonMasks (*masks)(const char *block, const JsonProbes *probes);
   uint64_t (*running_parity)(uint64_t bits);
 } Instructions;
 
@@ -137,7 +143,8 @@ typedef struct Marks {
 
 // The marks that matter directly inside the entered list or map.
 ALWAYS_INLINE uint64_t entered_marks(const Walk *walk, const Marks *marks, const char *block) {
-  return marks->brackets | (__builtin_expect(walk->entered & 1, 1) ? marks->opening_quotes : json_commas(block) & marks->outside);
+  return marks->brackets |
+         (__builtin_expect(walk->entered & 1, 1) ? marks->opening_quotes : json_commas(block) & marks->outside);
 }
 
 typedef enum Outcome { GOES_ON, HAS_CLOSED, IS_BAD } Outcome;
@@ -178,7 +185,8 @@ ALWAYS_INLINE Outcome follow(Walk *walk, uint64_t *skipped, const Marks *marks, 
 }
 
 // Returns the end of the record, or NULL.
-ALWAYS_INLINE const char *scan_record(Walk *walk, const PathNode *root, uint64_t too_deep, const char *start, Instructions with) {
+ALWAYS_INLINE const char *scan_record(const JsonScanner *scanner, Walk *walk, const PathNode *root, uint64_t too_deep,
+                                      const char *start, Instructions with) {
   Unusual unusual = {0};
   uint64_t was_in_string = 0, skipped = 1, first = 1, is_resolving = 0;
   walk->node = root;
@@ -186,7 +194,7 @@ ALWAYS_INLINE const char *scan_record(Walk *walk, const PathNode *root, uint64_t
   walk->too_deep = too_deep;
   if (__builtin_expect(*start == '[', 0)) walk->positions[0] = 0, take_item(walk, start);
   for (const char *block = start, *last = NULL; block < walk->end; block += 64, first = 0) {
-    JsonMasks masks = with.masks(block);
+    JsonMasks masks = with.masks(block, &scanner->probes);
     // The line end after a record is no reason to look closer.
     uint64_t stops = masks.unusual;
     if (__builtin_expect(is_resolving || (stops && block[__builtin_ctzll(stops)] != '\n'), 0)) {
@@ -197,10 +205,12 @@ ALWAYS_INLINE const char *scan_record(Walk *walk, const PathNode *root, uint64_t
     }
     if (walk->end - block < 64) stops |= UINT64_C(1) << (walk->end - block);
     uint64_t in_string = with.running_parity(masks.quotes) ^ was_in_string, good = (stops - 1) & ~stops & ~first;
-    Marks marks = {masks.brackets & ~in_string & good, masks.quotes & in_string & good, ~in_string & good};
+    Marks marks = {masks.brackets & ~in_string & good, masks.quotes & in_string & good & ~(~masks.key_starts >> 1),
+                   ~in_string & good};
     was_in_string = (uint64_t)((int64_t)in_string >> 63);
     Outcome outcome = follow(walk, &skipped, &marks, block, &last);
-    if (outcome == HAS_CLOSED) return !unusual.has_non_ascii || cxx_is_utf8(start, (size_t)(last - start)) ? last + 1 : NULL;
+    if (outcome == HAS_CLOSED)
+      return !unusual.has_non_ascii || cxx_is_utf8(start, (size_t)(last - start)) ? last + 1 : NULL;
     if (outcome == IS_BAD || stops) break;
   }
   return NULL;
@@ -214,16 +224,18 @@ static inline bool is_surely_a_record(const Paths *paths, Cursor text) {
   return first != ']' && paths_list_is_record(paths, first != '{' && first != '[');
 }
 
-ALWAYS_INLINE void scan(Batch *batch, Cursor rest, size_t most, uint64_t line, Instructions with) {
+ALWAYS_INLINE void scan(const JsonScanner *scanner, Batch *batch, Cursor rest, size_t most, uint64_t line,
+                        Instructions with) {
   const Paths *paths = batch->paths;
   Walk walk;
   walk.entering = NULL;
   uint64_t too_deep = UINT64_C(1) << min_size(batch->depth_limit, DEEPEST);
   walk.found = batch->found;
-  for (; batch->count < most && rest.at < rest.end && is_surely_a_record(paths, rest); walk.found += paths->slot_count) {
+  for (; batch->count < most && rest.at < rest.end && is_surely_a_record(paths, rest);
+       walk.found += paths->slot_count) {
     walk.end = rest.at + min_size(cursor_left(&rest), batch->record_limit);
     walk.found[0] = rest.at;
-    rest.at = scan_record(&walk, &paths->root, too_deep, rest.at, with);
+    rest.at = scan_record(scanner, &walk, &paths->root, too_deep, rest.at, with);
     if (!rest.at) return;
     batch->ends[batch->count] = rest.at;
     batch->lines[batch->count++] = line;
@@ -231,20 +243,35 @@ ALWAYS_INLINE void scan(Batch *batch, Cursor rest, size_t most, uint64_t line, I
   }
 }
 
-void json_scan_portably(Batch *batch, Cursor records, size_t most, uint64_t line) {
-  scan(batch, records, most, line, (Instructions){json_masks, running_parity});
+static void scan_portably(const JsonScanner *scanner, Batch *batch, Cursor records, size_t most, uint64_t line) {
+  scan(scanner, batch, records, most, line, (Instructions){json_masks, running_parity});
 }
 
 #ifdef __x86_64__
+WITH_AVX2 __attribute__((flatten)) static void scan_with_avx2(const JsonScanner *scanner, Batch *batch, Cursor records,
+                                                              size_t most, uint64_t line) {
+  scan(scanner, batch, records, most, line, (Instructions){json_masks_avx2, running_parity_avx2});
+}
+#endif
 
-WITH_AVX2 __attribute__((flatten)) static void scan_with_avx2(Batch *batch, Cursor records, size_t most, uint64_t line) {
-  scan(batch, records, most, line, (Instructions){json_masks_avx2, running_parity_avx2});
+static void add_keys(JsonProbes *probes, const PathNode *node) {
+  for (const PathNode *child = node->child; child; child = child->sibling) {
+    if (child->key.data) json_probes_add_key(probes, child->key.size ? *child->key.data : '"');
+    add_keys(probes, child);
+  }
 }
 
-JsonScan *json_scan_best(void) { return has_avx2() ? scan_with_avx2 : json_scan_portably; }
-
-#else
-
-JsonScan *json_scan_best(void) { return json_scan_portably; }
-
+JsonScanner *json_scanner_create(const Paths *paths, bool is_portable, Arena *arena) {
+  JsonScanner *scanner = ARENA_NEW(arena, JsonScanner);
+  json_probes_init(&scanner->probes);
+  add_keys(&scanner->probes, &paths->root);
+  scanner->scan = scan_portably;
+#ifdef __x86_64__
+  if (!is_portable && has_avx2()) scanner->scan = scan_with_avx2;
 #endif
+  return scanner;
+}
+
+void json_scan(const JsonScanner *scanner, Batch *batch, Cursor records, size_t most, uint64_t line) {
+  scanner->scan(scanner, batch, records, most, line);
+}

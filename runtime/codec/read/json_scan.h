@@ -8,18 +8,18 @@
 
 #include "codec/read/batch.h"
 
+typedef struct JsonScanner JsonScanner;
+
+// It uses the widest vector instructions that this processor has, or if `is_portable` only those that every processor
+// of its kind has. The results are the same.
+JsonScanner *json_scanner_create(const Paths *paths, bool is_portable, Arena *arena);
+
 // Adds up to `most` records, which follow each other with space or commas between, to the empty batch. The first is on
 // that line. It reads up to 64 bytes past the cursor's end.
 //
 // It stops at a record that it leaves to the parser: one that is badly delimited or cut off, could be a list of
 // records, has a tab or line end, has an escape in a key, or nests deeper than the limit or than 62. That depends on
 // the record's own bytes alone.
-typedef void JsonScan(Batch *batch, Cursor records, size_t most, uint64_t line);
-
-// With the vector instructions that every processor of this kind has, if any.
-JsonScan json_scan_portably;
-
-// With the widest that this processor has. The results are the same.
-JsonScan *json_scan_best(void);
+void json_scan(const JsonScanner *scanner, Batch *batch, Cursor records, size_t most, uint64_t line);
 
 #endif

@@ -45,7 +45,8 @@ static bool add_binding(Selection *self, const Field *field, const SelectionSetu
 
 static void add_conditions(Selection *self, const Plan *where, Paths *paths, Arena *arena) {
   self->conditions = ARENA_ARRAY(arena, Condition, where->count);
-  for (const Plan *item = where->items; self->condition_count < where->count; item++) {
+  while (self->condition_count < where->count) {
+    const Plan *item = &where->items[self->condition_count];
     self->conditions[self->condition_count++] =
         (Condition){add_place(self, item, NULL, paths, arena), plan_get(item, "values")};
   }
@@ -71,7 +72,8 @@ bool selection_init(Selection *self, const SelectionSetup *own, const DecoderSet
                       .has_sequence = plan_flag(plan, "has_sequence")};
   if (plan_has(plan, "unnest")) self->unnested = &self->places[place_count - 1];
   if (plan_has(plan, "unpivot")) add_unpivot(self, plan, setup);
-  for (const Field *field = own->schema->fields; field < own->schema->fields + own->schema->count; field++) {
+  for (size_t f = 0; f < own->schema->count; f++) {
+    const Field *field = &own->schema->fields[f];
     bool is_leaf = self->unpivot && (field == self->unpivot->name || field == self->unpivot->value);
     if (!is_leaf && !add_binding(self, field, own, paths, arena, fault)) return false;
   }
