@@ -316,14 +316,39 @@ static inline void take_row(SenderClocks *self, size_t index, Word *row) {
   }
 }
 
-// With many senders, each one's held rows have left the cache by the time that its next row comes.
-static void prefetch_held_rows(const SenderClocks *self, size_t count) {
+// With many senders, all that is kept for one has left the cache by the time that its next row comes. These two fetch
+// it for a whole batch, so that the misses overlap. The compiler would drop a call that does nothing but prefetch.
+static inline __attribute__((always_inline)) void prefetch_senders(const SenderClocks *self, size_t count) {
   const RowPool *pool = &self->intake->pool;
   for (size_t i = 0; i < count; i++) {
-    const Word *row = row_pool_row(pool, sender_at(self, self->keys.batch[i].id)->queue.head);
+    const Sender *sender = sender_at(self, self->keys.batch[i].id);
+    const Word *row = row_pool_row(pool, sender->queue.head);
+    __builtin_prefetch(&sender->watermark.newest);
     __builtin_prefetch(row);
     __builtin_prefetch(row + pool->slot_words - 1);
   }
+}
+
+static inline __attribute__((always_inline)) void prefetch_lines(const Keys *below, const PreparedKey *batch,
+                                                                 size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    __builtin_prefetch(&below->lines[batch[i].id]);
+    __builtin_prefetch(&below->lines[batch[i].id].is_begun);
+    __builtin_prefetch(keys_line_at(below, batch[i].id));
+    __builtin_prefetch((char *)keys_line_at(below, batch[i].id + 1) - 1);
+  }
+  for (size_t i = 0; i < count; i++) {
+    KeyId key = below->lines[batch[i].id].oldest;
+    __builtin_prefetch(key_table_key(&below->table, key));
+    __builtin_prefetch(key_table_key(&below->table, key + 1) - 1);
+    __builtin_prefetch(&below->table.links[key]);
+  }
+}
+
+// The keys of the first step below that has any, by way of each step's first output; or NULL.
+static const Keys *first_keys_below(const Step *step) {
+  while (step->outputs && !step->outputs->to->marks && !step->outputs->to->kind->starts_time) step = step->outputs->to;
+  return step->outputs && step->outputs->to->marks ? step->outputs->to->keys : NULL;
 }
 
 void sender_clocks_admit(SenderClocks *self, size_t count) {
@@ -334,7 +359,10 @@ void sender_clocks_admit(SenderClocks *self, size_t count) {
     size_t batch = min_size(end - intake->judged, intake->step->batch_limit);
     for (size_t i = 0; i < batch; i++) rows[i] = intake_staged_row(intake, intake->judged + i);
     keys_prepare(&self->keys, rows, batch);
-    if (intake->pool.count > BATCH_ROWS) prefetch_held_rows(self, batch);
+    bool is_crowded = key_table_outgrows_cache(&self->keys.table);
+    if (is_crowded) prefetch_senders(self, batch);
+    const Keys *below = is_crowded ? first_keys_below(intake->step) : NULL;
+    if (below) prefetch_lines(below, self->keys.batch, batch);
     for (size_t i = 0; i < batch; i++) take_row(self, i, (Word *)rows[i]);
     intake->judged += batch;
     emit_all(self);
