@@ -8,6 +8,7 @@
 typedef struct Loop {
   Listeners listeners;
   Moment last;      // of the last turn; all zeros before the first
+  bool has_moved;   // in the last turn
   bool is_endless;  // the script has no source, and lives on its timers until it is stopped
 } Loop;
 
@@ -67,13 +68,19 @@ static bool pump_feeds(Engine *engine) {
 // The clocks ---------------------------------------------------------------------------------------------------------
 
 // The rejects are stamped with arrival time too. A restart from before the first turn shows as a watermark ahead of it.
+static void attend_rejects(Step *rejects, const Moment *last, const Moment *now) {
+  if (now->restarts != last->restarts || rejects->watermark > now->arrival) {
+    step_end_line(rejects, 0, true);
+  } else if (now->skipped > last->skipped) {
+    step_skip(rejects, time_subtract(now->skipped, last->skipped), true);
+  }
+}
+
 static void attend_clocks(Engine *engine, const Moment *now) {
   Loop *loop = engine->loop;
   Step *rejects = engine->rejects.stream;
   listeners_attend(&loop->listeners, now);
-  bool has_restarted = loop->last.runs && now->restarts != loop->last.restarts;
-  if (rejects && !rejects->ended && (has_restarted || rejects->watermark > now->arrival))
-    step_end_line(rejects, 0, true);
+  if (rejects && !rejects->ended) attend_rejects(rejects, loop->last.runs ? &loop->last : now, now);
   loop->last = *now;
 }
 
@@ -191,6 +198,7 @@ Turn loop_turn(Engine *engine, Moment now) {
   bool has_moved = take_in(engine, now);
   tick_clocks(engine);
   has_moved |= move_rows(engine);
+  engine->loop->has_moved = has_moved;
   tend_outputs(engine);
   if (engine->context.has_failed) return TURN_FAILED;
   if (!may_close(engine) && any_source_is(engine, SOURCE_EXHAUSTED)) {
@@ -202,6 +210,8 @@ Turn loop_turn(Engine *engine, Moment now) {
   if (engine->rejects.stream) step_end(engine->rejects.stream);
   return TURN_DONE;
 }
+
+bool loop_has_moved(const Engine *engine) { return engine->loop->has_moved; }
 
 void loop_watch(Engine *engine, Watch *watch) {
   watch->count = 0;

@@ -21,6 +21,9 @@ int64_t loop_newest(StepHost *host, const Step *step);
 
 Turn loop_turn(Engine *engine, Moment now);
 
+// Whether the last `loop_turn` took input or moved a row, also within a source, where no counter shows it.
+bool loop_has_moved(const Engine *engine);
+
 // Before sleeping: writes what is buffered, and says what to sleep on.
 void loop_flush_files(Engine *engine);
 void loop_watch(Engine *engine, Watch *watch);

@@ -30,6 +30,9 @@ static weir_status change_feed(weir *session, const char *name) {
   return session->status == WEIR_RUNNING ? WEIR_OK : session->status;
 }
 
+// The time between calls is the host program's own, however long, and no freeze.
+static inline void resume_from_host(weir *session) { moment_expect(&session->around.clock, TIME_MAX); }
+
 // On success `pushed_feed` is that of the source.
 static inline weir_status find_feed(weir *session, const char *name) {
   bool is_same = session->status == WEIR_RUNNING && !session->is_calling_back && session->pushed_feed &&
@@ -51,6 +54,7 @@ static weir_status make_room(weir *session, const Feed *feed) {
 // `topic` is NULL if there is none.
 static inline __attribute__((always_inline)) weir_status push(weir *session, const char *source, const Bytes *topic,
                                                               Bytes payload) {
+  resume_from_host(session);
   weir_status status = find_feed(session, source);
   if (status != WEIR_OK) return status;
   Feed *feed = session->pushed_feed;
@@ -77,6 +81,7 @@ weir_status weir_push_topic(weir *pipeline, const char *source, const char *topi
 }
 
 weir_status session_advance(weir *session, const char *source, const Value *time) {
+  resume_from_host(session);
   weir_status status = source ? find_feed(session, source) : check_running(session, "advance");
   if (status != WEIR_OK) return status;
   Source *moved = source ? session->pushed_feed->router.routes[0].source : NULL;

@@ -13,7 +13,6 @@ const Field *intake_time_field(const Intake *intake) {
 
 // Seconds read as a finer unit land in the first weeks of 1970, yet are too large to be a count from zero.
 void intake_begin_at(Intake *intake, int64_t time) {
-  if (intake->first_time != TIME_MIN) return;
   intake->first_time = time;
   const Field *field = intake_time_field(intake);
   if (!field || field->type != TYPE_TIME || time > 365 * (86400 * SECOND) || time / field->unit < 300000000) return;

@@ -34,7 +34,7 @@ typedef struct Intake {
 
   uint64_t *restarts;  // the counter `time_restarts`
   uint64_t *lost;      // the counter of gaps in `sequence`; NULL for `:retime`
-  int64_t first_time;  // of the first row, if it came in this run; else TIME_MIN
+  int64_t first_time;  // of the first row, if it came in this turn; else TIME_MIN
 } Intake;
 
 static inline Word *intake_staged_row(const Intake *intake, size_t index) {

@@ -394,10 +394,12 @@ void one_clock_persist(OneClock *self, Word *scratch, Archive *archive) {
   if (!archive_enter(archive, "one clock")) return;
   persist_reorder(self, scratch, archive);
   watermark_persist_silence(&self->watermark, archive);
-  int64_t *const times[] = {&self->unproven_step, &self->doubted_since, &self->lone_time};
+  int64_t *const times[] = {&self->wall, &self->unproven_step, &self->doubted_since, &self->lone_time};
   bool *const flags[] = {&self->is_restarting, &self->is_confirmed, &self->is_impatient};
   for (size_t i = 0; i < COUNT_OF(times); i++) archive_i64(archive, times[i]);
   for (size_t i = 0; i < COUNT_OF(flags); i++) archive_bool(archive, flags[i]);
   archive_leave(archive);
-  if (self->intake->rules.guard != GUARD_CLOCK) self->unproven_step = 0;
+  if (self->intake->rules.guard == GUARD_CLOCK) return;
+  self->wall = TIME_MAX;
+  self->unproven_step = 0;
 }

@@ -50,6 +50,7 @@ static void attend_arrival(Sorter *sorter, const Moment *now, const ClockNews *n
 void sorter_attend(Sorter *sorter, const Moment *now, Link link) {
   Intake *intake = &sorter->intake;
   ClockNews news = listening_attend(&intake->listening, now, link);
+  intake->first_time = TIME_MIN;
   if (!sorter->is_live) {
     intake->listening.awaits_backlog = false;
     return;
