@@ -51,7 +51,7 @@ typedef struct weir_options {
   const char *rejects_path, *stats_path;
   const char *state_directory;
   const char *metrics_address;
-  int64_t save_every_ms;  // 0 is 10 s
+  int64_t save_every_ms;  // 0 is as the journal needs, or 10 s where a source is not journaled
   uint64_t count;         // end after this many messages
   uint64_t max_memory;    // refuse a script that needs more bytes
 
@@ -74,6 +74,7 @@ typedef struct weir_options {
   // early, and is then called again. While the last output leaves, it is called every 100 ms with no time to wait.
   void (*on_wait)(void *context, struct pollfd *descriptors, size_t count, int timeout_ms);
   void *context;
+  uint64_t journal_size;  // 0 is 256M
 } weir_options;
 
 WEIR_API const char *weir_version(void);

@@ -4,76 +4,139 @@ local connector = require "weir.connector"
 local graph = require "weir.graph"
 local identity = require "weir.identity"
 local mistake = require "weir.mistake"
+local routing = require "weir.routing"
 local spool = require "weir.spool"
 
 local channels = {}
 
 ---@class weir.Channel
----@field connector table? its plan; nil where the host program stands in for it
+---@field number integer its position in the plan
+---@field connector table? its plan, with any `gatherer`, `batches` and `spool`; nil where the host program stands in
 ---@field text string
 ---@field queues string?
----@field claims table<string, true>
+---@field disk integer? the most that it stores
+---@field claims table<string, true> what it holds that no other can at the same time, such as a port or a spool
 ---@field is_input boolean
 ---@field is_stream boolean?
 ---@field is_live boolean?
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
----@field is_replayed boolean? after a crash its input comes again, so a file is cut back to the checkpoint
+---@field format_1_signature string? what that was in format 1
+---@field is_unrepeatable boolean? an input that neither it nor the journal can give again after a crash
+---@field tables integer[]? the joins whose live tables it fills
+---@field is_replayed boolean? an output file that is cut back to the checkpoint, as all input can be read again
+---@field is_appended boolean? an output file that is never emptied
+---@field is_optional boolean? it keeps rejects
+---@field is_report boolean? it is written only at the end of a run
+---@field spool_names table<string, true>? those of all spools in the state directory
 ---@field is_one_by_one boolean? each message passes through all steps before the next is decoded
 
 ---@class weir.ChannelList
 ---@field all weir.Channel[]
----@field by_key table<any, integer>
+---@field by_key table<any, weir.Channel>
+---@field connectors table<weir.Channel, weir.Connector>
 
----What a connector holds that no other can at the same time: the ports and paths that it binds, and its spool.
----@param plan table?
----@return table<string, true>
-local function claims_of(plan)
-  if not plan then return {} end
-  if plan.kind == "spool" then return check.merge(claims_of(plan.outlet), { [plan.dir] = true }) end
-  local claims = check.merge(plan.claims or {})
-  for _, endpoint in ipairs(plan.binds and plan.endpoints or {}) do
-    claims[endpoint:match "^tcp://.*(:%d+)$" or endpoint] = true
-  end
-  return claims
-end
+local KEPT_REJECTS_BYTES = 16 << 20
 
 ---@param list weir.ChannelList
 ---@param key any what makes it the same channel
 ---@param from weir.Connector
 ---@param plan table?
 ---@param is_input boolean
----@return integer number
+---@return weir.Channel
 local function intern(list, key, from, plan, is_input)
   if not list.by_key[key] then
-    table.insert(list.all, { connector = plan, text = from.text, queues = from.queues, claims = claims_of(plan),
-                             is_input = is_input, is_stream = from.is_stream, is_file = from.is_stream, is_live = from.is_live,
-                             steps = {} })
-    list.by_key[key] = #list.all
+    local channel = { number = #list.all + 1, connector = plan and check.merge(plan), text = from.text,
+                      queues = from.queues, is_input = is_input, is_stream = from.is_stream, is_live = from.is_live, steps = {} }
+    list.all[channel.number], list.by_key[key], list.connectors[channel] = channel, channel, from
   end
   return list.by_key[key]
 end
 
+---@param channel weir.Channel
+---@return weir.Node[]
+local function nodes_of(channel)
+  local nodes = {}
+  for i, id in ipairs(channel.steps) do nodes[i] = graph.nodes[id] end
+  return nodes
+end
+
+-- Inputs -------------------------------------------------------------------------------------------------------------
+
 ---@param list weir.ChannelList
 ---@param node weir.Node
-local function add_input(list, node)
-  local from = graph.attachments[node].connector
-  if from.check_source then from.check_source(graph.attachments[node].options) end
-  local is_stdin = from.is_stream and from.plan.kind == "file" and not from.path
-  local key = is_stdin and "stdin" or from.is_stream and node or from
-  if is_stdin and list.by_key[key] then
-    mistake.raise "standard input can feed only one source; use that stream twice"
+---@param key any
+local function add_input(list, node, key)
+  local attachment = graph.attachments[node]
+  local from = attachment.connector
+  if from.check_source then from.check_source(attachment.options) end
+  if attachment.options.journal ~= nil and attachment.declared.is_finite and attachment.declared.is_rereadable
+    and not attachment.options.is_overridden then
+    mistake.raise("`journal` is for a source that cannot be read again, and %s can", attachment.declared.text)
   end
-  node.channel = intern(list, key, from, from.plan and check.merge(from.plan), true)
-  local channel = list.all[node.channel]
+  local channel = intern(list, key, from, from.plan, true)
+  node.channel = channel.number
   table.insert(channel.steps, node.id)
   if from.is_live and channel.connector then
     channel.connector.subscriptions = channel.connector.subscriptions or {}
     for _, topic in ipairs(node.topics or { "" }) do table.insert(channel.connector.subscriptions, topic) end
   end
-  local reading = from.is_stream and { from.plan, node.decoder.format, node.decoder.format == "csv" and node.fields }
-  channel.signature = not node.is_static and identity.canonical { "in", node.name, reading or from.text } or nil
+  if node.is_static then return end
+  local format = node.decoder.format
+  channel.signature = channel.signature or identity.canonical { "in", node.name, from.is_stream and { from.plan, format } or from.text }
+  channel.format_1_signature = identity.canonical {
+    "in", node.name, from.is_stream and { from.plan, format, format == "csv" and node.fields } or from.text }
 end
+
+---Files and Kafka lose nothing by waiting, and their feeds choose what to read, so they are not read ahead.
+---@param from weir.Connector
+---@return boolean
+local function is_read_directly(from) return from.is_rereadable and not (from.is_live and from.is_stream) or false end
+
+---@param channel weir.Channel
+---@return boolean
+local function may_be_journaled(channel)
+  local nodes = nodes_of(channel)
+  local is_wanted = graph.attachments[nodes[1]].options.journal ~= false
+  for _, node in ipairs(nodes) do
+    if (graph.attachments[node].options.journal ~= false) ~= is_wanted then
+      mistake.at(node.where, mistake.raise, "`%s` and `%s` share a connector, and so need the same `journal`", nodes[1].name, node.name)
+    end
+  end
+  return is_wanted and graph.settings.has_state and channel.connector ~= nil and not nodes[1].is_static or false
+end
+
+---Gives the inputs their gatherers; see runtime/journal/gatherer.h.
+---@param list weir.ChannelList
+---@return boolean is_journaled whether any source is
+local function add_gatherers(list)
+  local is_needed = false
+  for _, channel in ipairs(list.all) do
+    is_needed = may_be_journaled(channel) and not is_read_directly(list.connectors[channel]) or is_needed
+  end
+  for _, channel in ipairs(list.all) do
+    local from = list.connectors[channel]
+    local is_journaled = is_needed and may_be_journaled(channel)
+    channel.is_unrepeatable = not is_journaled and not from.is_rereadable and from.is_live
+    if is_journaled or from.drops then
+      channel.connector.gatherer = { is_journaled = is_journaled, is_direct = is_read_directly(from), drops = from.drops,
+                                   can_wait = from.can_wait, is_live = from.is_live }
+    end
+  end
+  return is_needed
+end
+
+---@param list weir.ChannelList
+local function find_live_tables(list)
+  for _, node in ipairs(graph.nodes) do
+    for _, origin in ipairs(node.kind == "live_join" and graph.nodes[node.inputs[2]].origins or {}) do
+      local channel = list.all[graph.nodes[origin].channel]
+      if channel then channel.tables = { node.id, table.unpack(channel.tables or {}) } end
+    end
+  end
+end
+
+-- Outputs ------------------------------------------------------------------------------------------------------------
 
 ---@param node weir.Node
 ---@param first weir.Node
@@ -90,32 +153,114 @@ end
 ---@param node weir.Node
 local function add_output(list, node)
   local attachment = graph.attachments[node]
-  local to = attachment.connector
-  local plan = to.plan and spool.outlet_plan(to, attachment.options, node.encoder)
+  local to, options = attachment.connector, attachment.options
+  if to.check_sink then to.check_sink(options) end
+  local plan = to.plan and check.merge(to.plan, to.plan_for_sink and to.plan_for_sink(node.encoder, options) or {})
   if plan and plan.kind == "discard" then return end
-  node.channel = intern(list, plan and identity.canonical(plan) or node, to, plan, false)
-  local channel = list.all[node.channel]
+  local key = plan and identity.canonical { plan, to.is_live and options.spool or false } or node
+  local channel = intern(list, key, to, plan, false)
+  node.channel = channel.number
   if channel.is_stream and channel.steps[1] then require_same_format(node, graph.nodes[channel.steps[1]], to.text) end
   table.insert(channel.steps, node.id)
 end
 
----@param list weir.ChannelList
----@param path string?
----@return integer?
-local function add_report(list, path)
-  local file = path and connector.of_path(path, "out")
-  return file and intern(list, path == "-" and identity.canonical(file.plan) or {}, file, file.plan, false)
+---How to halve a batch that the peer refuses: only where all the channel's messages are of one known format.
+---@param sinks weir.Node[]
+---@return table?
+local function batches_of(sinks)
+  local first, is_batched = sinks[1].encoder, false
+  for _, node in ipairs(sinks) do
+    local encoder = node.encoder
+    if not first or not encoder or encoder.format == "function" or encoder.format ~= first.format
+      or encoder.compression ~= first.compression then
+      return nil
+    end
+    is_batched = is_batched or node.batch ~= nil
+  end
+  return first and is_batched and { format = first.format, compression = first.compression } or nil
 end
 
----Whether a run that resumes reads again what came after the checkpoint.
+---For a channel to a socket, a broker or a server.
+---@param channel weir.Channel
+---@param is_journaled boolean
+---@param spool_names table<string, true>
+local function prepare_for_peer(channel, is_journaled, spool_names)
+  local sinks, plan = nodes_of(channel), assert(channel.connector)
+  local queue, may_overrun = spool.plan(sinks, plan, is_journaled), true
+  for _, node in ipairs(sinks) do may_overrun = may_overrun and spool.may_overrun(node) end
+  for _, node in ipairs(sinks) do node.may_overrun = may_overrun or nil end
+  plan.may_overrun, plan.batches, plan.spool = may_overrun or nil, batches_of(sinks), queue
+  if not queue then return end
+  if queue.name then spool_names[queue.name] = true end
+  if queue.keeps ~= "count" then plan.is_spooled, channel.disk = true, queue.size end
+end
+
+---@param list weir.ChannelList
+---@param path string?
+---@return weir.Channel?
+local function add_report(list, path)
+  local file = path and connector.of_path(path, "out")
+  return file and intern(list, path == "-" and identity.canonical { file.plan, false } or {}, file, file.plan, false)
+end
+
+---@param list weir.ChannelList
+---@return weir.Channel?
+local function add_rejects(list)
+  local channel = add_report(list, graph.settings.rejects)
+  if not channel and graph.settings.has_state then
+    local plan = { kind = "kept_rejects" }
+    channel = intern(list, plan, { plan = plan, text = "the kept rejects" }, plan, false)
+    channel.disk = KEPT_REJECTS_BYTES
+  end
+  -- A run on files alone had better fail: the next one then makes all its rejects again.
+  local is_essential = graph.settings.rejects == "-" or channels.are_replayed() and not spool.has_live_source()
+  if channel then channel.is_optional = #channel.steps == 0 and not is_essential end
+  return channel
+end
+
+-- All ----------------------------------------------------------------------------------------------------------------
+
+---Whether a run that resumes reads again what came after the checkpoint, with no journal.
 ---@return boolean
 function channels.are_replayed()
   for node, attachment in pairs(graph.attachments) do
     local from = attachment.connector
-    local can_go_back = from.is_rereadable or from.takes_key
-    if node.kind == "source" and not can_go_back then return false end
+    if node.kind == "source" and not (is_read_directly(from) or from.is_rereadable and attachment.options.journal == false) then
+      return false
+    end
   end
   return #graph.names "source" > 0
+end
+
+---@param plan table?
+---@return table<string, true>
+local function claims_of(plan)
+  local claims = check.merge(plan and plan.claims or {})
+  for _, endpoint in ipairs(plan and plan.binds and plan.endpoints or {}) do
+    claims[endpoint:match "^tcp://.*(:%d+)$" or endpoint] = true
+  end
+  local queue = plan and plan.spool or {}
+  for _, part in ipairs { "dir", "name", "peer" } do
+    if queue[part] then claims[("spool %s %s"):format(part, queue[part])] = true end
+  end
+  return claims
+end
+
+---@param list weir.ChannelList
+---@param is_journaled boolean
+local function finish(list, is_journaled)
+  local are_replayed, has_live_source, spool_names, taken = channels.are_replayed(), spool.has_live_source(), {}, {}
+  for _, channel in ipairs(list.all) do
+    local from = list.connectors[channel]
+    if not channel.is_input then
+      if from.is_live and channel.connector then prepare_for_peer(channel, is_journaled, spool_names) end
+      channel.is_appended = has_live_source
+      channel.is_replayed = channel.is_stream and channel.connector.path ~= nil and not from.is_live and are_replayed
+      channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
+    end
+    if from.finish_plan then from.finish_plan(channel.connector, nodes_of(channel), taken) end
+    channel.claims, channel.spool_names = claims_of(channel.connector), spool_names
+  end
 end
 
 ---Sets `channel` on sources and sinks.
@@ -123,20 +268,20 @@ end
 ---@return integer? rejects_channel
 ---@return integer? stats_channel
 function channels.collect()
-  local list = { all = {}, by_key = {} }
-  for _, pass in ipairs { { "source", add_input }, { "sink", add_output } } do
-    for _, node in ipairs(graph.nodes) do
-      if node.kind == pass[1] then mistake.at(node.where, pass[2], list, node) end
-    end
+  local list, keys = { all = {}, by_key = {}, connectors = {} }, routing.share()
+  for _, node in ipairs(graph.nodes) do
+    if node.kind == "source" then mistake.at(node.where, add_input, list, node, keys[node]) end
   end
-  local rejects_channel = add_report(list, graph.settings.rejects)
-  for _, channel in ipairs(list.all) do
-    if not channel.is_input then
-      channel.is_replayed = channel.is_stream and channel.connector.path ~= nil and channels.are_replayed()
-      channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
-    end
+  local is_journaled = add_gatherers(list)
+  find_live_tables(list)
+  for _, node in ipairs(graph.nodes) do
+    if node.kind == "sink" then mistake.at(node.where, add_output, list, node) end
   end
-  return list.all, rejects_channel, add_report(list, graph.settings.stats)
+  local rejects = add_rejects(list)
+  finish(list, is_journaled)
+  local stats = add_report(list, graph.settings.stats)
+  if stats then stats.is_report = #stats.steps == 0 and stats ~= rejects end
+  return list.all, rejects and rejects.number, stats and stats.number
 end
 
 return channels

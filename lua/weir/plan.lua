@@ -151,17 +151,6 @@ local function chain_derives(nodes)
   end
 end
 
----@param node weir.Node
-local function require_when_full(node)
-  local attachment = graph.attachments[node]
-  if not attachment.declared.is_live or node.when_full or attachment.options.spool then return end
-  -- An output has a handler that sends to it, which is no other.
-  local sinks, handlers = #graph.names "sink", #graph.names "each"
-  if sinks == 1 and handlers <= (#node.inputs == 0 and 1 or 0) then return end
-  mistake.raise('while the peer of `%s` is slow or away, the other sinks and handlers would wait too; choose '
-    .. '`when_full = "wait"` or `when_full = "reject"`', node.name)
-end
-
 ---@param flag string
 ---@param overrides table<string, string>
 ---@param kind string
@@ -177,7 +166,7 @@ end
 local function check_whole()
   require_known("--in", graph.settings.inputs, "source")
   require_known("--out", graph.settings.outputs, "sink")
-  local has_end, require_choice = false, require("weir.spool").require_choice or require_when_full
+  local has_end, require_choice = false, require("weir.spool").require_choice
   for _, node in ipairs(graph.nodes) do
     has_end = has_end or node.is_end or false
     if node.kind == "sink" then mistake.at(node.where, require_choice, node) end

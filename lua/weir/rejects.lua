@@ -12,7 +12,7 @@ function rejects.stream()
     if node.kind == "rejects" then return stream.of(node, source.ARRIVAL) end
   end
   local list = { fields.parse("at", "string"), fields.parse("detail", "string(500)"),
-    fields.parse("reason", "string(12)") }
+    fields.parse("reason", "string(12)"), fields.parse("record", "any?") }
   return stream.add({}, { kind = "rejects", fields = list }, source.ARRIVAL)
 end
 

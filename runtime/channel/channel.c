@@ -1,6 +1,11 @@
 #include "channel/channel.h"
 
+#include <inttypes.h>
+
+#include "channel/halves.h"
 #include "codec/codec.h"
+#include "connector/spool/named.h"
+#include "connector/spool/spool.h"
 
 enum { WRITE_BYTES = 64 * 1024 };
 
@@ -8,6 +13,39 @@ enum { WRITE_BYTES = 64 * 1024 };
 #define WAIT_NOTICE_EVERY (60 * SECOND)
 #define DRAIN_SLICE (100 * MILLISECOND)  // how soon a drain notices a stop
 #define DRAIN_PATIENCE SECOND            // for a sink that may not wait
+
+static void create_inlet(Channel *channel, const ConnectorSetup *setup) {
+  channel->inlet = inlet_create(setup);
+  if (channel->is_stream)
+    channel->bytes = padded_buffer(setup->arena, (uint64_t)setup->message_limit + INPUT_CHUNK_BYTES);
+  if (!plan_has(setup->plan, "gatherer")) return;
+  channel->gatherer =
+      gatherer_wrap(setup, plan_get(setup->plan, "gatherer"), channel->context->around->journal, channel->inlet);
+  channel->inlet = &channel->gatherer->inlet;
+}
+
+static void create_outlet(Channel *channel, const ConnectorSetup *setup) {
+  channel->outlet = outlet_create(setup);
+  if (channel->is_file) channel->bytes = arena_buffer(setup->arena, WRITE_BYTES);
+  if (!channel->outlet->backlog) return;
+  if (plan_has(setup->plan, "batches"))
+    channel->outlet = halves_wrap(setup->arena, plan_get(setup->plan, "batches"), channel->outlet);
+  ConnectorSetup spooling = *setup;
+  spooling.plan = plan_get(setup->plan, "spool");
+  channel->has_spool = spooling.plan->kind != PLAN_NIL;
+  if (channel->has_spool) channel->outlet = spool_wrap(&spooling, channel->outlet);
+}
+
+static void hear_refusal(void *context, Bytes topic, Bytes payload, const Fault *fault) {
+  Channel *channel = context;
+  if (channel->context->on_refusal) channel->context->on_refusal(channel->context, channel, payload, fault);
+}
+
+// The connector points back at its channel, which a reload moves.
+static void bind_connector(Channel *channel) {
+  if (channel->gatherer) channel->gatherer->unread = &channel->bytes;
+  if (channel->outlet) channel->outlet->refusals = (Refusals){hear_refusal, channel};
+}
 
 static void create_connector(void *argument) {
   Channel *channel = argument;
@@ -19,19 +57,15 @@ static void create_connector(void *argument) {
                           .message_limit = context->message_limit,
                           .state_directory = context->around->state_directory};
   if (setup.plan->kind == PLAN_NIL) return;
-  if (plan_flag(channel->plan, "is_input")) {
-    channel->inlet = inlet_create(&setup);
-    if (!channel->is_stream) return;
-    channel->bytes = padded_buffer(&channel->arena, (uint64_t)context->message_limit + INPUT_CHUNK_BYTES);
-  } else {
-    channel->outlet = outlet_create(&setup);
-    if (channel->is_file) channel->bytes = arena_buffer(&channel->arena, WRITE_BYTES);
-  }
+  (plan_flag(channel->plan, "is_input") ? create_inlet : create_outlet)(channel, &setup);
+  bind_connector(channel);
 }
 
 static void reset(Channel *channel, Context *context, const Plan *plan) {
-  *channel = (Channel){.plan = plan, .context = context};
-  channel->is_stream = plan_flag(plan, "is_stream") || plan_flag(plan, "is_file");
+  *channel = (Channel){.plan = plan,
+                       .context = context,
+                       .is_stream = plan_flag(plan, "is_stream"),
+                       .is_optional = plan_flag(plan, "is_optional")};
   channel->is_file = channel->is_stream && (plan_flag(plan, "is_input") || !plan_flag(plan, "is_live"));
 }
 
@@ -46,7 +80,12 @@ bool channel_open(Channel *channel, bool is_resuming, Fault *fault) {
   if (channel->is_open) return true;
   arena_commit(&channel->arena);
   if (channel->inlet && !channel->inlet->open(channel->inlet, fault)) return false;
-  if (channel->outlet && !channel->outlet->open(channel->outlet, is_resuming, fault)) return false;
+  if (channel->has_spool) {
+    spool_follow_rename(plan_get(plan_get(channel->plan, "connector"), "spool"),
+                        channel->context->around->state_directory, plan_get(channel->plan, "spool_names"));
+  }
+  bool keeps_contents = is_resuming || plan_flag(channel->plan, "is_appended");
+  if (channel->outlet && !channel->outlet->open(channel->outlet, keeps_contents, fault)) return false;
   channel->is_open = true;
   return true;
 }
@@ -54,6 +93,7 @@ bool channel_open(Channel *channel, bool is_resuming, Fault *fault) {
 void channel_close(Channel *channel) {
   if (channel->inlet) channel->inlet->close(channel->inlet);
   if (channel->outlet) channel->outlet->close(channel->outlet);
+  resend_end(&channel->resend);
   arena_release(&channel->arena);
   *channel = (Channel){.plan = channel->plan, .context = channel->context};
 }
@@ -72,7 +112,11 @@ void channel_swap(Channel *a, Channel *b) {
   *b = old_a;
   b->plan = old_b.plan;
   b->context = old_b.context;
+  bind_connector(a);
+  bind_connector(b);
 }
+
+// Sending -------------------------------------------------------------------------------------------------------------
 
 static void mention_wait(Channel *channel, const char *sender, int64_t since) {
   int64_t now = clock_steady();
@@ -85,6 +129,7 @@ static void mention_wait(Channel *channel, const char *sender, int64_t since) {
 
 static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, Bytes payload, Fault *fault) {
   Outlet *outlet = channel->outlet;
+  Surroundings *around = channel->context->around;
   int64_t since = clock_steady();
   Delivery delivery = DELIVERY_FULL;
   while (delivery == DELIVERY_FULL && !context_is_overdue(channel->context)) {
@@ -93,17 +138,38 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
     watch.deadline =
         min_i64(context_stop_deadline(channel->context), max_i64(since + WAIT_NOTICE_AFTER, channel->quiet_until));
     if (outlet->watch) outlet->watch(outlet, &watch, true);
+    if (around->on_hold) around->on_hold(around->owner, &watch);
     context_await_peer(channel->context, &watch);
     mention_wait(channel, sender, since);
     bool is_sound = !outlet->service || outlet->service(outlet, fault);
     delivery = is_sound ? outlet->send(outlet, topic, payload, fault) : DELIVERY_FAILED;
   }
-  moment_hold_back(&channel->context->around->clock, clock_steady() - since);
+  moment_hold_back(&around->clock, clock_steady() - since);
   return delivery;
 }
 
-Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes payload, bool may_wait, Fault *fault) {
+// Whether output is dropped: it was made before a crash, or will be made by the next run.
+static bool is_muted(const Channel *channel) { return channel->resend.is_muted || channel->context->is_abandoned; }
+
+// Nothing may leave before the journal holds what caused it.
+static void commit_journal(const Channel *channel) {
+  if (channel->context->around->journal) journal_commit(channel->context->around->journal);
+}
+
+static void fail(Channel *channel, const char *sender, const Fault *fault) {
+  if (!channel->is_optional) {
+    context_fail(channel->context, sender, fault);
+  } else if (clock_steady() >= channel->quiet_until) {
+    channel->quiet_until = clock_steady() + WAIT_NOTICE_EVERY;
+    console_say(channel->context->host.console, "rejects are counted, but not kept until this is mended: %s",
+                fault->detail);
+  }
+}
+
+static Delivery deliver(Channel *channel, const char *sender, Bytes topic, Bytes payload, bool may_wait, Fault *fault) {
   const Surroundings *around = channel->context->around;
+  if (is_muted(channel)) return DELIVERY_SENT;
+  commit_journal(channel);
   if (!channel->outlet) {
     if (around->on_output) around->on_output(around->owner, sender, topic, payload);
     return DELIVERY_SENT;
@@ -116,17 +182,30 @@ Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes p
     around->on_block(around->owner, false);
   }
   around->on_send(around->owner, false);
-  if (delivery == DELIVERY_FAILED) context_fail(channel->context, sender, fault);
-  if (delivery == DELIVERY_FULL) {
-    fault_set(fault, REASON_UNDELIVERED, "%s %s", channel_text(channel),
-              may_wait ? "had not taken it when the run ended" : "has no peer with room for it");
-  }
+  if (delivery == DELIVERY_FAILED) fail(channel, sender, fault);
+  if (delivery != DELIVERY_FULL) return delivery;
+  fault_set(fault, REASON_UNDELIVERED, "%s %s", channel_text(channel),
+            may_wait ? "had not taken it when the run ended" : "has no peer with room for it");
+  return is_muted(channel) ? DELIVERY_SENT : DELIVERY_FULL;
+}
+
+Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes payload, bool may_wait, Fault *fault) {
+  Journal *journal = channel->context->around->journal;
+  Delivery delivery = DELIVERY_SENT;
+  if (journal && resend_is_settled(&channel->resend, &delivery, fault)) return delivery;
+  delivery = deliver(channel, sender, topic, payload, may_wait, fault);
+  if (journal) resend_note(&channel->resend, journal, plan_size(channel->plan, "number"), delivery, fault);
+  if (delivery == DELIVERY_FAILED && channel->is_optional) channel->context->around->unkept_rejects++;
   return delivery;
 }
 
 static void write_through(Channel *channel, Bytes bytes) {
   Fault fault;
-  if (channel_send(channel, "output", (Bytes){0}, bytes, true, &fault) == DELIVERY_FULL) {
+  Delivery delivery = deliver(channel, "output", (Bytes){0}, bytes, true, &fault);
+  for (size_t i = 0; delivery == DELIVERY_FAILED && channel->is_optional && i < bytes.size; i++) {
+    channel->context->around->unkept_rejects += bytes.data[i] == '\n';
+  }
+  if (delivery == DELIVERY_FULL) {
     fault_set(&fault, REASON_ERROR, "its reader has stalled, and the last rows were not written");
     context_fail(channel->context, channel_text(channel), &fault);
   }
@@ -138,10 +217,12 @@ void channel_flush(Channel *channel) {
   if (channel->bytes.size) write_through(channel, buffer_bytes(&channel->bytes));
   buffer_truncate(&channel->bytes, 0);
   Fault fault;
-  if (outlet->flush && !outlet->flush(outlet, &fault)) context_fail(channel->context, "output", &fault);
+  if (outlet->flush && !outlet->flush(outlet, &fault)) fail(channel, "output", &fault);
 }
 
 bool channel_write_record(Channel *channel, int64_t row_time, Bytes record, Fault *fault) {
+  if (is_muted(channel)) return true;
+  commit_journal(channel);
   Delivery delivery = channel->outlet->send_record(channel->outlet, row_time, record, fault);
   if (delivery == DELIVERY_FAILED) context_fail(channel->context, "output", fault);
   return delivery != DELIVERY_REFUSED;
@@ -150,14 +231,11 @@ bool channel_write_record(Channel *channel, int64_t row_time, Bytes record, Faul
 void channel_set_header(Channel *channel, Bytes header, bool is_new) {
   Outlet *outlet = channel->outlet;
   Fault fault;
-  if (!outlet->set_header) {
-    if (is_new || outlet->is_blank(outlet)) channel_write(channel, header);
-  } else if (!outlet->set_header(outlet, header, is_new, &fault)) {
-    context_fail(channel->context, "output", &fault);
-  }
+  if (outlet->set_header && !outlet->set_header(outlet, header, is_new, &fault)) fail(channel, "output", &fault);
 }
 
 void channel_write(Channel *channel, Bytes bytes) {
+  if (is_muted(channel)) return;
   if (bytes.size > channel->bytes.capacity - channel->bytes.size) channel_flush(channel);
   if (bytes.size > channel->bytes.capacity) {
     write_through(channel, bytes);
@@ -166,10 +244,32 @@ void channel_write(Channel *channel, Bytes bytes) {
   }
 }
 
+void channel_write_whole(Channel *channel, const Bytes *parts, size_t count) {
+  size_t size = 0;
+  for (size_t i = 0; i < count; i++) size += parts[i].size;
+  if (size > channel->bytes.capacity - channel->bytes.size) channel_flush(channel);
+  for (size_t i = 0; i < count; i++) channel_write(channel, parts[i]);
+}
+
 bool channel_service(Channel *channel) {
   Fault fault;
   if (!channel->outlet || !channel->outlet->service || channel->outlet->service(channel->outlet, &fault)) return true;
   return context_fail(channel->context, channel_text(channel), &fault);
+}
+
+void channel_store(Channel *channel) {
+  if (channel->has_spool) spool_store(channel->outlet);
+}
+
+bool channel_sync(Channel *channel, Fault *fault) {
+  Outlet *outlet = channel->outlet;
+  return !outlet || !outlet->sync || outlet->sync(outlet, fault) || channel->is_optional;
+}
+
+void channel_reopen(Channel *channel) {
+  Fault fault;
+  if (!channel->outlet || !channel->outlet->reopen || channel->outlet->reopen(channel->outlet, &fault)) return;
+  console_say(channel->context->host.console, "the file that was open stays so: %s", fault.detail);
 }
 
 uint64_t channel_drain(Channel *channel, bool may_wait) {

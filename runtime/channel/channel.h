@@ -4,6 +4,8 @@
 #define WEIR_CHANNEL_CHANNEL_H
 
 #include "channel/context.h"
+#include "channel/resend.h"
+#include "journal/gatherer.h"
 
 typedef struct Channel {
   const Plan *plan;  // see lua/weir/channels.lua
@@ -11,6 +13,10 @@ typedef struct Channel {
   Arena arena;
   Inlet *inlet;  // both are NULL where the host program stands in for the connector
   Outlet *outlet;
+  Gatherer *gatherer;  // the inlet, if it is one
+  bool has_spool;      // the outlet is one
+  bool is_optional;    // it keeps rejects, so the run goes on if it fails
+  Resend resend;
   Buffer bytes;     // of a file: those read ahead, or those not yet written
   size_t consumed;  // of those read ahead
   bool is_stream;   // it carries one run of bytes rather than messages
@@ -26,6 +32,7 @@ static inline const char *channel_text(const Channel *channel) { return plan_tex
 // Does no I/O. Call within `arena_try` on `parent`.
 void channel_create(Channel *channel, Context *context, const Plan *plan, const Arena *parent);
 
+// Without `is_resuming` an output file is emptied, unless the run has a live source.
 bool channel_open(Channel *channel, bool is_resuming, Fault *fault);
 
 // Closes and frees. Safe on a channel that was only partly created.
@@ -49,10 +56,23 @@ void channel_set_header(Channel *channel, Bytes header, bool is_new);
 
 // Appends to a file.
 void channel_write(Channel *channel, Bytes bytes);
+
+// The same for a line in several parts, which a write that fails then loses whole.
+void channel_write_whole(Channel *channel, const Bytes *parts, size_t count);
+
 void channel_flush(Channel *channel);
 
 // Does the pending work of an outlet. A failure ends the run.
 bool channel_service(Channel *channel);
+
+// Makes `sync` cover all that has been sent. Follows `channel_flush`.
+void channel_store(Channel *channel);
+
+// Makes that survive a power cut. It may run on another thread, while sending goes on.
+bool channel_sync(Channel *channel, Fault *fault);
+
+// Opens a file again by its name. If that fails, it says so and the old one stays open.
+void channel_reopen(Channel *channel);
 
 // Waits for what was sent to leave, and returns how many messages did not. None is reported twice.
 uint64_t channel_drain(Channel *channel, bool may_wait);

@@ -22,7 +22,9 @@ int64_t context_stop_deadline(Context *context) {
 bool context_is_overdue(Context *context) {
   int64_t deadline = context_stop_deadline(context);
   bool is_overdue = deadline != TIME_MAX && clock_steady() >= deadline;
+  const Journal *journal = context->around->journal;
   context->was_cut_short |= is_overdue;
+  context->is_abandoned |= is_overdue && journal && (journal->health == JOURNAL_WHOLE || journal->trace);
   return is_overdue;
 }
 
@@ -36,9 +38,9 @@ void context_sleep(Context *context, Watch *watch) {
   size_t wake = watch->count;
   watch_descriptor(watch, context->around->wake_descriptor, POLLIN);
   // An interrupted poll only wakes the caller early.
-  if (poll(watch->descriptors, watch->count, watch_timeout(watch)) <= 0 || wake == watch->count) return;
+  if (poll(watch->descriptors, watch->count, watch_timeout(watch)) < 0) return;
   eventfd_t count = 0;
-  if (watch->descriptors[wake].revents) eventfd_read(context->around->wake_descriptor, &count);
+  if (wake == watch->count || watch->descriptors[wake].revents) eventfd_read(context->around->wake_descriptor, &count);
 }
 
 void context_await_peer(Context *context, Watch *watch) {

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "connector/connector.h"
+#include "journal/journal.h"
 #include "step/step.h"
 #include "time/moment.h"
 
@@ -14,6 +15,8 @@ typedef struct Surroundings {
   Transports *transports;
   ArrivalClock clock;
   const char *state_directory;  // NULL without one
+  Journal *journal;             // NULL without a state directory
+  uint64_t unkept_rejects;      // that a full disk has kept out of their file
   uint64_t messages_left;       // until the input counts as ended
   atomic_bool stop_asked;
   int64_t stop_seen_at;  // on the steady clock; 0 until then
@@ -24,15 +27,21 @@ typedef struct Surroundings {
   void (*on_wait)(void *owner, Watch *watch);      // sleeps in the place of `context_await_peer`
   void (*on_send)(void *owner, bool is_sending);   // around each send, any of which may take a moment
   void (*on_block)(void *owner, bool is_blocked);  // around a wait for a slow peer
+  void (*on_hold)(void *owner, Watch *watch);  // before each sleep in such a wait, to read the inputs on; may be NULL
 } Surroundings;
+
+struct Channel;
 
 typedef struct Context {
   StepHost host;  // first, so that a step's host is its context
   Surroundings *around;
   struct Rejects *rejects;
+  // Counts a message that a peer had taken and then refused. `payload.data` is NULL if its bytes are gone.
+  void (*on_refusal)(struct Context *context, struct Channel *channel, Bytes payload, const Fault *fault);
   size_t message_limit, depth_limit;
   Moment now;          // of the turn that is under way, or else of the last one
   bool was_cut_short;  // a stop has cost output
+  bool is_abandoned;   // so nothing more is output or saved: the next run replays the journal, and makes it
   bool has_failed;
   Fault failure;  // the first
 } Context;

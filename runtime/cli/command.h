@@ -17,7 +17,7 @@ typedef struct Command {
 } Command;
 
 extern const Command run_command, check_command, peek_command, record_command, send_command, top_command,
-    keygen_command;
+    rejects_command, keygen_command;
 
 // Says what is wrong with the call, and returns its exit status.
 int command_misuse(const Command *command, const char *format, ...) PRINTF_LIKE(2, 3);

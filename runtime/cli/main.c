@@ -5,8 +5,8 @@
 #include "cli/command.h"
 #include "codec/read/nearest.h"
 
-static const Command *const COMMANDS[] = {&run_command,  &check_command, &peek_command,  &record_command,
-                                          &send_command, &top_command,   &keygen_command};
+static const Command *const COMMANDS[] = {&run_command,  &check_command, &peek_command,    &record_command,
+                                          &send_command, &top_command,   &rejects_command, &keygen_command};
 
 static void print_overview(FILE *out) {
   fputs("usage: weir COMMAND [OPTION...]\n\nStream processing for edge devices, in fixed memory.\n\n", out);

@@ -4,7 +4,7 @@
 
 #include "metrics/metrics.h"
 
-enum { IN = 256, OUT, REJECTS, STATS, COUNT, STATE, SAVE_EVERY, METRICS, MAX_MEMORY, JSON };
+enum { IN = 256, OUT, REJECTS, STATS, COUNT, STATE, SAVE_EVERY, JOURNAL_SIZE, METRICS, MAX_MEMORY, JSON };
 
 static const struct option OPTIONS[] = {
     {"in", required_argument, NULL, IN},
@@ -14,6 +14,7 @@ static const struct option OPTIONS[] = {
     {"count", required_argument, NULL, COUNT},
     {"state", required_argument, NULL, STATE},
     {"save-every", required_argument, NULL, SAVE_EVERY},
+    {"journal-size", required_argument, NULL, JOURNAL_SIZE},
     {"metrics", required_argument, NULL, METRICS},
     {"max-memory", required_argument, NULL, MAX_MEMORY},
     {"json", no_argument, NULL, JSON},
@@ -45,6 +46,9 @@ static const char *apply(void *context, int option) {
       return parse_count(optarg, &options->count) ? NULL : "--count takes a whole number, 1 or more";
     case MAX_MEMORY:
       return parse_bytes(optarg, &options->max_memory) ? NULL : "--max-memory takes a size such as 64M";
+    case JOURNAL_SIZE:
+      if (parse_bytes(optarg, &options->journal_size) && options->journal_size >= 1 << 20) return NULL;
+      return "--journal-size takes a size of at least 1M";
     case SAVE_EVERY:
       return set_save_every(options);
     case REJECTS:
@@ -86,6 +90,8 @@ bool script_call_parse(ScriptCall *call, const Command *command, int argc, char 
     problem = fault.detail;
   }
   if (!problem && call->options.save_every_ms && !call->options.state_directory) problem = "--save-every needs --state";
+  if (!problem && call->options.journal_size && !call->options.state_directory)
+    problem = "--journal-size needs --state";
   if (problem) command_misuse(command, "%s", problem);
   return !problem;
 }

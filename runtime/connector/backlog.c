@@ -3,9 +3,6 @@
 #include "base/clock.h"
 #include "connector/support.h"
 
-// Long enough for a round trip on a poor link, and short enough not to hold up a stop.
-#define SYNC_PATIENCE (2 * SECOND)
-
 // Read in this order, no more can seem settled than were added.
 static size_t count_of(Generation *generation) {
   size_t settled = atomic_load(&generation->settled);
@@ -19,21 +16,19 @@ size_t backlog_count(Backlog *backlog) {
 bool backlog_turn(Backlog *backlog) {
   size_t old = 1 - atomic_load(&backlog->young);
   if (count_of(&backlog->generations[old]) > 0) return false;
+  if (backlog->have_arrived && !backlog->have_arrived(backlog->context)) return false;
   atomic_store(&backlog->young, old);
   return true;
 }
 
-bool backlog_sync(Outlet *outlet, Fault *fault) {
-  int64_t deadline = clock_steady() + SYNC_PATIENCE;
+void backlog_await(Backlog *backlog, int64_t deadline) {
   for (int turns = 0; turns < 2;) {
-    if (backlog_turn(outlet->backlog)) {
+    if (backlog_turn(backlog)) {
       turns++;
     } else if (!nap_before(deadline)) {
-      return fault_set(fault, REASON_UNDELIVERED, "%zu messages have not reached their peer; a `spool` would keep them",
-                       backlog_count(outlet->backlog));
+      return;
     }
   }
-  return true;
 }
 
 uint64_t backlog_drain(Outlet *outlet, int64_t deadline) {

@@ -24,6 +24,10 @@ typedef struct Backlog {
   Generation generations[2];
   atomic_size_t young;
   atomic_size_t losses;  // rises when messages may have been settled without arriving
+  // For a library that settles messages once the kernel has them. Asked when the old generation is empty, until it says
+  // that the peer's kernel has all that had been written by the first time of asking. May be NULL.
+  bool (*have_arrived)(void *context);
+  void *context;
 } Backlog;
 
 static inline Generation *backlog_young(Backlog *backlog) {
@@ -48,10 +52,10 @@ size_t backlog_count(Backlog *backlog);
 // Swaps the generations if all that was added before the last swap has left. Returns whether it did.
 bool backlog_turn(Backlog *backlog);
 
-// An outlet's `sync`, for one whose library settles messages from a thread of its own.
-bool backlog_sync(Outlet *outlet, Fault *fault);
+// Waits until all that has been added has left, or `deadline` on the steady clock has passed.
+void backlog_await(Backlog *backlog, int64_t deadline);
 
-// Likewise its `drain`.
+// An outlet's `drain`, for one whose library settles messages from a thread of its own.
 uint64_t backlog_drain(Outlet *outlet, int64_t deadline);
 
 #endif

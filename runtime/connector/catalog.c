@@ -16,7 +16,7 @@ static const ConnectorKind KINDS[] = {
     {"exec", exec_inlet_create, exec_outlet_create},
     {"serial", serial_inlet_create, serial_outlet_create},
     {"udp", udp_inlet_create, udp_outlet_create},
-    {"spool", NULL, spool_outlet_create},
+    {"kept_rejects", NULL, kept_rejects_outlet_create},
     {"zeromq", zeromq_inlet_create, zeromq_outlet_create},
 #ifdef WEIR_HTTP
     {"http", NULL, http_outlet_create},

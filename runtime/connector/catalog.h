@@ -20,10 +20,10 @@ Outlet *exec_outlet_create(const ConnectorSetup *setup);
 Outlet *file_outlet_create(const ConnectorSetup *setup);
 Outlet *http_outlet_create(const ConnectorSetup *setup);
 Outlet *kafka_outlet_create(const ConnectorSetup *setup);
+Outlet *kept_rejects_outlet_create(const ConnectorSetup *setup);
 Outlet *mqtt_outlet_create(const ConnectorSetup *setup);
 Outlet *rotating_outlet_create(const ConnectorSetup *setup);
 Outlet *serial_outlet_create(const ConnectorSetup *setup);
-Outlet *spool_outlet_create(const ConnectorSetup *setup);
 Outlet *udp_outlet_create(const ConnectorSetup *setup);
 Outlet *zeromq_outlet_create(const ConnectorSetup *setup);
 

@@ -167,11 +167,12 @@ struct Outlet {
   void (*watch)(Outlet *self, Watch *watch, bool is_blocked);
   // NULL if it has no peer.
   Contact (*contact)(Outlet *self);
-  // Whether a file has nothing in it yet, or a pipe has been given nothing. NULL for messages.
-  bool (*is_blank)(Outlet *self);
   // Saves how far it has come, in at most 4 KiB. Loading, which may come at any time after `open`, takes back all that
   // followed, as that will be sent again: a file is cut back. NULL if what is sent cannot be taken back.
   void (*persist)(Outlet *self, Archive *archive);
+  // How many messages it has taken in all runs together. After a crash, those that it had sent or stored. NULL if it
+  // cannot tell.
+  uint64_t (*count_taken)(Outlet *self);
   // Opens a file again by its name, and appends. No `sync` runs meanwhile.
   bool (*reopen)(Outlet *self, Fault *fault);
   // Makes all that was sent survive a power cut. The checkpoint thread calls it, while `send` goes on. NULL where a

@@ -11,6 +11,26 @@ static void reject_row(StepHost *host, Step *step, const Schema *schema, const W
   rejects_add_row(&engine_of(host)->rejects, step, fault, schema, row);
 }
 
+// Several sinks may share a channel. Its messages do not say whose they are, so they count for the first.
+static Sink *first_sink_of(const Engine *engine, const Channel *channel) {
+  const Plan *steps = plan_get(channel->plan, "steps");
+  return steps->count ? (Sink *)engine_step(engine, &steps->items[0]) : NULL;
+}
+
+static void count_refusal(Context *context, Channel *channel, Bytes payload, const Fault *fault) {
+  Sink *sink = first_sink_of((Engine *)context, channel);
+  if (!sink) return;
+  if (context->around->journal) {
+    Bytes detail = bytes_of(fault->detail);
+    EntryHead head;
+    head_begin(&head, ENTRY_UNDELIVERED);
+    head_put(&head, plan_size(channel->plan, "number"));
+    head_put(&head, detail.size);
+    journal_note(context->around->journal, &head, detail, payload);
+  }
+  sink_count_refused(sink, payload, fault);
+}
+
 static bool is_overdue(StepHost *host) { return context_is_overdue(&engine_of(host)->context); }
 
 static const StepKind *kind_named(const char *name) {
@@ -78,6 +98,7 @@ static void init_context(Engine *engine, Surroundings *around) {
   engine->context = (Context){.host = {reject_row, loop_newest, is_overdue, &around->console},
                               .around = around,
                               .rejects = &engine->rejects,
+                              .on_refusal = count_refusal,
                               .message_limit = plan_size(limits, "message"),
                               .depth_limit = plan_size(limits, "depth")};
   engine->context.host.spill_directory = around->state_directory;
@@ -108,8 +129,8 @@ static void init_rejects(Engine *engine) {
   size_t widest = 0;
   for (size_t i = 0; i < engine->step_count; i++)
     widest = max_size(widest, json_row_max_bytes(engine->steps[i]->schema));
-  rejects_init(&engine->rejects, engine->arena, widest);
   engine->rejects.file = engine_channel(engine, engine->plan, "rejects_channel");
+  rejects_init(&engine->rejects, engine->arena, widest);
 }
 
 bool engine_create(Engine *engine, Arena *arena, const Plan *plan, const Functions *functions, Surroundings *around,
@@ -208,10 +229,8 @@ void engine_flush(Engine *engine) {
 }
 
 void engine_drain(Engine *engine, Channel *channel, bool may_wait) {
-  const Plan *steps = plan_get(channel->plan, "steps");
-  if (!channel->outlet || steps->count == 0) return;
-  Sink *sink = (Sink *)engine_step(engine, &steps->items[0]);
-  sink_count_undelivered(sink, channel_drain(channel, may_wait && sink->may_wait));
+  Sink *sink = channel->outlet ? first_sink_of(engine, channel) : NULL;
+  if (sink) sink_count_undelivered(sink, channel_drain(channel, may_wait && sink->may_wait && !sink->overrun));
 }
 
 void engine_close(Engine *engine) {

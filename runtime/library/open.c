@@ -6,6 +6,8 @@
 
 #include "library/session.h"
 
+enum { DEFAULT_JOURNAL_BYTES = 256 << 20 };
+
 static void give_message(void *owner, const char *sink, Bytes topic, Bytes payload) {
   weir *session = owner;
   weir_message message = {sink, topic.data, topic.size, payload.data, payload.size};
@@ -42,8 +44,14 @@ static void set_sending(void *owner, bool is_sending) {
 
 static void set_blocked(void *owner, bool is_blocked) {
   weir *session = owner;
-  metrics_publish(session->metrics, script_heap_bytes(&session->pipeline->script), is_blocked);
+  int64_t now = clock_steady();
+  if (!is_blocked) session->blocked_for += now - session->blocked_since;
+  session->blocked_since = now;
+  replay_set_waiting(session, is_blocked);
+  session_publish(session, is_blocked);
 }
+
+static void hold(void *owner, Watch *watch) { turn_watch(owner, watch, true); }
 
 static void init_session(weir *session, const char *path, struct lua_State *adopted) {
   const weir_options *options = &session->options;
@@ -69,8 +77,11 @@ static void init_session(weir *session, const char *path, struct lua_State *adop
                                    .on_reject = options->on_reject ? give_reject : NULL,
                                    .on_wait = options->on_wait ? give_wait : NULL,
                                    .on_send = set_sending,
-                                   .on_block = set_blocked};
+                                   .on_block = set_blocked,
+                                   .on_hold = hold,
+                                   .journal = options->state_directory ? &session->journal : NULL};
   session->saving = (Saving){.checkpoints.descriptor = -1, .due_at = TIME_MAX};
+  session->journal.size = options->journal_size ? options->journal_size : DEFAULT_JOURNAL_BYTES;
 }
 
 static void take_memory(void *context) {
@@ -80,7 +91,10 @@ static void take_memory(void *context) {
 }
 
 uint64_t session_memory(const weir *session, const Pipeline *pipeline) {
-  return session->arena.bytes + engine_bytes(&pipeline->engine);
+  const Engine *engine = &pipeline->engine;
+  bool has_journal = journaling_coverage(engine) != COVERS_NONE;
+  return session->arena.bytes + engine_bytes(engine) +
+         (has_journal ? journal_memory(engine->context.message_limit) : 0);
 }
 
 weir_status session_error(weir *session, weir_status status, const Fault *fault) {
@@ -124,6 +138,7 @@ static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
   engine_begin(session_engine(session));
   script_attach(&session->pipeline->script, session_engine(session));
   session->is_busy = true;
+  if (!session->replay) saving_go_live(session);
   return WEIR_RUNNING;
 }
 
@@ -165,7 +180,9 @@ void weir_close(weir *pipeline) {
   if (!pipeline) return;
   checkpoints_close(&pipeline->saving.checkpoints, false);
   metrics_close(pipeline->metrics);
+  replay_end(pipeline);
   pipeline_destroy(pipeline->pipeline);
+  journal_close(&pipeline->journal);
   if (pipeline->around.transports) transports_close(pipeline->around.transports);
   signals_release(pipeline);
   if (pipeline->around.wake_descriptor >= 0) close(pipeline->around.wake_descriptor);

@@ -1,49 +1,64 @@
 // Driving a run to its end.
 #include <sys/eventfd.h>
 
-#include "engine/loop.h"
 #include "library/session.h"
 
 // A busy `weir_poll` returns this often, so that its caller gets a turn too.
 #define BUSY_SLICE (50 * MILLISECOND)
-#define SETTLE_TIME (300 * MILLISECOND)
 
 static void write_stats(weir *session) {
   Engine *engine = session_engine(session);
   Channel *file = engine_channel(engine, engine->plan, "stats_channel");
   if (!file) return;
+  engine->context.is_abandoned = file->resend.is_muted = false;
   channel_write(file, bytes_of(weir_stats(session)));
   channel_write(file, bytes_of("\n"));
+  channel_flush(file);
 }
 
-static void flush_and_drain(Engine *engine) {
+// The journal notes the flush, as it decides where batches end.
+static void flush_and_drain(weir *session) {
+  Engine *engine = session_engine(session);
   engine_flush(engine);
-  for (size_t i = 0; i < engine->channel_count; i++)
+  if (session->journal.health == JOURNAL_WHOLE && !engine->context.is_abandoned) journaling_begin(session, false);
+  for (size_t i = 0; i < engine->channel_count; i++) {
     engine_drain(engine, &engine->channels[i], !engine->context.has_failed);
+  }
   engine_flush(engine);
 }
 
+// Takes the run's last checkpoint. No turn after it is recorded.
 static void save_or_fail(weir *session) {
   Engine *engine = session_engine(session);
   if (!session->options.state_directory) return;
-  flush_and_drain(engine);
+  flush_and_drain(session);
   Fault fault;
-  if (engine->context.was_cut_short && plan_flag(engine->plan, "is_replayed")) {
+  session->saving.is_stale |= session->journal.health >= JOURNAL_BROKEN;
+  if (engine->context.is_abandoned || (engine->context.was_cut_short && plan_flag(engine->plan, "is_replayed"))) {
     console_say(&session->around.console,
                 "the state is not saved, so that the next run makes the missing output again");
   } else if (!engine->context.has_failed && !saving_now(session, &fault)) {
     context_fail(&engine->context, "state", &fault);
   }
+  if (session->journal.health == JOURNAL_WHOLE && log_store(&session->journal.log, &fault) &&
+      log_sync(&session->journal.log, &fault)) {
+    turn_tend(session);
+  }
+  session->is_deaf = true;
+  session->journal.health = JOURNAL_OFF;
 }
 
 static void end_run(weir *session) {
   Engine *engine = session_engine(session);
-  flush_and_drain(engine);
+  // Part of a replay's batch must not go out, as the next replay would not know of it.
+  engine->context.is_abandoned |= session->replay != NULL;
+  bool is_clean = !engine->context.is_abandoned;
+  flush_and_drain(session);
+  journal_store(&session->journal);
   script_attach(&session->pipeline->script, NULL);
   rejects_summarize(&engine->rejects);
   write_stats(session);
-  engine_flush(engine);
-  checkpoints_close(&session->saving.checkpoints, !engine->context.has_failed);
+  checkpoints_close(&session->saving.checkpoints, is_clean && !engine->context.has_failed);
   Fault fault;
   if (!engine->context.has_failed && !script_finish(&session->pipeline->script, session_stats(session), &fault)) {
     context_fail(&engine->context, "after weir.run", &fault);
@@ -53,29 +68,31 @@ static void end_run(weir *session) {
   if (engine->context.has_failed) session->status = session_error(session, WEIR_FAILED, &engine->context.failure);
 }
 
+static Turn replay_turn(weir *session) {
+  Engine *engine = session_engine(session);
+  bool is_going = replay_step(session);
+  if (engine->context.has_failed) return TURN_FAILED;
+  if (is_going) return TURN_BUSY;
+  saving_go_live(session);
+  return engine->has_told_exhaustion ? TURN_EXHAUSTED : TURN_BUSY;
+}
+
 // The last checkpoint is from before the open windows are closed. A later run then goes on as if the input had only
 // paused, and writes the same output again if nothing was added to it.
 bool session_turn(weir *session) {
-  Turn turn = loop_turn(session_engine(session), moment_read(&session->around.clock));
+  Turn turn = session->replay ? replay_turn(session) : turn_take(session, ACTION_TURN);
   if (turn == TURN_EXHAUSTED) save_or_fail(session);
-  bool is_saving = (turn == TURN_BUSY || turn == TURN_IDLE) && saving_tick(session);
+  bool is_saving = (turn == TURN_BUSY || turn == TURN_IDLE) && !session->replay && saving_tick(session);
+  if (is_saving && turn == TURN_IDLE) loop_flush_files(session_engine(session));
   if (turn == TURN_DONE || turn == TURN_FAILED) end_run(session);
   return session->is_busy = is_saving || turn == TURN_BUSY || turn == TURN_EXHAUSTED;
 }
 
-void session_settle(weir *session) {
-  Engine *engine = session_engine(session);
-  loop_halt(engine, HALT_FINITE);
-  int64_t deadline = clock_steady() + SETTLE_TIME;
-  while (loop_take_in(engine, moment_read(&session->around.clock)) && clock_steady() < deadline) continue;
-  loop_halt(engine, HALT_ALL);
-  while (loop_take_in(engine, moment_read(&session->around.clock))) continue;
-}
-
 weir_status weir_finish(weir *pipeline) {
   if (pipeline->is_calling_back) return session_refuse_reentry(pipeline);
+  while (pipeline->status == WEIR_RUNNING && pipeline->replay) session_turn(pipeline);
   if (pipeline->status != WEIR_RUNNING) return pipeline->status;
-  session_settle(pipeline);
+  session_hang_up(pipeline);
   loop_end_input(session_engine(pipeline));
   while (pipeline->status == WEIR_RUNNING) session_turn(pipeline);
   return pipeline->status;
@@ -87,39 +104,49 @@ static void stop(weir *session) {
     weir_finish(session);
     return;
   }
-  session_settle(session);
-  save_or_fail(session);
+  if (!session->replay) {
+    session_hang_up(session);
+    save_or_fail(session);
+  }
   end_run(session);
 }
 
 static void watch_session(weir *session, Watch *watch) {
   loop_watch(session_engine(session), watch);
-  watch_until(watch, session->saving.due_at);
+  saving_watch(session, watch);
+  turn_watch(session, watch, false);
   // A sink that waited may have taken the wake-up that was meant for this sleep.
   if (session->is_busy || atomic_load(&session->around.stop_asked) || atomic_load(&session->reload_asked)) {
     watch_until(watch, 0);
   }
 }
 
+// As logrotate expects, files are opened again even if the script then fails to load.
+static void hear_hangup(weir *session) {
+  atomic_store(&session->reload_asked, false);
+  journaling_mark_output(session, true);
+  reload(session);
+  if (session->has_settled && !session_engine(session)->context.has_failed) saving_after_reload(session);
+}
+
 static void work(weir *session) {
-  int64_t until = 0;
+  int64_t now = 0, until = 0;
   do {
     if (atomic_load_explicit(&session->around.stop_asked, memory_order_relaxed)) {
       stop(session);
       return;
     }
-    if (atomic_load_explicit(&session->reload_asked, memory_order_relaxed)) {
-      atomic_store(&session->reload_asked, false);
-      reload(session);
-    }
+    if (atomic_load_explicit(&session->reload_asked, memory_order_relaxed) && !session->replay) hear_hangup(session);
     session_turn(session);
-    if (!until) until = session_engine(session)->context.now.steady + BUSY_SLICE;
-  } while (session->is_busy && session_engine(session)->context.now.steady < until);
+    now = session->replay ? clock_steady() : session_engine(session)->context.now.steady;
+    if (!until) until = now + BUSY_SLICE;
+  } while (session->is_busy && now < until);
 }
 
 weir_status weir_poll(weir *pipeline, int timeout_ms) {
   if (pipeline->is_calling_back) return session_refuse_reentry(pipeline);
   if (pipeline->status != WEIR_RUNNING) return pipeline->status;
+  moment_expect(&pipeline->around.clock, clock_steady());  // the time that the host program took was no freeze
   if (timeout_ms != 0 && !pipeline->is_busy) {
     Watch watch;
     watch_session(pipeline, &watch);

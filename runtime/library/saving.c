@@ -1,8 +1,204 @@
 // When checkpoints are taken, and how a run resumes from one.
+#include <inttypes.h>
+
+#include "connector/spool/named.h"
 #include "library/session.h"
 
 #define DEFAULT_SAVE_EVERY (10 * SECOND)
 #define FAILURE_NOTICE_EVERY (60 * SECOND)
+#define RETRY_PERIOD (10 * SECOND)
+#define DISK_CHECK_PERIOD SECOND
+// With the loading of the state, this keeps a restart within about five seconds.
+#define LONGEST_REPLAY (3 * SECOND)
+
+enum { SMALLEST_FULL_JOURNAL = 4 << 20 };
+
+// Taking a checkpoint -------------------------------------------------------------------------------------------------
+
+static void persist_session(void *context, Archive *archive) {
+  weir *session = context;
+  if (!archive_enter(archive, "journal")) return;
+  archive_u64(archive, &session->saving.position);
+  archive_u64(archive, &session->saving.floor);
+  journal_persist_inputs(&session->journal, archive);
+  archive_leave(archive);
+}
+
+// A checkpoint counts all output so far as made, and the messages that wait in the journal as safe there.
+static bool sync_before_rename(void *context, Fault *fault) {
+  weir *session = context;
+  Engine *engine = session_engine(session);
+  for (size_t i = engine->feed_count; i < engine->channel_count; i++) {
+    if (!channel_sync(&engine->channels[i], fault)) return false;
+  }
+  return session->saving.floor == session->saving.position || log_sync(&session->journal.log, fault);
+}
+
+static bool mark_journal(weir *session, Fault *fault) {
+  Journal *journal = &session->journal;
+  Saving *saving = &session->saving;
+  if (!journal_is_open(journal)) return true;
+  if (journal->health != JOURNAL_OFF) journal_keep_turn(journal);
+  saving->position = journal->log.end;
+  saving->floor = journal_floor(journal);
+  saving->replay_time = 0;
+  if (journal->health != JOURNAL_OFF) journaling_begin(session, false);
+  return saving->floor == saving->position || log_store(&journal->log, fault);
+}
+
+// Begins a checkpoint, unless the state is as it was: flash wears.
+static bool start_checkpoint(weir *session, Fault *fault) {
+  Saving *saving = &session->saving;
+  Engine *engine = session_engine(session);
+  engine_flush(engine);
+  if (engine->context.has_failed || engine->context.is_abandoned) return true;
+  uint64_t fingerprint = pipeline_fingerprint(session->pipeline);
+  if (!saving->is_stale && fingerprint == saving->fingerprint) return true;
+  for (size_t i = engine->feed_count; i < engine->channel_count; i++) channel_store(&engine->channels[i]);
+  if (!mark_journal(session, fault)) return false;
+  saving->fingerprint = fingerprint;
+  saving->is_stale = false;
+  pipeline_checkpoint(session->pipeline, &saving->checkpoints,
+                      (CheckpointHooks){session, persist_session, sync_before_rename});
+  return true;
+}
+
+static void note_success(weir *session) {
+  session->saving.saved_at = clock_steady();
+  if (journal_is_open(&session->journal)) log_forget(&session->journal.log, session->saving.floor);
+}
+
+static void note_failure(weir *session, const Fault *fault) {
+  Saving *saving = &session->saving;
+  saving->is_stale = true;
+  saving->retry_at = clock_steady() + RETRY_PERIOD;
+  if (clock_steady() < saving->quiet_until) return;
+  saving->quiet_until = clock_steady() + FAILURE_NOTICE_EVERY;
+  console_say(&session->around.console, "a checkpoint failed, and the last good one stands: %s", fault->detail);
+}
+
+static bool finish_checkpoint(weir *session, Fault *fault) {
+  if (!checkpoints_is_writing(&session->saving.checkpoints)) return true;
+  if (!checkpoints_finish(&session->saving.checkpoints, fault)) return false;
+  note_success(session);
+  return true;
+}
+
+void saving_settle(weir *session) {
+  Fault fault;
+  if (!finish_checkpoint(session, &fault)) note_failure(session, &fault);
+}
+
+bool saving_now(weir *session, Fault *fault) {
+  saving_settle(session);
+  bool is_saved = start_checkpoint(session, fault) && finish_checkpoint(session, fault);
+  session->saving.is_stale |= !is_saved;
+  return is_saved;
+}
+
+// When ----------------------------------------------------------------------------------------------------------------
+
+static void schedule_next(weir *session, int64_t now) {
+  int64_t period = session->options.save_every_ms * MILLISECOND;
+  bool is_covered =
+      session->journal.health == JOURNAL_WHOLE && journaling_coverage(session_engine(session)) == COVERS_ALL;
+  session->saving.due_at = period > 0 ? time_add(now, period) : is_covered ? TIME_MAX : now + DEFAULT_SAVE_EVERY;
+}
+
+// A checkpoint is worth its writing once it frees as many bytes of the journal as it takes itself.
+static bool journal_wants_checkpoint(const weir *session) {
+  const Journal *journal = &session->journal;
+  if (journal->health != JOURNAL_WHOLE) return false;
+  if (session->saving.replay_time >= LONGEST_REPLAY) return true;
+  uint64_t worth = max_u64(session->saving.checkpoints.last_bytes, SMALLEST_FULL_JOURNAL);
+  if (journal->log.disk_bytes >= journal->size - journal->size / 4) worth = min_u64(worth, journal->size / 8);
+  return journal->log.disk_bytes >= worth && journal_spent_bytes(journal) >= worth;
+}
+
+// The journal is whole again from a checkpoint that holds all that it has missed.
+static bool resume_journal(weir *session, Fault *fault) {
+  Journal *journal = &session->journal;
+  session->saving.is_stale = true;
+  log_check_sync(&journal->log, &(Fault){0});
+  if (!saving_now(session, fault)) return false;
+  if (log_disk_room(&journal->log) == 0)
+    return fault_set(fault, REASON_ERROR, "the disk of %s is full", journal->log.folder);
+  if (log_bytes(&journal->log) > journal->size) {
+    return fault_set(fault, REASON_ERROR, "a source that is paused has filled it; raise --journal-size");
+  }
+  if (!log_store(&journal->log, fault) || !log_sync(&journal->log, fault) ||
+      !journal_set_complete(journal, true, fault))
+    return false;
+  if (journal->health == JOURNAL_GAP) {
+    console_say(&session->around.console, "the journal is written again; %" PRIu64 " messages passed without it",
+                journal->missed);
+  }
+  journal->missed = 0;
+  journal->health = JOURNAL_WHOLE;
+  return true;
+}
+
+static void mend_journal(weir *session) {
+  Journal *journal = &session->journal;
+  Saving *saving = &session->saving;
+  bool is_new = journal->health == JOURNAL_BROKEN;
+  if (!is_new && clock_steady() < saving->mend_at) return;
+  saving->mend_at = clock_steady() + DISK_CHECK_PERIOD;
+  if (!is_new && log_disk_room(&journal->log) < saving->checkpoints.last_bytes + journal->log.tail.capacity) return;
+  Fault fault;
+  if (!resume_journal(session, &fault)) {
+    if (!is_new) saving->mend_at = clock_steady() + RETRY_PERIOD;
+    if (!is_new) return;
+    journal->health = JOURNAL_GAP;
+    journal_set_complete(journal, false, &(Fault){0});
+    console_say(&session->around.console,
+                "the journal is off, so a crash would lose messages; weir will keep trying: %s",
+                journal->trouble.detail);
+  }
+  schedule_next(session, clock_steady());
+}
+
+// Input that comes faster than checkpoints are written has to wait for one.
+static void keep_journal_in_size(weir *session) {
+  Journal *journal = &session->journal;
+  if (journal->health != JOURNAL_WHOLE || log_bytes(&journal->log) <= journal->size) return;
+  saving_settle(session);
+  if (log_bytes(&journal->log) <= journal->size) return;
+  Fault fault;
+  fault_set(&fault, REASON_ERROR, "it has reached --journal-size, and no checkpoint frees it");
+  journal_break(journal, &fault);
+}
+
+bool saving_tick(weir *session) {
+  Saving *saving = &session->saving;
+  if (!session->options.state_directory) return false;
+  keep_journal_in_size(session);
+  if (session->journal.health >= JOURNAL_BROKEN) mend_journal(session);
+  int64_t now = session_engine(session)->context.now.steady;
+  Fault fault;
+  if (!checkpoints_is_writing(&saving->checkpoints) && !session_engine(session)->has_told_exhaustion &&
+      !atomic_load(&session->around.stop_asked)) {
+    bool is_wanted = now >= saving->retry_at && journal_wants_checkpoint(session);
+    saving->is_stale |= is_wanted;
+    if (is_wanted || now >= saving->due_at) {
+      schedule_next(session, now);
+      if (!start_checkpoint(session, &fault)) note_failure(session, &fault);
+    }
+  }
+  CheckpointProgress progress = checkpoints_go_on(&saving->checkpoints, &fault);
+  if (progress == CHECKPOINT_DONE) note_success(session);
+  if (progress == CHECKPOINT_FAILED) note_failure(session, &fault);
+  return progress == CHECKPOINT_COPYING;
+}
+
+void saving_watch(const weir *session, Watch *watch) {
+  const Saving *saving = &session->saving;
+  if (!checkpoints_is_writing(&saving->checkpoints)) watch_until(watch, saving->due_at);
+  if (session->journal.health >= JOURNAL_BROKEN)
+    watch_until(watch, session->journal.health == JOURNAL_GAP ? saving->mend_at : 0);
+}
+
+// Starting, and going on after a reload -------------------------------------------------------------------------------
 
 bool saving_read(weir *session, Snapshot *snapshot, Fault *fault) {
   const char *directory = session->options.state_directory;
@@ -18,12 +214,21 @@ static bool has_record(const void *snapshot, const Channel *channel) {
 static void mention_crash(const weir *session) {
   const Engine *engine = session_engine(session);
   console_say(&session->around.console, "the last run did not stop cleanly; this one resumes from its last checkpoint");
-  for (const Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
-    if (!feed->is_live || (feed->channel->inlet && feed->channel->inlet->persist)) continue;
+  for (const Channel *channel = engine->channels; channel < engine->channels + engine->feed_count; channel++) {
+    if (!plan_flag(channel->plan, "is_unrepeatable")) continue;
     console_say(&session->around.console,
-                "%s: messages received since that checkpoint are lost, as %s cannot send them again",
-                feed->router.routes[0].source->step.name, channel_text(feed->channel));
+                "%s: messages received since that checkpoint are lost, as %s is not journaled",
+                engine_step(engine, plan_get(channel->plan, "steps")->items)->name, channel_text(channel));
   }
+}
+
+static bool load_snapshot(weir *session, Snapshot *snapshot, Fault *fault) {
+  Archive part = {0};
+  if (snapshot_session_part(snapshot, &part)) persist_session(session, &part);
+  if (part.failed) fault_set(fault, REASON_ERROR, "its place in the journal is damaged");
+  if (!part.failed && snapshot_load(snapshot, session_engine(session), fault)) return true;
+  return fault_prefix(
+      fault, "cannot resume from %s/checkpoint (move it away to start afresh): ", session->options.state_directory);
 }
 
 bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
@@ -33,90 +238,103 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   if (orphans && !checkpoints_keep_copy(&saving->checkpoints, snapshot, &session->around.console, fault)) return false;
   if (!engine_open(engine, has_record, snapshot, fault)) return false;
   if (!session->options.state_directory) return true;
-  if (snapshot->is_present && !snapshot_load(snapshot, engine, fault)) {
-    return fault_prefix(
-        fault, "cannot resume from %s/checkpoint (move it away to start afresh): ", session->options.state_directory);
+  if (snapshot->is_present) {
+    if (!load_snapshot(session, snapshot, fault)) return false;
+    snapshot_mention_changes(snapshot, engine, false);
+    saving->saved_at = clock_steady();
   }
-  if (snapshot->is_present) snapshot_mention_changes(snapshot, engine, false);
   engine->rejects.earlier = rejects_total(&engine->rejects);
   if (saving->checkpoints.follows_crash) mention_crash(session);
-  saving->due_at = 0;
-  saving->is_stale = !snapshot->is_present || orphans;
+  bool is_same = snapshot->is_present && snapshot_is_exact(snapshot, engine);
+  saving->is_stale = !is_same || snapshot_is_format_1(snapshot);
+  for (size_t i = 0; i < engine->feed_count; i++) {
+    saving->is_stale |= !engine->feeds[i].is_static && !has_record(snapshot, &engine->channels[i]);
+  }
   saving->fingerprint = pipeline_fingerprint(session->pipeline);
-  return checkpoints_begin(&saving->checkpoints, fault);
+  size_t known_inputs = session->journal.input_count;
+  if (!journaling_attach(session, fault)) return false;
+  saving->is_stale |= session->journal.input_count != known_inputs;
+  if (journal_is_open(&session->journal)) log_forget(&session->journal.log, saving->floor);
+  return replay_begin(session, is_same, fault) && checkpoints_begin(&saving->checkpoints, fault);
 }
 
-static bool sync_outputs(void *context, Fault *fault) {
-  const Engine *engine = context;
-  for (size_t i = engine->feed_count; i < engine->channel_count; i++) {
-    Outlet *outlet = engine->channels[i].outlet;
-    if (outlet && outlet->sync && !outlet->sync(outlet, fault)) return false;
-  }
-  return true;
-}
-
-// At a stop, what a peer has not taken has been counted as undelivered, and must not cost the state too.
-static bool sync_what_can_be(void *context, Fault *fault) {
-  const Engine *engine = context;
-  for (size_t i = engine->feed_count; i < engine->channel_count; i++) {
-    Outlet *outlet = engine->channels[i].outlet;
-    if (outlet && outlet->sync && !outlet->sync(outlet, fault) && fault->reason != REASON_UNDELIVERED) return false;
-  }
-  return true;
-}
-
-// Begins a checkpoint, unless the state is as it was: flash wears.
-static void start_checkpoint(weir *session, bool (*barrier)(void *context, Fault *fault)) {
-  Saving *saving = &session->saving;
-  Pipeline *pipeline = session->pipeline;
-  engine_flush(&pipeline->engine);
-  if (pipeline->engine.context.has_failed) return;
-  uint64_t fingerprint = pipeline_fingerprint(pipeline);
-  if (!saving->is_stale && fingerprint == saving->fingerprint) return;
-  saving->fingerprint = fingerprint;
-  saving->is_stale = false;
-  pipeline_checkpoint(pipeline, &saving->checkpoints,
-                      (CheckpointHooks){.context = &pipeline->engine, .barrier = barrier});
-}
-
-static void mention_failure(weir *session, const Fault *fault) {
-  Saving *saving = &session->saving;
-  saving->is_stale = true;
-  if (clock_steady() < saving->quiet_until) return;
-  saving->quiet_until = clock_steady() + FAILURE_NOTICE_EVERY;
-  console_say(&session->around.console, "a checkpoint failed, and the last good one stands: %s", fault->detail);
-}
-
-void saving_settle(weir *session) {
-  Fault fault;
-  if (session->options.state_directory && !checkpoints_finish(&session->saving.checkpoints, &fault)) {
-    mention_failure(session, &fault);
-  }
-}
-
-bool saving_tick(weir *session) {
-  Saving *saving = &session->saving;
-  int64_t now = session_engine(session)->context.now.steady;
-  if (now >= saving->due_at && !atomic_load(&session->around.stop_asked)) {
-    int64_t period = session->options.save_every_ms * MILLISECOND;
-    saving->due_at = time_add(now, period > 0 ? period : DEFAULT_SAVE_EVERY);
-    if (!checkpoints_is_writing(&saving->checkpoints) && !session_engine(session)->has_told_exhaustion) {
-      start_checkpoint(session, sync_outputs);
+// A live table that holds nothing is filled from the broker's retained messages.
+static void ask_for_retained(const Engine *engine) {
+  for (const Channel *channel = engine->channels; channel < engine->channels + engine->feed_count; channel++) {
+    Inlet *inlet = channel->gatherer ? channel->gatherer->inner : NULL;
+    const Plan *tables = plan_get(channel->plan, "tables");
+    for (size_t i = 0; inlet && inlet->ask_for_retained && i < tables->count; i++) {
+      const Step *join = engine_step(engine, &tables->items[i]);
+      size_t held = 0;
+      for (size_t m = 0; m < join->meter_count; m++) held += join->meters[m].used ? *join->meters[m].used : 0;
+      if (held == 0) inlet->ask_for_retained(inlet);
     }
   }
-  Fault fault;
-  CheckpointProgress progress = checkpoints_go_on(&saving->checkpoints, &fault);
-  if (progress == CHECKPOINT_FAILED) mention_failure(session, &fault);
-  return progress == CHECKPOINT_COPYING;
 }
 
-bool saving_now(weir *session, Fault *fault) {
-  saving_settle(session);
-  start_checkpoint(session, sync_what_can_be);
-  return checkpoints_finish(&session->saving.checkpoints, fault);
+// Turns are recorded from here on, if a source is journaled. Returns whether the journal has a gap before them.
+static bool switch_journal(weir *session) {
+  Journal *journal = &session->journal;
+  const Engine *engine = session_engine(session);
+  ask_for_retained(engine);
+  if (!session->options.state_directory) return false;
+  spool_mention_orphans(session->options.state_directory, plan_get(engine->channels[0].plan, "spool_names"),
+                        &session->around.console);
+  if (journaling_coverage(engine) == COVERS_NONE) {
+    journal_store(journal);
+    journal->health = JOURNAL_OFF;
+    return false;
+  }
+  if (journal->health == JOURNAL_OFF) journal->health = JOURNAL_WHOLE;
+  return !journal_is_complete(journal);
+}
+
+static void start_journal_anew(weir *session) {
+  Journal *journal = &session->journal;
+  Fault fault;
+  if (journal->health == JOURNAL_WHOLE && !resume_journal(session, &fault)) journal_break(journal, &fault);
+}
+
+void saving_go_live(weir *session) {
+  Engine *engine = session_engine(session);
+  Saving *saving = &session->saving;
+  saving->is_stale |= replay_end(session);
+  bool has_gap = switch_journal(session);
+  if (!session->options.state_directory) return;
+  if (session->journal.health == JOURNAL_OFF) {
+    saving->due_at = 0;
+    return;
+  }
+  for (size_t i = 0; i < engine->feed_count; i++) {
+    Gatherer *gatherer = engine->channels[i].gatherer;
+    if (gatherer && gatherer->journal) gatherer_resume(gatherer);
+  }
+  if (has_gap || saving->is_stale) {
+    start_journal_anew(session);
+  } else {
+    journaling_mark_output(session, false);
+  }
+  turn_take(session, ACTION_HALT_NONE);
+  schedule_next(session, clock_steady());
 }
 
 void saving_after_reload(weir *session) {
+  Fault fault;
+  session->has_settled = session->is_deaf = false;
+  if (session->options.state_directory && !journaling_attach(session, &fault)) {
+    context_fail(&session_engine(session)->context, "after the reload", &fault);
+    loop_halt(session_engine(session), HALT_ALL);
+    session->is_deaf = true;
+    return;
+  }
+  bool has_gap = switch_journal(session);
+  if (!session->options.state_directory) return;
   session->saving.is_stale = true;
-  if (session->options.state_directory) session->saving.due_at = 0;
+  if (has_gap) {
+    start_journal_anew(session);
+  } else if (!start_checkpoint(session, &fault)) {
+    note_failure(session, &fault);
+  }
+  turn_take(session, ACTION_HALT_NONE);
+  schedule_next(session, clock_steady());
 }

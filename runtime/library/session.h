@@ -2,6 +2,7 @@
 #ifndef WEIR_LIBRARY_SESSION_H
 #define WEIR_LIBRARY_SESSION_H
 
+#include "engine/loop.h"
 #include "library/pipeline.h"
 #include "metrics/metrics.h"
 #include "state/checkpoint.h"
@@ -10,10 +11,16 @@
 // When the next checkpoint is due, and what the last one held.
 typedef struct Saving {
   Checkpoints checkpoints;
-  int64_t due_at;  // on the steady clock; TIME_MAX without a state directory
+  int64_t due_at;    // on the steady clock; TIME_MAX if only the journal's size decides
+  int64_t retry_at;  // after a failure, the journal asks for none before this
+  int64_t mend_at;   // when to try the journal again, in a gap
+  int64_t saved_at;
   uint64_t fingerprint;
   bool is_stale;  // it must be written whether or not anything has changed
   int64_t quiet_until;
+  uint64_t position;    // of the checkpoint's ENTRY_BEGIN in the journal
+  uint64_t floor;       // the first entry that it needs: that one, or one that an input had not read
+  int64_t replay_time;  // an estimate of how long the turns since then would take again
 } Saving;
 
 struct weir {
@@ -23,7 +30,14 @@ struct weir {
   Surroundings around;
   Pipeline *pipeline;
   Saving saving;
-  Metrics *metrics;  // NULL unless asked for
+  Journal journal;
+  struct Replay *replay;  // NULL unless one is under way
+  bool is_deaf;           // the inlets are read no more
+  bool has_settled;       // a reload has halted the feeds
+  bool has_unnoted_output;
+  int64_t output_noted_at;             // see ENTRY_FLUSHED
+  int64_t blocked_since, blocked_for;  // of the wait for a peer, and of all those in this turn
+  Metrics *metrics;                    // NULL unless asked for
   atomic_bool reload_asked;
   weir_status status;    // WEIR_RUNNING until the run has ended
   bool is_busy;          // there is work that no descriptor would show
@@ -36,7 +50,12 @@ struct weir {
 static inline Engine *session_engine(const weir *session) { return &session->pipeline->engine; }
 
 static inline void session_publish(const weir *session, bool is_waiting) {
-  if (session->metrics) metrics_publish(session->metrics, script_heap_bytes(&session->pipeline->script), is_waiting);
+  if (!session->metrics) return;
+  metrics_publish(session->metrics, script_heap_bytes(&session->pipeline->script), is_waiting);
+  const Journal *journal = &session->journal;
+  metrics_publish_storage(session->metrics,
+                          (StorageFigures){journal->log.disk_bytes, journal_is_open(journal) ? journal->size : 0,
+                                           session->saving.saved_at});
 }
 
 // `weir_open`, also for a Lua state in which a pipeline has been declared already.
@@ -61,10 +80,67 @@ Bytes session_stats(weir *session);
 // Takes one turn of the loop, and ends the run if it is over. Returns whether there is more to do at once.
 bool session_turn(weir *session);
 
+weir_status session_advance(weir *session, const char *source, const Value *time);
+
+// turns.c -------------------------------------------------------------------------------------------------------------
+
+// Takes one turn on what the inlets have now, and records it in the journal. ACTION_TAKE_IN gives TURN_BUSY if anything
+// moved.
+Turn turn_take(weir *session, Action action);
+
+// Does what a turn does, on the entries before `end`; see `gatherer_begin_turn`.
+Turn turn_perform(weir *session, Action action, Moment now, uint64_t end, uint64_t replay_end);
+
+// Before each sleep. With `is_held`, a sink is waiting in the midst of a turn, and the inlets are read on first.
+void turn_watch(weir *session, Watch *watch, bool is_held);
+
+// Lets the inlets acknowledge what is safe.
+void turn_tend(weir *session);
+
 // Takes in what has already reached the sockets, for a short while at most, and then halts all feeds.
 void session_settle(weir *session);
 
-weir_status session_advance(weir *session, const char *source, const Value *time);
+// The same, but first asks the peers to hang up, so that nothing is sent to sockets that are about to close.
+void session_hang_up(weir *session);
+
+// journaling.c --------------------------------------------------------------------------------------------------------
+
+// How a pipeline's sources are journaled.
+typedef enum Coverage {
+  COVERS_NONE,
+  COVERS_SOME,     // a replay cannot be exact
+  COVERS_READING,  // all, but of files and Kafka only the order of reading
+  COVERS_ALL,
+} Coverage;
+
+Coverage journaling_coverage(const Engine *engine);
+
+// Opens the journal if the pipeline needs one, and gives each journaled input its place there.
+bool journaling_attach(weir *session, Fault *fault);
+
+// Changes with all that a replay must find unchanged: the script, and where its output goes.
+uint64_t journaling_fingerprint(const weir *session);
+
+// Appends an ENTRY_BEGIN, after `engine_flush`. `is_final` if all output so far has been synced.
+void journaling_begin(weir *session, bool is_final);
+
+// Sends and syncs all output so far, and tells the journal, so that no replay makes it again. With `reopens`, files are
+// opened again by name in between.
+void journaling_mark_output(weir *session, bool reopens);
+
+// replay.c ------------------------------------------------------------------------------------------------------------
+
+// Starts a replay if the journal has turns after the checkpoint. `is_same` if the steps are those that were saved.
+bool replay_begin(weir *session, bool is_same, Fault *fault);
+
+// Replays one turn. Returns false once there is none left.
+bool replay_step(weir *session);
+
+// Returns whether the state may differ from what the same replay would give again. Safe if there is no replay.
+bool replay_end(weir *session);
+
+// A process that ends while it waits for a peer has not died of a message.
+void replay_set_waiting(weir *session, bool is_waiting);
 
 // saving.c ------------------------------------------------------------------------------------------------------------
 
@@ -74,8 +150,13 @@ bool saving_read(weir *session, Snapshot *snapshot, Fault *fault);
 // Opens the engine's channels and loads what was read.
 bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault);
 
+// Follows that and any replay: from here on, turns are recorded.
+void saving_go_live(weir *session);
+
 // Goes on with the checkpoint under way, or starts one that is due. Returns whether there is more to do at once.
 bool saving_tick(weir *session);
+
+void saving_watch(const weir *session, Watch *watch);
 
 // Writes a checkpoint, and waits for it.
 bool saving_now(weir *session, Fault *fault);

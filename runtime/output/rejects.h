@@ -17,9 +17,10 @@ typedef struct Rejects {
   uint64_t counts[REASON_COUNT];
   uint64_t earlier;  // how many of them came with a checkpoint
   Allowance allowances[REASON_COUNT];
-  Channel *file;  // NULL without --rejects
+  Channel *file;  // that of --rejects, or the log in the state directory; NULL without either
   Step *stream;   // NULL unless the script reads it
   Buffer record, line;
+  bool is_within_outlet;
 } Rejects;
 
 extern const StepKind reject_stream_step;
@@ -33,6 +34,10 @@ void rejects_add_row(Rejects *rejects, Step *at, const Fault *fault, const Schem
 
 // `packed` is msgpack, or empty if the value is gone.
 void rejects_add_value(Rejects *rejects, Step *at, const Fault *fault, Bytes packed);
+
+// For a message that a sink had encoded, in any format. `message.data` is NULL if its bytes are gone. The stream gets
+// it only at the end of the turn, so it is safe to call from within an outlet.
+void rejects_add_message(Rejects *rejects, Step *at, const Fault *fault, Bytes message);
 
 // Hands on the rows that wait in the stream. Returns whether there were any.
 bool rejects_emit(Rejects *rejects);

@@ -222,9 +222,13 @@ void sink_count_undelivered(Sink *sink, uint64_t messages) {
   fault_set(&fault, REASON_UNDELIVERED, "it was still queued for %s when the run ended; a `spool` would keep it",
             channel_text(sink->channel));
   for (uint64_t i = 0; i < messages; i++) {
-    if (*sink->written) --*sink->written;
-    rejects_add(sink->channel->context->rejects, &sink->step, &fault, bytes_of("null"));
+    sink_count_refused(sink, (Bytes){0}, &fault);
   }
+}
+
+void sink_count_refused(Sink *sink, Bytes payload, const Fault *fault) {
+  if (*sink->written) --*sink->written;
+  rejects_add_message(sink->channel->context->rejects, &sink->step, fault, payload);
 }
 
 static void finish(Step *step, size_t port) { sink_flush((Sink *)step); }

@@ -36,6 +36,9 @@ bool sink_send(Sink *sink, Bytes topic, Bytes value);
 // Sends the open batch, if there is one.
 void sink_flush(Sink *sink);
 
+// Takes back a message that was counted as written, and that its peer then refused.
+void sink_count_refused(Sink *sink, Bytes payload, const Fault *fault);
+
 // Takes back messages that were counted as written, but never left the channel.
 void sink_count_undelivered(Sink *sink, uint64_t messages);
 

@@ -8,7 +8,7 @@
 
 Path path_in(const char *folder, const char *name) {
   Path path;
-  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+  if (snprintf(path.text, sizeof path.text, "%s/%s", folder, name) >= PATH_MAX) path.text[0] = '\0';
   return path;
 }
 
@@ -25,7 +25,7 @@ static bool create_folder(const char *path) {
 
 int folder_open_private(const char *path, Fault *fault) {
   Path partial = path_in(path, "");
-  for (char *slash = strchr(partial.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+  for (char *slash = *partial.text ? strchr(partial.text + 1, '/') : NULL; slash; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
     if (!create_folder(partial.text)) {
       fault_from_errno(fault, "create", partial.text);

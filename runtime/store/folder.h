@@ -10,6 +10,7 @@ typedef struct Path {
   char text[PATH_MAX];
 } Path;
 
+// One that is too long comes out empty, and so cannot be opened.
 Path path_in(const char *folder, const char *name);
 
 // Opens a folder, after creating it and the folders above it for their owner alone. Returns its descriptor, or -1.

@@ -119,7 +119,7 @@ describe("an MQTT connection", function()
     assert.contains(run('{ env = "NO_WORD" }').stderr, "the environment variable NO_WORD is not set")
     local refused = run '"shut sesame"'
     assert.equal(1, refused.status)
-    assert.contains(refused.stderr, "not authorised")
+    assert.contains(refused.stderr, "Not authorized")
     local plan = support.check(writer(broker, 'topic = "t", username = "ann", password = "sesame"'),
       { args = { "--json" } })
     assert.contains(plan.stdout, "memory")

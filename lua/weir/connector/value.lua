@@ -21,6 +21,9 @@
 ---@field has_topics boolean? false if its sinks cannot take a `topic`
 ---@field check_source fun(options: table)? the same as `check_sink`, for a source
 ---@field plan_for_sink (fun(encoder: table?, options: table): table)? what a sink's format adds to `plan`
+---@field can_wait boolean? it drops, but keeps what it has sent until that is acknowledged
+---@field finish_plan fun(plan: table, nodes: weir.Node[], taken: table)? completes a channel's plan for its sources or
+---sinks; all channels share `taken`
 ---@field queues string? what its library holds outside the stated memory
 ---@field topic string[]? the prefixes that its sources take, unless they name their own
 ---@field frame integer? likewise, the frame that is the payload

@@ -1,9 +1,11 @@
 -- ZeroMQ sockets: weir.zmq.sub, .pull, .pub and .push.
 local check = require "weir.check"
+local graph = require "weir.graph"
 local mistake = require "weir.mistake"
 local value = require "weir.connector.value"
 
-local DEFAULT_HWM = 1000
+local DEFAULT_HWM, LOWEST_HWM = 1000, 64
+local QUEUE_BYTES = 64 << 20
 -- Each endpoint that connects takes one of the descriptors that the loop can sleep on.
 local MAX_ENDPOINTS = 32
 -- What a Unix socket's address has room for.
@@ -56,6 +58,31 @@ local COMMON = {
 }
 local READING = check.merge(COMMON, { topic = check.list_of(check.text), frame = check.between(1, 64) })
 
+---@param list string[] endpoints to connect to
+---@return boolean
+local function has_names(list)
+  for _, text in ipairs(list) do
+    local host = text:match "^tcp://(.*):%d+$"
+    if host and not host:find "^[%d.]+$" and not host:find "^%[" then return true end
+  end
+  return false
+end
+
+---The `hwm` at which a subscriber's queue stays within QUEUE_BYTES, for the widest messages of these sinks.
+---@param sinks weir.Node[]
+---@return integer
+local function hwm_for(sinks)
+  local widest = 1
+  for _, node in ipairs(sinks) do
+    local bytes = 0
+    for _, field in ipairs(node.inputs[1] and graph.nodes[node.inputs[1]].fields or {}) do
+      bytes = bytes + #field.name + (field.size or 8)
+    end
+    widest = math.max(widest, bytes * (node.batch and node.batch.rows or 1))
+  end
+  return math.max(math.min(QUEUE_BYTES // widest, DEFAULT_HWM), LOWEST_HWM)
+end
+
 ---@param socket_type string
 ---@param checkers table<string, weir.Checker>
 ---@return fun(options: table): weir.Connector
@@ -68,16 +95,20 @@ local function socket(socket_type, checkers)
     end
     local plan = {
       kind = "zeromq", type = socket_type, binds = options.bind ~= nil, endpoints = options.bind or options.connect,
-      hwm = options.hwm or DEFAULT_HWM, subscribers = options.subscribers, curve = options.curve,
+      hwm = options.hwm or DEFAULT_HWM, adapts_hwm = reads and not options.hwm, subscribers = options.subscribers or 0,
+      curve = options.curve, has_names = has_names(options.connect or {}),
       separator = not reads and options.separator or nil,
     }
     return value.new {
       plan = plan,
       text = ("zmq %s %s %s%s"):format(socket_type, plan.binds and "bind" or "connect",
         table.concat(plan.endpoints, ", "), plan.curve and " with curve" or ""),
-      queues = ("%d messages per peer"):format(plan.hwm),
-      can_read = reads, can_write = not reads, is_live = true,
+      queues = plan.adapts_hwm and "about 64 MiB per peer" or ("%d messages%s"):format(plan.hwm, reads and " per peer" or " per peer, and 64 MiB in all"),
+      can_read = reads, can_write = not reads, is_live = true, drops = socket_type == "sub",
       topic = options.topic, frame = options.frame, separator = options.separator,
+      finish_plan = function(own, nodes)
+        if own.may_overrun and not options.hwm then own.hwm = hwm_for(nodes) end
+      end,
     }
   end
 end

@@ -186,7 +186,6 @@ Outlet *kafka_outlet_create(const ConnectorSetup *setup) {
                           .service = service,
                           .watch = watch_client,
                           .contact = contact,
-                          .sync = backlog_sync,
                           .drain = drain_client,
                           .close = close_client,
                           .backlog = &self->backlog};

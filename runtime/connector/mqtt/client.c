@@ -4,106 +4,84 @@
 #include <netdb.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <time.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "connector/loader.h"
 #include "connector/secret.h"
 #include "connector/support.h"
 
 #define STOP_PATIENCE (300 * MILLISECOND)
+#define HANDSHAKE_PATIENCE (30 * SECOND)
+#define RETRY_PERIOD (500 * MILLISECOND)
 
 enum {
-  KEEPALIVE_SECONDS = 30,
-  RETRY_MS = 500,
-  CONNACK_UNAVAILABLE = 3,
+  HANDSHAKE_WAIT_MS = 100,
   CONNACK_SESSION_PRESENT = 1,
+  SESSION_OF_THIS_RUN_SECONDS = 3600,
 };
 
 static const char *const FUNCTIONS[] = {MOSQUITTO_FUNCTIONS(LIBRARY_NAME_OF)};
 static const Library LIBRARY = {"libmosquitto.so.1", "libmosquitto1", "mosquitto_", FUNCTIONS, COUNT_OF(FUNCTIONS)};
+
+// Found through libmosquitto, so they are of the OpenSSL that it uses.
+static const char *const SSL_FUNCTIONS[] = {"write", "pending"};
+static const Library SSL_LIBRARY = {"libmosquitto.so.1", "libmosquitto1", "SSL_", SSL_FUNCTIONS,
+                                    COUNT_OF(SSL_FUNCTIONS)};
 
 static const char *explain(const MqttClient *client, int status) {
   if (status == MOSQ_ERR_EAI) return gai_strerror(errno);
   return status == MOSQ_ERR_KEEPALIVE ? "it does not answer" : client->mosquitto.strerror(status);
 }
 
+static void note_cause(MqttClient *client, const char *cause) {
+  if (!client->cause[0]) snprintf(client->cause, sizeof client->cause, "%.*s", (int)sizeof client->cause - 1, cause);
+}
+
+// The library's callbacks ---------------------------------------------------------------------------------------------
+
 // Only the log tells why TLS failed.
 static void note_log(struct mosquitto *handle, void *context, int level, const char *line) {
   MqttClient *client = context;
   if (level != MOSQ_LOG_ERR) return;
   if (strstr(line, "verif")) client->is_refused = true;
-  if (!client->cause[0]) snprintf(client->cause, sizeof client->cause, "%s", line);
+  note_cause(client, line);
 }
 
-static void note_answer(struct mosquitto *handle, void *context, int answer, int flags) {
+static bool may_pass(int answer) {
+  return answer == CONNACK_REFUSED_SERVER_UNAVAILABLE || answer == MQTT_RC_SERVER_UNAVAILABLE ||
+         answer == MQTT_RC_SERVER_BUSY || answer == MQTT_RC_QUOTA_EXCEEDED ||
+         answer == MQTT_RC_CONNECTION_RATE_EXCEEDED;
+}
+
+static void note_answer(struct mosquitto *handle, void *context, int answer, int flags,
+                        const mosquitto_property *properties) {
   MqttClient *client = context;
+  const Mosquitto *mosquitto = &client->mosquitto;
+  bool is_5 = client->version == MQTT_PROTOCOL_V5;
+  uint8_t has_subscription_ids = is_5;
+  client->is_answered = true;
   client->is_accepted = answer == 0;
-  client->is_refused = answer != 0 && answer != CONNACK_UNAVAILABLE;
+  client->wants_version_3 =
+      is_5 && (answer == CONNACK_REFUSED_PROTOCOL_VERSION || answer == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION);
+  client->is_refused = answer != 0 && !may_pass(answer);
   client->has_session = flags & CONNACK_SESSION_PRESENT;
-  if (answer != 0) snprintf(client->cause, sizeof client->cause, "%s", client->mosquitto.connack_string(answer));
+  client->send_maximum = UINT16_MAX;
+  mosquitto->property_read_int16(properties, MQTT_PROP_RECEIVE_MAXIMUM, &client->send_maximum, false);
+  mosquitto->property_read_byte(properties, MQTT_PROP_SUBSCRIPTION_ID_AVAILABLE, &has_subscription_ids, false);
+  client->has_subscription_ids = has_subscription_ids;
+  if (answer != 0)
+    note_cause(client,
+               answer >= MQTT_RC_UNSPECIFIED ? mosquitto->reason_string(answer) : mosquitto->connack_string(answer));
 }
 
-// Looking up a name and connecting can take minutes, so this is the one place where the thread may be cancelled.
-static int dial(MqttClient *client, bool is_first) {
-  const Plan *plan = client->setup.plan;
-  client->is_accepted = client->is_refused = false;
-  client->cause[0] = '\0';
-  client->mosquitto.log_callback_set(client->handle, note_log);
-  pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-  int status = is_first ? client->mosquitto.connect(client->handle, plan_text(plan, "host"),
-                                                    (int)plan_size(plan, "port"), KEEPALIVE_SECONDS)
-                        : client->mosquitto.reconnect(client->handle);
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-  return status;
-}
-
-// Serves the connection until it ends, or `until` is set.
-static int serve(MqttClient *client, int status, const bool *until) {
-  while (status == MOSQ_ERR_SUCCESS && !*until && !atomic_load(&client->is_stopping)) {
-    bool is_own_way = client->is_accepted && client->serve_once;
-    status = is_own_way ? client->serve_once(client) : client->mosquitto.loop(client->handle, MQTT_WAIT_MS, 1);
-  }
-  if (status != MOSQ_ERR_SUCCESS && !client->cause[0]) {
-    snprintf(client->cause, sizeof client->cause, "%s", explain(client, status));
-  }
-  return status;
-}
-
-// By now the library has queued what it sends again, so new messages keep their place behind those.
-static void serve_accepted(MqttClient *client, int status) {
-  // With a log callback, the library formats a line for every message.
-  client->mosquitto.log_callback_set(client->handle, NULL);
-  client->on_change(client, true);
-  client->was_ever_accepted = true;
-  serve(client, status, &(bool){false});
-  client->on_change(client, false);
-}
-
-// A refusal at the start is a mistake to show. Later it is an outage, which an unattended run must outlast.
-static void report_trouble(MqttClient *client) {
-  if (client->is_refused && !client->was_ever_accepted) {
-    inbox_fail(&client->inbox, "cannot use %s: %s", client->url, client->cause);
-  } else if (client->is_accepted || strcmp(client->cause, client->reported) != 0) {
-    memcpy(client->reported, client->cause, sizeof client->reported);
-    inbox_say(&client->inbox, "%s %s, and will keep trying: %s", client->is_accepted ? "lost" : "cannot reach",
-              client->url, client->cause);
-  }
-}
-
-static void *stay_connected(void *context) {
+// With version 5 a broker says why it ends a connection.
+static void note_parting(struct mosquitto *handle, void *context, int reason) {
   MqttClient *client = context;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-  for (bool is_first = true; !atomic_load(&client->is_stopping); is_first = false) {
-    int status = serve(client, dial(client, is_first), &client->is_accepted);
-    if (client->is_accepted && !is_first) inbox_say(&client->inbox, "connected to %s", client->url);
-    if (client->is_accepted) serve_accepted(client, status);
-    if (!atomic_load(&client->is_stopping)) report_trouble(client);
-    poll(&(struct pollfd){client->stop_descriptor, POLLIN, 0}, 1, RETRY_MS);
-  }
-  return NULL;
+  if (reason >= MQTT_RC_UNSPECIFIED) note_cause(client, client->mosquitto.reason_string(reason));
 }
+
+// A handle ------------------------------------------------------------------------------------------------------------
 
 static bool succeeded(const MqttClient *client, int status, const char *what, Fault *fault) {
   return status == MOSQ_ERR_SUCCESS ||
@@ -145,38 +123,228 @@ static bool set_tls(MqttClient *client, Fault *fault) {
                    "certificates", fault);
 }
 
-bool mqtt_client_create(MqttClient *client, bool keeps_session, Fault *fault) {
+static bool set_will(MqttClient *client, Fault *fault) {
+  const Plan *will = plan_get(client->setup.plan, "will");
+  Bytes payload = plan_get(will, "payload")->text;
+  return will->kind == PLAN_NIL ||
+         succeeded(client,
+                   client->mosquitto.will_set(client->handle, plan_text(will, "topic"), (int)payload.size, payload.data,
+                                              (int)plan_size(client->setup.plan, "qos"), plan_flag(will, "retain")),
+                   "`will`", fault);
+}
+
+static bool has_session_in(const MqttClient *client, int version) {
+  return client->session == SESSION_FOR_GOOD || (client->session == SESSION_OF_THIS_RUN && version == MQTT_PROTOCOL_V5);
+}
+
+static void drop_handle(MqttClient *client) {
+  if (client->handle) client->mosquitto.destroy(client->handle);
+  client->handle = NULL;
+}
+
+// Secrets are read anew for each connection, so one that has been replaced is taken up.
+static bool make_handle(MqttClient *client, int version, Fault *fault) {
   const Plan *plan = client->setup.plan;
   const Mosquitto *mosquitto = &client->mosquitto;
-  client->url = plan_text(plan, "url");
-  if (!library_load(&LIBRARY, &client->mosquitto, fault)) return fault_prefix(fault, "cannot use MQTT: ");
-  mosquitto->lib_init();
-  client->handle = mosquitto->new (plan_text(plan, "client_id"), !keeps_session, client);
+  client->version = version;
+  client->handle = mosquitto->new (client->id[0] ? client->id : NULL, !has_session_in(client, version), client);
   if (!client->handle) return fault_from_errno(fault, "make a client for", client->url);
-  inbox_init(&client->inbox, client->setup.transports);
+  // As "threaded", the library only queues its packets until it is told to write.
   mosquitto->threaded_set(client->handle, true);
+  mosquitto->int_option(client->handle, MOSQ_OPT_PROTOCOL_VERSION, version);
   mosquitto->int_option(client->handle, MOSQ_OPT_TCP_NODELAY, 1);
-  mosquitto->connect_with_flags_callback_set(client->handle, note_answer);
-  return set_credentials(client, fault) && (!plan_flag(plan, "uses_tls") || set_tls(client, fault));
+  mosquitto->int_option(client->handle, MOSQ_OPT_RECEIVE_MAXIMUM, MQTT_RECEIVE_MAXIMUM);
+  mosquitto->connect_v5_callback_set(client->handle, note_answer);
+  mosquitto->disconnect_callback_set(client->handle, note_parting);
+  mosquitto->log_callback_set(client->handle, note_log);
+  client->role->prepare(client);
+  const char *alpn = plan_text(plan, "alpn");
+  return set_credentials(client, fault) && set_will(client, fault) &&
+         (!plan_flag(plan, "uses_tls") || set_tls(client, fault)) &&
+         (!alpn ||
+          succeeded(client, mosquitto->string_option(client->handle, MOSQ_OPT_TLS_ALPN, alpn), "`alpn`", fault));
+}
+
+// A connection --------------------------------------------------------------------------------------------------------
+
+static mosquitto_property *session_expiry(const MqttClient *client, uint32_t seconds) {
+  mosquitto_property *properties = NULL;
+  if (client->version == MQTT_PROTOCOL_V5 && client->session != SESSION_NONE) {
+    client->mosquitto.property_add_int32(&properties, MQTT_PROP_SESSION_EXPIRY_INTERVAL, seconds);
+  }
+  return properties;
+}
+
+// Looking up a name and connecting can take minutes, so this is the one place where the thread may be cancelled.
+static int dial(MqttClient *client) {
+  const Plan *plan = client->setup.plan;
+  client->properties =
+      session_expiry(client, client->session == SESSION_FOR_GOOD ? UINT32_MAX : SESSION_OF_THIS_RUN_SECONDS);
+  pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+  int status = client->mosquitto.connect_bind_v5(client->handle, plan_text(plan, "host"), (int)plan_size(plan, "port"),
+                                                 (int)plan_size(plan, "keepalive"), NULL, client->properties);
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+  return status;
+}
+
+// The library goes on waiting for a TLS handshake whose connection has been reset, and returns at once each time.
+static int shake_hands(MqttClient *client) {
+  int64_t deadline = clock_steady() + HANDSHAKE_PATIENCE;
+  int status = MOSQ_ERR_SUCCESS;
+  for (int looks_since_reset = 0; status == MOSQ_ERR_SUCCESS && !client->is_accepted;) {
+    if (atomic_load(&client->is_stopping) || clock_steady() > deadline) return MOSQ_ERR_KEEPALIVE;
+    looks_since_reset += poll(&(struct pollfd){client->mosquitto.socket(client->handle), POLLRDHUP, 0}, 1, 0) > 0;
+    // A few more looks read what the broker said before it hung up.
+    if (looks_since_reset > 3) return MOSQ_ERR_CONN_LOST;
+    status = client->mosquitto.loop(client->handle, HANDSHAKE_WAIT_MS, 1);
+  }
+  return status;
+}
+
+// Returns whether the broker, though it was reached, may take another version.
+static bool connect_with(MqttClient *client, int version) {
+  drop_handle(client);
+  client->is_accepted = client->is_answered = client->is_refused = client->wants_version_3 = client->is_mid_packet =
+      false;
+  client->cause[0] = '\0';
+  Fault fault;
+  if (!make_handle(client, version, &fault)) {
+    note_cause(client, fault.detail);
+    return false;
+  }
+  int status = dial(client);
+  bool is_reached = status == MOSQ_ERR_SUCCESS;
+  if (is_reached) status = shake_hands(client);
+  if (!client->is_accepted) note_cause(client, explain(client, status));
+  client->mosquitto.property_free_all(&client->properties);
+  // Some old brokers hang up on a version that they do not know, without an answer.
+  return client->wants_version_3 ||
+         (is_reached && !client->is_answered && !client->is_refused && !client->has_spoken_5);
+}
+
+static void take_leave(MqttClient *client) {
+  mosquitto_property *properties = client->session == SESSION_OF_THIS_RUN ? session_expiry(client, 0) : NULL;
+  if (client->mosquitto.disconnect_v5(client->handle, 0, properties) == MOSQ_ERR_SUCCESS) {
+    client->mosquitto.loop_write(client->handle, 1);
+  }
+  client->mosquitto.property_free_all(&properties);
+}
+
+static void serve_connection(MqttClient *client) {
+  // With a log callback, the library formats a line for every message.
+  client->mosquitto.log_callback_set(client->handle, NULL);
+  client->was_ever_accepted = true;
+  client->has_spoken_5 = client->version == MQTT_PROTOCOL_V5;
+  client->role->begin(client);
+  atomic_fetch_add(&client->connections, 1);
+  atomic_store(&client->is_up, true);
+  inbox_post(&client->inbox, NEWS_ANY);
+  int status = MOSQ_ERR_SUCCESS;
+  while (status == MOSQ_ERR_SUCCESS && !atomic_load(&client->is_stopping)) status = client->role->serve(client);
+  if (status != MOSQ_ERR_SUCCESS) note_cause(client, explain(client, status));
+  atomic_store(&client->is_up, false);
+  if (client->role->end(client) && status == MOSQ_ERR_SUCCESS) take_leave(client);
+}
+
+// A refusal at the start is a mistake to show. Later it is an outage, which an unattended run must outlast.
+static void report_trouble(MqttClient *client) {
+  if (client->is_refused && !client->was_ever_accepted) {
+    inbox_fail(&client->inbox, "cannot use %s: %s", client->url, client->cause);
+  } else if (client->is_accepted || strcmp(client->cause, client->reported) != 0) {
+    memcpy(client->reported, client->cause, sizeof client->reported);
+    inbox_say(&client->inbox, "%s %s, and will keep trying: %s", client->is_accepted ? "lost" : "cannot reach",
+              client->url, client->cause);
+  }
+}
+
+static void *stay_connected(void *context) {
+  MqttClient *client = context;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+  for (bool is_first = true; !atomic_load(&client->is_stopping); is_first = false) {
+    int64_t retry_at = clock_steady() + RETRY_PERIOD;
+    if (connect_with(client, MQTT_PROTOCOL_V5) && !atomic_load(&client->is_stopping))
+      connect_with(client, MQTT_PROTOCOL_V311);
+    if (client->is_accepted && !is_first) inbox_say(&client->inbox, "connected to %s", client->url);
+    if (client->is_accepted) serve_connection(client);
+    if (!atomic_load(&client->is_stopping)) report_trouble(client);
+    drop_handle(client);
+    while (clock_steady() < retry_at && !atomic_load(&client->is_stopping)) mqtt_client_wait(client, 0, retry_at);
+  }
+  return NULL;
+}
+
+bool mqtt_client_has_buffered(const MqttClient *client) {
+  const void *connection = client->mosquitto.ssl_get(client->handle);
+  return connection && client->ssl.pending(connection) > 0;
+}
+
+bool mqtt_client_wait(MqttClient *client, short events, int64_t deadline) {
+  if ((events & POLLIN) && mqtt_client_has_buffered(client)) return true;
+  struct pollfd waits[] = {{events ? client->mosquitto.socket(client->handle) : -1, events, 0},
+                           {client->wake_descriptor, POLLIN, 0}};
+  int64_t wait = min_i64(max_i64(time_subtract(deadline, clock_steady()), 0), SECOND);
+  poll(waits, COUNT_OF(waits), (int)((wait + MILLISECOND - 1) / MILLISECOND));
+  if (waits[1].revents) eventfd_read(client->wake_descriptor, &(eventfd_t){0});
+  return waits[0].revents & ~POLLOUT;
+}
+
+int mqtt_client_write(MqttClient *client) {
+  int status = client->mosquitto.loop_misc(client->handle);
+  if (status != MOSQ_ERR_SUCCESS) return status;
+  // The library ends a connection whose ping has no answer, and still reports success.
+  if (client->mosquitto.socket(client->handle) < 0) return MOSQ_ERR_KEEPALIVE;
+  if (client->mosquitto.want_write(client->handle)) status = client->mosquitto.loop_write(client->handle, 1);
+  client->is_mid_packet = client->mosquitto.want_write(client->handle);
+  return status;
+}
+
+void mqtt_client_ping(MqttClient *client) {
+  static const unsigned char PINGREQ[] = {CMD_PINGREQ, 0};
+  int socket = client->mosquitto.socket(client->handle);
+  if (client->is_mid_packet || poll(&(struct pollfd){socket, POLLOUT, 0}, 1, 0) <= 0) return;
+  void *connection = client->mosquitto.ssl_get(client->handle);
+  if (connection) {
+    client->ssl.write(connection, PINGREQ, sizeof PINGREQ);
+  } else {
+    send(socket, PINGREQ, sizeof PINGREQ, MSG_NOSIGNAL | MSG_DONTWAIT);
+  }
+}
+
+// The client ----------------------------------------------------------------------------------------------------------
+
+bool mqtt_client_open(MqttClient *client, Fault *fault) {
+  const Plan *plan = client->setup.plan;
+  client->url = plan_text(plan, "url");
+  if (!library_load(&LIBRARY, &client->mosquitto, fault) ||
+      (plan_flag(plan, "uses_tls") && !library_load(&SSL_LIBRARY, &client->ssl, fault))) {
+    return fault_prefix(fault, "cannot use MQTT: ");
+  }
+  client->mosquitto.lib_init();
+  inbox_init(&client->inbox, client->setup.transports);
+  bool is_sound = make_handle(client, MQTT_PROTOCOL_V5, fault);
+  drop_handle(client);
+  return is_sound;
 }
 
 bool mqtt_client_start(MqttClient *client, Fault *fault) {
   atomic_store(&client->is_stopping, false);
-  client->stop_descriptor = eventfd(0, EFD_CLOEXEC);
-  client->is_running = client->stop_descriptor >= 0 && thread_start(&client->thread, stay_connected, client);
+  client->wake_descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  client->is_running = client->wake_descriptor >= 0 && thread_start(&client->thread, stay_connected, client);
   if (client->is_running) return true;
   fault_from_errno(fault, "start a thread for", client->url);
-  if (client->stop_descriptor >= 0) close(client->stop_descriptor);
+  if (client->wake_descriptor >= 0) close(client->wake_descriptor);
   return false;
 }
 
-void mqtt_client_stop(MqttClient *client) {
+void mqtt_client_wake(MqttClient *client) {
+  if (client->is_running) eventfd_write(client->wake_descriptor, 1);
+}
+
+void mqtt_client_close(MqttClient *client) {
   if (!client->is_running) return;
-  client->is_running = false;
   atomic_store(&client->is_stopping, true);
-  eventfd_write(client->stop_descriptor, 1);
-  // Only a packet to send wakes the library's own wait.
-  if (!client->serve_once) client->mosquitto.disconnect(client->handle);
+  mqtt_client_wake(client);
+  client->is_running = false;
   int64_t deadline = clock_steady() + STOP_PATIENCE;
   while (pthread_tryjoin_np(client->thread, NULL) != 0) {
     if (nap_before(deadline)) continue;
@@ -184,15 +352,7 @@ void mqtt_client_stop(MqttClient *client) {
     pthread_join(client->thread, NULL);
     break;
   }
-  close(client->stop_descriptor);
-}
-
-void mqtt_client_close(MqttClient *client, bool takes_leave) {
-  mqtt_client_stop(client);
-  if (takes_leave && client->is_accepted && client->mosquitto.disconnect(client->handle) == MOSQ_ERR_SUCCESS) {
-    client->mosquitto.loop_write(client->handle, 1);
-  }
-  if (client->handle) client->mosquitto.destroy(client->handle);
-  client->handle = NULL;
-  client->is_accepted = false;
+  client->mosquitto.property_free_all(&client->properties);
+  drop_handle(client);
+  close(client->wake_descriptor);
 }

@@ -8,7 +8,6 @@
 
 #include "connector/file.h"
 #include "connector/secret.h"
-#include "connector/transports.h"
 #include "connector/zeromq/link.h"
 
 // ZMQ_ZAP_ENFORCE_DOMAIN, which zmq.h names only in draft builds. With it, a server whose gate is gone admits nobody
@@ -40,8 +39,7 @@ static bool set_key(Link *link, int option, const char *key, Fault *fault) {
 }
 
 static bool guard_server(Link *link, const Plan *clients, Fault *fault) {
-  Transports *transports = link->setup->transports;
-  return gate_add_list(&transports->gate, transports->zeromq, &link->guests, clients, fault) &&
+  return gate_add_list(&link->context->gate, link->context->handle, &link->guests, clients, fault) &&
          link_set_bytes(link, ZMQ_ZAP_DOMAIN, bytes_of(link->guests.domain), fault) &&
          link_set(link, OPTION_ENFORCE_DOMAIN, 1, fault) && link_set(link, ZMQ_CURVE_SERVER, 1, fault);
 }

@@ -7,7 +7,7 @@
 
 #include "connector/catalog.h"
 #include "connector/zeromq/ipc.h"
-#include "connector/zeromq/link.h"
+#include "connector/zeromq/mark.h"
 
 enum {
   // A run ends with the message that reaches either. It comes from one link, and the next from the next.
@@ -21,6 +21,21 @@ enum {
   CEILING_MARGIN = 32 << 20,
 };
 
+// A relay between weir and a publisher can stay open and forward nothing, which no keepalive shows. So a SUB that has
+// been silent opens a second connection. If that hears what the first does not, it takes the first's place.
+#define SPARE_AFTER (20 * SECOND)
+#define SPARE_LIFE (60 * SECOND)  // it can go deaf too
+#define DEAF_AFTER SECOND
+
+// One socket: for all bound endpoints, or for one that connects. Only so can one connection be told from another.
+typedef struct Peer {
+  Link *link, *spare;  // the second is NULL unless it is a SUB that connects, and is closed while messages come
+  Mark mark;
+  bool has_heard;        // since `silent_since` was set
+  int64_t silent_since;  // or since the spare was opened
+  int64_t spare_heard_at;
+} Peer;
+
 typedef struct Received {
   size_t first_frame;
   uint64_t frame_count, bytes;  // of all its frames, though at most MESSAGE_MAX_FRAMES are kept
@@ -29,9 +44,9 @@ typedef struct Received {
 typedef struct ZeromqInlet {
   Inlet inlet;
   ConnectorSetup setup;
-  // One for all bound endpoints, or one for each that connects: only so can one connection be told from another.
-  Link *links;
-  size_t link_count, current;
+  Peer *peers;
+  size_t peer_count, current;
+  bool adapts_hwm;
   size_t streak;  // frames since all links were last empty
   Received messages[RUN_FRAMES];
   size_t message_count, handed_out, held;  // the last is of parts
@@ -41,15 +56,16 @@ typedef struct ZeromqInlet {
 
 static int64_t ceiling_of(const ZeromqInlet *self) { return (int64_t)self->setup.message_limit + CEILING_MARGIN; }
 
-static bool open_link(ZeromqInlet *self, Link *link, Fault *fault) {
+static bool open_link(ZeromqInlet *self, const Peer *peer, Link *link, Fault *fault) {
   const Plan *plan = self->setup.plan;
   bool is_subscriber = plan_text_is(plan, "type", "sub");
   int64_t ceiling = ceiling_of(self);
   // Subscriptions count against the sending mark, and those past it would be dropped on each reconnection.
-  bool is_ready = link_create(link, is_subscriber ? ZMQ_SUB : ZMQ_PULL, fault) &&
-                  link_set(link, ZMQ_RCVHWM, (int)plan_size(plan, "hwm"), fault) &&
-                  link_set(link, ZMQ_SNDHWM, 0, fault) &&
-                  link_set_bytes(link, ZMQ_MAXMSGSIZE, (Bytes){(const char *)&ceiling, sizeof ceiling}, fault);
+  bool is_ready =
+      link_create(link, is_subscriber ? ZMQ_SUB : ZMQ_PULL, fault) &&
+      link_set(link, ZMQ_RCVHWM, self->adapts_hwm ? peer->mark.first : (int)plan_size(plan, "hwm"), fault) &&
+      link_set(link, ZMQ_SNDHWM, 0, fault) &&
+      link_set_bytes(link, ZMQ_MAXMSGSIZE, (Bytes){(const char *)&ceiling, sizeof ceiling}, fault);
   const Plan *subscriptions = plan_get(plan, "subscriptions");
   for (size_t i = 0; is_ready && is_subscriber && i < subscriptions->count; i++) {
     is_ready = link_set_bytes(link, ZMQ_SUBSCRIBE, subscriptions->items[i].text, fault);
@@ -59,8 +75,9 @@ static bool open_link(ZeromqInlet *self, Link *link, Fault *fault) {
 
 static bool open_sockets(Inlet *inlet, Fault *fault) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
-  for (size_t i = 0; i < self->link_count; i++) {
-    if (!open_link(self, &self->links[i], fault)) return false;
+  for (Peer *peer = self->peers; peer < self->peers + self->peer_count; peer++) {
+    peer->has_heard = true;
+    if (!open_link(self, peer, peer->link, fault)) return false;
   }
   return true;
 }
@@ -94,14 +111,56 @@ static inline bool receive_message(ZeromqInlet *self, void *socket, Received *re
 }
 
 // Returns whether it got any message.
-static bool receive_run(ZeromqInlet *self, Link *link) {
-  size_t wanted = min_size(1 + self->streak / FRAMES_PER_GROWTH, RUN_FRAMES);
+static bool receive_run(ZeromqInlet *self, Peer *peer) {
+  size_t wanted = mark_is_looking(&peer->mark) ? 1 : min_size(1 + self->streak / FRAMES_PER_GROWTH, RUN_FRAMES);
+  uint64_t largest = 0;
   for (uint64_t bytes = 0; self->held < wanted && bytes < RUN_BYTES; self->message_count++) {
-    if (!receive_message(self, link->socket, &self->messages[self->message_count])) break;
+    if (!receive_message(self, peer->link->socket, &self->messages[self->message_count])) break;
     bytes += self->messages[self->message_count].bytes;
+    largest = max_u64(largest, self->messages[self->message_count].bytes);
   }
   self->streak = min_size(self->streak + self->held, (size_t)RUN_FRAMES * FRAMES_PER_GROWTH);
-  return self->message_count;
+  if (!self->message_count) return false;
+  peer->has_heard = true;
+  if (self->adapts_hwm)
+    mark_follow(&peer->mark, peer->link, self->message_count, largest, &self->parts[self->held - 1]);
+  return true;
+}
+
+static bool has_messages(const Link *link) {
+  int events = 0;
+  return zmq_getsockopt(link->socket, ZMQ_EVENTS, &events, &(size_t){sizeof events}) == 0 && (events & ZMQ_POLLIN);
+}
+
+static int64_t spare_deadline(const Peer *peer) {
+  if (!peer->spare) return TIME_MAX;
+  if (peer->spare_heard_at) return peer->spare_heard_at + DEAF_AFTER;
+  return peer->silent_since + (peer->spare->socket ? SPARE_LIFE : SPARE_AFTER);
+}
+
+// The peer's link has just been found empty. Returns whether the spare has taken its place.
+static bool tend_spare(ZeromqInlet *self, Peer *peer) {
+  int64_t now = clock_steady();
+  if (peer->spare->socket && !peer->has_heard) {
+    link_tend(peer->spare);
+    if (!peer->spare_heard_at && has_messages(peer->spare)) peer->spare_heard_at = now;
+  }
+  if (!peer->has_heard && now < spare_deadline(peer)) return false;
+  bool is_silent = !peer->has_heard, is_deaf = is_silent && peer->spare_heard_at;
+  if (is_deaf) {
+    console_say(self->setup.console, "the connection to %s had stopped giving messages; a new one has taken its place",
+                peer->link->endpoints[0].text.data);
+    *peer =
+        (Peer){.link = peer->spare, .spare = peer->link, .mark = {.first = peer->mark.first, .now = peer->mark.first}};
+  }
+  link_close(peer->spare);
+  peer->has_heard = false;
+  peer->spare_heard_at = 0;
+  peer->silent_since = now;
+  bool wants_spare = is_silent && !is_deaf && atomic_load(&peer->link->monitor.is_established);
+  if (wants_spare && (!open_link(self, peer, peer->spare, &(Fault){0}) || has_messages(peer->spare)))
+    link_close(peer->spare);
+  return is_deaf;
 }
 
 // The link is empty, so connecting anew loses nothing.
@@ -132,12 +191,13 @@ static Receipt explain_silence(ZeromqInlet *self, Link *link, Fault *fault) {
 
 __attribute__((noinline)) static Receipt begin_run(ZeromqInlet *self, Fault *fault) {
   release_run(self);
-  for (size_t asked = 0; asked < self->link_count; asked++) {
-    Link *link = &self->links[self->current];
-    self->current = self->current + 1 == self->link_count ? 0 : self->current + 1;
-    if (receive_run(self, link)) return RECEIPT_DATA;
-    Receipt receipt = explain_silence(self, link, fault);
+  for (size_t asked = 0; asked < self->peer_count; asked++) {
+    Peer *peer = &self->peers[self->current];
+    self->current = self->current + 1 == self->peer_count ? 0 : self->current + 1;
+    if (receive_run(self, peer)) return RECEIPT_DATA;
+    Receipt receipt = explain_silence(self, peer->link, fault);
     if (receipt != RECEIPT_NOTHING) return receipt;
+    if (peer->spare && tend_spare(self, peer) && receive_run(self, peer)) return RECEIPT_DATA;
   }
   self->streak = 0;
   return RECEIPT_NOTHING;
@@ -159,26 +219,71 @@ static Receipt receive(Inlet *inlet, size_t lane, Message *message, Fault *fault
 
 static void watch_sockets(Inlet *inlet, Watch *watch) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
-  for (size_t i = 0; i < self->link_count; i++) link_watch(&self->links[i], watch);
+  for (Peer *peer = self->peers; peer < self->peers + self->peer_count; peer++) {
+    link_watch(peer->link, watch);
+    if (peer->spare && peer->spare->socket) link_watch(peer->spare, watch);
+    watch_until(watch, spare_deadline(peer));
+  }
+}
+
+static Contact contact(Inlet *inlet) {
+  ZeromqInlet *self = (ZeromqInlet *)inlet;
+  Contact all = {0};
+  for (size_t i = 0; i < self->peer_count; i++) {
+    Contact one = link_contact(self->peers[i].link);
+    all.is_up |= one.is_up;
+    all.connections += one.connections;
+  }
+  return all;
+}
+
+// A PUSH peer keeps what it has not written for its next connection. What it has written is still read.
+static bool hang_up(Inlet *inlet) {
+  ZeromqInlet *self = (ZeromqInlet *)inlet;
+  bool is_open = false;
+  for (size_t i = 0; i < self->peer_count; i++) is_open |= monitor_hang_up(&self->peers[i].link->monitor);
+  return is_open;
 }
 
 static void close_sockets(Inlet *inlet) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
   release_run(self);
-  for (size_t i = 0; i < self->link_count; i++) link_close(&self->links[i]);
+  for (Peer *peer = self->peers; peer < self->peers + self->peer_count; peer++) {
+    link_close(peer->link);
+    if (peer->spare) link_close(peer->spare);
+  }
+}
+
+static Link *create_link(ZeromqInlet *self, Arena *arena, size_t index) {
+  const Plan *endpoints = plan_get(self->setup.plan, "endpoints");
+  Link *link = ARENA_NEW(arena, Link);
+  link->setup = &self->setup;
+  link->endpoints = &endpoints->items[index];
+  link->endpoint_count = endpoints->count / self->peer_count;
+  return link;
 }
 
 Inlet *zeromq_inlet_create(const ConnectorSetup *setup) {
   ZeromqInlet *self = ARENA_NEW(setup->arena, ZeromqInlet);
-  self->inlet = (Inlet){.open = open_sockets, .receive = receive, .watch = watch_sockets, .close = close_sockets};
+  bool binds = plan_flag(setup->plan, "binds"), is_subscriber = plan_text_is(setup->plan, "type", "sub");
+  self->inlet = (Inlet){.open = open_sockets,
+                        .receive = receive,
+                        .watch = watch_sockets,
+                        .contact = contact,
+                        .hang_up = is_subscriber ? NULL : hang_up,
+                        .close = close_sockets};
   self->setup = setup_keep(setup);
-  const Plan *endpoints = plan_get(self->setup.plan, "endpoints");
-  self->link_count = plan_flag(setup->plan, "binds") ? 1 : endpoints->count;
-  self->links = ARENA_ARRAY(setup->arena, Link, self->link_count);
-  for (size_t i = 0; i < self->link_count; i++) {
-    self->links[i].setup = &self->setup;
-    self->links[i].endpoints = &endpoints->items[i];
-    self->links[i].endpoint_count = endpoints->count / self->link_count;
+  self->adapts_hwm = plan_flag(setup->plan, "adapts_hwm");
+  self->peer_count = binds ? 1 : plan_get(setup->plan, "endpoints")->count;
+  self->peers = ARENA_ARRAY(setup->arena, Peer, self->peer_count);
+  for (size_t i = 0; i < self->peer_count; i++) {
+    Peer *peer = &self->peers[i];
+    peer->link = create_link(self, setup->arena, i);
+    bool is_ipc = false;
+    for (size_t e = 0; e < peer->link->endpoint_count; e++)
+      is_ipc |= bytes_start_with(peer->link->endpoints[e].text, bytes_of("ipc://"));
+    if (is_subscriber && !binds && !is_ipc) peer->spare = create_link(self, setup->arena, i);
+    mark_init(&peer->mark, setup->message_limit, is_ipc);
   }
   return &self->inlet;
 }

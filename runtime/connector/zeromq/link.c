@@ -34,13 +34,14 @@ bool link_set(Link *link, int option, int value, Fault *fault) {
 }
 
 bool link_create(Link *link, int type, Fault *fault) {
-  void *context = transports_zeromq(link->setup->transports, fault);
-  if (!context) return false;
+  link->context = plan_flag(link->setup->plan, "has_names") ? &link->own_context : &link->setup->transports->zeromq;
+  if (!zeromq_start(link->context, fault)) return false;
+  void *context = link->context->handle;
   link->socket = zmq_socket(context, type);
   inbox_init(&link->monitor.inbox, link->setup->transports);
   link->monitor.is_connecting = !plan_flag(link->setup->plan, "binds");
   if (!link->socket || zmq_getsockopt(link->socket, ZMQ_FD, &link->descriptor, &(size_t){sizeof(int)}) != 0 ||
-      !monitor_start(&link->monitor, context, link->socket, link->setup->transports->sockets_made++)) {
+      !monitor_start(&link->monitor, context, link->socket, link->context->sockets_made++)) {
     return fault_from_errno(fault, "open", "a ZeroMQ socket");
   }
   for (size_t i = 0; i < COUNT_OF(COMMON_OPTIONS); i++) {
@@ -95,19 +96,27 @@ unsigned link_tend(Link *link) {
   return news;
 }
 
+Contact link_contact(Link *link) {
+  return (Contact){.is_up = atomic_load(&link->monitor.established) > 0,
+                   .connections = atomic_load(&link->monitor.handshakes)};
+}
+
 void link_watch(Link *link, Watch *watch) {
   watch_descriptor(watch, link->descriptor, POLLIN);
   inbox_watch(&link->monitor.inbox, watch);
 }
 
 void link_close(Link *link) {
+  if (!link->socket) zeromq_end(&link->own_context);
   if (!link->socket) return;
+  bool binds = !link->monitor.is_connecting;
   monitor_stop(&link->monitor, link->socket);
-  for (size_t i = 0; i < link->attached_count && !link->monitor.is_connecting; i++) {
+  for (size_t i = 0; i < link->attached_count && binds; i++) {
     ipc_remove(link->endpoints[i].text.data);
   }
   zmq_close(link->socket);
-  gate_remove_list(&link->setup->transports->gate, &link->guests);
+  gate_remove_list(&link->context->gate, &link->guests);
+  zeromq_end(&link->own_context);
   link->socket = NULL;
   link->attached_count = 0;
 }

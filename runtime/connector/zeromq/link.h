@@ -6,13 +6,15 @@
 #define WEIR_CONNECTOR_ZEROMQ_LINK_H
 
 #include "connector/support.h"
-#include "connector/zeromq/gate.h"
+#include "connector/zeromq/context.h"
 #include "connector/zeromq/monitor.h"
 
 typedef struct Link {
   const ConnectorSetup *setup;
   const Plan *endpoints;
   size_t endpoint_count, attached_count;
+  // The run's, or its own if it connects by name: libzmq looks names up on the thread that serves all of a context.
+  ZeromqContext *context, own_context;
   void *socket;
   // Readable when libzmq has commands for the socket, not while messages wait. Any call on the socket may take those
   // commands, so sleep on it only if the last call was the receive or send that failed.
@@ -33,6 +35,7 @@ bool link_attach(Link *link, Fault *fault);
 // which drops what is still queued. Returns the news.
 unsigned link_tend(Link *link);
 
+Contact link_contact(Link *link);
 void link_watch(Link *link, Watch *watch);
 void link_close(Link *link);
 

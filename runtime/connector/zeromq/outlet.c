@@ -10,7 +10,13 @@
 // How long after opening a first send waits for a peer that is already there: one that connects tries every 200 ms.
 #define JOIN_PATIENCE (300 * MILLISECOND)
 
+// How long a full subscriber holds the others back, where the sources cannot wait.
+#define OVERRUN_PATIENCE (250 * MILLISECOND)
+// Nothing wakes the loop when libzmq lets go of a message, so with MOST_BYTES out it looks this often.
+#define BYTES_RETRY (10 * MILLISECOND)
+
 enum {
+  MOST_BYTES = 64 << 20,
   LINGER_MS = 1000,
   SENDS_PER_TENDING = 4096,  // subscriptions must be read also when the loop never sleeps
 };
@@ -23,7 +29,9 @@ typedef struct ZeromqOutlet {
   bool is_publisher;
   bool needs_subscriber;  // a spool keeps what nobody would hear
   bool needs_handshake;   // libzmq would queue for a peer that it has never met, and drop it all if that refuses
-  Bytes separator;        // no data: the topic is a frame of its own
+  bool may_overrun, awaits_bytes;
+  int64_t full_since;  // TIME_MAX unless a subscriber was full at the last send
+  Bytes separator;     // no data: the topic is a frame of its own
   int64_t join_deadline;
   size_t sends, sends_when_watched;
   size_t subscriptions, subscribers_wanted, subscriber_count;
@@ -34,12 +42,16 @@ static bool open_socket(Outlet *outlet, bool is_resuming, Fault *fault) {
   ZeromqOutlet *self = (ZeromqOutlet *)outlet;
   Link *link = &self->link;
   bool binds = plan_flag(self->setup.plan, "binds");
-  // Only a lone connecting PUSH keeps its queue while its peer is away.
-  self->needs_handshake = !self->is_publisher && !binds && link->endpoint_count == 1;
-  if (!self->is_publisher && !self->needs_handshake) link->monitor.backlog = &self->parcels.backlog;
+  // Only a lone connecting PUSH keeps its queue while its peer is away. A spool sends all that again, and in order.
+  bool is_spooled = plan_flag(self->setup.plan, "is_spooled");
+  self->needs_handshake = !self->is_publisher && !binds && link->endpoint_count == 1 && !is_spooled;
+  link->monitor.is_sending = true;
+  if (!self->is_publisher && is_spooled) link->monitor.backlog = &self->parcels.backlog;
+  if (is_spooled) self->parcels.backlog = (Backlog){.have_arrived = monitor_have_arrived, .context = &link->monitor};
   if (!(self->is_publisher && binds)) self->join_deadline = clock_steady() + JOIN_PATIENCE;
   return link_create(link, self->is_publisher ? ZMQ_XPUB : ZMQ_PUSH, fault) &&
          link_set(link, ZMQ_SNDHWM, (int)plan_size(self->setup.plan, "hwm"), fault) &&
+         link_set(link, ZMQ_TCP_MAXRT, MONITOR_DEAD_LINK_MS, fault) &&
          link_set(link, ZMQ_IMMEDIATE, !self->needs_handshake, fault) &&
          (!self->is_publisher || (link_set(link, ZMQ_XPUB_NODROP, 1, fault) &&
                                   link_set(link, ZMQ_XPUB_VERBOSER, self->subscribers_wanted > 1, fault))) &&
@@ -92,7 +104,14 @@ static bool hand_over(void *socket, const Outgoing *outgoing, zmq_msg_t *last) {
   return true;
 }
 
+// One stuck subscriber could hold all those bytes for good, so a publisher that may overrun goes by its mark alone.
+static bool has_too_many_bytes(ZeromqOutlet *self) {
+  return !self->may_overrun && atomic_load_explicit(&self->parcels.bytes, memory_order_relaxed) > MOST_BYTES;
+}
+
 static Delivery try_send(ZeromqOutlet *self, const Outgoing *outgoing) {
+  self->awaits_bytes = has_too_many_bytes(self);
+  if (self->awaits_bytes) return DELIVERY_FULL;
   if (self->subscriber_count < self->subscribers_wanted) return DELIVERY_FULL;
   if (self->needs_subscriber && self->subscriptions == 0) return DELIVERY_FULL;
   if (self->needs_handshake && !atomic_load(&self->link.monitor.is_established)) return DELIVERY_FULL;
@@ -109,6 +128,17 @@ static Delivery try_send(ZeromqOutlet *self, const Outgoing *outgoing) {
   return self->is_publisher ? DELIVERY_UNHEARD : DELIVERY_FULL;
 }
 
+// libzmq then leaves a subscriber that was full out of all sends, and of the question whether the socket is full, until
+// it has caught up.
+static Delivery overrun(ZeromqOutlet *self, const Outgoing *outgoing, Fault *fault) {
+  if (self->full_since == TIME_MAX) self->full_since = clock_steady();
+  if (clock_steady() < self->full_since + OVERRUN_PATIENCE) return DELIVERY_FULL;
+  if (!link_set(&self->link, ZMQ_XPUB_NODROP, 0, fault)) return DELIVERY_FAILED;
+  Delivery delivery = try_send(self, outgoing);
+  if (!link_set(&self->link, ZMQ_XPUB_NODROP, 1, fault)) return DELIVERY_FAILED;
+  return delivery_is_taken(delivery) ? DELIVERY_OVERRUN : delivery;
+}
+
 static Delivery send_outgoing(ZeromqOutlet *self, const Outgoing *outgoing, Fault *fault) {
   if (self->sends++ % SENDS_PER_TENDING == 0) {
     while (!tend(self) && nap_before(self->join_deadline)) continue;
@@ -119,6 +149,10 @@ static Delivery send_outgoing(ZeromqOutlet *self, const Outgoing *outgoing, Faul
     tend(self);
     delivery = try_send(self, outgoing);
   }
+  if (delivery == DELIVERY_FULL && self->may_overrun && self->subscriber_count == self->subscribers_wanted) {
+    delivery = overrun(self, outgoing, fault);
+  }
+  if (delivery != DELIVERY_FULL) self->full_since = TIME_MAX;
   if (delivery == DELIVERY_FAILED) fault_from_errno(fault, "send to", self->link.endpoints[0].text.data);
   return delivery;
 }
@@ -141,7 +175,11 @@ static void watch_socket(Outlet *outlet, Watch *watch, bool is_blocked) {
   if (!is_blocked && self->sends == self->sends_when_watched) tend(self);
   self->sends_when_watched = self->sends;
   link_watch(&self->link, watch);
+  if (is_blocked) watch_until(watch, time_add(self->full_since, OVERRUN_PATIENCE));
+  if (is_blocked && self->awaits_bytes) watch_until(watch, clock_steady() + BYTES_RETRY);
 }
+
+static Contact contact(Outlet *outlet) { return link_contact(&((ZeromqOutlet *)outlet)->link); }
 
 // What libzmq has written is not safe yet: a receiver on ipc:// with a full queue drops it once the sender closes, and
 // libzmq's last batch may be waiting behind it. That batch follows as soon as there is room, hence the second look.
@@ -172,7 +210,7 @@ Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
                           .send = send_message,
                           .send_frames = send_frames,
                           .watch = watch_socket,
-                          .sync = backlog_sync,
+                          .contact = contact,
                           .drain = drain_socket,
                           .close = close_socket,
                           .backlog = &self->parcels.backlog};
@@ -183,6 +221,8 @@ Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
   self->link.endpoint_count = endpoints->count;
   self->is_publisher = plan_text_is(plan, "type", "pub");
   self->needs_subscriber = self->is_publisher && plan_flag(plan, "is_spooled");
+  self->may_overrun = plan_flag(plan, "may_overrun");
+  self->full_since = TIME_MAX;
   self->separator = plan_get(plan, "separator")->text;
   self->subscribers_wanted = plan_size(plan, "subscribers");
   self->subscribers = ARENA_ARRAY(setup->arena, int, self->subscribers_wanted);

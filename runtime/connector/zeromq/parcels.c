@@ -17,7 +17,9 @@ typedef struct Crate {
 } Crate;
 
 static void add_due(Crate *crate, long parcels) {
-  if (atomic_fetch_add(&crate->due, parcels) + parcels == 0) free(crate);
+  if (atomic_fetch_add(&crate->due, parcels) + parcels != 0) return;
+  atomic_fetch_sub(&crate->owner->bytes, crate->size);
+  free(crate);
 }
 
 static void take_back(void *parcel, void *hint) {
@@ -44,7 +46,9 @@ static Crate *crate_for(Parcels *parcels, size_t size) {
   parcels_close(parcels);
   size = size > CRATE_BYTES / 4 ? size : CRATE_BYTES;
   crate = parcels->crate = malloc(sizeof *crate + size);
-  if (crate) *crate = (Crate){parcels, generation, pthread_self(), .size = size};
+  if (!crate) return NULL;
+  *crate = (Crate){parcels, generation, pthread_self(), .size = size};
+  atomic_fetch_add(&parcels->bytes, size);
   return crate;
 }
 

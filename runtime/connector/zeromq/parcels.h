@@ -10,6 +10,7 @@
 // All zeros is ready for use. It must last until its backlog is empty.
 typedef struct Parcels {
   Backlog backlog;
+  atomic_size_t bytes;  // in all crates
   struct Crate *crate;  // that is being filled
   size_t crate_used, crate_parcels;
   const void *dropped;  // the last parcel to come back on the sending thread: no connection took it

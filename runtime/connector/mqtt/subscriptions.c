@@ -1,0 +1,159 @@
+#include "connector/mqtt/subscriptions.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "connector/support.h"
+#include "store/folder.h"
+
+enum { KNOWN_SLACK_BYTES = 64 * 1024, HIGHEST_IDENTIFIER = (1 << 28) - 1 };
+
+typedef struct SessionFile {
+  Path folder;
+  char name[24];
+} SessionFile;
+
+// The plan's `session` says whose it is: the source's, or that of the `client_id` that the script gives.
+static SessionFile session_file(const MqttClient *client) {
+  SessionFile file = {.folder = path_in(client->setup.state_directory, "mqtt")};
+  snprintf(file.name, sizeof file.name, "%016" PRIx64, checksum_of(plan_get(client->setup.plan, "session")->text, 0));
+  return file;
+}
+
+static bool save_known(const Subscriptions *self, Fault *fault) {
+  if (!self->client->setup.state_directory) return true;
+  SessionFile file = session_file(self->client);
+  return folder_put(file.folder.text, file.name, buffer_bytes(&self->known), fault);
+}
+
+static void forget_filters(Subscriptions *self) {
+  buffer_truncate(&self->known, 0);
+  buffer_append(&self->known, (Bytes){self->client->id, strlen(self->client->id) + 1});
+}
+
+void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client) {
+  *self = (Subscriptions){.client = client, .filters = plan_get(client->setup.plan, "topics")};
+  uint64_t bytes = KNOWN_SLACK_BYTES;
+  for (size_t i = 0; i < self->filters->count; i++) bytes += self->filters->items[i].text.size + 2;
+  self->known = arena_buffer(arena, bytes);
+  self->requests = ARENA_ARRAY(arena, int, self->filters->count);
+}
+
+bool subscriptions_open(Subscriptions *self, Fault *fault) {
+  MqttClient *client = self->client;
+  const char *given = plan_text(client->setup.plan, "client_id");
+  client->session = given || client->setup.state_directory ? SESSION_FOR_GOOD : SESSION_OF_THIS_RUN;
+  if (client->setup.state_directory) {
+    SessionFile file = session_file(client);
+    Buffer *known = &self->known;
+    if (folder_get(file.folder.text, file.name, known) && known->size > 1 && known->data[known->size - 1] == '\0') {
+      snprintf(client->id, sizeof client->id, "%s", given ? given : known->data);
+      return true;
+    }
+  }
+  uint64_t random = 0;
+  if (!given && getentropy(&random, sizeof random) != 0) return fault_from_errno(fault, "make", "a client id");
+  snprintf(client->id, sizeof client->id, "weir%016" PRIx64, random);  // within the 23 bytes that all brokers take
+  if (given) snprintf(client->id, sizeof client->id, "%s", given);
+  forget_filters(self);
+  return given || save_known(self, fault);
+}
+
+static const char *after(const char *text) { return text + strlen(text) + 1; }
+static const char *end_of_known(const Subscriptions *self) { return self->known.data + self->known.size; }
+static char qos_digit(const Subscriptions *self) { return (char)('0' + plan_size(self->client->setup.plan, "qos")); }
+
+static bool session_has(const Subscriptions *self, const char *filter) {
+  for (const char *known = after(self->known.data); known < end_of_known(self); known = after(known)) {
+    if (known[0] == qos_digit(self) && strcmp(known + 1, filter) == 0) return true;
+  }
+  return false;
+}
+
+static bool script_has(const Subscriptions *self, const char *filter) {
+  for (size_t i = 0; i < self->filters->count; i++) {
+    if (strcmp(self->filters->items[i].text.data, filter) == 0) return true;
+  }
+  return false;
+}
+
+// It follows from the text, so that it stays the same through edits of the list.
+static uint32_t identifier_of(Bytes filter) { return 1 + (uint32_t)(checksum_of(filter, 0) % HIGHEST_IDENTIFIER); }
+
+static void note_request(Subscriptions *self, int status) {
+  MqttClient *client = self->client;
+  self->unanswered++;
+  if (status == MOSQ_ERR_SUCCESS || status == MOSQ_ERR_NO_CONN) return;
+  inbox_fail(&client->inbox, "cannot subscribe at %s: %s", client->url, client->mosquitto.strerror(status));
+}
+
+static void subscribe(Subscriptions *self, size_t index, bool wants_retained) {
+  MqttClient *client = self->client;
+  const Plan *plan = client->setup.plan;
+  Bytes filter = self->filters->items[index].text;
+  mosquitto_property *properties = NULL;
+  if (client->has_subscription_ids && self->filters->count > 1) {
+    client->mosquitto.property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER, identifier_of(filter));
+  }
+  int options = wants_retained ? MQTT_SUB_OPT_SEND_RETAIN_ALWAYS : MQTT_SUB_OPT_SEND_RETAIN_NEW;
+  if (!plan_flag(plan, "retained")) options = MQTT_SUB_OPT_SEND_RETAIN_NEVER;
+  note_request(self, client->mosquitto.subscribe_v5(client->handle, &self->requests[index], filter.data,
+                                                    (int)plan_size(plan, "qos"), options, properties));
+  client->mosquitto.property_free_all(&properties);
+}
+
+void subscriptions_update(Subscriptions *self, bool wants_retained) {
+  MqttClient *client = self->client;
+  self->unanswered = 0;
+  for (size_t i = 0; i < self->filters->count; i++) {
+    self->requests[i] = 0;
+    if (wants_retained || !session_has(self, self->filters->items[i].text.data)) subscribe(self, i, wants_retained);
+  }
+  for (const char *known = after(self->known.data); known < end_of_known(self); known = after(known)) {
+    if (known[0] && !script_has(self, known + 1))
+      note_request(self, client->mosquitto.unsubscribe(client->handle, NULL, known + 1));
+  }
+}
+
+// The file is written before the broker is asked, or a crash could leave it naming filters of the session that is gone.
+void subscriptions_lose_session(Subscriptions *self) {
+  if (after(self->known.data) == end_of_known(self)) return;
+  forget_filters(self);
+  Fault fault;
+  if (!save_known(self, &fault)) inbox_say(&self->client->inbox, "%s", fault.detail);
+}
+
+void subscriptions_note_answer(Subscriptions *self, int id, bool is_granted) {
+  MqttClient *client = self->client;
+  for (size_t i = 0; !is_granted && i < self->filters->count; i++) {
+    if (self->requests[i] == id)
+      inbox_fail(&client->inbox, "%s refuses the topic %s", client->url, self->filters->items[i].text.data);
+  }
+  if (!is_granted || !self->unanswered || --self->unanswered) return;
+  forget_filters(self);
+  for (size_t i = 0; i < self->filters->count; i++) {
+    Bytes filter = self->filters->items[i].text;
+    buffer_append(&self->known, (Bytes){&(char){qos_digit(self)}, 1});
+    buffer_append(&self->known, (Bytes){filter.data, filter.size + 1});
+  }
+  Fault fault;
+  if (!save_known(self, &fault)) inbox_say(&client->inbox, "%s", fault.detail);
+}
+
+// A shared subscription is "$share/GROUP/FILTER", or with some brokers "$queue/FILTER".
+static const char *without_share(const char *filter) {
+  if (bytes_start_with(bytes_of(filter), bytes_of("$queue/"))) return strchr(filter, '/') + 1;
+  const char *slash =
+      bytes_start_with(bytes_of(filter), bytes_of("$share/")) ? strchr(strchr(filter, '/') + 1, '/') : NULL;
+  return slash ? slash + 1 : filter;
+}
+
+uint32_t subscriptions_match(const Subscriptions *self, const char *topic) {
+  for (const Plan *filter = self->filters->items; filter < self->filters->items + self->filters->count; filter++) {
+    bool matches = false;
+    self->client->mosquitto.topic_matches_sub(without_share(filter->text.data), topic, &matches);
+    if (matches) return identifier_of(filter->text);
+  }
+  return 0;
+}
