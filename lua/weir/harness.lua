@@ -70,7 +70,7 @@ end
 ---@param topic string?
 ---@return weir.Pipeline self
 function Pipeline:push(source, message, topic)
-  require_source(self, source)
+  if getmetatable(self) ~= Pipeline or not self.is_source[source] then require_source(self, source) end
   if type(message) ~= (self.has_bytes and "string" or "table") then
     check[self.has_bytes and "text" or "table"](message, "the second argument of :push")
   end

@@ -17,8 +17,11 @@ static bool output_copy(Routine *routine, size_t row, const char *text, const ch
 }
 
 static bool integer_text(Routine *routine, size_t row) {
-  char text[CXX_NUMBER_BYTES];
-  return output_copy(routine, row, text, cxx_write_integer(text, routine->operands[0][row].integer));
+  Buffer *scratch = &routine->expression->scratch;
+  if (scratch->capacity - scratch->size < CXX_NUMBER_BYTES) return false;
+  char *start = scratch_end(routine);
+  scratch->size += (size_t)(cxx_write_integer(start, routine->operands[0][row].integer) - start);
+  return output_made_text(routine, row, start);
 }
 
 // A NaN is written with its sign, which may not be the one that Lua's arithmetic would have given it. So all of these

@@ -93,6 +93,20 @@ static bool place_entries(Entry *entries, size_t count) {
   return true;
 }
 
+// The few keys of a record are sorted by insertion, which costs less than a call of qsort.
+static void sort_entries(Entry *entries, size_t count) {
+  if (count > SMALL_MAP) {
+    qsort(entries, count, sizeof *entries, compare_entries);
+    return;
+  }
+  for (size_t sorted = 1; sorted < count; sorted++) {
+    Entry next = entries[sorted];
+    size_t at = sorted;
+    for (; at > 0 && compare_entries(&next, &entries[at - 1]) < 0; at--) entries[at] = entries[at - 1];
+    entries[at] = next;
+  }
+}
+
 // For the key on top of the stack.
 static uint64_t position_in_layout(lua_State *lua, const Table *table) {
   if (table->layout_type != LUA_TTABLE) return UINT64_MAX;
@@ -116,7 +130,7 @@ static bool pack_sorted(Packing *packing, const Table *table, Entry *entries) {
     lua_pushvalue(lua, -2);
     entries[count] = (Entry){position_in_layout(lua, table), script_to_value(lua, -1), first + 2 * (int)count};
   }
-  if (count > 1 && !place_entries(entries, count)) qsort(entries, count, sizeof *entries, compare_entries);
+  if (!place_entries(entries, count)) sort_entries(entries, count);
   for (size_t i = 0; i < count; i++) {
     if (!pack_entry(packing, entries[i].key_index, entries[i].key, table->depth)) return false;
   }

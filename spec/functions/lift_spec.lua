@@ -57,6 +57,13 @@ describe("weir check", function()
     end)
   end
 
+  it("stops looking into very many tables, and then assumes that they are shared", function()
+    local checked = support.check(SOURCE .. [[weir.limits { lua_memory = "64M" }
+      local many, count = {}, 0; for i = 1, 110000 do many[i] = {} end
+      input:filter(function(r) count = #many[r.x] end):each(function(r) print(many[r.x]) end)]])
+    assert.contains(checked.stdout, "may share `many`")
+  end)
+
   for body, why in pairs {
     ["for _ = 1, r.x do end"] = "it has a loop (script.lua:2)",
     ["while r.x > 0 do end"] = "it has a loop (script.lua:2)",

@@ -11,18 +11,24 @@ local footprint = {}
 ---the keys that are used, where ANY stands for all.
 ---@alias weir.Places table<any, table<any, true>>
 
+---How many more tables and functions may be looked into. All of a script's footprints share it, so that large tables
+---cannot make the script slow to load. Past it, a footprint is `unknown`.
+---@alias weir.Budget { left: integer }
+
 ---@class weir.Footprint
 ---@field reads weir.Places
 ---@field writes weir.Places
 ---@field names table<any, string> of places, as the script calls them
 ---@field held table<any, true> the values that the code can have in a variable, and so can do anything with
 ---@field assigned table<any, true> the keys under which it assigns to a table; any held table may be meant
----@field unknown string? the name of something through which it can run code that cannot be seen from here
+---@field unknown string? the name of something behind which it cannot be followed, such as `load`
+---@field package budget weir.Budget
 ---@field package pending any[] held, but not yet looked into
 local Footprint = {}
 Footprint.__index = Footprint
 
 local ANY = {}
+local IS_OBJECT = { table = true, ["function"] = true, userdata = true, thread = true }
 
 -- Places that no variable holds.
 local INPUT_AND_OUTPUT, RANDOM_NUMBERS = {}, {}
@@ -74,12 +80,21 @@ function Footprint:use(places, place, key, name)
   self.names[place] = self.names[place] or name
 end
 
+---Counts a look into something. False once no more can be learnt.
+---@param name string
+---@return boolean
+function Footprint:may_go_on(name)
+  self.budget.left = self.budget.left - 1
+  if self.budget.left < 0 then self.unknown = self.unknown or name end
+  return not self.unknown
+end
+
 ---@param reached any
 ---@param name string
 function Footprint:hold(reached, name)
   local lua_type = type(reached)
   if lua_type == "thread" or CONDUCT[reached] == "opens_anything" then self.unknown = self.unknown or name end
-  if (lua_type == "table" or lua_type == "function" or lua_type == "userdata") and not self.held[reached] then
+  if IS_OBJECT[lua_type] and not self.held[reached] then
     self.held[reached], self.names[reached] = true, self.names[reached] or name
     self.pending[#self.pending + 1] = reached
   end
@@ -124,10 +139,8 @@ function Footprint:read_entries(prototype, pc, container, key, name)
   if type(container) ~= "table" or metatable and rawget(metatable, "__index") then return self:hold(container, name) end
   self:use(self.reads, container, key, name)
   if key ~= ANY then return self:follow(prototype, pc, rawget(container, key), entry_name(name, key)) end
-  for own_key, entry in next, container do
-    if type(entry) ~= "number" and type(entry) ~= "string" then
-      self:follow(prototype, pc, entry, entry_name(name, own_key))
-    end
+  for _, entry in next, container do
+    if IS_OBJECT[type(entry)] and self:may_go_on(name) then self:follow(prototype, pc, entry, name) end
   end
 end
 
@@ -198,7 +211,7 @@ function Footprint:read_function(fn)
   if fn == state.get then self:hold(state.tables, "weir.state") end
 end
 
----@param reached table|function|userdata
+---@param reached any
 function Footprint:look_into(reached)
   if type(reached) == "function" then return self:read_function(reached) end
   local name = self.names[reached]
@@ -207,13 +220,15 @@ function Footprint:look_into(reached)
   add(self.reads, reached, ANY)
   for key, entry in next, reached do
     self:hold(key, name)
-    if type(entry) ~= "number" and type(entry) ~= "string" then self:hold(entry, entry_name(name, key)) end
+    if IS_OBJECT[type(entry)] and self:may_go_on(name) then self:hold(entry, entry_name(name, key)) end
   end
 end
 
+---@param budget weir.Budget
 ---@return weir.Footprint
-local function empty()
-  return setmetatable({ reads = {}, writes = {}, names = {}, held = {}, assigned = {}, pending = {} }, Footprint)
+local function empty(budget)
+  local made = { reads = {}, writes = {}, names = {}, held = {}, assigned = {}, pending = {}, budget = budget }
+  return setmetatable(made, Footprint)
 end
 
 function Footprint:settle()
@@ -222,9 +237,10 @@ end
 
 ---Of a function that runs in Lua.
 ---@param fn function
+---@param budget weir.Budget
 ---@return weir.Footprint
-function footprint.of_function(fn)
-  local found = empty()
+function footprint.of_function(fn, budget)
+  local found = empty(budget)
   found:hold(fn, "the function")
   -- Any string leads to the methods of all strings.
   local methods = (debug.getmetatable "" or {}).__index
@@ -238,9 +254,10 @@ end
 
 ---Of a native program, which only reads.
 ---@param parameters weir.Parameter[]
+---@param budget weir.Budget
 ---@return weir.Footprint
-function footprint.of_parameters(parameters)
-  local found = empty()
+function footprint.of_parameters(parameters, budget)
+  local found = empty(budget)
   for _, parameter in ipairs(parameters) do
     local parent = parameter.parent --[[@as weir.Parameter]]
     if parameter.upvalue then
@@ -269,14 +286,17 @@ end
 ---@param other weir.Footprint
 ---@return string?
 function Footprint:changes(other)
-  local first = self.unknown
-  for _, places in ipairs { other.reads, other.writes } do
-    for place, keys in pairs(places) do
-      local key = self.writes[place] and common_key(self.writes[place], keys)
-        or self.held[place] and type(place) == "table" and common_key(self.assigned, keys)
-      local name = key and entry_name(self.names[place], key)
-      if name and not (first and first <= name) then first = name end
-    end
+  if self.unknown or other.unknown then return self.unknown or other.unknown end
+  local first
+  local function compare(place, changed)
+    local key = other.reads[place] and common_key(changed, other.reads[place])
+      or other.writes[place] and common_key(changed, other.writes[place])
+    local name = key and entry_name(self.names[place], key)
+    if name and not (first and first <= name) then first = name end
+  end
+  for place, keys in pairs(self.writes) do compare(place, keys) end
+  for place in pairs(next(self.assigned) and self.held or {}) do
+    if type(place) == "table" then compare(place, self.assigned) end
   end
   return first
 end

@@ -10,8 +10,13 @@ local value = require "weir.lift.value"
 
 local lookup = {}
 
+-- Each lookup goes through all that its tables hold while the script loads. Larger ones are left to Lua.
+local MOST_ENTRIES, MOST_TABLES = 200000, 20000
+
 ---What some tables hold now.
 ---@class weir.Holdings
+---@field entry_count integer
+---@field table_count integer
 ---@field has table<weir.Kind, true>
 ---@field tables table<table, string> those among the values, with a name for each
 
@@ -21,6 +26,11 @@ local lookup = {}
 local function note(holdings, entry, name)
   local kind = value.kind_of(entry)
   if kind == "object" and type(entry) ~= "table" then term.refuse("looks up a %s in `%s`", type(entry), name) end
+  holdings.entry_count = holdings.entry_count + 1
+  holdings.table_count = holdings.table_count + (kind == "object" and 1 or 0)
+  if holdings.entry_count > MOST_ENTRIES or holdings.table_count > MOST_TABLES then
+    term.refuse("looks up a key in `%s`, which is very large", name)
+  end
   holdings.has[kind] = true
   if kind == "object" then holdings.tables[entry] = name end
   if type(entry) == "boolean" then holdings.has[tostring(not entry)] = true end
@@ -30,7 +40,7 @@ end
 ---@param fixed_key any nil for all keys
 ---@return weir.Holdings
 local function holdings_of(tables, fixed_key)
-  local holdings, any_name = { has = {}, tables = {} }, nil
+  local holdings, any_name = { has = {}, tables = {}, entry_count = 0, table_count = 0 }, nil
   for sample, name in pairs(tables) do
     local metatable = debug.getmetatable(sample)
     if metatable and rawget(metatable, "__index") ~= nil then term.refuse("reads `%s` through a metatable", name) end

@@ -4,6 +4,9 @@ local footprint = require "weir.lift.footprint"
 
 local sharing = {}
 
+-- About half a second.
+local MOST_LOOKS = 200000
+
 ---@class weir.Sharer
 ---@field where string
 ---@field is_timer boolean?
@@ -16,16 +19,16 @@ local sharing = {}
 ---@param is_timer table<integer, boolean>
 ---@return weir.Sharer[] in the order of declaration
 local function functions_in_lua(plans, bindings, is_timer)
-  local sharers, reading, queue = {}, {}, {}
+  local sharers, reading, queue, budget = {}, {}, {}, { left = MOST_LOOKS }
   local function add(number)
     reading[number] = nil
     sharers[number] = { where = plans[number].where, is_timer = is_timer[number],
-                        footprint = footprint.of_function(bindings[number].fn) }
+                        footprint = footprint.of_function(bindings[number].fn, budget) }
     queue[#queue + 1] = sharers[number]
   end
   for number, planned in ipairs(plans) do
     if planned.is_native then
-      reading[number] = footprint.of_parameters(bindings[number].parameters[#planned.programs])
+      reading[number] = footprint.of_parameters(bindings[number].parameters[#planned.programs], budget)
     else
       add(number)
     end
