@@ -37,7 +37,7 @@ static Plan read_map(PlanReader *reader) {
   lua_State *lua = reader->lua;
   size_t count = 0;
   for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) count += lua_type(lua, -2) == LUA_TSTRING;
-  if (count == 0) return (Plan){.kind = PLAN_TABLE};
+  if (count == 0) return (Plan){.kind = PLAN_TABLE, .items = take(reader, 0)};  // so that `items + count` is defined
   Plan *items = take(reader, count * sizeof(Plan)), *item = items;
   for (lua_pushnil(lua); lua_next(lua, -2); lua_pop(lua, 1)) {
     if (lua_type(lua, -2) != LUA_TSTRING) continue;
