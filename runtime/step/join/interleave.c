@@ -14,6 +14,7 @@ void interleave_init(Interleave *both, const StepSetup *setup, size_t first, voi
     Side *side = &both->sides[port];
     side_init(side, &both->step, port, setup->arena);
     side->bound = first_bound(&both->step);
+    side->nearest_table_join = table_join_at_or_above(both->step.inputs[port].from);
     side->reserve = plan_size(&plan_get(pacing, "sides")->items[port], "reserve");
     side->is_one_by_one = plan_flag(&plan_get(pacing, "sides")->items[port], "is_one_by_one");
   }
@@ -80,14 +81,14 @@ void interleave_close(Step *step) {
 }
 
 static bool has_repeats_above(const Step *step) {
-  while (step->input_count && !table_join_repeats_rows(step)) step = step->inputs[LEFT].from;
-  return step->input_count > 0;
+  while (step && !table_join_repeats_rows(step)) step = table_join_at_or_above(step->inputs[LEFT].from);
+  return step;
 }
 
 size_t interleave_room(const Step *step, size_t port) {
   const Interleave *both = (const Interleave *)step;
   const Side *side = &both->sides[port];
-  bool has_repeats = has_repeats_above(step->inputs[port].from);
+  bool has_repeats = has_repeats_above(side->nearest_table_join);
   size_t room = side->queue.capacity - side->queue.count;
   room -= min_size(room, has_repeats ? side->queue.capacity / 2 : side->reserve);
   // A full side that nothing can empty takes one more row, to put it in its file or reject it.

@@ -11,12 +11,13 @@
 
 typedef struct Side {
   RowQueue queue;
-  size_t count;        // with those in the file
-  size_t held;         // the oldest rows, which the step has seen. The others wait
-  int64_t bound;       // no row older than this will come
-  size_t reserve;      // room that is kept for a burst from the steps above
-  bool is_one_by_one;  // its sources send one row at a time, as each may become many
-  bool loses_ties;     // its rows wait for all of the other side's at the same time
+  size_t count;                    // with those in the file
+  size_t held;                     // the oldest rows, which the step has seen. The others wait
+  int64_t bound;                   // no row older than this will come
+  size_t reserve;                  // room that is kept for a burst from the steps above
+  bool is_one_by_one;              // its sources send one row at a time, as each may become many
+  const Step *nearest_table_join;  // above it, or NULL; one whose table repeats a key makes several rows of one
+  bool loses_ties;                 // its rows wait for all of the other side's at the same time
 
   bool can_spill;
   Spill spill;

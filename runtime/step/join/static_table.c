@@ -93,9 +93,13 @@ static void pair_with_repeats(const Pairing *pairing, const TableIndex *index, c
   }
 }
 
+const Step *table_join_at_or_above(const Step *step) {
+  while (step && step->kind->init != init_join) step = step->inputs[LEFT].from;
+  return step;
+}
+
 bool table_join_repeats_rows(const Step *step) {
-  return step->kind->init == init_join && ((const TableIndex *)step->inputs[RIGHT].from)->has_repeats &&
-         ((const TableJoin *)step)->pairing.emits_pairs;
+  return ((const TableIndex *)step->inputs[RIGHT].from)->has_repeats && ((const TableJoin *)step)->pairing.emits_pairs;
 }
 
 static void join_rows(Step *step, const Word *const *rows, size_t count) {

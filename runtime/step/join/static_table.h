@@ -4,7 +4,10 @@
 
 #include "step/step.h"
 
-// Whether a step, of any kind, is such a join and may make several rows of one.
+// The first such join on the way up through first inputs, or NULL.
+const Step *table_join_at_or_above(const Step *step);
+
+// Whether such a join may make several rows of one.
 bool table_join_repeats_rows(const Step *step);
 
 #endif

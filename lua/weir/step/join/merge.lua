@@ -74,7 +74,8 @@ end
 ---@return { reserve: integer, is_one_by_one: boolean }
 local function pace_of(side, node)
   local burst, half = node.waits and burst_of(side.node) or 0, node.max_rows // 2
-  return { reserve = math.min(burst, half), is_one_by_one = burst > half }
+  local goes_to_file = node.can_spill and burst < math.huge
+  return { reserve = math.min(burst, half), is_one_by_one = burst > half and not goes_to_file }
 end
 
 ---Separate files run ahead of each other by chance, so rows of equal time wait to get one order on every run. Rows
