@@ -1,5 +1,7 @@
+#include <inttypes.h>
 #include <stdio.h>
 
+#include "base/spill.h"
 #include "cli/script_call.h"
 #include "codec/write/json_text.h"
 #include "library/session.h"
@@ -28,16 +30,59 @@ static void print_json_fate(void *count, Bytes step_name, Fate fate, const char 
   putchar('}');
 }
 
-// The description is one JSON object on a line, and gains a last member.
-static void print_with_state(const char *description, bool as_json, const Snapshot *snapshot, const Engine *engine) {
-  if (as_json) {
-    printf("%.*s,\"state\":[", (int)(strrchr(description, '}') - description), description);
-    snapshot_list_fates(snapshot, engine, false, print_json_fate, &(size_t){0});
-    puts("]}");
-  } else {
-    printf("%s\nwhat a restart does with the saved state:\n", description);
-    snapshot_list_fates(snapshot, engine, false, print_fate, NULL);
+// The most that a run writes into its state directory.
+typedef struct Disk {
+  uint64_t journal, queues, checkpoints;
+  uint64_t spills;  // apart from the total, as they are only used where a default bound is full
+} Disk;
+
+static Disk disk_of(const weir *session) {
+  const Engine *engine = session_engine(session);
+  Disk disk = {.journal = journaling_coverage(engine) == COVERS_NONE ? 0 : session->journal.size};
+  for (size_t i = 0; i < engine->channel_count; i++)
+    disk.queues += (uint64_t)plan_int(engine->channels[i].plan, "disk", 0);
+  uint64_t checkpoint = session->pipeline->tables.capacity;
+  for (size_t i = 0; i < engine->step_count; i++) {
+    const Step *step = engine->steps[i];
+    if (!step->kind->persist) continue;
+    checkpoint += engine->step_bytes[i];
+    for (size_t m = 0; m < step->meter_count; m++) disk.spills += step->meters[m].can_spill ? SPILL_MAX_BYTES : 0;
   }
+  disk.checkpoints = 2 * checkpoint;
+  return disk;
+}
+
+static uint64_t total_of(Disk disk) { return disk.journal + disk.queues + disk.checkpoints; }
+
+static void print_size(const char *label, uint64_t bytes) {
+  enum { LINE_WIDTH = 100 };  // as in lua/weir/describe.lua
+  if (bytes) printf("%s%*s\n", label, LINE_WIDTH - (int)strlen(label), size_text(bytes).text);
+}
+
+static void print_text(const weir *session, const char *description, const Snapshot *snapshot) {
+  Disk disk = disk_of(session);
+  printf("%s\n", description);
+  print_size("disk in the state directory, at most", total_of(disk));
+  print_size("  the journal", disk.journal);
+  print_size("  spools and kept rejects", disk.queues);
+  print_size("  two checkpoints, if every bound and `lua_memory` are full", disk.checkpoints);
+  print_size("apart from that, for rows that a default bound has no room for, at most", disk.spills);
+  if (!snapshot->is_present) return;
+  puts("\nwhat a restart does with the saved state:");
+  snapshot_list_fates(snapshot, session_engine(session), false, print_fate, NULL);
+}
+
+// The description is one JSON object on a line, and gains more members.
+static void print_json(const weir *session, const char *description, const Snapshot *snapshot) {
+  Disk disk = disk_of(session);
+  printf("%.*s,\"disk\":%" PRIu64 ",\"spill_disk\":%" PRIu64, (int)(strrchr(description, '}') - description),
+         description, total_of(disk), disk.spills);
+  if (snapshot->is_present) {
+    fputs(",\"state\":[", stdout);
+    snapshot_list_fates(snapshot, session_engine(session), false, print_json_fate, &(size_t){0});
+    putchar(']');
+  }
+  puts("}");
 }
 
 // A run may have the state directory, so it is only read.
@@ -49,9 +94,9 @@ static weir_status show(weir *pipeline, const ScriptCall *call, weir_status stat
   if (directory && !checkpoints_peek(directory, &snapshot, &fault) && status == WEIR_OK) {
     status = session_error(pipeline, WEIR_FAILED, &fault);
   }
-  if (snapshot.is_present) {
-    snapshot_match(&snapshot, session_engine(pipeline));
-    print_with_state(description, call->as_json, &snapshot, session_engine(pipeline));
+  if (snapshot.is_present) snapshot_match(&snapshot, session_engine(pipeline));
+  if (directory) {
+    (call->as_json ? print_json : print_text)(pipeline, description, &snapshot);
   } else {
     fputs(description, stdout);
   }
@@ -84,7 +129,7 @@ const Command check_command = {
         "\n"
         "  --json              print JSON; `memory` is the bytes that a run commits\n"
         "  --max-memory SIZE   exit with status 2 if a run needs more\n"
-        "  --state DIR         say which of the state saved there the script keeps; a run may be using it\n"
+        "  --state DIR         show the disk that a run takes, and which saved state it keeps\n"
         "\n"
         "It also takes the options of `weir run`, some of which change the total.\n"
         "\n"

@@ -229,8 +229,16 @@ static bool open_patiently(Channel *channel, int attempts, Fault *fault) {
   return true;
 }
 
+// A source that knows its place, or whose broker keeps a session for it, can go on where it stopped.
+static bool loses_input(const Channel *channel) {
+  const Inlet *inlet = channel->gatherer ? channel->gatherer->inner : channel->inlet;
+  const Plan *connector = plan_get(channel->plan, "connector");
+  bool is_kept_by_broker = plan_has(connector, "session") && plan_int(connector, "qos", 0) > 0;
+  return inlet && !channel->is_file && !inlet->persist && !is_kept_by_broker;
+}
+
 static void mention_closing(const Channel *channel, uint64_t unsent) {
-  if (!unsent && (!channel->inlet || channel->is_file || channel->inlet->persist)) return;
+  if (!unsent && !loses_input(channel)) return;
   console_say(channel->context->host.console, "%s is closed by the reload; messages that were on their way are lost",
               channel_text(channel));
 }

@@ -195,6 +195,17 @@ describe("weir check --state", function()
     assert.equal(saved, folder:read "state/checkpoint")
   end)
 
+  it("states the disk that a run may take", function()
+    local live_text = ([[weir.source("s", { from = weir.zmq.pull { bind = %q }, fields = { n = "int" } })
+      :sort { by = "n", max_rows = 1000000 }:sink "out"]]):format(support.endpoint())
+    local function disk(size)
+      return support.check(live_text, { args = { "--json", "--journal-size", size, table.unpack(STATE) } }).rows[1].disk
+    end
+    assert.equal(99 << 20, disk "100M" - disk "1M")
+    assert.is_true(disk "1M" > 2 * 16 * 1000000)
+    assert.contains(support.check(live_text, { args = STATE }).stdout, "the journal")
+  end)
+
   it("creates no directory, and names a damaged checkpoint", function()
     local said = support.check(text("", 3, ""), { args = STATE })
     assert.same({ 0, false }, { said.status, require("pl.path").isdir(said.folder:path "state") })

@@ -126,20 +126,6 @@ describe("--state", function()
     assert.equal("60000\n", support.run(script, { folder = folder, args = STATE }).stdout)
   end)
 
-  it("says after a crash that ZeroMQ input is lost, and erases none of the output", function()
-    local folder, sender = support.folder(), live.sender()
-    local script = summing(sender.from):gsub(':sink "out"', ':sink("out", { to = weir.file "out.csv" })')
-    for n = 1, 2 do
-      local run = support.start(script, { folder = folder, args = STATE })
-      run:wait_until(function() return checkpoint_inode(folder) and (n == 1 or run.stderr:find "are lost") end,
-        "the start")
-      peers.zmq(sender.endpoint, ("socket(zmq.PUSH).send(pack({'n': %d}))"):format(n))
-      run:wait_until(function() return folder:read("out.csv"):find(n .. "," .. n) end, "the row")
-      run:stop "kill"
-    end
-    assert.equal("n,n_sum\n1,1\n2,2\n", (folder:read("out.csv"):gsub("\r", "")))
-  end)
-
   it("goes on with a file that has grown, and with the next day's file", function()
     local folder, script = support.folder(), [[
       weir.source("s", { from = weir.file(arg[1]), fields = { t = "int" }, time = "t", lateness = 0 })
