@@ -30,7 +30,7 @@ int64_t plan_integer(const Plan *map, const char *key) {
   abort();
 }
 
-size_t plan_size(const Plan *map, const char *key) { return (size_t)plan_int(map, key, 0); }
+size_t plan_size(const Plan *map, const char *key) { return (size_t)plan_integer(map, key); }
 
 const char *plan_text(const Plan *map, const char *key) { return plan_get(map, key)->text.data; }
 
