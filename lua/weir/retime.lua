@@ -35,7 +35,9 @@ end
 local function clock_of(input, name)
   if name then return timing.clock_of_field(input.fields, name) end
   local own = input.clock
-  if own.kind == "none" then mistake.raise("%s needs `time`, the field that holds each row's time, as %s", WHAT, own.why) end
+  if own.kind == "none" then
+    mistake.raise("%s needs `time`, the field that holds each row's time, as %s", WHAT, own.why)
+  end
   return { kind = own.kind, unit = own.unit, field = own.field }
 end
 

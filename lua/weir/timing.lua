@@ -111,7 +111,8 @@ local function add_senders(what, node, options, can_be_silent)
     named[name] = true
   end
   if #node.clock_by == 0 then mistake.raise("%s must name at least one field", label) end
-  node.max_keys = options.max_keys or mistake.raise("%s with `clock_by` needs `max_keys`: the most senders at once", what)
+  if not options.max_keys then mistake.raise("%s with `clock_by` needs `max_keys`: the most senders at once", what) end
+  node.max_keys = options.max_keys
   -- It is a length of silence, so it is on the machine's clock even where time is an `int`.
   local expire = options.expire and duration.real(options.expire, ("`expire` of %s"):format(what))
   node.expire = can_be_silent and expire or nil
@@ -171,7 +172,7 @@ local function find_starts(nodes)
   for id, node in ipairs(nodes) do
     local is_start = node.kind == "source" or node.kind == "retime" or node.kind == "rejects"
     local own, seen = is_start and not node.is_static and { node } or {}, {}
-    for _, input in ipairs(is_start and {} or node.inputs) do
+    for _, input in ipairs(not is_start and node.inputs or {}) do
       for _, start in ipairs(starts[input]) do
         if not seen[start] then own[#own + 1], seen[start] = start, true end
       end

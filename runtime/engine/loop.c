@@ -7,14 +7,16 @@
 
 typedef struct Loop {
   Listeners listeners;
-  Moment last;      // of the last turn; all zeros before the first
-  bool has_moved;   // in the last turn
+  Moment last;     // of the last turn; all zeros before the first
+  bool has_moved;  // in the last turn
+  bool has_live_feed;
   bool is_endless;  // the script has no source, and lives on its timers until it is stopped
 } Loop;
 
 void loop_init(Engine *engine) {
   engine->loop = ARENA_NEW(engine->arena, Loop);
   engine->loop->is_endless = plan_flag(engine->plan, "is_endless");
+  for (size_t i = 0; i < engine->feed_count; i++) engine->loop->has_live_feed |= engine->feeds[i].is_live;
   listeners_init(&engine->loop->listeners, engine->arena, engine->steps, engine->step_count, engine->feeds);
 }
 
@@ -35,26 +37,23 @@ static bool may_close(const Engine *engine) {
 
 // Reading ------------------------------------------------------------------------------------------------------------
 
-// A file or list without time is read before all others, unless a join below has paused it.
+// A file or list without time is read before all others, unless a join below has paused it. A pipe or a terminal,
+// which has no size, may stay open for ever, so it does not go first where that would hold a live feed back.
 static const Feed *feed_that_goes_first(const Engine *engine) {
   for (const Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
     const Source *source = feed->router.routes[0].source;
     if (!feed->channel->is_stream || source_has_time(source) || source_has_ready(source)) continue;
+    if (engine->loop->has_live_feed && feed->channel->inlet->size == 0) continue;
     if (!feed->has_ended || source_has_staged(source)) return feed;
   }
   return NULL;
-}
-
-// A pipe or a terminal has no size. It may stay open for ever, so a live feed does not wait for it.
-static bool waits_for(const Feed *feed, const Feed *first) {
-  return first && feed != first && !(feed->is_live && first->channel->inlet->size == 0);
 }
 
 static bool pump_feeds(Engine *engine) {
   const Feed *first = feed_that_goes_first(engine);
   bool has_moved = false;
   for (Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
-    if (!waits_for(feed, first)) has_moved |= feed_pump(feed, engine->context.now);
+    if (!first || feed == first) has_moved |= feed_pump(feed, engine->context.now);
     if (feed->sequel != SEQUEL_MAYBE_END || !may_close(engine)) continue;
     feed_accept_end(feed);
     has_moved |= feed_pump(feed, engine->context.now);

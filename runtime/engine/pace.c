@@ -3,6 +3,7 @@
 #define STALL_NOTICE_AFTER SECOND
 #define STALL_NOTICE_EVERY (60 * SECOND)
 
+// How many rows a source may send before a step below it with two inputs is full.
 typedef struct Room {
   size_t rows;
   const Plan *awaited;  // the sources that the tightest port waits for
@@ -78,7 +79,8 @@ static bool is_on_timeline(const Engine *engine, const Source *source) {
          !source->step.ended;
 }
 
-// The source whose turn it is: the earliest, and at equal times the first declared. One that is paused yields.
+// The file that is to emit next: the one with the earliest time, and at equal times the first declared. One that a full
+// step has paused is passed over.
 static Source *next_on_timeline(const Engine *engine) {
   Source *next = NULL;
   for (size_t i = 0; i < engine->source_count; i++) {
@@ -92,7 +94,8 @@ static Source *next_on_timeline(const Engine *engine) {
   return next;
 }
 
-// Sources that share a feed get their rows in the feed's order, and one that waited would block the other.
+// The source itself if it has a row ready, or else one that shares its feed and has. That one must go first: until it
+// does, the feed cannot be read on to the row that `source` waits for.
 static Source *ready_beside(const Engine *engine, Source *source) {
   const Feed *feed = engine_feed_of(engine, source);
   for (size_t i = 0; !source_has_ready(source) && i < feed->router.route_count; i++)

@@ -76,7 +76,7 @@ def united(count: int) -> Take:
 
 def many_sources() -> Section:
     return Section("sources", "Many sources", "Files that are united one after another, with as many rows in all.",
-                   [Measure(f"{count} files", united(count), None if count == 2 else "2 files") for count in (2, 20, 200)])
+                   [Measure(f"{n} files", united(n), None if n == 2 else "2 files") for n in (2, 10, 50)])
 
 
 def sections() -> list[Section]:

@@ -63,7 +63,8 @@ describe("a Kafka source", function()
     weir:wait_rows(1)
     refuse(cluster, FETCH, 1, REQUEST_TIMED_OUT)
     weir:wait_for "; trying again"
-    support.execute({ "kcat", "-P", "-b", cluster.brokers, "-t", "in", "-p", "0", "-K", ":", "-Z" }, { stdin = "gone:\n" })
+    support.execute({ "kcat", "-P", "-b", cluster.brokers, "-t", "in", "-p", "0", "-K", ":", "-Z" },
+      { stdin = "gone:\n" })
     cluster:produce("in", 0, lines(2, 2))
     assert.rows(numbers(1, 2), weir:wait_rows(2))
     assert.same({ 0, {} }, { weir:stop().status, weir.rejected })
@@ -103,7 +104,8 @@ while True:
       local refused = support.run(script(port), options)
       assert.same({ 1, {} }, { refused.status, refused.rows })
       assert.contains(refused.stderr, "partition 0 of Kafka topic in ends at offset 2, but was read up to 5")
-      assert.rows(numbers(6, 7), support.rows(script(port, 'properties = { ["auto.offset.reset"] = "earliest" }'), options))
+      local told = script(port, 'properties = { ["auto.offset.reset"] = "earliest" }')
+      assert.rows(numbers(6, 7), support.rows(told, options))
     end)
 
     it('reads a new partition whole, though `start = "latest"`', function()

@@ -15,8 +15,10 @@ local function by_definition(rows, lateness, buffer, max_ahead)
       rejected[reason] = (rejected[reason] or 0) + 1
     else
       newest = math.max(newest or row.t, row.t)
-      watermark, held[#held + 1] = math.max(watermark, newest - lateness), row
-      table.sort(held, function(a, b) return a.t < b.t or (a.t == b.t and a.id < b.id) end)
+      watermark = math.max(watermark, newest - lateness)
+      local place = #held + 1
+      while place > 1 and held[place - 1].t > row.t do place = place - 1 end
+      table.insert(held, place, row)
       while held[1] and (held[1].t <= watermark or #held > buffer) do
         watermark, out[#out + 1] = math.max(watermark, held[1].t), table.remove(held, 1)
       end
@@ -34,13 +36,14 @@ end
 
 describe("time in a file", function()
   it("is ordered, and refused, as its definition says", function()
-    for seed = 1, 40 do
+    for seed = 1, 24 do
       local random, rows, now = support.random(seed), {}, -200
-      for id = 1, random:int(0, 900) do
+      local disorder = random:pick { 30, 30, 250 }
+      for id = 1, random:int(0, 2500) do
         now = now + (random:chance(0.005) and 3000 or random:int(0, 3))
-        rows[id] = { id = id, t = now - random:int(0, 30) + (random:chance(0.01) and 10000 or 0) }
+        rows[id] = { id = id, t = now - random:int(0, disorder) + (random:chance(0.01) and 10000 or 0) }
       end
-      local lateness, buffer = random:pick { 0, 5, 25, 5000 }, random:pick { 1, 7, 300, 65536 }
+      local lateness, buffer = random:pick { 0, 5, 25, 200, 5000 }, random:pick { 1, 7, 300, 65536 }
       local script = ([[weir.source("s", { from = weir.stdin(), fields = { id = "int", t = "int" }, time = "t",
         lateness = %d, buffer = %d, max_ahead = 100 }):sink "out"]]):format(lateness, buffer)
       local run = support.run(script, { files = { ["s.jsonl"] = rows }, args = { "--in", "s=s.jsonl" } })

@@ -14,7 +14,8 @@ describe("the default buffer", function()
 
   local function script(options, by)
     return ([[
-      weir.source("s", { from = weir.file "in.csv", fields = { t = "int", k = "int" }, time = "t", lateness = 300000, %s })
+      weir.source("s", { from = weir.file "in.csv", fields = { t = "int", k = "int" }, time = "t",
+        lateness = 300000, %s })
         :over { rows = 2, %s agg = { before = weir.first "t" } }
         :group { %s agg = { weir.count(), wrong = weir.max "before", weir.last "t" } }:sink "out"]])
       :format(options, by or "", by or "")
@@ -48,7 +49,9 @@ describe("a sender whose clock is fast", function()
       { args = { "--count", 40 } })
     local now, minutes = rig.now(), {}
     for i = 1, 30 do minutes[i] = i end
-    for _, minute in ipairs(support.random(1):shuffle(minutes)) do sender:send { t = now + (minute + 10) * 60000, k = minute } end
+    for _, minute in ipairs(support.random(1):shuffle(minutes)) do
+      sender:send { t = now + (minute + 10) * 60000, k = minute }
+    end
     for i = 1, 10 do sender:send { t = now - 1000 * i, k = 1 - i } end
     local expected = {}
     for k = -9, 10 do expected[#expected + 1] = k end

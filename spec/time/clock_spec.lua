@@ -48,11 +48,14 @@ end)
 describe("a step of the machine's clock", function()
   if support.is_sanitized then return end
 
+  local new_clock
+  setup(function() new_clock = rig.clocks() end)
+
   local EMPTY = ':tumble { size = "200ms", empty = true, agg = { weir.count() } }'
 
   -- Sends a row at each setting of the clock, and waits for the window that counts it.
   local function windows_through(shifts, run_options)
-    local clock = rig.clock(shifts[1])
+    local clock = new_clock(shifts[1])
     local run, sender = rig.start("", EMPTY, { env = clock.env, args = run_options })
     for n, shift in ipairs(shifts) do
       clock:shift(shift)
@@ -83,8 +86,30 @@ describe("a step of the machine's clock", function()
     assert.equal(0, restarts(run))
   end)
 
+  it("back, between two runs, is absorbed until the kernel calls the clock synchronised", function()
+    local clock, sender = new_clock(YEAR), live.sender()
+    local function script() return rig.script(sender.from, "", ':tumble { size = "50ms", agg = { weir.count() } }') end
+    local options = { env = clock.env, folder = support.folder(), args = { "--state", "state" } }
+    local function next_window(run)
+      local count = #run.rows + 1
+      sender:send { t = 0 }
+      return run:wait_rows(count)[count].window_start
+    end
+    local first = support.start(script(), options)
+    local saved = next_window(first)
+    first:stop()
+    clock:shift(0)
+    sender = live.sender()
+    local second = support.start(script(), options)
+    assert.is_true(next_window(second) > saved)
+    clock:synchronise()
+    second:wait_until(function() return next_window(second) < saved end, "time to restart")
+    assert.near(rig.now(), next_window(second), 120000)
+    assert.equal(1, restarts(second:stop()))
+  end)
+
   it("costs no row of a sender whose own clock stays right", function()
-    local clock = rig.clock()
+    local clock = new_clock()
     local run, sender = rig.start(EVENT_TIME, "", { env = clock.env })
     for n, shift in ipairs { 0, -3 * DAY, -HOUR // 2, YEAR, 0 } do
       clock:shift(shift)
@@ -95,7 +120,7 @@ describe("a step of the machine's clock", function()
   end)
 
   it("restarts the time of rows that step with it", function()
-    local clock = rig.clock()
+    local clock = new_clock()
     local run, sender = rig.start(EVENT_TIME, ':tumble { size = "1m", empty = true, agg = { weir.count() } }',
       { env = clock.env })
     local now = rig.now()
@@ -111,7 +136,7 @@ describe("a step of the machine's clock", function()
   end)
 
   it("that puts a clock right which began days behind splits no window", function()
-    local clock = rig.clock(-3 * DAY)
+    local clock = new_clock(-3 * DAY)
     local sender = live.sender()
     local run = support.start(([[
       local s = weir.source("s", { from = %s, fields = { t = "time(ms)" }, %s })

@@ -33,12 +33,31 @@ end
 local Clock = {}
 Clock.__index = Clock
 
--- The machine's clock of a run that is given `clock.env`. It cannot be used under the sanitizers.
-function rig.clock(shift_seconds)
-  local folder = support.folder()
-  local clock = setmetatable({ folder = folder, env = interpose.build() { CLOCK_SHIFT = folder:path "shift" } }, Clock)
-  return clock:shift(shift_seconds or 0)
+-- Stands in for the kernel's word on whether the clock is synchronised: it is once a file exists.
+local ADJTIMEX = [[
+#include <stdlib.h>
+#include <sys/timex.h>
+#include <unistd.h>
+int adjtimex(struct timex *state) {
+  state->status = access(getenv("CLOCK_SYNCHRONISED"), F_OK) == 0 ? 0 : STA_UNSYNC;
+  return state->status ? TIME_ERROR : TIME_OK;
+}]]
+
+-- Builds what is preloaded into weir, which cannot be done under the sanitizers. Returns a function that makes the
+-- machine's clock for a run that is given `clock.env`.
+function rig.clocks()
+  local with_interposer, library = interpose.build(), support.folder():path "adjtimex.so"
+  local compiler = support.execute({ "cc", "-shared", "-fPIC", "-o", library, "-x", "c", "-" }, { stdin = ADJTIMEX })
+  assert(compiler.status == 0, compiler.stderr)
+  return function(shift_seconds)
+    local folder = support.folder()
+    local env = with_interposer { CLOCK_SHIFT = folder:path "shift", CLOCK_SYNCHRONISED = folder:path "synchronised" }
+    env.LD_PRELOAD = env.LD_PRELOAD .. " " .. library
+    return setmetatable({ folder = folder, env = env }, Clock):shift(shift_seconds or 0)
+  end
 end
+
+function Clock:synchronise() self.folder:write("synchronised", "") end
 
 -- Puts it this many seconds ahead of the real one.
 function Clock:shift(seconds)

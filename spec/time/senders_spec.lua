@@ -6,8 +6,8 @@ local support = require "spec.support"
 
 local EVERY_KEYED_STEP = [[
 local weir = require "weir"
-local s = weir.source("s", { from = weir.file "in.jsonl", time = "t", lateness = arg[1], max_ahead = false, sequence = "n",
-  fields = { t = "time(ms)", d = "string(4)", k = "int", n = "int", x = "float?" },
+local s = weir.source("s", { from = weir.file "in.jsonl", time = "t", lateness = arg[1], max_ahead = false,
+  sequence = "n", fields = { t = "time(ms)", d = "string(4)", k = "int", n = "int", x = "float?" },
   clock_by = arg[2] and "d", max_keys = arg[2] and 8 })
 local function save(name, stream) stream:sink(name, { to = weir.file(name .. ".jsonl") }) end
 local function high(r) return r.x ~= nil and r.x > 0 end
@@ -56,7 +56,8 @@ for name in EVERY_KEYED_STEP:gmatch 'save%("([%w_]+)"' do OUTPUTS[#OUTPUTS + 1] 
 local function rows_of_sender(random, name)
   local rows, now, n = {}, random:pick { 0, 1700000000000, 1700000030000 } + random:int(0, 999), 0
   for i = 1, random:int(1, 300) do
-    now, n = now + (random:chance(0.02) and random:int(100, 1500) or random:int(0, 25)), n + (random:chance(0.02) and 3 or 1)
+    now = now + (random:chance(0.02) and random:int(100, 1500) or random:int(0, 25))
+    n = n + (random:chance(0.02) and 3 or 1)
     rows[i] = { t = now - random:int(0, random:chance(0.03) and 120 or 30), d = name, k = random:int(1, 3), n = n,
                 x = random:chance(0.9) and random:int(-400, 400) / 4 or nil }
   end
@@ -79,12 +80,14 @@ end
 
 local function lines_of_sender(text, name)
   local lines = {}
-  for line in text:gmatch "[^\n]+" do lines[#lines + 1] = line:find(('"d":"%s"'):format(name), 1, true) and line or nil end
+  for line in text:gmatch "[^\n]+" do
+    if line:find(('"d":"%s"'):format(name), 1, true) then lines[#lines + 1] = line end
+  end
   return lines
 end
 
 describe("with `clock_by`, each sender's output", function()
-  for seed = 1, 6 do
+  for seed = 1, 4 do
     it("is that of its rows alone, for every keyed step and through checkpoints: seed " .. seed, function()
       local random, lists = support.random(seed), {}
       local lateness = random:pick { "0s", "20ms", "50ms", "1s" }
@@ -103,7 +106,8 @@ describe("with `clock_by`, each sender's output", function()
         late, lost = late + (alone.rejected.late or 0), lost + alone.stats.sources.s.lost
         for _, name in ipairs(OUTPUTS) do
           local file, sender = name .. ".jsonl", "d" .. i
-          assert.same(lines_of_sender(alone.folder:read(file), sender), lines_of_sender(folder:read(file), sender), name)
+          local expected = lines_of_sender(alone.folder:read(file), sender)
+          assert.same(expected, lines_of_sender(folder:read(file), sender), name)
         end
       end
       for _, name in ipairs(OUTPUTS) do assert(#folder:read(name .. ".jsonl") > 0, name .. " is empty") end

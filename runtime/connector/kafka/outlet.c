@@ -62,7 +62,7 @@ static bool take_back(KafkaOutlet *self, const rd_kafka_message_t *message) {
                      .error = message->err,
                      .key = {message->key ? copy->bytes : NULL, message->key_len},
                      .payload = {copy->bytes + message->key_len, message->len}};
-  if (message->key_len) memcpy(copy->bytes, message->key, message->key_len);
+  if (message->key) memcpy(copy->bytes, message->key, message->key_len);
   if (message->len) memcpy(copy->bytes + message->key_len, message->payload, message->len);
   self->returned = joined(self->returned, (ReturnedList){copy, copy, 1});
   atomic_store(&self->is_retrying, true);
