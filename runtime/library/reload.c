@@ -28,7 +28,7 @@ typedef struct Reload {
   bool *is_emptied;      // by step of the old pipeline
   uint64_t tables_hash;  // of `weir.state` as the fresh script has it
   bool has_read_tables;
-  Snapshot snapshot;
+  Snapshot *snapshot, snapshots[2];  // the latest is one of the two
   Fault fault;
 } Reload;
 
@@ -107,13 +107,13 @@ static bool save_old(Reload *job, Snapshot *snapshot) {
 
 static bool match_records(Reload *job) {
   weir *session = job->session;
-  return !snapshot_match(&job->snapshot, &job->fresh->engine) || !session->options.state_directory ||
-         checkpoints_keep_copy(&session->saving.checkpoints, &job->snapshot, &session->around.console, &job->fault);
+  return !snapshot_match(job->snapshot, &job->fresh->engine) || !session->options.state_directory ||
+         checkpoints_keep_copy(&session->saving.checkpoints, job->snapshot, &session->around.console, &job->fault);
 }
 
 // The steps that have records come first in a snapshot, in their order.
 static const SnapshotRecord *record_of_old(const Reload *job, const Step *step) {
-  const SnapshotRecord *record = job->snapshot.records;
+  const SnapshotRecord *record = job->snapshot->records;
   for (Step *const *before = job->old->engine.steps; *before != step; before++)
     record += snapshot_covers((*before)->plan);
   return snapshot_covers(step->plan) ? record : NULL;
@@ -150,10 +150,10 @@ static bool empty_steps_without_heirs(Reload *job) {
 // The rows that come out change the steps below, which may then no longer fit their new bounds either.
 static bool empty_old_steps(Reload *job) {
   while (empty_steps_without_heirs(job)) {
-    Snapshot later = {0};
-    bool is_saved = save_old(job, &later);
-    if (is_saved) snapshot_match_as(&later, &job->snapshot, &job->fresh->engine);
-    snapshot_free(&job->snapshot);
+    Snapshot *later = &job->snapshots[job->snapshot == job->snapshots];
+    bool is_saved = save_old(job, later);
+    if (is_saved) snapshot_match_as(later, job->snapshot, &job->fresh->engine);
+    snapshot_free(job->snapshot);
     job->snapshot = later;
     if (!is_saved) return false;
   }
@@ -271,7 +271,7 @@ static bool open_in_place_of_old(Reload *job, bool inputs) {
 
 static bool load_channels(Reload *job) {
   swap_with_donors(job);
-  bool is_loaded = snapshot_load_channels(&job->snapshot, &job->fresh->engine, &job->fault);
+  bool is_loaded = snapshot_load_channels(job->snapshot, &job->fresh->engine, &job->fault);
   swap_with_donors(job);
   return is_loaded;
 }
@@ -285,7 +285,7 @@ static bool prepare_switch(Reload *job) {
   if (!open_beside_old(job)) return false;
   saving_settle(job->session);
   session_settle(job->session);
-  return save_old(job, &job->snapshot) && match_records(job) && open_in_place_of_old(job, true) && load_channels(job) &&
+  return save_old(job, job->snapshot) && match_records(job) && open_in_place_of_old(job, true) && load_channels(job) &&
          empty_old_steps(job) && open_in_place_of_old(job, false);
 }
 
@@ -310,13 +310,13 @@ static void switch_to_fresh(Reload *job) {
   retire_old(job);
   arena_commit(&job->fresh->arena);
   if (!(job->has_read_tables || engine_read_tables(fresh, &job->fault)) ||
-      !snapshot_load_steps(&job->snapshot, fresh, &job->fault)) {
+      !snapshot_load_steps(job->snapshot, fresh, &job->fault)) {
     context_fail(&fresh->context, "in the reload", &job->fault);
     loop_halt(fresh, HALT_ALL);
     return;
   }
-  snapshot_mention_changes(&job->snapshot, fresh, true);
-  snapshot_free(&job->snapshot);
+  snapshot_mention_changes(job->snapshot, fresh, true);
+  snapshot_free(job->snapshot);
   engine_begin(fresh);
   script_attach(&job->fresh->script, fresh);
   saving_after_reload(session);
@@ -342,12 +342,12 @@ void reload(weir *session) {
     return;
   }
   if (session_engine(session)->has_told_exhaustion) return;
-  Reload job = {.session = session, .old = session->pipeline};
+  Reload job = {.session = session, .old = session->pipeline, .snapshot = job.snapshots};
   if (load_fresh(&job) && prepare_switch(&job)) {
     switch_to_fresh(&job);
   } else {
     keep_old(&job);
   }
-  snapshot_free(&job.snapshot);
+  snapshot_free(job.snapshot);
   arena_release(&job.arena);
 }

@@ -41,6 +41,7 @@ typedef struct SnapshotRecord {
   Fault misfit;          // why not
 } SnapshotRecord;
 
+// Once it has been read it must not move, as its records point at it.
 typedef struct Snapshot {
   MappedState mapped;  // all the rest points into it
   bool is_present;

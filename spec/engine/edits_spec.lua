@@ -153,6 +153,20 @@ describe("an edit", function()
     assert.contains(run.stderr, "starts afresh: it now has room for 2 in `keys`")
   end)
 
+  for cause, case in pairs {
+    ["a sink cannot be opened"] = { sink = ':sink("more", { to = weir.file "no/such/folder.jsonl" }); s' },
+    ["the state cannot be written"] = { sink = "", env = { TMPDIR = "no/such/folder" } },
+  } do
+    it("that fails because " .. cause .. " leaves the open windows open", function()
+      local steps = "%s:tumble { size = %d, agg = { n = weir.count() } }"
+      local run = support.start(counting(steps:format("", 100)), { stdin = true, env = case.env })
+      run:write(rows_at(0, 9)):wait_until(function() return #(run.folder:read "seen.jsonl" or "") > 0 end, "rows")
+      live.reload(run, counting(steps:format(case.sink, 50)))
+      assert.contains(run.stderr, "the reload failed")
+      assert.same({ 20 }, script.column(run:write(rows_at(10, 19)):close_stdin():wait().rows, "n"))
+    end)
+  end
+
   it("of a :scan's state keeps the fields that remain, and starts new ones from `initial`", function()
     local steps = ":scan({ state = { %s }, initial = { a = 0, %s } }, function(s) s.a = s.a + 1 end)"
     local before, after = steps:format('a = "int", b = "int"', "b = 0"), steps:format('a = "float", c = "int"', "c = 7")
