@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "connector/spool/spool.h"
+
 typedef _Atomic uint64_t Figure;
 
 typedef struct StepFigures {
@@ -11,7 +13,8 @@ typedef struct StepFigures {
   bool is_live;            // so its watermark can be compared with the clock
   const Channel *channel;  // of a source or a sink; only the updating thread looks into it
   bool has_peer;
-  Figure is_connected, connections, spool_bytes, spool_limit;
+  uint64_t spool_limit;  // 0 without a spool
+  Figure is_connected, connections, spool_bytes, spool_messages;
   Figure rows_in, rows_out, rejected, watermark, meters[STEP_MAX_METERS];
 } StepFigures;
 
@@ -19,7 +22,7 @@ struct Sheet {
   const Engine *engine;
   uint64_t memory;
   int64_t started_at;
-  Figure journal_bytes, journal_limit, checkpoint_at;
+  Figure journal_bytes, journal_limit, journal_has_gap, journal_missed, checkpoint_at, unkept_rejects;
   Figure lua_bytes, is_waiting, rejects[REASON_COUNT];
   StepFigures steps[];
 };
@@ -49,6 +52,7 @@ static void learn_channel(const Engine *engine, StepFigures *figures) {
   bool has_channel = step->kind == &source_step || step->kind == &sink_step;
   const Channel *channel = has_channel ? engine_channel(engine, step->plan, "channel") : NULL;
   figures->channel = channel;
+  if (channel && channel->has_spool) figures->spool_limit = (uint64_t)plan_int(channel->plan, "disk", 0);
   figures->has_peer =
       channel && ((channel->inlet && channel->inlet->contact) || (channel->outlet && channel->outlet->contact));
 }
@@ -72,7 +76,9 @@ static void update_contact(StepFigures *figures) {
   const Channel *channel = figures->channel;
   Contact contact = {0};
   if (channel->is_open) {
-    contact = channel->inlet ? channel->inlet->contact(channel->inlet) : channel->outlet->contact(channel->outlet);
+    // A gatherer would answer as of the message that the feed has reached in its queue.
+    Inlet *inlet = channel->gatherer ? channel->gatherer->inner : channel->inlet;
+    contact = inlet ? inlet->contact(inlet) : channel->outlet->contact(channel->outlet);
   }
   put(&figures->is_connected, contact.is_up);
   put(&figures->connections, contact.connections);
@@ -81,6 +87,10 @@ static void update_contact(StepFigures *figures) {
 static void update_step(StepFigures *figures) {
   const Step *step = figures->step;
   if (figures->has_peer) update_contact(figures);
+  if (figures->spool_limit && figures->channel->is_open) {
+    put(&figures->spool_bytes, spool_bytes(figures->channel->outlet));
+    put(&figures->spool_messages, spool_messages(figures->channel->outlet));
+  }
   put(&figures->rows_in, step->rows_in);
   put(&figures->rows_out, step->rows_out);
   put(&figures->rejected, step->rejected);
@@ -93,6 +103,10 @@ static void update_step(StepFigures *figures) {
 void sheet_update(Sheet *sheet, size_t lua_bytes, bool is_waiting) {
   for (size_t i = 0; i < sheet->engine->step_count; i++) update_step(&sheet->steps[i]);
   for (size_t i = 0; i < REASON_COUNT; i++) put(&sheet->rejects[i], sheet->engine->rejects.counts[i]);
+  const Surroundings *around = sheet->engine->context.around;
+  put(&sheet->unkept_rejects, around->unkept_rejects);
+  put(&sheet->journal_has_gap, around->journal && around->journal->health == JOURNAL_GAP);
+  put(&sheet->journal_missed, around->journal ? around->journal->missed : 0);
   put(&sheet->lua_bytes, lua_bytes);
   put(&sheet->is_waiting, is_waiting);
 }
@@ -178,11 +192,15 @@ static void write_connections(const Samples *samples) {
 }
 
 static void write_spool(const Samples *samples) {
-  if (get(&samples->figures->spool_limit)) write_count(samples, NULL, NULL, get(&samples->figures->spool_bytes));
+  if (samples->figures->spool_limit) write_count(samples, NULL, NULL, get(&samples->figures->spool_bytes));
+}
+
+static void write_spool_messages(const Samples *samples) {
+  if (samples->figures->spool_limit) write_count(samples, NULL, NULL, get(&samples->figures->spool_messages));
 }
 
 static void write_spool_limit(const Samples *samples) {
-  if (get(&samples->figures->spool_limit)) write_count(samples, NULL, NULL, get(&samples->figures->spool_limit));
+  if (samples->figures->spool_limit) write_count(samples, NULL, NULL, samples->figures->spool_limit);
 }
 
 // Begins the sample if it `applies` and the step has a watermark, which it lacks before its first row and at the end.
@@ -228,7 +246,8 @@ static const struct StepMetric {
     {"weir_step_connected", "1 while a source or sink reaches its peer.", write_connected},
     {"weir_step_connections_total", "Times that a source or sink has connected, or started its program.",
      write_connections},
-    {"weir_step_spool_bytes", "Messages that wait in a sink's spool.", write_spool},
+    {"weir_step_spool_messages", "Messages that wait in a sink's spool.", write_spool_messages},
+    {"weir_step_spool_bytes", "The bytes of those messages.", write_spool},
     {"weir_step_spool_limit_bytes", "The size of a sink's spool.", write_spool_limit},
 };
 
@@ -236,16 +255,21 @@ static void write_heading(FILE *page, const char *name, const char *help) {
   fprintf(page, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, strstr(name, "_total") ? "counter" : "gauge");
 }
 
-static void write_gauge(FILE *page, const char *name, const char *help, uint64_t value) {
+static void write_figure(FILE *page, const char *name, const char *help, uint64_t value) {
   write_heading(page, name, help);
   fprintf(page, "%s %" PRIu64 "\n", name, value);
 }
 
 static void write_storage(const Sheet *sheet, FILE *page) {
   if (get(&sheet->journal_limit)) {
-    write_gauge(page, "weir_journal_bytes", "The size of the journal.", get(&sheet->journal_bytes));
-    write_gauge(page, "weir_journal_limit_bytes", "The most that the journal may take.", get(&sheet->journal_limit));
+    write_figure(page, "weir_journal_bytes", "The size of the journal.", get(&sheet->journal_bytes));
+    write_figure(page, "weir_journal_limit_bytes", "The most that the journal may take.", get(&sheet->journal_limit));
+    write_figure(page, "weir_journal_gap", "1 while the disk does not take the journal.", get(&sheet->journal_has_gap));
+    write_figure(page, "weir_journal_missed", "Messages that the journal has not stored in this gap.",
+                 get(&sheet->journal_missed));
   }
+  write_figure(page, "weir_rejects_unkept_total", "Rejects that a full disk kept out of their file.",
+               get(&sheet->unkept_rejects));
   int64_t checkpoint_at = (int64_t)get(&sheet->checkpoint_at);
   if (!checkpoint_at) return;
   write_heading(page, "weir_checkpoint_age_seconds", "Time since the last checkpoint was written or loaded.");
@@ -256,13 +280,13 @@ static void write_storage(const Sheet *sheet, FILE *page) {
 static void write_run(const Sheet *sheet, FILE *page) {
   write_heading(page, "weir_info", "The version.");
   fputs("weir_info{version=\"" WEIR_VERSION "\"} 1\n", page);
-  write_gauge(page, "weir_start_time_seconds", "When the run began, since 1970.",
-              (uint64_t)(sheet->started_at / SECOND));
-  write_gauge(page, "weir_memory_bytes", "The memory that the run has committed.", sheet->memory);
-  write_gauge(page, "weir_lua_heap_bytes", "The Lua heap in use.", get(&sheet->lua_bytes));
-  write_gauge(page, "weir_lua_heap_limit_bytes", "The most that the Lua heap may take.",
-              (uint64_t)plan_int(plan_get(sheet->engine->plan, "limits"), "lua_memory", 0));
-  write_gauge(page, "weir_waiting", "1 while the sources are held back by an output.", get(&sheet->is_waiting));
+  write_figure(page, "weir_start_time_seconds", "When the run began, since 1970.",
+               (uint64_t)(sheet->started_at / SECOND));
+  write_figure(page, "weir_memory_bytes", "The memory that the run has committed.", sheet->memory);
+  write_figure(page, "weir_lua_heap_bytes", "The Lua heap in use.", get(&sheet->lua_bytes));
+  write_figure(page, "weir_lua_heap_limit_bytes", "The most that the Lua heap may take.",
+               (uint64_t)plan_int(plan_get(sheet->engine->plan, "limits"), "lua_memory", 0));
+  write_figure(page, "weir_waiting", "1 while the sources are held back by an output.", get(&sheet->is_waiting));
   write_heading(page, "weir_rejects_total", "Rejected rows, by reason.");
   for (Reason reason = 0; reason < REASON_COUNT; reason++) {
     fprintf(page, "weir_rejects_total{reason=\"%s\"} %" PRIu64 "\n", reason_name(reason), get(&sheet->rejects[reason]));

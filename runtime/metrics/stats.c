@@ -56,7 +56,7 @@ static void pack_group(msgpack_packer *packer, const Engine *engine, const char 
 }
 
 void stats_pack(const Engine *engine, uint64_t memory, size_t lua_memory, Buffer *out) {
-  enum { ENTRIES = 6 };
+  enum { ENTRIES = 8 };
   msgpack_packer packer = {out, append};
   msgpack_pack_map(&packer, ENTRIES);
   pack_group(&packer, engine, "sources", &source_step, engine->source_count);
@@ -66,6 +66,9 @@ void stats_pack(const Engine *engine, uint64_t memory, size_t lua_memory, Buffer
   for (Reason reason = 0; reason < REASON_COUNT; reason++) {
     pack_figure(&packer, reason_name(reason), engine->rejects.counts[reason]);
   }
+  const Surroundings *around = engine->context.around;
+  pack_figure(&packer, "unkept_rejects", around->unkept_rejects);
+  pack_figure(&packer, "unjournaled", around->journal ? around->journal->missed : 0);
   pack_figure(&packer, "memory", memory);
   pack_figure(&packer, "lua_memory", lua_memory);
 }

@@ -5,6 +5,18 @@ local copy, lines, numbers = peers.copy, peers.lines, peers.numbers
 local JSON_STDIN =
   [[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int" } }):sink("out", {})]]
 
+local FAIL_FIRST_SYNC = [[
+#include <errno.h>
+#include <sys/stat.h>
+int fdatasync(int descriptor) {
+  static int has_failed;
+  struct stat file, output;
+  if (has_failed || fstat(descriptor, &file) || stat("out.jsonl", &output) || file.st_ino != output.st_ino) return 0;
+  has_failed = 1;
+  errno = EIO;
+  return -1;
+}]]
+
 -- Runs a shell line in which $WEIR is the binary.
 local function shell(line, files)
   return support.spawn({ "bash", "-c", line }, { files = files, env = { WEIR = support.binary } })
@@ -60,6 +72,71 @@ describe("a file", function()
     local run = support.run(copy("weir.rows { { n = 1 } }", 'weir.file "/dev/full"', 'format = "json"'))
     assert.equal(1, run.status)
     assert.contains(run.stderr, "cannot write /dev/full: No space left on device")
+  end)
+end)
+
+describe("a file that a run with a live source writes", function()
+  local folder
+  before_each(function() folder = support.folder() end)
+
+  local function start(name, options)
+    folder:append("in.jsonl", "")
+    return support.start(([[
+      weir.source("in", { from = weir.file("in.jsonl", { follow = true }), fields = { %s = "int?" } })
+      :sink("out", { to = weir.file %q })]]):format(options and options.field or "n", name),
+      { folder = folder, args = options and options.args, env = options and options.env })
+  end
+
+  local function expect(run, name, content)
+    run:wait_until(function() return #(folder:read(name) or "") >= #content end, name)
+    assert.equal(content, folder:read(name))
+    return run
+  end
+
+  it("is added to, after ending a line that a crash had cut", function()
+    folder:write("in.jsonl", lines(1, 1))
+    folder:write("out.jsonl", '{"n":0}\n{"n')
+    expect(start "out.jsonl", "out.jsonl", '{"n":0}\n{"n\n{"n":1}\n')
+  end)
+
+  it("gets no line end in msgpack, even after a row that ends in that byte", function()
+    folder:write("in.jsonl", lines(10, 10))
+    folder:write("out.msgpack", "\x81\xa1n\x01")
+    expect(start "out.msgpack", "out.msgpack", "\x81\xa1n\x01\x81\xa1n\n")
+  end)
+
+  it("gets a header again only if the columns have changed", function()
+    folder:write("in.jsonl", { { n = 1, m = 2 } })
+    expect(start "out.csv", "out.csv", "n\n1\n"):stop()
+    expect(start "out.csv", "out.csv", "n\n1\n1\n"):stop()
+    expect(start("out.csv", { field = "m" }), "out.csv", "n\n1\n1\nm\n2\n")
+  end)
+
+  it("is opened again by name at SIGHUP, and has a header after that or after a truncation", function()
+    folder:write("in.jsonl", lines(1, 1))
+    local run = expect(start "out.csv", "out.csv", "n\n1\n")
+    assert(os.rename(folder:path("out.csv"), folder:path("old.csv")))
+    run:signal("hup"):wait_for("reloaded")
+    folder:append("in.jsonl", lines(2, 2))
+    expect(run, "out.csv", "n\n2\n")
+    folder:write("out.csv", "")
+    folder:append("in.jsonl", lines(3, 3))
+    expect(run, "out.csv", "n\n3\n")
+    assert.equal("n\n1\n", folder:read("old.csv"))
+  end)
+
+  if support.is_sanitized then return end -- the sanitizer must be the first library
+
+  it("is never taken for safe after one sync has failed", function()
+    folder:write("fail.c", FAIL_FIRST_SYNC)
+    local compiler = support.execute({ "cc", "-shared", "-fPIC", "-o", "fail.so", "fail.c" }, { folder = folder })
+    assert.equal(0, compiler.status)
+    folder:write("in.jsonl", lines(1, 1))
+    local run = start("out.jsonl",
+      { args = { "--state", "state", "--save-every", "1ms" }, env = { LD_PRELOAD = folder:path("fail.so") } })
+    run:wait_for("cannot write out.jsonl: Input/output error")
+    folder:append("in.jsonl", lines(2, 2))
+    assert.equal(1, expect(run, "out.jsonl", lines(1, 2)):stop().status)
   end)
 end)
 

@@ -8,7 +8,7 @@ describe("a followed file", function()
 
   local function start(options, ...)
     local from = 'weir.file("log", { follow = true }), ' .. (options or 'format = "json"')
-    return support.start(peers.copy(from, 'weir.file "out.jsonl"'), { folder = folder, args = { ... } })
+    return support.start(peers.copy(from, 'weir.file "out.jsonl"'), { folder = folder, logs = folder, args = { ... } })
   end
 
   local function resume() return start(nil, "--state", "state") end

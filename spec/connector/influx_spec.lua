@@ -48,11 +48,11 @@ describe("line protocol", function()
     end
     local function stored(value) return (value:gsub("\n", "\\n"):gsub("\r", "\\r")) end
     for ts = 1, 400 do
-      local record = { ts = ts, ["t ,="] = text(), s = text(), i = random:bits(), b = random:chance(0.5),
+      local record = { ts = ts * 37, ["t ,="] = text(), s = text(), i = random:bits(), b = random:chance(0.5),
                        f = random:float(-1, 1) * 10.0 ^ random:int(-30, 0) }
       records[ts] = record
       if not record["t ,="]:find "\\[ ,=]" and not record["t ,="]:find "\\$" then
-        wanted[#wanted + 1] = { time = ts * 1000000, ["t ,="] = stored(record["t ,="]), s = stored(record.s),
+        wanted[#wanted + 1] = { time = record.ts * 1000000, ["t ,="] = stored(record["t ,="]), s = stored(record.s),
                                 i = record.i, b = record.b, f = record.f }
       end
     end

@@ -49,9 +49,10 @@ local function start_script(arguments, script, options)
   return Process.start(command, options)
 end
 
--- Starts `weir run` on a script's text. `options.args` follow on the command line.
+-- Starts `weir run` on a script's text. `options.args` follow on the command line. Runs that are given the same folder
+-- as `options.logs` have the same --rejects and --stats.
 function support.start(script, options)
-  local logs = Folder.new()
+  local logs = options and options.logs or Folder.new()
   local arguments = { "run", "--stats", logs:path("stats.json"), "--rejects", logs:path("rejects.jsonl") }
   return start_script(arguments, script, setmetatable({ logs = logs }, { __index = options }))
 end

@@ -105,6 +105,24 @@ sys.stdin.read()]], tostring(port)):wait_for "stuck"
       'connections_total{step="out"} 1\n')
   end)
 
+  it("shows a spool's depth, the journal's size and the checkpoint's age, as does weir top", function()
+    local address, port = "127.0.0.1:" .. support.port(), support.port()
+    local run = support.start(([[
+      weir.source("s", { from = weir.file("in.jsonl", { follow = true }), fields = { n = "int" } })
+        :sink("out", { to = weir.http { url = "http://127.0.0.1:%d" } })]]):format(port), {
+      args = { "--metrics", address, "--state", "state" }, env = { no_proxy = "*" },
+      files = { ["in.jsonl"] = { { n = 1 }, { n = 2 }, { n = 3 } } },
+    })
+    local page = await_page(run, address, 'weir_step_spool_messages{step="out"} 3\n')
+    assert.contains(page, ('weir_step_spool_limit_bytes{step="out"} %d\n'):format(64 << 20))
+    assert.matches('\nweir_checkpoint_age_seconds %d.*\nweir_step_spool_bytes{step="out"} [1-9]', page)
+    assert.matches("\nweir_journal_bytes [1-9].*\nweir_journal_gap 0\n", page)
+    assert.matches("journal .* of 256.0 MiB.*checkpoint .* ago.*SPOOL",
+      support.weir { "top", address, "--every", "100ms" }.stdout)
+    web.serve(port)
+    await_page(run, address, 'weir_step_spool_messages{step="out"} 0\n')
+  end)
+
   it("follows a reload, and keeps its counts", function()
     local run, address = start_with_rows()
     run.folder:write("script.lua", 'local weir = require "weir"' .. SCRIPT:format "s":gsub('"out"', '"other"'))

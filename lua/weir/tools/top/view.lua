@@ -159,6 +159,7 @@ function view.heading(top, width)
   if figures.journal_bytes then
     cells[#cells + 1] = { ("journal %s of %s"):format(size "journal_bytes", size "journal_limit_bytes") }
   end
+  if figures.journal_gap == 1 then cells[#cells + 1] = { "the journal cannot be written", "bad" } end
   if figures.checkpoint_age_seconds then
     cells[#cells + 1] = { ("checkpoint %s ago"):format(amount.duration(figures.checkpoint_age_seconds)) }
   end
