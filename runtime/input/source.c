@@ -74,6 +74,7 @@ void source_refuse(Source *source, const Fault *fault, Bytes payload) {
 static void init(Step *step, const StepSetup *setup) {
   Source *source = (Source *)step;
   const Plan *plan = setup->plan;
+  if (plan_flag(plan, "keeps_order")) step->schema = schema_with_order(setup->arena, step->schema);
   Field *time_field = (Field *)schema_find(step->schema, plan_text(plan, "time"));
   if (time_field) time_field->is_event_time = true;
   source->channel_index = plan_size(plan, "channel") - 1;

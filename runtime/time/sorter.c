@@ -132,6 +132,17 @@ bool sorter_release(Sorter *sorter, Supply supply) {
   return has_moved;
 }
 
+static void forward(Step *step, const Word *const *rows, size_t count) {
+  if (!step->schema->without_order) {
+    step_forward(step, rows, count);
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    step->host->order = row_order(step->schema, rows[i]);
+    step_forward(step, &rows[i], 1);
+  }
+}
+
 void sorter_emit(Sorter *sorter, size_t count) {
   Intake *intake = &sorter->intake;
   if (sorter->senders) {
@@ -139,7 +150,7 @@ void sorter_emit(Sorter *sorter, size_t count) {
     update_gauge(sorter);
   } else {
     count = min_size(count, intake->ready_count - intake->ready_at);
-    step_forward(intake->step, intake->ready + intake->ready_at, count);
+    forward(intake->step, intake->ready + intake->ready_at, count);
     intake->ready_at += count;
   }
   if (!intake_has_ready(intake)) tidy(sorter);
