@@ -16,6 +16,7 @@ enum { GROWTH = 4 };
 enum { SLOTS_WIPED_PER_REMOVAL = 64 };
 
 void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity) {
+  assert(capacity <= 1U << 30);
   uint64_t slots = 2, keys = capacity;
   while (slots < keys * DENSE_FACTOR || (slots < keys * SPARSE_FACTOR && slots < SPARSE_SLOTS)) slots *= 2;
   *table = (KeyTable){.key_words = key_words,

@@ -154,6 +154,7 @@ static inline void look_up(Keys *keys, const Word *const *rows, size_t count, si
 
 // Flattened, so that the common sizes of key get loops of their own, with the hash worked out in line.
 __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
+  assert(count <= keys->step->batch_limit);
   size_t at = keys->gather.runs->from, words = keys->table.key_words;
   if (keys->gathered) {
     gather(keys, rows, count);

@@ -63,6 +63,7 @@ static void hold_times_back(const Step *step, const Word *const *rows, size_t co
 static void hand_on_marks(Step *step);
 
 static void deliver(Step *step, const Word *const *rows, size_t count) {
+  assert(count > 0 && count <= step->batch_limit);
   step->rows_out += count;
   if (step->keeps_time) hold_times_back(step, rows, count);
   for (const StepOutput *output = step->outputs; output; output = output->next) {

@@ -174,6 +174,13 @@ describe("an edit", function()
     assert.same({ t = 20, k = 0, a = 21.0, c = 7 }, run.rows[21])
   end)
 
+  it("that shortens the `within` of an absent step emits what is overdue, at the time of the edit", function()
+    local steps = [[:match { within = %d, steps = { { "a", function(r) return r.t == 0 end },
+      { "b", function() return false end, absent = true } } }]]
+    local run = reloaded(steps:format(90), steps:format(5), rows_at(0, 19), rows_at(20, 30))
+    assert.same({ { at = 19, a_t = 0 } }, run.rows)
+  end)
+
   it("of an alarm's hold counts from the same first row", function()
     local steps = ":alarm { when = function() return true end, hold = %d }"
     local run = reloaded(steps:format(90), steps:format(30), rows_at(0, 19), rows_at(20, 99))

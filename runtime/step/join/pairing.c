@@ -1,5 +1,7 @@
 #include "step/join/pairing.h"
 
+#include <assert.h>
+
 #include "step/row/blank.h"
 #include "step/row/columns.h"
 
@@ -65,6 +67,7 @@ static void emit_all(const Pairing *pairing, const Word *const *lefts, const Wor
 }
 
 void pairing_settle_all(const Pairing *pairing, const Word *const *lefts, const Word *const *rights, size_t count) {
+  assert(count <= BATCH_ROWS && !pairing->emits_alone[RIGHT] && !pairing->step->made_count);
   const Word *kept_lefts[BATCH_ROWS], *kept_rights[BATCH_ROWS], *no_right = pairing->no_right;
   size_t kept = 0, capacity = pairing->step->made_capacity;
   for (size_t i = 0; i < count; i++) {

@@ -67,6 +67,7 @@ static inline QueuedRow *row_queue_add(RowQueue *queue) {
 
 // The row stays readable until the next is added. A queue that empties starts over, and so stays in the cache.
 static inline void row_queue_drop_oldest(RowQueue *queue) {
+  assert(queue->count > 0);
   queue->head = --queue->count == 0 || queue->head + 1 == queue->capacity ? 0 : queue->head + 1;
 }
 
@@ -82,6 +83,7 @@ static inline void row_queue_link(RowQueue *queue, RowChain *chain, uint32_t key
 
 // `first` is the chain's first row.
 static inline void row_queue_unlink(RowChain *chain, QueuedRow *first) {
+  assert(chain->first && first->key);
   chain->first = first->next;
   first->key = 0;
 }

@@ -114,7 +114,9 @@ static void on_restart(Step *step, KeyId id, int64_t now) {
 // A hold runs on while weir is away, as nothing has spoken against it.
 static void skip(Step *step, int64_t duration, bool is_clock_step) {
   Alarm *alarm = (Alarm *)step;
-  if (alarm->is_for_silence || is_clock_step) alarm->skipped = time_add(alarm->skipped, duration);
+  if (!alarm->is_for_silence && !is_clock_step) return;
+  int64_t unit = alarm->at ? alarm->at->unit : 1;  // whole units, so that `at` gets no fraction
+  alarm->skipped = time_add(alarm->skipped, time_floor(time_add(duration, unit - 1), unit, 0));
 }
 
 static void persist_status(Step *step, KeyId id, Archive *archive) {

@@ -148,7 +148,11 @@ static void persist_attempts(Step *step, KeyId id, Archive *archive) {
   }
   const Attempt *awaited = match->is_last_absent ? attempt_at(match, id, match->last - 1) : NULL;
   archive_require(archive, keys_has_deadline(&match->keys, id) == (awaited && awaited->is_open));
-  if (archive->loading && awaited) keys_move_deadline(&match->keys, id, end_of(match, awaited));
+  if (!archive->loading || archive->failed || !keys_has_deadline(&match->keys, id)) return;
+  // If `within` has been shortened, the attempt may be overdue. Its key must not expire before it is emitted.
+  Keys *keys = &match->keys;
+  keys_move_deadline(keys, id, end_of(match, attempt_at(match, id, match->last - 1)));
+  keys->last_seen[id] = max_i64(keys->last_seen[id], time_subtract(keys->deadlines[id].time, keys->expire));
 }
 
 static void persist(Step *step, Archive *archive) {

@@ -3,6 +3,8 @@
 // It is a merge sort of small entries that name the rows. A merge moves each entry exactly once whatever the answers
 // to its comparisons, so no function can make it lose or repeat a row. With a `limit` of N there is room for 2N rows:
 // when that is full the first N are kept, and the last of them then turns most rows away in one comparison.
+#include <assert.h>
+
 #include "step/row/order.h"
 #include "step/saved.h"
 #include "step/step.h"
@@ -98,6 +100,7 @@ static inline bool overtakes(Sort *sort, SortEntry *later, SortEntry *earlier) {
 
 // Merges the sorted runs before and after `middle`. The first is at most half of the capacity.
 static void merge(Sort *sort, SortEntry *entries, size_t middle, size_t count) {
+  assert(middle <= sort->capacity / 2 + 1);
   SortEntry *earlier = sort->spare, *earlier_end = earlier + middle, *later = entries + middle, *to = entries;
   memcpy(earlier, entries, middle * sizeof *entries);
   while (earlier < earlier_end && later < entries + count) {
