@@ -2,6 +2,17 @@
 
 #include <math.h>
 
+// The digits of a number under 10000 as four bytes from 0 to 9, the first digit lowest.
+static inline uint32_t four_digits(uint32_t number) {
+  uint32_t pairs = number / 100 | number % 100 << 16, tens = (pairs * 103 >> 10) & 0x000f000f;
+  return tens | (pairs - tens * 10) << 8;
+}
+
+static inline void put_digits(char *to, uint64_t digits) {
+  uint32_t text = htole32((uint32_t)digits | 0x30303030);
+  memcpy(to, &text, sizeof text);
+}
+
 // Most measurements have few decimals. If that many read back as the same float, no shorter text does.
 static char *write_few_decimals(char *to, double real) {
   enum { SCALE = 10000 };
@@ -10,14 +21,18 @@ static char *write_few_decimals(char *to, double real) {
   int64_t scaled = (int64_t)(size * SCALE + 0.5);  // NOLINT(bugprone-incorrect-roundings): checked on the next line
   if ((double)scaled / SCALE != size) return NULL;
   if (signbit(real)) *to++ = '-';
-  to = cxx_write_integer(to, scaled / SCALE);
+  if (scaled < (int64_t)SCALE * SCALE) {
+    uint64_t whole = four_digits((uint32_t)scaled / SCALE);
+    unsigned zeros = (unsigned)__builtin_ctzll(whole | UINT64_C(1) << 24) / 8;
+    put_digits(to, whole >> 8 * zeros);
+    to += 4 - zeros;
+  } else {
+    to = cxx_write_integer(to, scaled / SCALE);
+  }
   *to++ = '.';
-  unsigned rest = (unsigned)(scaled % SCALE);
-  do {
-    *to++ = (char)('0' + rest / (SCALE / 10));
-    rest = rest % (SCALE / 10) * 10;
-  } while (rest);
-  return to;
+  uint32_t decimals = four_digits((uint32_t)(scaled % SCALE));
+  put_digits(to, decimals);
+  return to + 4 - __builtin_clz(decimals | 1) / 8;
 }
 
 char *number_write_real(char *to, double real) {
@@ -64,7 +79,29 @@ static bool is_below_one(Cursor digits, int64_t exponent) {
 // bits: the quotient, with a last bit that says whether it was exact, then rounds as the true value does.
 static bool divide_exactly(Cursor text, uint64_t digits, double *real) {
 #ifdef __SIZEOF_INT128__
-  static const uint64_t fives[] = {1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125, 6103515625, 30517578125, 152587890625, 762939453125, 3814697265625, 19073486328125, 95367431640625, 476837158203125, 2384185791015625};
+  static const uint64_t fives[] = {1,
+                                   5,
+                                   25,
+                                   125,
+                                   625,
+                                   3125,
+                                   15625,
+                                   78125,
+                                   390625,
+                                   1953125,
+                                   9765625,
+                                   48828125,
+                                   244140625,
+                                   1220703125,
+                                   6103515625,
+                                   30517578125,
+                                   152587890625,
+                                   762939453125,
+                                   3814697265625,
+                                   19073486328125,
+                                   95367431640625,
+                                   476837158203125,
+                                   2384185791015625};
   enum { MOST_DIGITS = 19, QUOTIENT_BITS = 62, EXPONENT_BIAS = 1023, FRACTION_BITS = 52 };
   bool is_negative = cursor_take(&text, '-');
   const char *point = text.at;
@@ -77,7 +114,8 @@ static bool divide_exactly(Cursor text, uint64_t digits, double *real) {
   unsigned __int128 dividend = (unsigned __int128)digits << shift;
   uint64_t quotient = (uint64_t)(dividend / fives[decimals]);
   quotient |= quotient * fives[decimals] != (uint64_t)dividend;
-  Word scale = {.bits = (uint64_t)is_negative << 63 | (uint64_t)(EXPONENT_BIAS - shift - (int)decimals) << FRACTION_BITS};
+  Word scale = {.bits = (uint64_t)is_negative << 63 | (uint64_t)(EXPONENT_BIAS - shift - (int)decimals)
+                                                          << FRACTION_BITS};
   *real = (double)(int64_t)quotient * scale.real;
   return true;
 #else

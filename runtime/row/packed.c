@@ -130,31 +130,56 @@ __attribute__((flatten)) Scan packed_parse(Cursor *cursor, Token *token) {
   return result == PARSER_GOES_ON ? SCAN_SHORT : SCAN_BAD;
 }
 
+// Lists and maps of few items are so common that their heads are read apart from other tokens.
+static inline bool take_short_head(Cursor *cursor, uint64_t *children) {
+  uint8_t first = cursor->at < cursor->end ? (uint8_t)*cursor->at : 0;
+  if (first < TAG_SHORT_MAP || first >= TAG_SHORT_LIST + SHORT_COUNTS) return false;
+  *children = (uint64_t)(first % SHORT_COUNTS) << (first < TAG_SHORT_LIST);
+  cursor->at++;
+  return true;
+}
+
+static inline bool take_sized_scalar(Cursor *cursor) {
+  size_t size = cursor->at < cursor->end ? packed_sizes[(uint8_t)*cursor->at] : 0;
+  if (size - 1 >= cursor_left(cursor)) return false;
+  cursor->at += size;
+  return true;
+}
+
 Scan packed_skip_any(Cursor *cursor, size_t depth_left) {
-  Token token;
-  Scan scan = packed_next(cursor, &token);
-  if (scan != SCAN_OK || token.kind == TOKEN_SCALAR) return scan;
+  uint64_t left = 0;
+  if (!take_short_head(cursor, &left)) {
+    Token token;
+    Scan scan = packed_next(cursor, &token);
+    if (scan != SCAN_OK || token.kind == TOKEN_SCALAR) return scan;
+    left = token_children(&token);
+  }
   if (depth_left == 0) return SCAN_DEEP;
   Cursor rest = *cursor;
-  for (uint64_t left = token_children(&token); left; left--) {
-    size_t size = rest.at < rest.end ? packed_sizes[(uint8_t)*rest.at] : 0;
-    if (size && size <= cursor_left(&rest)) {
-      rest.at += size;
-      continue;
-    }
+  for (; left; left--) {
+    if (take_sized_scalar(&rest)) continue;
     cursor->at = rest.at;
-    if ((scan = packed_skip_any(cursor, depth_left - 1)) != SCAN_OK) return scan;
+    Scan scan = packed_skip_any(cursor, depth_left - 1);
+    if (scan != SCAN_OK) return scan;
     rest.at = cursor->at;
   }
   cursor->at = rest.at;
   return SCAN_OK;
 }
 
-Token packed_take(Cursor *cursor) {
-  Token first = {0};
-  packed_next(cursor, &first);
-  for (uint64_t left = token_children(&first); left && packed_skip(cursor, PACKED_MAX_DEPTH) == SCAN_OK;) left--;
-  return first;
+const char *packed_end_of(Cursor values, uint64_t count) {
+  for (uint64_t children = 0; count; count--) {
+    if (take_sized_scalar(&values)) continue;
+    if (!take_short_head(&values, &children)) {
+      Cursor rest = values;
+      Token token;
+      if (packed_next(&rest, &token) != SCAN_OK) return values.end;
+      values.at = rest.at;
+      children = token_children(&token);
+    }
+    count += children;
+  }
+  return values.at;
 }
 
 char *packed_write_other(char *to, const Value *value) {
@@ -212,8 +237,22 @@ char *packed_write_head_before(char *end, TokenKind kind, size_t count) {
   return memcpy(end - size, head, size);
 }
 
+// The extension's type follows its head, which has one, two, three or five bytes.
+static bool may_have_literal(Bytes packed) {
+  enum { EXTENSION_8 = 0xc7, EXTENSION_16, EXTENSION_32, FIXED_EXTENSION_1 = 0xd4, FIXED_EXTENSION_16 = 0xd8 };
+  const uint8_t *start = (const uint8_t *)packed.data, *end = start + packed.size;
+  for (const uint8_t *at = start; (at = memchr(at, EXTENSION_LITERAL, (size_t)(end - at))); at++) {
+    ptrdiff_t before = at - start;
+    if (before >= 1 && at[-1] >= FIXED_EXTENSION_1 && at[-1] <= FIXED_EXTENSION_16) return true;
+    if ((before >= 2 && at[-2] == EXTENSION_8) || (before >= 3 && at[-3] == EXTENSION_16) ||
+        (before >= 5 && at[-5] == EXTENSION_32))
+      return true;
+  }
+  return false;
+}
+
 char *packed_export(char *to, Bytes packed) {
-  if (!memchr(packed.data, EXTENSION_LITERAL, packed.size)) return mempcpy(to, packed.data, packed.size);
+  if (!may_have_literal(packed)) return mempcpy(to, packed.data, packed.size);
   Cursor rest = cursor_of(packed);
   Token token;
   for (const char *start = rest.at; packed_next(&rest, &token) == SCAN_OK; start = rest.at) {

@@ -116,8 +116,30 @@ static inline Scan packed_skip(Cursor *cursor, size_t depth_left) {
   return SCAN_OK;
 }
 
-// Moves past one value that is known to be sound, and gives its first token.
-Token packed_take(Cursor *cursor);
+// The end of so many values that are known to be sound.
+const char *packed_end_of(Cursor values, uint64_t count);
+
+// Moves past one such value.
+static inline void packed_pass(Cursor *cursor) {
+  size_t size = packed_sizes[(uint8_t)*cursor->at];
+  cursor->at = size ? cursor->at + size : packed_end_of(*cursor, 1);
+}
+
+// The same, and gives its first token.
+static inline Token packed_take(Cursor *cursor) {
+  Token first = {0};
+  packed_next(cursor, &first);
+  if (first.kind != TOKEN_SCALAR) cursor->at = packed_end_of(*cursor, token_children(&first));
+  return first;
+}
+
+// Moves past text of up to 31 bytes, which is what nearly every key is. False if the sound value there is no such text.
+static inline bool packed_take_short_text(Cursor *cursor, Bytes *text) {
+  *text = (Bytes){cursor->at + 1, (size_t)(uint8_t)*cursor->at - TAG_SHORT_TEXT};
+  if (text->size >= SHORT_TEXT_SIZES) return false;
+  cursor->at = text->data + text->size;
+  return true;
+}
 
 // Writing ------------------------------------------------------------------------------------------------------------
 
@@ -144,7 +166,8 @@ __attribute__((flatten)) static inline char *packed_write(char *to, const Value 
   } else if (value->kind == VALUE_BOOL) {
     (value->integer ? msgpack_pack_true : msgpack_pack_false)(&packer);
   } else {
-    return packed_write_other(to, value);
+    Value copy = *value;  // so that the caller's can stay in registers
+    return packed_write_other(to, &copy);
   }
   return to;
 }

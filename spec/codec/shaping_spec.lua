@@ -69,6 +69,7 @@ describe("`unpivot`", function()
 
   it("turns the columns of a CSV file into rows", function()
     assert.equal("a=1.5 c=3.0 a=4.0", (leaves("float", "csv", "ID;a;b;c\n7;1,5;off;3\n8;4;;-999\n", "missing = -999,")))
+    assert.contains(select(2, leaves("float", "csv", "id,a\n7,1\n8,(3.75)\n")).stderr, 'line 3: `a` is "(3.75)"; `unpivot` gives no row')
     assert.same({ type = 1 }, select(2, leaves("float", "csv", 'id,a\n7,"1,234"\n')).rejected)
   end)
 

@@ -93,6 +93,19 @@ static bool read_as(CsvTable *self, const Field *field, const Value *name, Value
   return true;
 }
 
+// A cell such as (3.75) may be meant as a number, so the first that is passed over in each column is mentioned.
+static void mention_text(CsvTable *self, size_t column, const Value *name, Bytes cell) {
+  enum { MOST_MENTIONS = 10 };
+  uint64_t *word = &self->mentioned_columns[column / 64], bit = UINT64_C(1) << column % 64;
+  if (*word & bit || self->mentions == MOST_MENTIONS || name->kind != VALUE_TEXT) return;
+  *word |= bit;
+  self->mentions++;
+  console_say(self->reader.setup.console,
+              "%s: line %" PRIu64 ": `%.*s` is \"%.*s\"; `unpivot` gives no row for cells that are no numbers",
+              self->reader.selections[self->reader.serving].name, self->reader.line, EXCERPT(name->text),
+              EXCERPT(cell));
+}
+
 static bool is_read_by(const Place *places, size_t count, size_t column) {
   for (size_t i = 0; i < count; i++) {
     if (places[i].column == column) return true;
@@ -114,6 +127,8 @@ static bool pack_cells(const Record *record, const Place *except, size_t count, 
     } else if (!read_as(self, field, &name, &cell, fault)) {
       return false;
     }
+    if (cell.kind == VALUE_TEXT && (field->type == TYPE_INT || field->type == TYPE_FLOAT))
+      mention_text(self, column, &name, cell.text);
     to = packed_write(packed_write(to, &name), &cell);
     entries++;
   }

@@ -16,6 +16,8 @@ typedef struct CsvTable {
   // Only where a field is an `any`, or a source unpivots.
   CsvCells names;  // the header's cells
   Buffer packed;
+  uint64_t mentioned_columns[MAX_CELLS / 64];
+  size_t mentions;
 } CsvTable;
 
 void csv_table_init(CsvTable *self);

@@ -13,9 +13,10 @@ static inline bool has_room(const Parser *parser, size_t bytes) {
 }
 
 // The next byte that is no space, or zero at the end.
-static inline char peek(Parser *parser) {
+ALWAYS_INLINE char peek(Parser *parser) {
+  if (__builtin_expect(parser->at < parser->end && (unsigned char)*parser->at > ' ', 1)) return *parser->at;
   for (; parser->at < parser->end; parser->at++) {
-    if ((unsigned char)*parser->at > ' ' || !is_space(*parser->at)) return *parser->at;
+    if (!is_space(*parser->at)) return *parser->at;
   }
   return 0;
 }
@@ -99,7 +100,7 @@ static inline uint64_t copy_plain_text(Parser *parser) {
   return seen;
 }
 
-static inline JsonStatus parse_string(Parser *parser) {
+__attribute__((noinline)) static JsonStatus parse_any_string(Parser *parser) {
   if (!has_room(parser, 1)) return JSON_NO_ROOM;
   char *head = parser->to++;
   parser->at++;
@@ -119,35 +120,59 @@ static inline JsonStatus parse_string(Parser *parser) {
   return widen_head(parser, head, text_between(wide, packed_write_text_head(wide, size)));
 }
 
+// Calls a function on a copy of the parser. A parser whose address no call has seen can stay in registers.
+#define ON_COPY(parser, function, ...)                   \
+  ({                                                     \
+    Parser copy = *(parser);                             \
+    JsonStatus outcome = function(&copy, ##__VA_ARGS__); \
+    (parser)->at = copy.at;                              \
+    (parser)->to = copy.to;                              \
+    outcome;                                             \
+  })
+
+ALWAYS_INLINE JsonStatus parse_string(Parser *parser) {
+  if (parser->end - parser->at > SHORT_TEXT_SIZES && has_room(parser, 1 + SHORT_TEXT_SIZES)) {
+    size_t size = json_copy_plain(parser->to + 1, parser->at + 1);
+    if (size < SHORT_TEXT_SIZES && parser->at[1 + size] == '"') {
+      *parser->to = (char)(TAG_SHORT_TEXT + size);
+      parser->to += 1 + size;
+      parser->at += 2 + size;
+      return JSON_OK;
+    }
+  }
+  return ON_COPY(parser, parse_any_string);
+}
+
 // Other values -------------------------------------------------------------------------------------------------------
 
-__attribute__((noinline)) static JsonStatus put_near_limit(Parser *parser, const Value *value) {
-  if (!has_room(parser, packed_size(value))) return JSON_NO_ROOM;
-  parser->to = packed_write(parser->to, value);
+__attribute__((noinline)) static JsonStatus put_near_limit(Parser *parser, Value value) {
+  if (!has_room(parser, packed_size(&value))) return JSON_NO_ROOM;
+  parser->to = packed_write(parser->to, &value);
   return JSON_OK;
 }
 
-static inline JsonStatus parse_atom(Parser *parser) {
+ALWAYS_INLINE JsonStatus parse_atom(Parser *parser) {
   Value value;
   const char *after = json_atom(parser->at, parser->end, &value);
   if (!after || (after < parser->end && !json_ends_atom(*after))) {
     return parser->at == parser->end || json_ends_atom(*parser->at) ? unexpected(parser) : JSON_BAD_ATOM;
   }
   parser->at = after;
-  if (value.kind == VALUE_LITERAL || !has_room(parser, PACKED_NUMBER_BYTES)) return put_near_limit(parser, &value);
+  if (value.kind == VALUE_LITERAL || !has_room(parser, PACKED_NUMBER_BYTES))
+    return ON_COPY(parser, put_near_limit, value);
   parser->to = packed_write(parser->to, &value);
   return JSON_OK;
 }
 
 static JsonStatus parse_container(Parser *parser, size_t depth_left);
 
-static inline JsonStatus parse_value(Parser *parser, size_t depth_left) {
+ALWAYS_INLINE JsonStatus parse_value(Parser *parser, size_t depth_left) {
   char first = peek(parser);
   if (first == '"') return parse_string(parser);
-  return first == '{' || first == '[' ? parse_container(parser, depth_left) : parse_atom(parser);
+  return first == '{' || first == '[' ? ON_COPY(parser, parse_container, depth_left) : parse_atom(parser);
 }
 
-static inline JsonStatus parse_key(Parser *parser) {
+ALWAYS_INLINE JsonStatus parse_key(Parser *parser) {
   if (peek(parser) != '"') return unexpected(parser);
   JsonStatus status = parse_string(parser);
   if (status != JSON_OK) return status;
@@ -156,7 +181,7 @@ static inline JsonStatus parse_key(Parser *parser) {
   return JSON_OK;
 }
 
-static JsonStatus parse_container(Parser *parser, size_t depth_left) {
+ALWAYS_INLINE JsonStatus parse_items(Parser *parser, size_t depth_left) {
   if (depth_left == 0) return JSON_TOO_DEEP;
   if (!has_room(parser, 1)) return JSON_NO_ROOM;
   bool is_map = *parser->at++ == '{';
@@ -173,7 +198,12 @@ static JsonStatus parse_container(Parser *parser, size_t depth_left) {
   *head = (char)((is_map ? TAG_SHORT_MAP : TAG_SHORT_LIST) + count);
   if (count < SHORT_COUNTS) return JSON_OK;
   char wide[PACKED_HEAD_BYTES];
-  return widen_head(parser, head, text_between(wide, packed_write_head(wide, is_map ? TOKEN_MAP : TOKEN_LIST, count)));
+  return ON_COPY(parser, widen_head, head,
+                 text_between(wide, packed_write_head(wide, is_map ? TOKEN_MAP : TOKEN_LIST, count)));
+}
+
+static JsonStatus parse_container(Parser *parser, size_t depth_left) {
+  return ON_COPY(parser, parse_items, depth_left);
 }
 
 JsonStatus json_parse(Cursor *text, Buffer *out, size_t depth_limit) {

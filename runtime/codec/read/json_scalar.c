@@ -2,11 +2,9 @@
 
 #include <math.h>
 
-const char *json_large_number(const char *start, const char *end, Value *number) {
-  size_t size = (size_t)(end - start);
-  bool has_exponent = memchr(start, 'e', size) || memchr(start, 'E', size);
-  if (!has_exponent || !isfinite(number->real)) *number = (Value){VALUE_LITERAL, .text = {start, size}};
-  return end;
+Value json_large_number(Bytes text, double real) {
+  bool has_exponent = memchr(text.data, 'e', text.size) || memchr(text.data, 'E', text.size);
+  return has_exponent && isfinite(real) ? (Value){VALUE_REAL, .real = real} : (Value){VALUE_LITERAL, .text = text};
 }
 
 const char *json_word(const char *at, const char *end, Value *value) {

@@ -9,14 +9,17 @@
 
 // The two rare cases of `json_atom`.
 const char *json_word(const char *at, const char *end, Value *value);
-const char *json_large_number(const char *start, const char *end, Value *number);
+Value json_large_number(Bytes text, double real);
 
 // Reads a number, true, false or null, or a NaN or infinity in any letter case. Returns the end, or NULL.
 static inline __attribute__((always_inline)) const char *json_atom(const char *at, const char *end, Value *value) {
   const char *after = number_scan(at, end, true, value);
-  if (!after) return json_word(at, end, value);
+  Value rare;  // apart from `value`, which can then stay in registers
+  if (!after) return after = json_word(at, end, &rare), *value = rare, after;
   // Past 2^53 a float no longer holds every integer.
-  return value->kind == VALUE_REAL && fabs(value->real) >= 0x1p53 ? json_large_number(at, after, value) : after;
+  if (value->kind != VALUE_REAL || fabs(value->real) < 0x1p53) return after;
+  *value = json_large_number(text_between(at, after), value->real);
+  return after;
 }
 
 static inline bool json_ends_atom(char c) { return c == ',' || c == '}' || c == ']' || is_space(c); }
@@ -26,6 +29,18 @@ static inline bool json_is_special(char c) { return c == '"' || c == '\\' || (un
 
 static inline uint64_t json_special_bytes(uint64_t word) {
   return bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
+}
+
+// Copies 16 or 32 bytes, and returns how many of the first are ASCII that stands for itself in a string.
+ALWAYS_INLINE size_t json_copy_plain(char *to, const char *from) {
+#pragma GCC unroll 2
+  for (size_t at = 0; at < 2 * sizeof(Bytes16); at += sizeof(Bytes16)) {
+    Bytes16 bytes = load_16(from + at);
+    uint64_t others = mask_of_16((bytes == '"') | (bytes == '\\') | (bytes < ' '));
+    memcpy(to + at, &bytes, sizeof bytes);
+    if (others) return at + (size_t)__builtin_ctzll(others);
+  }
+  return 2 * sizeof(Bytes16);
 }
 
 // Reads a string that is known to end, unless it has an escape. Returns its end, or NULL. `at` is its opening quote.
@@ -45,7 +60,8 @@ static inline void json_skip_between(Cursor *text, uint64_t *line) {
     text->at++, ++*line;
     return;
   }
-  for (; text->at < text->end && (uint8_t)*text->at <= ',' && (is_space(*text->at) || *text->at == ','); text->at++) *line += *text->at == '\n';
+  for (; text->at < text->end && (uint8_t)*text->at <= ',' && (is_space(*text->at) || *text->at == ','); text->at++)
+    *line += *text->at == '\n';
 }
 
 #endif

@@ -22,7 +22,7 @@ const PathNode *paths_add(Paths *paths, Arena *arena, const Plan *steps) {
     PathNode step = {.key = plan_get(&steps->items[i], "key")->text,
                      .position = plan_int(&steps->items[i], "position", 0),
                      .parent = node,
-.depth = i + 1,
+                     .depth = i + 1,
                      .sibling = node->child};
     PathNode *child = node->child;
     while (child && !is_same_step(child, &step)) child = child->sibling;
@@ -85,6 +85,7 @@ const PathNode *path_child_by_position(const PathNode *node, int64_t position) {
 const PathNode *path_child(const PathNode *node, const Value *key) {
   if (key->kind == VALUE_INTEGER) return path_child_by_position(node, key->integer);
   if (key->kind != VALUE_TEXT || !(node->key_sizes >> min_size(key->text.size, 63) & 1)) return NULL;
+  if (key->text.size && !node->by_first_byte[(uint8_t)*key->text.data]) return NULL;
   return path_child_by_print(node, key->text, key_print(key->text));
 }
 

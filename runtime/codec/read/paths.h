@@ -30,15 +30,15 @@ struct PathNode {
   PathLink **buckets;
   unsigned bucket_shift;
   uint64_t key_sizes;  // bit N is set if a child's key has N bytes; bit 63 stands for all longer keys too
-  // Its children by the first byte of their key, for JSON. A quote stands for the empty key.
+  // Its children by the first byte of their key: any one of those that start with it. A quote stands for the empty key.
   const PathNode *const *by_first_byte;
   // Where no sibling's key starts as its own does, and that key is short: the key and a quote, else empty.
   char quoted_key[16];
   uint32_t quoted_bits;  // one for each of those bytes; 0 if it is empty
-  size_t depth;  // 0 for the root
-  bool is_read;        // a path ends here
-  Bytes key;           // no data if it has none
-  int64_t position;    // from 1, in a list or as a map's integer key; 0 if it has none. A named column has both.
+  size_t depth;          // 0 for the root
+  bool is_read;          // a path ends here
+  Bytes key;             // no data if it has none
+  int64_t position;      // from 1, in a list or as a map's integer key; 0 if it has none. A named column has both.
 };
 
 // Legal order: start from zeros, add paths, index, search.

@@ -168,7 +168,7 @@ Scan reader_find(Reader *reader, Cursor *packed, size_t depth_limit) {
 void reader_accept_row(Reader *reader, Decoded *out) {
   Selection *selection = reader_selection(reader, out);
   const Word *row = reader_next_row(reader, out);
-  if (!selection->has_given_row) selection_mention_doubts(selection, &reader->record, row, reader->setup.console);
+  if (!selection->has_given_row) selection_mention_doubts(selection, &reader->record, row);
   selection_note_row(selection, row);
   out->count++;
 }
@@ -179,7 +179,11 @@ static bool give_rows(Reader *reader, Selection *selection, Decoded *out) {
   while (selection_has_more(selection, &reader->progress)) {
     if (out->count == out->capacity) return false;
     Yield yield = selection_next(selection, &reader->record, &reader->progress, reader_next_row(reader, out), &fault);
-    if (yield == YIELD_ROW) reader_accept_row(reader, out);
+    if (yield == YIELD_ROW) {
+      reader_accept_row(reader, out);
+      out->count +=
+          selection_take_leaves(selection, &reader->progress, reader_next_row(reader, out), out->capacity - out->count);
+    }
     if (yield >= YIELD_BAD_RECORD) reject_row(reader, yield == YIELD_BAD_PORTION, &fault, out);
     reader->is_numbered |= yield == YIELD_ROW || yield == YIELD_BAD_RECORD;
   }

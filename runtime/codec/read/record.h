@@ -46,7 +46,7 @@ static inline Value packed_value_for(Cursor rest, const Field *field) {
   const char *start = rest.at;
   Token token = {0};
   if (field->type != TYPE_ANY) return packed_next(&rest, &token), token.value;
-  packed_skip(&rest, SIZE_MAX);
+  packed_pass(&rest);
   return (Value){VALUE_PACKED, .text = text_between(start, rest.at)};
 }
 

@@ -65,6 +65,7 @@ bool selection_init(Selection *self, const SelectionSetup *own, const DecoderSet
   const Plan *plan = own->plan;
   size_t place_count = count_places(plan);
   *self = (Selection){.name = own->name,
+                      .console = setup->console,
                       .schema = own->schema,
                       .bindings = ARENA_ARRAY(arena, Binding, own->schema->count),
                       .places = ARENA_ARRAY(arena, Place, place_count),
@@ -179,18 +180,35 @@ static bool open_leaves(Selection *self, const Record *record, Bytes element, ui
     return false;
   }
   unpivot_begin(unpivot, element, self->unnested ? self->unnested->text : "");
+  if (!unpivot->has_leaf && !self->has_given_row && !self->has_mentioned_no_leaf) {
+    console_say(self->console,
+                "%s: the first record has nothing of the type of `%s` for `unpivot`; text is never a number there",
+                self->name, unpivot->value->name);
+    self->has_mentioned_no_leaf = true;
+  }
   for (uint64_t i = 0; i < leaves_done && unpivot->has_leaf; i++) unpivot_advance(unpivot);
   self->is_in_leaves = unpivot->has_leaf;
   return true;
+}
+
+static void count_leaves(Selection *self, Progress *progress, size_t count) {
+  self->is_in_leaves = self->unpivot->has_leaf;
+  progress->leaves_done += count;
+  if (!self->is_in_leaves) *progress = (Progress){progress->elements_done + 1, 0};
+}
+
+size_t selection_take_leaves(Selection *self, Progress *progress, Word *rows, size_t most) {
+  if (!self->is_in_leaves || !self->has_given_row || self->zoned_time) return 0;
+  size_t count = unpivot_take_numbers(self->unpivot, self->shared_row, self->schema->words, rows, most);
+  count_leaves(self, progress, count);
+  return count;
 }
 
 static Yield next_leaf(Selection *self, const Record *record, Progress *progress, Word *row, Fault *fault) {
   words_copy(row, self->shared_row, self->schema->words);
   bool is_stored = unpivot_store(self->unpivot, row, fault);
   unpivot_advance(self->unpivot);
-  self->is_in_leaves = self->unpivot->has_leaf;
-  progress->leaves_done++;
-  if (!self->is_in_leaves) *progress = (Progress){progress->elements_done + 1, 0};
+  count_leaves(self, progress, 1);
   if (!is_stored) refuse_element(self, record, fault);
   return is_stored ? YIELD_ROW : YIELD_BAD_PORTION;
 }
@@ -218,17 +236,17 @@ static bool may_count_days(const Binding *binding, const Word *row) {
   return field->type == TYPE_TIME && !binding->counts_days && amount > 30000 && amount < 60000;
 }
 
-void selection_mention_doubts(Selection *self, const Record *record, const Word *row, const Console *console) {
+void selection_mention_doubts(Selection *self, const Record *record, const Word *row) {
   self->has_given_row = true;
   for (const Binding *binding = self->bindings; binding < self->bindings + self->binding_count; binding++) {
     KeyHint hint = binding->place_count && !binding->topic_part ? key_hint(record, binding->places, !self->unnested)
                                                                 : (KeyHint){""};
     if (*hint.text) {
-      console_say(console, "%s: the first record has no `%s`, but has %s", self->name, binding->places->text,
+      console_say(self->console, "%s: the first record has no `%s`, but has %s", self->name, binding->places->text,
                   hint.text);
     }
     if (record->pack_cells && may_count_days(binding, row)) {
-      console_say(console, "%s: `%s` may be a spreadsheet's count of days; if so, give it `format = \"days\"`",
+      console_say(self->console, "%s: `%s` may be a spreadsheet's count of days; if so, give it `format = \"days\"`",
                   self->name, binding->field.name);
     }
   }

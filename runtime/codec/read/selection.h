@@ -21,6 +21,7 @@ typedef struct Progress {
 
 typedef struct Selection {
   const char *name;  // of the source
+  const Console *console;
   const Schema *schema;
   Binding *bindings;  // in the schema's order, but for the two fields of `unpivot`
   size_t binding_count;
@@ -31,7 +32,7 @@ typedef struct Selection {
   size_t condition_count;
   const Plan *missing;
   bool has_sequence;
-  bool has_given_row;
+  bool has_given_row, has_mentioned_no_leaf;
   bool is_matched;  // the fast way has found that it takes the record that it is looking at
 
   const Place *unnested;  // NULL without `unnest`
@@ -80,12 +81,15 @@ typedef enum Yield {
 
 Yield selection_next(Selection *self, Record *record, Progress *progress, Word *row, Fault *fault);
 
+// Gives up to `most` more rows of the same element, as `selection_next` would but quicker. Returns how many.
+size_t selection_take_leaves(Selection *self, Progress *progress, Word *rows, size_t most);
+
 // Call for each row that the source is given.
 static inline void selection_note_row(Selection *self, const Word *row) {
   if (self->zoned_time) repeated_hour_note(self->zoned_time->repeated_hour, row[self->zoned_time->field.at].integer);
 }
 
 // Some mistakes in a script reject nothing. This says on the console which of them the source's first row suggests.
-void selection_mention_doubts(Selection *self, const Record *record, const Word *row, const Console *console);
+void selection_mention_doubts(Selection *self, const Record *record, const Word *row);
 
 #endif

@@ -3,6 +3,7 @@
 #define WEIR_CODEC_READ_UNPIVOT_H
 
 #include "codec/read/record.h"
+#include "row/number_text.h"
 
 // A list or map that the walk is inside.
 typedef struct LeafLevel {
@@ -21,7 +22,8 @@ typedef struct Unpivot {
   Cursor rest;
   // The leaf that the walk has come to.
   bool has_leaf;
-  Value leaf;
+  Token token;
+  char digits[NUMBER_TEXT_BYTES];
   char *path;
   size_t path_size, path_room;  // the first may be larger, and the path is then cut
 } Unpivot;
@@ -36,5 +38,9 @@ void unpivot_advance(Unpivot *self);
 
 // Stores the leaf and its path.
 bool unpivot_store(const Unpivot *self, Word *row, Fault *fault);
+
+// The same for a run of leaves, each in a copy of `shared_row`, while they are numbers that fit. That row has the two
+// fields marked as present. Returns how many, and goes to the leaf after them.
+size_t unpivot_take_numbers(Unpivot *self, const Word *shared_row, size_t words, Word *rows, size_t most);
 
 #endif

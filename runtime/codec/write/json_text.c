@@ -89,10 +89,53 @@ static bool write_value(Buffer *out, const Value *value, bool is_key) {
 
 static inline void write_mark(Buffer *out, char mark) { buffer_append(out, (Bytes){&mark, 1}); }
 
-bool json_write_key(Buffer *out, Cursor *packed) {
+// Writes the commonest scalars where both sides have bytes to spare. False, with nothing moved, for any other.
+ALWAYS_INLINE bool put_quickly(char **to, const char *limit, Cursor *rest, bool is_key) {
+  enum { SPARE_BYTES = 40 };
+  const char *at = rest->at;
+  if (limit - *to < SPARE_BYTES || rest->end - at < PACKED_NUMBER_BYTES) return false;
+  size_t size = (size_t)(uint8_t)*at - TAG_SHORT_TEXT;
+  int64_t integer = 0;
+  if (size < SHORT_TEXT_SIZES) {
+    if (rest->end - at <= SHORT_TEXT_SIZES || json_copy_plain(*to + 1, at + 1) < size) return false;
+    (*to)[0] = (*to)[size + 1] = '"';
+    *to += size + 2;
+  } else if (!is_key && (uint8_t)*at == TAG_DOUBLE && isfinite(packed_double(at))) {
+    *to = number_write_real(*to, packed_double(at));
+  } else if (!is_key && packed_integer((uint8_t)*at, at, &integer)) {
+    *to = cxx_write_integer(*to, integer);
+  } else {
+    return false;
+  }
+  rest->at += packed_sizes[(uint8_t)*at];
+  return true;
+}
+
+static bool write_key(Buffer *out, Cursor *packed) {
   Token key = packed_take(packed);
-  bool is_held = write_value(out, &key.value, true);
-  write_mark(out, ':');
+  return write_value(out, &key.value, true);
+}
+
+// Each item is followed by a colon or a comma, and the last of those gives way to the closing bracket.
+static bool write_items(Buffer *out, Cursor *packed, uint64_t count, bool is_map) {
+  char *to = out->data + out->size, *limit = out->data + out->capacity;
+  Cursor rest = *packed;
+  bool is_held = true;
+  for (; count && !out->overflowed; count--) {
+    bool is_key = is_map && count % 2 == 0;
+    if (put_quickly(&to, limit, &rest, is_key)) {
+      *to++ = is_key ? ':' : ',';
+      continue;
+    }
+    out->size = (size_t)(to - out->data);
+    packed->at = rest.at;
+    is_held &= is_key ? write_key(out, packed) : json_write_packed(out, packed);
+    write_mark(out, is_key ? ':' : ',');
+    to = out->data + out->size;
+    rest.at = packed->at;
+  }
+  out->size = (size_t)(to - out->data) - !out->overflowed;
+  packed->at = rest.at;
   return is_held;
 }
 
@@ -100,13 +143,9 @@ bool json_write_packed(Buffer *out, Cursor *packed) {
   Token token;
   if (packed_next(packed, &token) != SCAN_OK) return false;
   if (token.kind == TOKEN_SCALAR) return write_value(out, &token.value, false);
-  bool is_map = token.kind == TOKEN_MAP, is_held = true;
+  bool is_map = token.kind == TOKEN_MAP;
   write_mark(out, is_map ? '{' : '[');
-  for (uint32_t i = 0; i < token.count && !out->overflowed; i++) {
-    if (i) write_mark(out, ',');
-    if (is_map) is_held &= json_write_key(out, packed);
-    is_held &= json_write_packed(out, packed);
-  }
+  bool is_held = token.count == 0 || write_items(out, packed, token_children(&token), is_map);
   write_mark(out, is_map ? '}' : ']');
   return is_held;
 }

@@ -18,9 +18,6 @@ char *json_put_scalar(char *to, const Value *value);
 // Any sound msgpack value, given room for JSON_PACKED_GROWTH times its size. NULL if JSON cannot hold it.
 char *json_put_packed(char *to, Bytes packed);
 
-// Appends the key of a msgpack map and its colon, as `json_write_packed` does a value.
-bool json_write_key(Buffer *out, Cursor *packed);
-
 // The fault of a row whose field JSON cannot hold. Always false.
 bool json_refuse_field(const Field *field, Fault *fault);
 

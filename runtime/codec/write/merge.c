@@ -4,7 +4,7 @@
 
 typedef struct Addition {
   const Field *field;
-  Bytes name;
+  Bytes name, packed_name;
   bool is_written;
 } Addition;
 
@@ -26,7 +26,7 @@ static Addition *addition_named(const Overlay *merge, const Value *key) {
 
 static char *put_addition(const Writer *writer, char *to, Addition *addition, const Word *row) {
   addition->is_written = true;
-  to = packed_write(to, &(Value){VALUE_TEXT, .text = addition->name});
+  to = mempcpy(to, addition->packed_name.data, addition->packed_name.size);
   Value value = writer_load(writer, addition->field, row);
   return writer_put_packed(to, &value);
 }
@@ -36,9 +36,10 @@ static char *put_entries(const Writer *writer, char *to, Cursor entries, size_t 
   const char *run = entries.at;
   for (size_t left = *count; left; left--) {
     const char *start = entries.at;
-    Token key = packed_take(&entries);
-    packed_skip(&entries, PACKED_MAX_DEPTH);
-    Addition *addition = addition_named(writer->merge, &key.value);
+    Value key = {.kind = VALUE_TEXT};
+    if (!packed_take_short_text(&entries, &key.text)) key = packed_take(&entries).value;
+    packed_pass(&entries);
+    Addition *addition = addition_named(writer->merge, &key);
     if (!addition) continue;
     to = mempcpy(to, run, (size_t)(start - run));
     run = entries.at;
@@ -74,7 +75,10 @@ void merge_into(Writer *writer, const EncoderSetup *setup) {
   merge->room = arena_take(setup->arena, writer_max_bytes(schema, 1, 1), 1);
   for (const Field *field = schema->fields; field < schema->fields + schema->count; field++) {
     if (field == merge->map) continue;
-    merge->additions[merge->count++] = (Addition){field, bytes_of(field->name), false};
+    Value name = {VALUE_TEXT, .text = bytes_of(field->name)};
+    char *packed = arena_take(setup->arena, packed_size(&name), 1);
+    merge->additions[merge->count++] =
+        (Addition){field, name.text, text_between(packed, packed_write(packed, &name)), false};
     merge->name_sizes |= UINT64_C(1) << strlen(field->name) % 64;
   }
   writer->encoder.row = write_row;
