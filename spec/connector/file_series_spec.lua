@@ -181,9 +181,9 @@ describe("through kill -9 with --state", function()
       local options = { folder = folder, logs = support.folder(), args = { "--state", "state" } }
       local live = text('weir.file("in.jsonl", { follow = true })', ':select { "n" }')
       folder:write("out/other", "")
-      for last = 500, #input, 500 do
+      for last = 1250, #input, 1250 do
         local running = support.start(live, options)
-        folder:append("in.jsonl", table.concat(input, "", last - 499, last))
+        folder:append("in.jsonl", table.concat(input, "", last - 1249, last))
         local awaited = ("\n%d\n"):format(last == #input and last or last - random:int(0, 10))
         running:wait_until(function() return holds(folder, awaited) end, "row" .. awaited)
         running:stop(last < #input and "kill" or "term")

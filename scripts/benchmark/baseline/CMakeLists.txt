@@ -12,6 +12,7 @@ endfunction()
 
 add_baseline(generate ${MSGPACK_LINK_LIBRARIES} m)
 add_baseline(hand ${MSGPACK_LINK_LIBRARIES})
+add_baseline(feed ${MSGPACK_LINK_LIBRARIES})
 add_baseline(wire zmq)
 add_baseline(probe_tcp ${MSGPACK_LINK_LIBRARIES})
 add_baseline(probe_zmq zmq ${MSGPACK_LINK_LIBRARIES} Threads::Threads)
