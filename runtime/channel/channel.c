@@ -64,6 +64,7 @@ static void create_connector(void *argument) {
 static void reset(Channel *channel, Context *context, const Plan *plan) {
   *channel = (Channel){.plan = plan,
                        .context = context,
+.number = plan_optional_size(plan, "number"),
                        .is_stream = plan_flag(plan, "is_stream"),
                        .is_optional = plan_flag(plan, "is_optional")};
   channel->is_file = channel->is_stream && (plan_flag(plan, "is_input") || !plan_flag(plan, "is_live"));
@@ -108,9 +109,11 @@ void channel_swap(Channel *a, Channel *b) {
   Channel old_a = *a, old_b = *b;
   *a = old_b;
   a->plan = old_a.plan;
+  a->number = old_a.number;
   a->context = old_a.context;
   *b = old_a;
   b->plan = old_b.plan;
+  b->number = old_b.number;
   b->context = old_b.context;
   bind_connector(a);
   bind_connector(b);
@@ -194,7 +197,7 @@ Delivery channel_send(Channel *channel, const char *sender, Bytes topic, Bytes p
   Delivery delivery = DELIVERY_SENT;
   if (journal && resend_is_settled(&channel->resend, &delivery, fault)) return delivery;
   delivery = deliver(channel, sender, topic, payload, may_wait, fault);
-  if (journal) resend_note(&channel->resend, journal, plan_size(channel->plan, "number"), delivery, fault);
+  if (journal) resend_note(&channel->resend, journal, channel->number, delivery, fault);
   if (delivery == DELIVERY_FAILED && channel->is_optional) channel->context->around->unkept_rejects++;
   return delivery;
 }

@@ -10,6 +10,7 @@
 typedef struct Channel {
   const Plan *plan;  // see lua/weir/channels.lua
   Context *context;
+  size_t number;  // in the plan, from 1
   Arena arena;
   Inlet *inlet;  // both are NULL where the host program stands in for the connector
   Outlet *outlet;

@@ -24,7 +24,7 @@ static void count_refusal(Context *context, Channel *channel, Bytes payload, con
     Bytes detail = bytes_of(fault->detail);
     EntryHead head;
     head_begin(&head, ENTRY_UNDELIVERED);
-    head_put(&head, plan_size(channel->plan, "number"));
+    head_put(&head, channel->number);
     head_put(&head, detail.size);
     journal_note(context->around->journal, &head, detail, payload);
   }
@@ -47,7 +47,7 @@ static void wire(Engine *engine, Step *step) {
   for (; step->input_count < inputs->count; step->input_count++) {
     Step *from = engine_step(engine, &inputs->items[step->input_count]);
     step->inputs[step->input_count] =
-        (StepInput){.from = from, .schema = from->schema, .watermark = TIME_MIN, .last_time = TIME_MIN};
+        (StepInput){.from = from, .schema = schema_as_seen(from->schema), .watermark = TIME_MIN, .last_time = TIME_MIN};
     StepOutput **last = &from->outputs;
     while (*last) last = &(*last)->next;
     *last = ARENA_NEW(engine->arena, StepOutput);

@@ -8,7 +8,7 @@
 typedef enum EntryKind {
   // Comes at each checkpoint and each start. Whether all output before it is complete and synced (1 byte), the script's
   // fingerprint, then for each output the size and bytes of its
-  // place: a file's length, or how many messages a spool has taken.
+  // place: its name's hash, and a file's length, or how many messages a spool has taken.
   ENTRY_BEGIN,
   // A turn of the loop, which may read the inputs' entries before this one. Its Action, then its Moment.
   ENTRY_TURN,

@@ -2,7 +2,7 @@
 #include "base/checksum.h"
 #include "library/session.h"
 
-enum { PLACE_BYTES = 4096 };  // the most that an outlet's `persist` writes
+enum { PLACE_BYTES = 4096 + sizeof(Word) };  // the most that an outlet's `persist` writes, and its name
 
 static Gatherer *journaled_gatherer(const Engine *engine, size_t feed) {
   Gatherer *gatherer = engine->channels[feed].gatherer;
@@ -106,17 +106,20 @@ bool journaling_attach(weir *session, Fault *fault) {
 
 uint64_t journaling_fingerprint(const weir *session) {
   const Engine *engine = session_engine(session);
-  uint64_t hash = script_fingerprint(&session->pipeline->script);
-  for (size_t i = 0; i < engine->channel_count; i++) {
-    if (!plan_flag(engine->channels[i].plan, "is_report"))
-      hash = checksum_of(bytes_of(channel_text(&engine->channels[i])), hash);
+  uint64_t hash = checksum_of(bytes_of(WEIR_VERSION), script_fingerprint(&session->pipeline->script));
+  for (const Channel *channel = engine->channels; channel < engine->channels + engine->channel_count; channel++) {
+    if (plan_get(channel->plan, "steps")->count) hash = checksum_of(bytes_of(channel_text(channel)), hash);
   }
   return hash;
 }
 
-static void append_place(Buffer *places, Outlet *outlet) {
+uint64_t journaling_name(const Channel *output) { return checksum_of(bytes_of(channel_text(output)), 0); }
+
+static void append_place(Buffer *places, const Channel *channel) {
+  Outlet *outlet = channel->outlet;
   char bytes[PLACE_BYTES], size[VARINT_MAX_BYTES];
   Archive place = {.data = bytes, .end = sizeof bytes};
+  archive_u64(&place, &(uint64_t){journaling_name(channel)});
   if (outlet && outlet->count_taken) {
     archive_u64(&place, &(uint64_t){outlet->count_taken(outlet)});
   } else if (outlet && outlet->persist) {
@@ -135,7 +138,7 @@ void journaling_begin(weir *session, bool is_final) {
        channel++) {
     resend_begin(&channel->resend);
     if (places.overflowed || plan_flag(channel->plan, "is_report")) continue;
-    append_place(&places, channel->outlet);
+    append_place(&places, channel);
   }
   EntryHead head;
   head_begin(&head, ENTRY_BEGIN);

@@ -74,10 +74,10 @@ static Survey survey_journal(weir *session, Replay *replay) {
 }
 
 // NULL if the replay can be exact.
-static const char *flaw_of(const weir *session, const Survey *survey, bool is_same) {
+static const char *flaw_of(const weir *session, const Survey *survey) {
   if (session->replay->scout.lost) return "the journal is damaged";
   if (!survey->has_anchor || !session->saving.checkpoints.last_bytes) return "the journal's checkpoint is gone";
-  if (!is_same || !survey->is_same_script) return "the script, its tables or its outputs have changed";
+  if (!survey->is_same_script) return "the script, its tables, its outputs or weir have changed";
   if (!journal_is_complete(&session->journal))
     return "the journal could not be written to the end, so messages are lost";
   return journaling_coverage(session_engine(session)) == COVERS_SOME ? "a source is not journaled" : NULL;
@@ -108,7 +108,9 @@ static bool has_place(const Channel *channel) {
 static bool go_back(Channel *channel, Bytes place) {
   Outlet *outlet = channel->outlet;
   Archive archive = {.data = (char *)place.data, .end = place.size, .loading = true};
-  if (place.size == 0 || !has_place(channel)) return true;
+  uint64_t name = 0;
+  archive_u64(&archive, &name);
+  if (name != journaling_name(channel) || !has_place(channel)) return true;
   if (outlet->count_taken) {
     uint64_t before = 0, now = outlet->count_taken(outlet);
     archive_u64(&archive, &before);
@@ -307,7 +309,7 @@ static void take_memory(void *context) {
   log_reader_init(&session->replay->scout, &session->replay->arena, &session->journal.log, 0);
 }
 
-bool replay_begin(weir *session, bool is_same, Fault *fault) {
+bool replay_begin(weir *session, Fault *fault) {
   Journal *journal = &session->journal;
   Engine *engine = session_engine(session);
   if (!journal_is_open(journal) || journal->log.end <= max_u64(session->saving.position, journal->log.first))
@@ -322,7 +324,7 @@ bool replay_begin(weir *session, bool is_same, Fault *fault) {
     if (gatherer && gatherer->journal) replay->gatherers[gatherer->slot] = gatherer;
   }
   Survey survey = survey_journal(session, replay);
-  const char *flaw = flaw_of(session, &survey, is_same);
+  const char *flaw = flaw_of(session, &survey);
   mention_replay(session, &survey, flaw);
   replay->is_exact = !flaw;
   if (journaling_coverage(engine) == COVERS_NONE) {

@@ -245,8 +245,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   }
   engine->rejects.earlier = rejects_total(&engine->rejects);
   if (saving->checkpoints.follows_crash) mention_crash(session);
-  bool is_same = snapshot->is_present && snapshot_is_exact(snapshot, engine);
-  saving->is_stale = !is_same || snapshot_is_format_1(snapshot);
+  saving->is_stale = !snapshot->is_present || !snapshot_is_exact(snapshot, engine) || snapshot_is_format_1(snapshot);
   for (size_t i = 0; i < engine->feed_count; i++) {
     saving->is_stale |= !engine->feeds[i].is_static && !has_record(snapshot, &engine->channels[i]);
   }
@@ -255,7 +254,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   if (!journaling_attach(session, fault)) return false;
   saving->is_stale |= session->journal.input_count != known_inputs;
   if (journal_is_open(&session->journal)) log_forget(&session->journal.log, saving->floor);
-  return replay_begin(session, is_same, fault) && checkpoints_begin(&saving->checkpoints, fault);
+  return replay_begin(session, fault) && checkpoints_begin(&saving->checkpoints, fault);
 }
 
 // A live table that holds nothing is filled from the broker's retained messages.

@@ -118,8 +118,11 @@ Coverage journaling_coverage(const Engine *engine);
 // Opens the journal if the pipeline needs one, and gives each journaled input its place there.
 bool journaling_attach(weir *session, Fault *fault);
 
-// Changes with all that a replay must find unchanged: the script, and where its output goes.
+// Changes with all that a replay must find unchanged: weir's version, the script, and where its output goes.
 uint64_t journaling_fingerprint(const weir *session);
+
+// What tells an output's place in an ENTRY_BEGIN from that of another, such as an earlier --rejects.
+uint64_t journaling_name(const Channel *output);
 
 // Appends an ENTRY_BEGIN, after `engine_flush`. `is_final` if all output so far has been synced.
 void journaling_begin(weir *session, bool is_final);
@@ -130,8 +133,8 @@ void journaling_mark_output(weir *session, bool reopens);
 
 // replay.c ------------------------------------------------------------------------------------------------------------
 
-// Starts a replay if the journal has turns after the checkpoint. `is_same` if the steps are those that were saved.
-bool replay_begin(weir *session, bool is_same, Fault *fault);
+// Starts a replay if the journal has turns after the checkpoint.
+bool replay_begin(weir *session, Fault *fault);
 
 // Replays one turn. Returns false once there is none left.
 bool replay_step(weir *session);

@@ -78,7 +78,7 @@ static Turn take_recorded_turn(weir *session, Action action, bool has_input) {
   uint64_t activity = may_be_quiet ? snapshot_activity(engine) : 0;
   session->blocked_for = 0;
   Turn turn = turn_perform(session, action, now, journal->log.end, 0);
-  bool is_quiet = may_be_quiet && activity == snapshot_activity(engine);
+  bool is_quiet = may_be_quiet && !loop_has_moved(engine) && activity == snapshot_activity(engine);
   journal_end_turn(journal, is_quiet);
   if (action >= ACTION_HALT_NONE) return turn;
   if (!is_quiet) {

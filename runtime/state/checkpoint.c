@@ -159,6 +159,8 @@ bool checkpoints_begin(Checkpoints *checkpoints, Fault *fault) {
   int marker = openat(checkpoints->descriptor, RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (marker < 0) return fail_on(checkpoints, "write", RUNNING, fault);
   close(marker);
+  // Without the marker, the run after a power cut would take the output files for complete.
+  if (fsync(checkpoints->descriptor) != 0) return fail_on(checkpoints, "write", RUNNING, fault);
   // Signals belong to the thread that runs the pipeline.
   sigset_t all, before;
   sigfillset(&all);

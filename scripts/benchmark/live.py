@@ -1,11 +1,12 @@
 """Measures on sockets and brokers, all on loopback, and of a run that goes on."""
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .bench import Bench, Data, Figures, Process, Take, endpoint, execute, free_port, is_listening
@@ -27,6 +28,12 @@ def bare(program: str, role: str) -> Receiver:
 def weir(job: Job, connector: str, **source: str | None) -> Receiver:
     """`connector` is Lua, with %s for the address."""
     return lambda bench, address, count: job.reading(connector % address, **source).start(bench, "--count", count)
+
+
+def fresh_state(bench: Bench) -> tuple[str, Path]:
+    """The arguments for a state directory that is empty."""
+    shutil.rmtree(bench.work / "state", ignore_errors=True)
+    return "--state", bench.work / "state"
 
 
 def zmq(kind: str, side: str, options: str = "") -> str:
@@ -57,18 +64,25 @@ def over_zmq(sender: Callable[[Bench, str], Process], receiver: Receiver, rows_a
     return take
 
 
-def over_mqtt(receiver: Receiver) -> Take:
+@contextlib.contextmanager
+def mosquitto(bench: Bench) -> Iterator[tuple[Process, int]]:
+    """A broker, and its port. It names each subscription in its complaints."""
+    port, settings = free_port(), bench.work / "broker"
+    settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n"
+                        "set_tcp_nodelay true\nlog_dest stderr\nlog_type subscribe\n")
+    with Process(shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", settings) as broker:
+        broker.wait_until(lambda: is_listening(port))
+        yield broker, port
+
+
+def over_mqtt(receiver: Receiver, role: str = "send") -> Take:
     def take(bench: Bench) -> Figures:
-        port, rows, ticks, settings = free_port(), bench.count(BROKERED), bench.path(BROKERED), bench.work / "broker"
-        settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n"
-                            "log_dest stderr\nlog_type subscribe\n")
-        with Process(shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", settings) as broker:
-            broker.wait_until(lambda: is_listening(port))
-            with receiver(bench, str(port), rows) as receiving:
-                receiving.wait_until(lambda: "ticks" in broker.complaints)
-                with Process(bench.baseline("mqtt"), "send", port, ticks) as sending:
-                    receiving.start = sending.start
-                    return receiving.finish().per_row(rows)
+        rows, ticks = bench.count(BROKERED), bench.path(BROKERED)
+        with mosquitto(bench) as (broker, port), receiver(bench, str(port), rows) as receiving:
+            receiving.wait_until(lambda: "ticks" in broker.complaints)
+            with Process(bench.baseline("mqtt"), role, port, ticks) as sending:
+                receiving.start = sending.start
+                return receiving.finish().per_row(rows)
     return take
 
 
@@ -147,14 +161,15 @@ def relays(probe: str, ticks: int, probe_cores: list[int], relay_cores: list[int
             return dict(zip(("median", "p99"), map(float, delays.printed.split())))
         return take
 
-    def window(rows: int) -> Callable[[Bench, str, str], Process]:
+    def window(rows: int, options: Callable[[Bench], tuple] = lambda _: ()) -> Callable[[Bench, str, str], Process]:
         job = Job(f":over {{ rows = {rows}, {LOW_HIGH_MEAN} }}")
         return lambda bench, there, back: job.reading(zmq("pull", "bind") % there).writing(
-            zmq("push", "connect") % back).start(bench, **on(relay_cores))
+            zmq("push", "connect") % back).start(bench, *options(bench), **on(relay_cores))
 
     forwarder = through(lambda bench, *ends: Process(bench.baseline("wire"), "forward", *ends, **on(relay_cores)))
     return [Measure("bare forwarder", forwarder),
             Measure("window of 1000 rows", through(window(1000)), "bare forwarder", at_most=1.3),
+            Measure("the same, journaled", through(window(1000, fresh_state)), "window of 1000 rows", at_most=1.25),
             Measure("window of a million rows", through(window(1_000_000), 990_000), "bare forwarder", at_most=1.3)]
 
 

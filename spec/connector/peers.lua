@@ -122,9 +122,10 @@ kafka.rd_kafka_new.restype = kafka.rd_kafka_mock_cluster_new.restype = ctypes.c_
 kafka.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
 handle = ctypes.c_void_p(kafka.rd_kafka_new(0, None, None, 0))
 cluster = ctypes.c_void_p(kafka.rd_kafka_mock_cluster_new(handle, 2))
-for topic in sys.argv[1:]:
-    kafka.rd_kafka_mock_topic_create(cluster, topic.encode(), 4, 1)
-    for partition in range(4):
+for named in sys.argv[1:]:
+    topic, _, count = named.partition(":")
+    kafka.rd_kafka_mock_topic_create(cluster, topic.encode(), int(count or 4), 1)
+    for partition in range(int(count or 4)):
         kafka.rd_kafka_mock_partition_set_leader(cluster, topic.encode(), partition, 1 + partition % 2)
 print(kafka.rd_kafka_mock_cluster_bootstraps(cluster).decode())
 for line in sys.stdin:
@@ -136,7 +137,8 @@ for line in sys.stdin:
 local Cluster = {}
 Cluster.__index = Cluster
 
--- Two brokers, and topics of four partitions. Broker 1 leads the even ones, and broker 2 the odd ones.
+-- Two brokers, and topics of four partitions, or as many as "NAME:COUNT" says.
+-- Broker 1 leads the even ones, and broker 2 the odd ones.
 function peers.kafka(...)
   local process = support.python(MOCK_CLUSTER, { args = { ... }, stdin = true })
   local brokers = process:wait_until(function() return process.stdout:match "^(%S+)\n" end, "the brokers")

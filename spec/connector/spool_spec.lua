@@ -21,9 +21,8 @@ describe("a spool", function()
     return support.start(script(options or {}), { folder = folder, stdin = stdin })
   end
 
-  local function size_on_disk()
-    return #folder:read("queue/a/spool.db") + #(folder:read("queue/a/spool.db-wal") or "")
-  end
+  local function stored() return support.execute({ "bash", "-c", "cat queue/a/*.log" }, { folder = folder }).stdout end
+  local function first_segment() return support.execute({ "bash", "-c", "ls queue/a/*.log" }, { folder = folder }).stdout:match "[^\n]+" end
 
   it("keeps rows through restarts, and sends them once and in order before new ones", function()
     assert.contains(start(lines(1, 20000)):wait().stderr, "for the next run to send")
@@ -38,7 +37,7 @@ describe("a spool", function()
 
   it("survives kill -9", function()
     local weir = start(true):write(lines(1, 50))
-    weir:wait_until(function() return (folder:read("queue/a/spool.db-wal") or ""):find "\x81\xa1n\x32" end)
+    weir:wait_until(function() return stored():find "\x81\xa1n\x32" end)
     weir:stop("kill")
     start(true)
     assert.rows(numbers(1, 50), peers.zmq(endpoint, READ_ALL):wait_rows(50))
@@ -55,16 +54,15 @@ describe("a spool", function()
     start(true):write(lines(0, 0))
     local reader = peers.zmq(endpoint, READ_ALL):wait_for('{"n": 0}')
     local rows = reader.rows
+    assert.is_true(#rows > 1, "no row was kept")
     for i = 1, #rows - 1 do assert(rows[i].n % 10000 == 1 or rows[i].n == rows[i - 1].n + 1, "a gap or a repeat") end
   end)
 
-  it("writes nothing while its peer keeps up", function()
-    local reader = peers.zmq(endpoint, READ_ALL)
-    local weir = start(true):write(lines(0, 0))
-    reader:wait_rows(1)
-    weir:write(lines(1, 500))
-    reader:wait_rows(501)
-    assert.not_contains(folder:read("queue/a/spool.db-wal"), "\x81\xa1n\xcd\x01\xf4")
+  it("holds nothing on disk once its peer has taken all", function()
+    local weir = start(true):write(lines(1, 500))
+    weir:wait_until(first_segment)
+    peers.zmq(endpoint, READ_ALL):wait_rows(500)
+    weir:wait_until(function() return not first_segment() end)
   end)
 
   it("stays within its size, and then rejects or waits", function()
@@ -73,7 +71,7 @@ describe("a spool", function()
     assert.same({ undelivered = 30000 - kept }, weir.rejected)
     assert.is_true(kept > 5000)
     weir = start(true, { size = "128K" }):write(lines(kept + 1, 30000)):wait_for("is waiting for")
-    assert.is_true(size_on_disk() <= 128 << 10)
+    assert.is_true(#stored() <= 128 << 10)
     assert.rows(numbers(1, 30000), peers.zmq(endpoint, READ_ALL):wait_rows(30000))
     assert.equal(0, weir:close_stdin():wait().status)
   end)
@@ -87,6 +85,7 @@ describe("a spool", function()
     stalled:stop("kill")
     local rows = peers.zmq(endpoint, 'pull = socket(zmq.PULL)\nwhile True: show({"n": int(pull.recv())})')
       :wait_for('{"n": 100}').rows
+    assert.is_true(rows[1].n < 50, "only what was sent later has come")
     assert.rows(numbers(rows[1].n, 100), rows)
   end)
 
@@ -96,31 +95,40 @@ describe("a spool", function()
   end)
 
   it("is private to its owner and to one run", function()
-    start(true):write(lines(1, 1)):wait_rows(1)
-    assert.same({ "700", "600", "600" }, { peers.mode(folder:path("queue/a")),
-      peers.mode(folder:path("queue/a/spool.db")), peers.mode(folder:path("queue/a/spool.db-wal")) })
+    start(true):write(lines(1, 1)):wait_until(first_segment)
+    assert.same({ "700", "600" }, { peers.mode(folder:path("queue/a")), peers.mode(folder:path(first_segment())) })
     local second = start(""):wait()
     assert.equal(1, second.status)
-    assert.contains(second.stderr, "cannot use the spool in queue/a: another sink or run has it open")
+    assert.contains(second.stderr, "cannot use queue/a: another sink or run has it open")
   end)
 
-  it("reports a full disk, and keeps what it had", function()
-    start(lines(1, 10)):wait()
-    folder:write("in.jsonl", lines(11, 90000))
-    local line = 'trap "" XFSZ; ulimit -f 300; "$0" run script.lua < in.jsonl > /dev/null'
-    local weir = support.execute({ "bash", "-c", line, support.binary }, { folder = folder })
-    assert.equal(1, weir.status)
-    assert.contains(weir.stderr, "cannot use the spool in queue/a")
-    start(true):write(lines(0, 0))
-    local rows = peers.zmq(endpoint, READ_ALL):wait_for('{"n": 0}').rows
-    table.remove(rows)
-    assert.rows(numbers(1, math.max(10, #rows)), rows)
+  it("is full while its disk is, and loses nothing", function()
+    start(""):wait()
+    folder:write("in.jsonl", lines(1, 90000))
+    local line = 'ulimit -f 300; exec "$0" run script.lua < in.jsonl > /dev/null'
+    local weir = support.spawn({ "bash", "-c", line, support.binary }, { folder = folder })
+    weir:wait_for("the spool in queue/a counts as full"):wait_for("is waiting for")
+    assert.rows(numbers(1, 90000), peers.zmq(endpoint, READ_ALL):wait_rows(90000))
+    assert.equal(0, weir:wait().status)
   end)
 
-  it("that is damaged is refused by name, and left as it is", function()
+  it("loses only its damaged messages, and counts them", function()
+    start(lines(1000, 9999)):wait()
+    local bytes = folder:read(first_segment())
+    local flipped = assert(bytes:find("\xcd\x04\x00", 1, true))
+    folder:write(first_segment(), bytes:sub(1, flipped) .. "\x05" .. bytes:sub(flipped + 2, 8192) .. ("\0"):rep(4096) .. bytes:sub(12289))
+    local weir = start(true)
+    local rows = peers.zmq(endpoint, READ_ALL):wait_for('{"n": 9999}').rows
+    local damaged = weir:close_stdin():wait().rejected.undelivered
+    assert.equal(9000, #rows + damaged)
+    assert.is_true(damaged <= 1 + 4096 // 15 + 2, damaged)
+    assert.same({ { n = 1023 }, { n = 1025 } }, { rows[24], rows[25] })
+  end)
+
+  it("of version 1 that is damaged is named, and kept", function()
     folder:write("queue/a/spool.db", ("junk"):rep(999))
-    assert.contains(start(""):wait().stderr, "the spool queue/a/spool.db is damaged")
-    assert.equal(("junk"):rep(999), folder:read("queue/a/spool.db"))
+    assert.contains(start(""):wait().stderr, "queue/a/spool.db is damaged")
+    assert.equal(("junk"):rep(999), folder:read("queue/a/spool.db.damaged"))
   end)
 
   it("of version 1 is still read", function()

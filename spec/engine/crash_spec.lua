@@ -22,7 +22,8 @@ describe("a run with --state, from file to file", function()
     local expected = job.finish(job.folder(input))
     local run_ms = (uv.hrtime() - started) // 1000000
     local kills, resumed = 0, 0
-    while kills < (IS_SOAK and 1000 or 12) or resumed == 0 do
+    for _ = 1, 2000 do
+      if kills >= (IS_SOAK and 1000 or 12) and resumed > 0 then return end
       local folder = job.folder(input)
       for _ = 1, 25 do
         local run = job.start(folder, SAVING)
@@ -34,25 +35,39 @@ describe("a run with --state, from file to file", function()
       job.assert_same(expected, job.finish(folder, SAVING), "after " .. kills .. " kills")
       support.execute { "rm", "-rf", folder.root }
     end
+    error(("only %d kills landed within a run, and %d runs resumed"):format(kills, resumed))
   end)
+
+  -- The run cannot end before `finish`, as it waits for room in a pipe that only that reads.
+  local function start_held(input, arguments)
+    local folder = job.folder(input)
+    support.execute { "mkfifo", folder:path("held") }
+    local reader = support.spawn({ "bash", "-c", "exec 3<held; echo opened; read -r; cat <&3 >>rows.held" }, { folder = folder, stdin = true })
+    local run = job.start(folder, { "--out", "rows=held", table.unpack(arguments) }):wait_for("is waiting for held")
+    return run, reader, folder
+  end
 
   it("goes on where SIGTERM stopped it", function()
     local input = job.input(6000)
-    local expected, folder = job.finish(job.folder(input)), job.folder(input)
-    local run = job.start(folder, { "--state", "state" })
-    run:wait_until(function() return #(folder:read "rows.out.jsonl" or "") > 0 end, "some output")
-    run:stop()
+    local expected = job.finish(job.folder(input))
+    local run, reader, folder = start_held(input, { "--state", "state" })
+    run:signal("term")
+    reader:write("go\n"):wait()
+    assert.is_true(run:wait().status == 0 or run.stderr:find "the state is not saved" ~= nil, run.stderr)
+    assert.is_true(#folder:read "scan.out.jsonl" < #expected["scan.out.jsonl"], "the stop came after the end")
+    expected["rows.out.jsonl"] = nil
     job.assert_same(expected, job.finish(folder, { "--state", "state" }))
   end)
 
-  it("is not disturbed by reloads", function()
+  it("is not disturbed by a reload", function()
     local input = job.input(6000)
-    local expected, folder = job.finish(job.folder(input)), job.folder(input)
-    local run = job.start(folder)
-    run:wait_until(function() return #(folder:read "rows.out.jsonl" or "") > 0 end, "some output")
-    support.wait_until(function() return run:signal("hup").status end, "the end of the run")
+    local expected = job.finish(job.folder(input))
+    local run, reader, folder = start_held(input, {})
+    run:signal("hup")
+    reader:write("go\n"):wait()
     assert.contains(run:wait().stderr, "reloaded")
     assert.not_contains(run.stderr, "afresh")
+    folder:write("rows.out.jsonl", folder:read "rows.held")
     job.assert_same(expected, job.output(folder))
   end)
 

@@ -2,6 +2,8 @@
 //   FAIL_ALLOCATION=N  the Nth allocation fails, and with FAIL_LASTS all after it
 //   FAIL_WRITE=N       likewise for writing, flushing and renaming files
 //   CALL_COUNTS=FILE   gets "ALLOCATIONS WRITES" at exit, and then a line with the caller of each allocation
+//   SYNC_LOG=FILE      gets "LENGTH PATH" whenever that much of a file is sure to survive a power cut
+//   KEEP_SEGMENTS=1    the segments of a log are never deleted
 //   CLOCK_SHIFT=FILE   holds the seconds to add to the wall clock
 #include <dlfcn.h>
 #include <errno.h>
@@ -10,6 +12,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -50,6 +53,22 @@ static bool write_fails(int file) {
   return is_stored && fails(&writes, "FAIL_WRITE", ENOSPC);
 }
 
+static void log_length(int file, long long length) {
+  char link[32], path[512] = "", line[600];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", file);
+  int log = getenv("SYNC_LOG") && readlink(link, path, sizeof path - 1) > 0 ? open(getenv("SYNC_LOG"), O_WRONLY | O_APPEND | O_CREAT, 0600) : -1;
+  if (log < 0) return;
+  NEXT(write)(log, line, (size_t)snprintf(line, sizeof line, "%lld %s\n", length, path));
+  close(log);
+}
+
+static int sync_with(int (*sync)(int), int file) {
+  struct stat before;
+  if (write_fails(file) || fstat(file, &before) != 0 || sync(file) != 0) return -1;
+  log_length(file, before.st_size);
+  return 0;
+}
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): glibc's parameter names are reserved ones
 void *malloc(size_t size) { return allocation_fails() ? NULL : next_malloc(size); }
 void *calloc(size_t count, size_t size) { return allocation_fails() ? NULL : next_calloc(count, size); }
@@ -67,8 +86,24 @@ ssize_t write(int file, const void *data, size_t size) {
   return -1;
 }
 
-int fsync(int file) { return write_fails(file) ? -1 : NEXT(fsync)(file); }
-int fdatasync(int file) { return write_fails(file) ? -1 : NEXT(fdatasync)(file); }
+ssize_t pwrite64(int file, const void *data, size_t size, off64_t offset) {
+  if (!write_fails(file)) return NEXT(pwrite64)(file, data, size, offset);
+  NEXT(pwrite64)(file, data, size / 2, offset);
+  errno = ENOSPC;
+  return -1;
+}
+
+int fsync(int file) { return sync_with(NEXT(fsync), file); }
+int fdatasync(int file) { return sync_with(NEXT(fdatasync), file); }
+
+int ftruncate64(int file, off64_t length) {
+  log_length(file, length);
+  return NEXT(ftruncate64)(file, length);
+}
+
+int unlinkat(int directory, const char *name, int flags) {
+  return getenv("KEEP_SEGMENTS") && strstr(name, ".log") ? 0 : NEXT(unlinkat)(directory, name, flags);
+}
 
 int renameat(int from_directory, const char *from, int to_directory, const char *to) {
   return write_fails(to_directory) ? -1 : NEXT(renameat)(from_directory, from, to_directory, to);

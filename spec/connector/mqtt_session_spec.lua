@@ -1,0 +1,240 @@
+local live = require "spec.engine.live"
+local mock = require "spec.connector.mqtt_mock"
+local peers = require "spec.connector.peers"
+local support = require "spec.support"
+local lines, numbers = peers.lines, peers.numbers
+
+local function connector(broker, options) return ("weir.mqtt { url = %q, %s }"):format(broker.url, options or "") end
+
+local function reader(broker, options, sink)
+  return ([[weir.source("in", { from = %s, format = "json", fields = { n = "int" } }):sink("out", { %s })]])
+    :format(connector(broker, options), sink or "")
+end
+
+local function writer(broker, options, sink_options)
+  return ([[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int", s = "string(3000)?" } })
+    :sink("out", { to = %s, format = "json", %s })]]):format(connector(broker, 'topic = "t", ' .. (options or "")), sink_options or "")
+end
+
+local function count(text, part) return select(2, text:gsub(part, "")) end
+
+describe("an MQTT source with --state", function()
+  local folder
+  before_each(function() folder = support.folder() end)
+  local function start(script) return support.start(script, { folder = folder, args = { "--state", "state" } }) end
+  local TO_FILE = 'to = weir.file "out.jsonl"'
+  local function wait_written(run, rows)
+    run:wait_until(function() return #folder:rows "out.jsonl" >= rows end, rows .. " rows in the file")
+    return run
+  end
+
+  it("has a session of its own, and takes no retained message twice", function()
+    local broker = peers.mosquitto():start()
+    broker:publish("t", lines(1, 1), "-r")
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 1):stop()
+    broker:publish("t", lines(2, 3))
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 3):stop("kill")
+    broker:publish("t", lines(4, 4))
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 4):stop()
+    assert.rows(numbers(1, 4), folder:rows "out.jsonl")
+  end)
+
+  it("gets the retained messages again for a live table that starts afresh", function()
+    local broker = peers.mosquitto():start()
+    broker:publish("limits", '{"k":1,"j":1,"limit":7}\n', "-r")
+    for _, key in ipairs { "k", "j" } do
+      local run = start(([[
+        local from = %s
+        local limits = weir.source("limits", { from = from, topic = "limits", format = "json", fields = { k = "int", j = "int", limit = "int" } })
+        limits:each(function() io.stderr:write "filled\n" end)
+        weir.source("in", { from = from, topic = "in", format = "json", fields = { k = "int", j = "int" } }):select { %q }
+          :join(limits:select { %q, "limit" }:table { by = %q, max_keys = 4 }, { on = %q }):sink "out"]])
+        :format(connector(broker, 'topic = { "limits", "in" }'), key, key, key, key)):wait_for("filled")
+      broker:publish("in", '{"k":1,"j":1}\n')
+      assert.equal(7, run:wait_rows(1)[1].limit)
+      run:stop()
+    end
+  end)
+
+  it("gives up a topic that the script no longer names", function()
+    local broker = peers.mosquitto():start()
+    local first = start(reader(broker, 'topic = "old"'))
+    broker:wait_subscribed()
+    first:wait_rest()
+    first:stop()
+    broker:publish("old", lines(1, 1))
+    local run = start(reader(broker, 'topic = "new"'))
+    broker.process:wait_for("Sending UNSUBACK")
+    broker:publish("new", lines(2, 2))
+    assert.rows(numbers(2, 2), run:wait_rows(1))
+  end)
+
+  it("acknowledges only what is in its journal, and drops what a resumed session sends again", function()
+    local broker = mock [[
+client = Client()
+client.grant()
+for id in 1, 2: client.publish(id, id)
+for id in 1, 2: client.expect(4)
+print("acknowledged")
+client = Client(has_session=True)
+client.publish(1, 1, dup=True)
+client.publish(2, 20, dup=True)
+client.publish(3, 3, dup=True)
+client.publish(3, 3)
+sys.stdin.readline()
+client.socket.close()
+client = Client()
+client.grant()
+client.publish(3, 3, dup=True)]]
+    local run = start(reader(broker, 'topic = "t"', TO_FILE))
+    broker:wait_for("acknowledged")
+    run:stop("kill")
+    run = wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 5)
+    broker:write("go\n")
+    wait_written(run, 6)
+    assert.same({ 1, 2, 20, 3, 3, 3 }, live.column(folder:rows "out.jsonl", "n"))
+  end)
+
+  it("keeps up with a broker that waits after every message", function()
+    local broker = mock [[
+client = Client()
+client.grant()
+for n in range(1, 301):
+    client.publish(n, n)
+    client.expect(4)]]
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 300)
+  end)
+end)
+
+describe("an MQTT source", function()
+  it("takes a message once where filters overlap, and twice if it is published twice", function()
+    local broker = peers.mosquitto():start()
+    broker:publish("a/b", lines(1, 1), "-r")
+    local run = support.start(reader(broker, 'topic = { "a/+", "+/b" }'))
+    support.wait_until(function() return count(broker.process.stderr, "Sending SUBACK") == 2 end)
+    broker:publish("a/b", lines(2, 2) .. lines(2, 3))
+    assert.same({ 1, 2, 2, 3 }, live.column(run:wait_for '{"n":3}':stop().rows, "n"))
+  end)
+
+  it("tells retained messages apart or skips them, and takes no deletion for a reject", function()
+    local broker = peers.mosquitto():start()
+    broker:publish("t", lines(1, 1), "-r")
+    local run = support.start(([[
+      weir.source("in", { from = %s, format = "json", fields = { n = "int", old = { "bool", meta = "retained" } } }):sink "out"
+      weir.source("new", { from = %s, format = "json", fields = { n = "int" } }):sink("file", { to = weir.file "new.jsonl" })]])
+      :format(connector(broker), connector(broker, "retained = false")))
+    support.wait_until(function() return count(broker.process.stderr, "Sending SUBACK") == 2 end)
+    support.execute { "mosquitto_pub", "-h", "127.0.0.1", "-p", tostring(broker.port), "-q", "1", "-t", "t", "-r", "-n" }
+    broker:publish("t", lines(2, 2))
+    run:wait_until(function() return #run.rows == 2 and #run.folder:rows "new.jsonl" > 0 end)
+    assert.rows({ { n = 1, old = true }, { n = 2, old = false } }, run:stop().rows)
+    assert.rows(numbers(2, 2), run.folder:rows "new.jsonl")
+    assert.same({}, run.rejected)
+  end)
+
+  it("speaks 3.1.1 to a broker that has nothing newer", function()
+    local broker = mock 'client = Client(4)\nclient.grant()\nclient.publish(1, 7)\nprint("clean", client.connect[7] & 2)'
+    assert.rows(numbers(7, 7), support.start(reader(broker)):wait_rows(1))
+    broker:wait_for("clean 2")
+  end)
+
+  it("pings, and acknowledges no more, while it is held back", function()
+    local broker = mock [[
+import threading
+client = Client()
+client.grant()
+def flood():
+    for n in range(1, 60000): client.publish(n, n * 10 ** 12)
+threading.Thread(target=flood, daemon=True).start()
+acknowledged = 0
+while client.read()[0] != 0xC0: acknowledged += 1
+print("pinged after", acknowledged)]]
+    local sink = ("to = weir.zmq.push { connect = %q }"):format(support.endpoint())
+    support.start('weir.limits { message = "1K" }' .. reader(broker, 'client_id = "gateway"', sink))
+    assert.is_true(tonumber(broker:wait_for("pinged after ").stdout:match "%d+") < 59000)
+  end)
+
+  it("leaves a will, and shares a `client_id` with a sink", function()
+    local broker = peers.mosquitto():start()
+    local heard = broker:subscribe("out")
+    local run = support.start(([[local broker = %s
+      weir.source("in", { from = broker, format = "json", fields = { n = "int" } }):sink("out", { to = broker, topic = "out", format = "json" })]])
+      :format(connector(broker, [[topic = "t", client_id = "gateway", keepalive = "7s", will = { topic = "out", payload = '{"n":0}' }]])))
+    broker.process:wait_for("Sending SUBACK to gateway"):wait_for("as gateway-out (p5, c1, k7)")
+    broker:publish("t", lines(1, 1))
+    heard:wait_rows(1)
+    assert.not_contains(run:stop("kill").stderr, "lost")
+    assert.same({ 1, 0 }, live.column(heard:wait_rows(2), "n"))
+  end)
+
+  it("tries again after a reset in the TLS handshake", function()
+    local broker = mock [[
+for _ in range(6):
+    peer = listener.accept()[0]
+    peer.recv(1)
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    peer.close()
+print("tried again")]]
+    local run = support.start(reader { url = broker.url:gsub("mqtt", "mqtts") })
+    broker:wait_for("tried again")
+    assert.equal(0, run:stop().status)
+  end)
+end)
+
+describe("an MQTT sink", function()
+  it("has `hwm` messages on their way, and sends again just those whose acknowledgement is missing", function()
+    local broker = mock [[
+client = Client()
+messages = [client.published() for _ in range(100)]
+for id, _ in reversed(messages[1:50] + messages[51:]): client.acknowledge(id)
+client.socket.shutdown(socket.SHUT_WR)
+client = Client()
+for _ in range(2):
+    id, payload = client.published()
+    client.acknowledge(id)
+    print(payload)]]
+    assert.equal(0, support.run(writer(broker), { stdin = lines(1, 100) }).status)
+    assert.same({ 1, 51 }, live.column(broker.rows, "n"))
+  end)
+
+  it("rejects what the broker denies, with the row", function()
+    local broker = peers.mosquitto("allow_anonymous true\nacl_file acl")
+    broker.folder:write("acl", "topic readwrite t1\ntopic readwrite t3\n")
+    local run = support.run(writer(broker:start(), "", 'topic = function(r) return "t" .. r.n end'), { stdin = lines(1, 3) })
+    assert.same({ 2, { undelivered = 1 }, 2 }, { run.stats.sinks.out.written, run.rejected, run.rejects[1].record.n })
+  end)
+
+  local function with_one_large(size)
+    local rows = numbers(1, 20)
+    rows[7].s = ("x"):rep(size)
+    return support.json.encode_lines(rows)
+  end
+
+  for _, limit in ipairs { "max_packet_size", "message_size_limit" } do
+    it(("halves a batch that is past the broker's %s, and loses only the row that is"):format(limit), function()
+      local broker = peers.mosquitto(("allow_anonymous true\n%s 1000"):format(limit)):start()
+      local heard = broker:subscribe("t")
+      local run = support.run(writer(broker, "", "batch = { rows = 20 }"), { stdin = with_one_large(2000) })
+      assert.same({ undelivered = 1 }, run.rejected)
+      local got = {}
+      for _, batch in ipairs(heard:wait_for '"n":20'.rows) do table.move(live.column(batch, "n"), 1, #batch, #got + 1, got) end
+      assert.same({ 1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20 }, got)
+    end)
+  end
+
+  it("gives up the one message on which a broker hangs up each time", function()
+    local broker = mock [[
+while True:
+    client = Client(4)
+    while True:
+        try: id, payload = client.published()
+        except (EOFError, OSError): break
+        if len(payload) > 1000: break
+        client.acknowledge(id)
+        print(payload)
+    client.socket.close()]]
+    local run = support.run(writer(broker), { stdin = with_one_large(2000) })
+    assert.same({ undelivered = 1 }, run.rejected)
+    assert.equal(19, #peers.without_repeats(broker.rows))
+  end)
+end)
