@@ -5,6 +5,7 @@ local identity = require "weir.identity"
 local limits = require "weir.limits"
 local channels = require "weir.channels"
 local mistake = require "weir.mistake"
+local spool = require "weir.spool"
 local timing = require "weir.timing"
 
 local plan = {}
@@ -166,10 +167,10 @@ end
 local function check_whole()
   require_known("--in", graph.settings.inputs, "source")
   require_known("--out", graph.settings.outputs, "sink")
-  local has_end, require_choice = false, require("weir.spool").require_choice
+  local has_end = false
   for _, node in ipairs(graph.nodes) do
     has_end = has_end or node.is_end or false
-    if node.kind == "sink" then mistake.at(node.where, require_choice, node) end
+    if node.kind == "sink" then mistake.at(node.where, spool.require_choice, node) end
   end
   if #graph.names "source" + #graph.names "every" == 0 then mistake.raise "the script declares no weir.source" end
   if not has_end then

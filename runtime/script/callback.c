@@ -140,18 +140,16 @@ static void push_argument(Call *call, lua_State *lua, size_t position) {
   const Argument *argument = &call->arguments[position];
   if (argument->kind == ARGUMENT_VALUE) {
     script_push_value(lua, &argument->value);
-  } else if (argument->kind == ARGUMENT_FRAMES && position >= callback->parameter_count) {
-    lua_pushnil(lua);
-  } else if (argument->kind == ARGUMENT_FRAMES) {
+  } else if (argument->kind == ARGUMENT_FRAMES && position < callback->parameter_count) {
     push_frames(lua, argument->frames.items, argument->frames.count);
   } else if (argument->kind == ARGUMENT_WINDOW) {
     call->loan = window_view_push(lua, argument->window, &callback->tables[position], may_reuse_tables(callback));
     lua_pushvalue(lua, -1);
     lua_rawseti(lua, LUA_REGISTRYINDEX, callback->window_reference);
-  } else if (argument->row) {
+  } else if (argument->kind != ARGUMENT_FRAMES && argument->row) {
     row_table_push(&callback->tables[position], lua, argument->row, may_reuse_tables(callback));
   } else {
-    lua_pushnil(lua);
+    lua_pushnil(lua);  // no row, or frames that the function does not take
   }
 }
 
