@@ -15,7 +15,7 @@ enum {
   FULL_QUEUE_BYTES = 64 * 1024,
 };
 
-typedef struct Lane {
+typedef struct KafkaLane {
   int32_t partition;
   int64_t offset;                    // of the next message, or where to start if none has been seen
   bool has_met_end;                  // librdkafka has reported the partition's end since the last message
@@ -25,7 +25,7 @@ typedef struct Lane {
   uint64_t run_messages, run_bytes;  // given since it last gave nothing
   size_t at, count;
   rd_kafka_message_t *batch[BATCH_MESSAGES];  // those before `at` have been given
-} Lane;
+} KafkaLane;
 
 // The place after a message.
 typedef struct Place {
@@ -40,7 +40,7 @@ typedef struct KafkaInlet {
   atomic_size_t partition_count;  // the topic's; 0 until it is known
   atomic_bool was_missing;        // the topic did not exist at first
   bool has_seen_topic;
-  Lane *lanes;
+  KafkaLane *lanes;
   Ends ends;  // by lane
   Bytes frames[2];
   Place mark;
@@ -69,7 +69,7 @@ static int64_t tend_ends(KafkaClient *client) {
   return ends_tend(&self->ends, count && !self->reads_all ? self->inlet.max_lanes : count, client);
 }
 
-static Receipt run_dry(KafkaInlet *self, Lane *lane) {
+static Receipt run_dry(KafkaInlet *self, KafkaLane *lane) {
   if (!lane->has_met_end && (lane->run_messages >= FULL_QUEUE_MESSAGES || lane->run_bytes >= FULL_QUEUE_BYTES)) {
     atomic_store(&self->ends.items[lane - self->lanes].needs_prod, true);
     kafka_client_wake(&self->client);
@@ -87,7 +87,7 @@ static bool open_client(Inlet *inlet, Fault *fault) {
 // Called when a queue stops being empty.
 static void wake_loop(rd_kafka_t *handle, void *inbox) { inbox_nudge(inbox); }
 
-static bool start_lane(KafkaInlet *self, Lane *lane, Fault *fault) {
+static bool start_lane(KafkaInlet *self, KafkaLane *lane, Fault *fault) {
   KafkaClient *client = &self->client;
   const Kafka *kafka = &client->kafka;
   lane->queue = kafka->queue_new(client->handle);
@@ -97,12 +97,12 @@ static bool start_lane(KafkaInlet *self, Lane *lane, Fault *fault) {
                    kafka->err2str(kafka->last_error()));
 }
 
-static void release_batch(KafkaInlet *self, Lane *lane) {
+static void release_batch(KafkaInlet *self, KafkaLane *lane) {
   for (size_t i = 0; i < lane->count; i++) self->client.kafka.message_destroy(lane->batch[i]);
   lane->at = lane->count = 0;
 }
 
-static void stop_lane(KafkaInlet *self, Lane *lane) {
+static void stop_lane(KafkaInlet *self, KafkaLane *lane) {
   release_batch(self, lane);
   self->client.kafka.queue_cb_event_enable(lane->queue, NULL, NULL);
   self->client.kafka.consume_stop(self->client.topic, lane->partition);
@@ -112,14 +112,14 @@ static void stop_lane(KafkaInlet *self, Lane *lane) {
 
 // `start = "latest"` skips only what was written before weir first looked. A partition that comes later is read whole.
 static void start_new_lanes_at_beginning(KafkaInlet *self, size_t first_new) {
-  for (Lane *lane = self->lanes + first_new; lane < self->lanes + self->inlet.max_lanes; lane++) {
+  for (KafkaLane *lane = self->lanes + first_new; lane < self->lanes + self->inlet.max_lanes; lane++) {
     if (lane->offset == RD_KAFKA_OFFSET_END) lane->offset = RD_KAFKA_OFFSET_BEGINNING;
   }
 }
 
 // An offset before the partition's start means that its messages were deleted unread, and the rest are still wanted.
 // One past its end means that it is another log: reading that from the start could count every row twice.
-static bool return_to_range(KafkaInlet *self, Lane *lane, Fault *fault) {
+static bool return_to_range(KafkaInlet *self, KafkaLane *lane, Fault *fault) {
   size_t index = (size_t)(lane - self->lanes);
   if (!ends_are_known(&self->ends, index)) return true;
   int64_t end = atomic_load(&self->ends.items[index].offset);
@@ -140,7 +140,7 @@ static bool return_to_range(KafkaInlet *self, Lane *lane, Fault *fault) {
   return true;
 }
 
-static bool next_batch(KafkaInlet *self, Lane *lane, Fault *fault) {
+static bool next_batch(KafkaInlet *self, KafkaLane *lane, Fault *fault) {
   release_batch(self, lane);
   if (!inbox_check(&self->client.inbox, self->client.setup.console, fault)) return false;
   size_t partition_count = atomic_load(&self->partition_count);
@@ -178,7 +178,7 @@ static bool is_lasting(rd_kafka_resp_err_t error) {
   return false;
 }
 
-static bool take_event(KafkaInlet *self, Lane *lane, const rd_kafka_message_t *event, Fault *fault) {
+static bool take_event(KafkaInlet *self, KafkaLane *lane, const rd_kafka_message_t *event, Fault *fault) {
   if (event->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     lane->has_met_end = true;
     lane->offset = event->offset;
@@ -199,7 +199,7 @@ static bool take_event(KafkaInlet *self, Lane *lane, const rd_kafka_message_t *e
 }
 
 // NULL if there is none for now, or after a failure.
-static const rd_kafka_message_t *next_message(KafkaInlet *self, Lane *lane, bool *has_failed, Fault *fault) {
+static const rd_kafka_message_t *next_message(KafkaInlet *self, KafkaLane *lane, bool *has_failed, Fault *fault) {
   for (;;) {
     *has_failed = lane->at == lane->count && !next_batch(self, lane, fault);
     if (*has_failed || lane->count == 0) return NULL;
@@ -217,7 +217,7 @@ static const rd_kafka_message_t *next_message(KafkaInlet *self, Lane *lane, bool
 
 static Receipt receive(Inlet *inlet, size_t lane_index, Message *message, Fault *fault) {
   KafkaInlet *self = (KafkaInlet *)inlet;
-  Lane *lane = &self->lanes[lane_index];
+  KafkaLane *lane = &self->lanes[lane_index];
   bool has_failed = false;
   const rd_kafka_message_t *next = next_message(self, lane, &has_failed, fault);
   lane->is_wanted = !next;
@@ -231,7 +231,7 @@ static Receipt receive(Inlet *inlet, size_t lane_index, Message *message, Fault 
 
 static bool is_caught_up(Inlet *inlet, size_t index) {
   KafkaInlet *self = (KafkaInlet *)inlet;
-  const Lane *lane = &self->lanes[index];
+  const KafkaLane *lane = &self->lanes[index];
   if (!lane->has_met_end || lane->at < lane->count || !lane->queue || !ends_are_known(&self->ends, index)) return false;
   return lane->offset >= atomic_load(&self->ends.items[index].offset) && !self->client.kafka.queue_length(lane->queue);
 }
@@ -248,7 +248,7 @@ static void watch_client(Inlet *inlet, Watch *watch) {
   inbox_await(&self->client.inbox);
   inbox_watch(&self->client.inbox, watch);
   bool can_start = atomic_load(&self->partition_count) > 0, has_work = self->has_grown;
-  for (Lane *lane = self->lanes; lane < self->lanes + inlet->lane_count; lane++) {
+  for (KafkaLane *lane = self->lanes; lane < self->lanes + inlet->lane_count; lane++) {
     if (lane->is_wanted) has_work |= lane->queue ? self->client.kafka.queue_length(lane->queue) > 0 : can_start;
     lane->is_wanted = false;
   }
@@ -257,7 +257,7 @@ static void watch_client(Inlet *inlet, Watch *watch) {
 }
 
 static void resume_at(KafkaInlet *self, int64_t partition, int64_t offset) {
-  for (Lane *lane = self->lanes; lane < self->lanes + self->inlet.max_lanes; lane++) {
+  for (KafkaLane *lane = self->lanes; lane < self->lanes + self->inlet.max_lanes; lane++) {
     if (lane->partition == partition) lane->offset = offset;
   }
 }
@@ -295,7 +295,7 @@ static void replayed(Inlet *inlet, size_t lane, const Message *message, Bytes ma
 
 static void close_client(Inlet *inlet) {
   KafkaInlet *self = (KafkaInlet *)inlet;
-  for (Lane *lane = self->lanes; lane < self->lanes + inlet->max_lanes; lane++) {
+  for (KafkaLane *lane = self->lanes; lane < self->lanes + inlet->max_lanes; lane++) {
     if (lane->queue) stop_lane(self, lane);
   }
   kafka_client_close(&self->client);
@@ -320,7 +320,7 @@ Inlet *kafka_inlet_create(const ConnectorSetup *setup) {
   self->client.on_partitions = note_partitions;
   self->client.on_wake = tend_ends;
   self->frames[0] = plan_get(self->client.setup.plan, "topic")->text;
-  self->lanes = ARENA_ARRAY(setup->arena, Lane, self->inlet.max_lanes);
+  self->lanes = ARENA_ARRAY(setup->arena, KafkaLane, self->inlet.max_lanes);
   self->ends.items = ARENA_ARRAY(setup->arena, PartitionEnd, self->inlet.max_lanes);
   for (size_t i = 0; i < self->inlet.max_lanes; i++) {
     self->ends.items[i].partition = self->lanes[i].partition =
