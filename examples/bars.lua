@@ -18,11 +18,9 @@ weir.source("trades", {
   fields = { ts = "time(ms)", symbol = "string(8)", price = "float", size = "int" },
   time = "ts", lateness = "2s",
 })
-  :derive("value", "float", function(trade) return trade.price * trade.size end)
   :tumble { size = "1m", by = "symbol", max_keys = 5000, agg = {
     open = weir.first "price", high = weir.max "price", low = weir.min "price", close = weir.last "price",
-    volume = weir.sum "size", turnover = weir.sum "value",
+    volume = weir.sum "size", vwap = weir.wavg("price", "size"),
   } }
-  :derive("vwap", "float?", function(bar) return bar.turnover / bar.volume end)
   :select { { minute = "window_start" }, "symbol", "open", "high", "low", "close", "volume", "vwap" }
   :sink("bars", { times = "text" })

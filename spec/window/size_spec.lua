@@ -58,3 +58,30 @@ describe("many keys", function()
     assert.same({ { n = 2, count = 80000 } }, out)
   end)
 end)
+
+describe("the memory of a window follows the manual's formula:", function()
+  local KEYS, N = 1 << 14, 400
+  -- An `int` key in a table that is half full; `avg` and `variance` of one field; a row of three fields.
+  local K, S, V, R = 8 + 36, 24 + 32, 8, 32
+  local function sliding(values) return K + 48 + S + N * values + 2 * math.sqrt(N * (S + 8) * (S + values)) end
+
+  local function memory(steps)
+    local script = helpers.script("t = { 1 }", 't = "int", k = "int", x = "float"', steps)
+    return support.json.decode(support.check(script, { args = { "--json" } }).stdout).memory
+  end
+
+  for step, bytes in pairs {
+    ["over { rows = " .. N] = KEYS * sliding(V),
+    ["over { range = 10"] = KEYS * (sliding(V + 8) + 40),
+    ["tumble { size = 10"] = KEYS * (K + 40 + S),
+    ["session { gap = 10"] = KEYS * (K + 40 + S),
+    ["hop { size = 10, slide = 3"] = KEYS * (K + 24 + S + 4 * (16 + S)),
+    ['grid { dims = { { "t", 1, 100 } }'] = KEYS * (K + 100 * (8 + R)),
+  } do
+    it(step, function()
+      local options = ', by = "k", max_keys = %d, max_rows = %d, agg = { weir.avg "x", weir.variance "x" } }'
+      local stated = memory(":" .. step .. options:format(KEYS, KEYS * N)) - memory ""
+      assert.near(bytes, stated, bytes / 12 + (256 << 10))
+    end)
+  end
+end)
