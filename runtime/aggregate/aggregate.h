@@ -50,6 +50,7 @@ typedef struct AggregateKind {
 
 struct Aggregate {
   const AggregateKind *kind;
+  const Aggregate *original;  // itself, or what this is a copy of
   const Plan *plan;
   Operands in;
   Field output;
@@ -105,7 +106,11 @@ static inline void aggregate_put_cell(const Aggregate *aggregate, Outcome *outco
 }
 
 // Clears the result, and marks the outcome to be rejected.
-void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outcome, Reason why);
+void aggregate_mark_unfit(const Aggregate *original, Outcome *outcome, Reason why);
+
+static inline void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outcome, Reason why) {
+  aggregate_mark_unfit(aggregate->original, outcome, why);
+}
 
 // An output that is not optional can lack a value only in a window whose rows all came before an edit added it.
 static inline void aggregate_put_missing(const Aggregate *aggregate, Outcome *outcome) {
@@ -133,12 +138,13 @@ static inline void aggregate_put_real_if(const Aggregate *aggregate, Outcome *ou
 }
 
 // Starts the definition of NAME, an AggregateKind's `finish`. The body that follows finishes one `outcome` of
-// `aggregate`.
-#define DEFINE_FINISH(name)                                                                                  \
-  static inline void name##_one(const Aggregate *restrict aggregate, Outcome *outcome);                      \
-  static void name(const Aggregate *restrict aggregate, Outcome *outcomes, size_t count) {                   \
-    for (Outcome *outcome = outcomes; outcome < outcomes + count; outcome++) name##_one(aggregate, outcome); \
-  }                                                                                                          \
-  static inline __attribute__((always_inline)) void name##_one(const Aggregate *restrict aggregate, Outcome *outcome)
+// `aggregate`. The loop copies the aggregate, so that the compiler can keep it in registers.
+#define DEFINE_FINISH(name)                                                                              \
+  static inline void name##_one(const Aggregate *aggregate, Outcome *outcome);                           \
+  static __attribute__((flatten)) void name(const Aggregate *shared, Outcome *outcomes, size_t count) {  \
+    const Aggregate copy = *shared;                                                                      \
+    for (Outcome *outcome = outcomes; outcome < outcomes + count; outcome++) name##_one(&copy, outcome); \
+  }                                                                                                      \
+  static inline void name##_one(const Aggregate *aggregate, Outcome *outcome)
 
 #endif

@@ -114,6 +114,7 @@ void aggregates_init(Aggregates *aggregates, Arena *arena, const AggregatesSetup
   kept_init(&aggregates->kept, arena, count, setup->input->count + 2 + count, setup->input->words + 1 + count);
   for (size_t i = 0; i < count; i++) {
     items[i] = aggregate_from_plan(aggregates, &setup->plans->items[i], setup);
+    items[i].original = &items[i];
     if (items[i].function && !columns->position_at) columns_add_whole_row(columns);
   }
   for (size_t i = 0; i < count; i++) {
@@ -137,11 +138,11 @@ static void clear_result(const Aggregate *aggregate, Outcome *outcome) {
   if (output->optional) field_set_missing(output, outcome->row);
 }
 
-void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outcome, Reason why) {
-  clear_result(aggregate, outcome);
-  outcome->unfit = &aggregate->output;
+void aggregate_mark_unfit(const Aggregate *original, Outcome *outcome, Reason why) {
+  clear_result(original, outcome);
+  outcome->unfit = &original->output;
   outcome->why_unfit = why;
-  *aggregate->has_unfit = true;
+  *original->has_unfit = true;
 }
 
 bool aggregates_evaluate(const Aggregates *aggregates, const Holding *holding, Outcome *outcome, Fault *fault) {

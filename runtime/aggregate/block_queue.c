@@ -40,6 +40,8 @@ void block_queue_add_block(BlockPool *pool, BlockQueue *queue) {
   block_pool_block(pool, id)->older = queue->newest;
   *(queue->count ? &block_pool_block(pool, queue->newest)->newer : &queue->oldest) = id;
   queue->newest = id;
+  queue->next_row = block_pool_row(pool, id, 0);
+  if (!queue->count) queue->oldest_row = queue->next_row;
   queue->room = (uint16_t)pool->block_rows;
 }
 
@@ -54,6 +56,7 @@ void block_queue_drop_blocks(BlockPool *pool, BlockQueue *queue, uint32_t count)
     pool_give_back(&pool->blocks, spent);
   }
   queue->start = (uint16_t)start;
+  queue->oldest_row = block_pool_row(pool, queue->oldest, start);
   if (queue->count) return;
   pool_give_back(&pool->blocks, queue->oldest);
   *queue = (BlockQueue){0};

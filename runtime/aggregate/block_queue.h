@@ -22,6 +22,7 @@ typedef struct RowBlock {
 
 // All zeros is empty. An empty queue has no block.
 typedef struct BlockQueue {
+  Word *oldest_row, *next_row;  // they follow from the rest, but every row needs them at once
   PoolId oldest, newest;
   uint32_t count;
   uint16_t start;  // the place of the oldest row in its block
@@ -55,28 +56,26 @@ static inline Word *block_pool_row(const BlockPool *pool, PoolId id, size_t plac
   return block_pool_block(pool, id)->note + pool->note_words + place * pool->row_words - pool->first_word;
 }
 
-// The queue is not empty.
-static inline Word *block_queue_oldest(const BlockPool *pool, const BlockQueue *queue) {
-  return block_pool_row(pool, queue->oldest, queue->start);
-}
-
 void block_queue_add_block(BlockPool *pool, BlockQueue *queue);
 
 // Adds a row as the newest, and returns it for the caller to fill. The rows must stay within the pool's RowRoom.
 static inline Word *block_queue_extend(BlockPool *pool, BlockQueue *queue) {
   if (__builtin_expect(!queue->room, 0)) block_queue_add_block(pool, queue);
+  Word *row = queue->next_row;
+  queue->next_row = row + pool->row_words;
   queue->count++;
-  return block_pool_row(pool, queue->newest, pool->block_rows - queue->room--);
+  queue->room--;
+  return row;
 }
 
 static inline void block_queue_push(BlockPool *pool, BlockQueue *queue, const Word *row) {
-  Word *to = block_queue_extend(pool, queue) + pool->first_word;
-  row += pool->first_word;
-  if (pool->row_words - 1 < 2) {  // the commonest sizes, 1 and 2, without a loop
-    to[0] = row[0];
-    to[pool->row_words - 1] = row[pool->row_words - 1];
+  const size_t words = pool->row_words, first = pool->first_word;
+  if (words - 1 < 2) {  // the commonest sizes, 1 and 2, without a loop
+    Word low = row[first], high = row[first + words - 1], *to = block_queue_extend(pool, queue) + first;
+    to[0] = low;
+    to[words - 1] = high;
   } else {
-    words_copy_inline(to, row, pool->row_words);
+    words_copy_inline(block_queue_extend(pool, queue) + first, row + first, words);
   }
 }
 
@@ -85,6 +84,7 @@ void block_queue_drop_blocks(BlockPool *pool, BlockQueue *queue, uint32_t count)
 // Drops the oldest `count` rows.
 static inline void block_queue_drop(BlockPool *pool, BlockQueue *queue, uint32_t count) {
   if (__builtin_expect(count < queue->count && queue->start + count < pool->block_rows, 1)) {
+    queue->oldest_row += count * pool->row_words;
     queue->start += count;
     queue->count -= count;
   } else {

@@ -5,12 +5,12 @@
 
 // A partition's values form a chain. In a window that slides, it is in the order of their last rows.
 typedef struct Sighting {
-  KeyId older, newer;
+  PoolId older, newer;
   uint64_t last_number;
 } Sighting;
 
 typedef struct Chain {
-  KeyId oldest, newest;
+  PoolId oldest, newest;
   uint32_t count;
 } Chain;
 
@@ -21,8 +21,8 @@ typedef struct Distinct {
   bool slides;
 } Distinct;
 
-static inline Sighting *sighting_of(const Distinct *distinct, KeyId id) {
-  return key_table_payload(&distinct->values.table, id);
+static inline Sighting *sighting_of(const Distinct *distinct, PoolId id) {
+  return value_table_payload(&distinct->values, id);
 }
 
 static void reserve(Index *index, Arena *arena, RowRoom room, bool slides) {
@@ -33,39 +33,38 @@ static void reserve(Index *index, Arena *arena, RowRoom room, bool slides) {
   distinct->slides = slides;
 }
 
-static inline void unchain(const Distinct *distinct, Chain *chain, KeyId id) {
+static inline void unchain(const Distinct *distinct, Chain *chain, PoolId id) {
   const Sighting *sighting = sighting_of(distinct, id);
   *(sighting->older ? &sighting_of(distinct, sighting->older)->newer : &chain->oldest) = sighting->newer;
   *(sighting->newer ? &sighting_of(distinct, sighting->newer)->older : &chain->newest) = sighting->older;
   chain->count--;
 }
 
-static void add(Index *index, size_t partition, const Word *value, uint64_t number) {
+static __attribute__((flatten)) void add(Index *index, size_t partition, const Word *value, uint64_t number) {
   Distinct *distinct = (Distinct *)index;
   Chain *chain = &distinct->chains[partition];
-  KeyId id = value_table_find(&distinct->values, partition, value);
+  PoolId *link = value_table_find(&distinct->values, partition, value), id = *link;
   if (id && !distinct->slides) return;
   if (id) {
     unchain(distinct, chain, id);
   } else {
-    id = value_table_add(&distinct->values);
-    assert(id && "the window has made sure of the room");
+    id = value_table_add(&distinct->values, link, partition, value);
   }
   *sighting_of(distinct, id) = (Sighting){chain->newest, 0, number};
   *(chain->count++ ? &sighting_of(distinct, chain->newest)->newer : &chain->oldest) = id;
   chain->newest = id;
 }
 
-static inline bool is_before(const Distinct *distinct, KeyId id, uint64_t number) {
+static inline bool is_before(const Distinct *distinct, PoolId id, uint64_t number) {
   return id && sighting_of(distinct, id)->last_number < number;
 }
 
 static void forget_before(Index *index, size_t partition, uint64_t number) {
   Distinct *distinct = (Distinct *)index;
   Chain *chain = &distinct->chains[partition];
-  for (KeyId id = 0; is_before(distinct, id = chain->oldest, number);) {
+  for (PoolId id = 0; is_before(distinct, id = chain->oldest, number);) {
     unchain(distinct, chain, id);
-    key_table_remove(&distinct->values.table, id);
+    value_table_remove(&distinct->values, id);
   }
 }
 
@@ -73,15 +72,26 @@ static void clear(Index *index, size_t partition) { forget_before(index, partiti
 
 static bool has_room(Index *index, size_t partition, const Word *value, uint64_t number) {
   Distinct *distinct = (Distinct *)index;
-  if (distinct->values.table.count < distinct->values.table.capacity) return true;
-  return partition != SIZE_MAX && (value_table_find(&distinct->values, partition, value) ||
+  if (distinct->values.count < distinct->values.entries.capacity) return true;
+  return partition != SIZE_MAX && (*value_table_find(&distinct->values, partition, value) ||
                                    is_before(distinct, distinct->chains[partition].oldest, number));
 }
 
-static const IndexKind distinct_index = {
-    sizeof(Distinct), reserve, add, .forget_before = forget_before, .clear = clear, .has_room = has_room};
+static void prefetch(const Index *index, size_t partition, const Word *coming, const Word *leaving, int round) {
+  const Distinct *distinct = (const Distinct *)index;
+  const Chain *chain = &distinct->chains[partition];
+  value_table_prefetch(&distinct->values, partition, coming, round);
+  __builtin_prefetch(sighting_of(distinct, chain->newest));
+  if (!leaving) return;
+  value_table_prefetch(&distinct->values, partition, leaving, round);
+  __builtin_prefetch(sighting_of(distinct, round ? sighting_of(distinct, chain->oldest)->newer : chain->oldest));
+}
 
-const size_t *distinct_total(const Index *index) { return &((const Distinct *)index)->values.table.count; }
+static const IndexKind distinct_index = {
+    sizeof(Distinct),    reserve, add, .forget_before = forget_before, .clear = clear, .has_room = has_room,
+    .prefetch = prefetch};
+
+const size_t *distinct_total(const Index *index) { return &((const Distinct *)index)->values.count; }
 
 size_t distinct_count(const Index *index, size_t partition) {
   assert(index->kind == &distinct_index);
@@ -91,8 +101,8 @@ size_t distinct_count(const Index *index, size_t partition) {
 void distinct_visit(const Index *index, size_t partition,
                     void (*visit)(void *context, const Word *value, uint64_t last_number), void *context) {
   const Distinct *distinct = (const Distinct *)index;
-  for (KeyId id = distinct->chains[partition].oldest; id; id = sighting_of(distinct, id)->newer) {
-    visit(context, value_table_value(&distinct->values, id), sighting_of(distinct, id)->last_number);
+  for (PoolId id = distinct->chains[partition].oldest; id; id = sighting_of(distinct, id)->newer) {
+    visit(context, value_table_entry(&distinct->values, id)->value, sighting_of(distinct, id)->last_number);
   }
 }
 
@@ -102,7 +112,7 @@ static bool count_distinct(const Aggregate *aggregate, const Holding *holding, O
   uint64_t count = chain->count;
   if (holding->hidden) {
     uint64_t first = holding->kept->numbers[holding->rows.partition].first + holding->hidden;
-    for (KeyId id = chain->oldest; is_before(distinct, id, first); id = sighting_of(distinct, id)->newer) count--;
+    for (PoolId id = chain->oldest; is_before(distinct, id, first); id = sighting_of(distinct, id)->newer) count--;
   }
   aggregate_put_word(aggregate, outcome, (Word){.bits = count});
   return true;

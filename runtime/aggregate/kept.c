@@ -46,6 +46,15 @@ const Index *kept_full_index(const Kept *kept, size_t partition, const Word *val
   return NULL;
 }
 
+void kept_prefetch(const Kept *kept, size_t partition, const Word *coming, const Word *leaving, int round) {
+  for (size_t i = 0; i < kept->index_count; i++) {
+    const Index *index = kept->indexes[i];
+    size_t at = index->in.x.at;
+    if (!operands_skip(&index->in, coming))
+      index->kind->prefetch(index, partition, coming + at, leaving ? leaving + at : NULL, round);
+  }
+}
+
 void kept_index_row(Kept *kept, size_t partition, const Word *values) {
   uint64_t number = kept->numbers[partition].end++;
   for (size_t i = 0; i < kept->index_count; i++) {
@@ -78,8 +87,7 @@ static inline bool change_index(const Kept *kept, Index *index, KeptRows rows, u
   bool has_room = true;
   uint64_t oldest_number = kept->numbers[rows.partition].end - rows.queue->count;
   for (uint32_t age = (uint32_t)max_size(from, kept_lacking(kept, rows.partition, &index->in)); age < to; age++) {
-    const Word *values =
-        age ? block_queue_seek(&kept->pool, rows.queue, &cursor, age) : block_queue_oldest(&kept->pool, rows.queue);
+    const Word *values = age ? block_queue_seek(&kept->pool, rows.queue, &cursor, age) : rows.queue->oldest_row;
     if (operands_skip(&index->in, values)) continue;
     const Word *value = values + index->in.x.at;
     if (!adds) {

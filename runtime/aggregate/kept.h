@@ -30,6 +30,9 @@ typedef struct IndexKind {
   void (*clear)(Index *index, size_t partition);
   // Whether the value could be added once the rows before `number` have left. NULL if the window's bounds see to that.
   bool (*has_room)(Index *index, size_t partition, const Word *value, uint64_t number);
+  // Fetches what adding `coming` and removing `leaving`, which may be NULL, will touch. Round 1 may read what round 0
+  // has fetched.
+  void (*prefetch)(const Index *index, size_t partition, const Word *coming, const Word *leaving, int round);
 } IndexKind;
 
 // The rows in a partition's window are those numbered from `first` up to, but not including, `end`.
@@ -73,6 +76,9 @@ void kept_reserve(Kept *kept, Arena *arena, RowRoom room, bool slides);
 // The first index that has no room for the row's value once the partition's oldest `leaving` rows have gone, or NULL.
 // A partition that does not exist yet is given as SIZE_MAX.
 const Index *kept_full_index(const Kept *kept, size_t partition, const Word *values, uint32_t leaving);
+
+// See IndexKind.prefetch. The arguments are rows of values.
+void kept_prefetch(const Kept *kept, size_t partition, const Word *coming, const Word *leaving, int round);
 
 void kept_index_row(Kept *kept, size_t partition, const Word *values);
 

@@ -3,7 +3,8 @@
 #include <math.h>
 
 // A node is searched by comparing all its places, a group at a time. That takes no branch that depends on the numbers.
-enum { GROUP = 8, MAX_WIDTH = 32 };
+// Trees that can never outgrow the widest leaf are a single leaf.
+enum { GROUP = 8, WIDTH = 32, WIDEST_LEAF = 128 };
 
 // Nodes have at least three entries, so 2^32 numbers need no more levels than this.
 enum { MAX_LEVELS = 22 };
@@ -39,10 +40,10 @@ static inline double greatest_key(const Node *node) { return node->keys[node->co
 
 void forest_init(Forest *forest, Arena *arena, RowRoom room) {
   uint64_t expected = room.rows_each ? room.rows_each : room.rows / room.partitions + 1;
-  uint32_t width = expected < MAX_WIDTH ? ((uint32_t)expected + GROUP - 1) / GROUP * GROUP : MAX_WIDTH;
+  bool never_splits = room.rows_each && room.rows_each <= WIDEST_LEAF;
+  uint32_t width = never_splits || expected < WIDTH ? ((uint32_t)expected + GROUP - 1) / GROUP * GROUP : WIDTH;
   // Just under half, so that a node that has just been split is not merged again by the next removal.
   *forest = (Forest){.width = width, .least = width * 7 / 16};
-  bool never_splits = room.rows_each && room.rows_each <= width;
   uint64_t trees = room.rows < room.partitions ? room.rows : room.partitions;
   uint64_t branched_trees = room.rows / forest->least / 2 < trees ? room.rows / forest->least / 2 : trees;
   uint64_t lower_leaves = never_splits ? 0 : room.rows / forest->least;
@@ -202,6 +203,17 @@ static void give_back_subtree(Forest *forest, uint32_t level, PoolId id) {
 void number_tree_clear(Forest *forest, NumberTree *tree) {
   if (tree->size) give_back_subtree(forest, tree->height, tree->root);
   *tree = (NumberTree){0};
+}
+
+void number_tree_prefetch(const Forest *forest, const NumberTree *tree, double number, uint32_t depth) {
+  if (!tree->size || depth > tree->height) return;
+  uint32_t level = tree->height;
+  const Node *node = node_of(forest, level, tree->root);
+  while (level > tree->height - depth) {
+    size_t at = min_size(place_for(forest, node, number), (size_t)node->count - 1);
+    node = node_of(forest, --level, branches_of(forest, node)[at].child);
+  }
+  pool_prefetch(pool_of(forest, level), node);
 }
 
 // Returns the leaf that has the number of that rank, and changes `rank` to its place there.

@@ -28,6 +28,9 @@ void number_tree_remove(Forest *forest, NumberTree *tree, double number);
 
 void number_tree_clear(Forest *forest, NumberTree *tree);
 
+// Fetches the node that lies `depth` levels below the root on the way to the number, if there is one.
+void number_tree_prefetch(const Forest *forest, const NumberTree *tree, double number, uint32_t depth);
+
 typedef struct Neighbours {
   double number, next;  // the last number is its own next
 } Neighbours;

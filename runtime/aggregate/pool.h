@@ -27,6 +27,14 @@ static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, uint64
 
 static inline void *pool_item(const Pool *pool, PoolId id) { return pool->items + id * pool->item_bytes; }
 
+// Fetches an item, or the start of a long one.
+static inline void pool_prefetch(const Pool *pool, const void *item) {
+  enum { CACHE_LINE = 64, MOST_BYTES = 1024 };
+  size_t bytes = min_size(pool->item_bytes, MOST_BYTES);
+  for (size_t at = 0; at < bytes; at += CACHE_LINE) __builtin_prefetch((const char *)item + at);
+  __builtin_prefetch((const char *)item + bytes - 1);
+}
+
 // The item's contents mean nothing.
 static inline PoolId pool_take(Pool *pool) {
   PoolId id = pool->first_free;

@@ -32,7 +32,15 @@ static void clear(Index *index, size_t partition) {
   number_tree_clear(&ordering->forest, &ordering->trees[partition]);
 }
 
-static const IndexKind ordering_index = {sizeof(Ordering), reserve, add, .remove = remove_value, .clear = clear};
+static void prefetch(const Index *index, size_t partition, const Word *coming, const Word *leaving, int round) {
+  const Ordering *ordering = (const Ordering *)index;
+  const NumberTree *tree = &ordering->trees[partition];
+  number_tree_prefetch(&ordering->forest, tree, number_of(index, coming), (uint32_t)round);
+  if (leaving && round) number_tree_prefetch(&ordering->forest, tree, number_of(index, leaving), (uint32_t)round);
+}
+
+static const IndexKind ordering_index = {sizeof(Ordering),       reserve,        add,
+                                         .remove = remove_value, .clear = clear, .prefetch = prefetch};
 
 static bool quantile(const Aggregate *aggregate, const Holding *holding, Outcome *outcome, Fault *fault) {
   const Ordering *ordering = (const Ordering *)aggregate->index;

@@ -1,16 +1,14 @@
 #include "aggregate/sliding.h"
 
-void sliding_init(Sliding *sliding, Arena *arena, Summaries *summaries, Kept *kept, RowRoom room) {
-  BlockPool *pool = &kept->pool;
-  pool->block_rows = block_pool_best_block(room, pool->row_words, summaries->words);
+void sliding_init(Sliding sliding, Arena *arena, RowRoom room) {
+  BlockPool *pool = &sliding.kept->pool;
+  size_t words = sliding.summaries->words;
+  pool->block_rows = block_pool_best_block(room, pool->row_words, words);
   bool fits_cache = room.rows_each && room.rows_each <= pool->block_rows;
-  pool->note_words = fits_cache ? 0 : summaries->words;
-  kept_reserve(kept, arena, room, true);
-  *sliding = (Sliding){.summaries = summaries,
-                       .kept = kept,
-                       .backs = summaries_take(summaries, arena, room.partitions),
-                       .caches = summaries_take(summaries, arena, (uint64_t)room.partitions * pool->block_rows),
-                       .cache_words = pool->block_rows * summaries->words};
+  pool->note_words = fits_cache ? 0 : words;
+  kept_reserve(sliding.kept, arena, room, true);
+  sliding.caches->totals = summaries_take(sliding.summaries, arena, (uint64_t)room.partitions * pool->block_rows);
+  sliding.caches->words = pool->block_rows * words;
 }
 
 // Some neighbouring rows of one block.
@@ -44,13 +42,13 @@ static void fold_with_lacking(const Part *part, SummaryFold fold, size_t known) 
   }
 }
 
-static inline void fold_run(const Sliding *sliding, size_t partition, Run run, const Word *newer, Word *totals,
+static inline void fold_run(Sliding sliding, size_t partition, Run run, const Word *newer, Word *totals,
                             size_t stride) {
-  const Kept *kept = sliding->kept;
+  const Kept *kept = sliding.kept;
   const Word *newest_row = block_pool_row(&kept->pool, run.block, run.newest_place);
   SummaryFold fold = {newest_row, kept->pool.row_words, run.count, newer, totals, stride};
-  const Part *part = sliding->summaries->parts;
-  for (const Part *end = part + sliding->summaries->part_count; part < end; part++) {
+  const Part *part = sliding.summaries->parts;
+  for (const Part *end = part + sliding.summaries->part_count; part < end; part++) {
     if (__builtin_expect(kept->has_lacking, 0)) {
       fold_with_lacking(part, fold, run.end_age - min_size(kept_lacking(kept, partition, &part->in), run.end_age));
     } else {
@@ -60,14 +58,14 @@ static inline void fold_run(const Sliding *sliding, size_t partition, Run run, c
 }
 
 // Gives every block of the front but its last the total of the front's rows in later blocks.
-static void sum_blocks(const Sliding *sliding, size_t partition, SlidingRows *rows) {
-  const BlockPool *pool = &sliding->kept->pool;
-  const Word *newer = sliding->summaries->empty;
-  assert(pool->note_words == sliding->summaries->words);
+static void sum_blocks(Sliding sliding, size_t partition, SlidingRows *rows) {
+  const BlockPool *pool = &sliding.kept->pool;
+  const Word *newer = sliding.summaries->empty;
+  assert(pool->note_words == sliding.summaries->words);
   for (Run run = run_before(pool, &rows->queue, rows->front_count); run.count < run.end_age;) {
     Run older = older_run(pool, run);
     RowBlock *block = block_pool_block(pool, older.block);
-    for (size_t at = 0; at < pool->blocks.item_bytes; at += 64) __builtin_prefetch((char *)block + at);
+    pool_prefetch(&pool->blocks, block);
     fold_run(sliding, partition, run, newer, block->note, 0);
     newer = block->note;
     run = older;
@@ -76,10 +74,10 @@ static void sum_blocks(const Sliding *sliding, size_t partition, SlidingRows *ro
 }
 
 // Fills the cache for a front that fits it. Such a front lies in one block or two.
-static void sum_short_front(const Sliding *sliding, size_t partition, SlidingRows *rows, Word *cache) {
-  const BlockPool *pool = &sliding->kept->pool;
-  const size_t words = sliding->summaries->words;
-  const Word *newer = sliding->summaries->empty;
+static void sum_short_front(Sliding sliding, size_t partition, SlidingRows *rows, Word *cache) {
+  const BlockPool *pool = &sliding.kept->pool;
+  const size_t words = sliding.summaries->words;
+  const Word *newer = sliding.summaries->empty;
   const BlockQueue *queue = &rows->queue;
   uint32_t in_oldest = (uint32_t)min_size(rows->front_count, pool->block_rows - queue->start);
   uint32_t beyond = rows->front_count - in_oldest;
@@ -94,45 +92,46 @@ static void sum_short_front(const Sliding *sliding, size_t partition, SlidingRow
 }
 
 // Fills the cache for the rows of a longer front's oldest block.
-static void sum_oldest_block(const Sliding *sliding, size_t partition, SlidingRows *rows, Word *cache) {
-  const BlockPool *pool = &sliding->kept->pool;
+static void sum_oldest_block(Sliding sliding, size_t partition, SlidingRows *rows, Word *cache) {
+  const BlockPool *pool = &sliding.kept->pool;
   if (rows->front_totals != FRONT_IN_BLOCKS) sum_blocks(sliding, partition, rows);
   uint32_t count = pool->block_rows - rows->queue.start;
+  pool_prefetch(&pool->blocks, block_pool_block(pool, rows->queue.oldest));
   Run run = {rows->queue.oldest, pool->block_rows - 1, count, count};
-  fold_run(sliding, partition, run, block_pool_block(pool, run.block)->note, cache, sliding->summaries->words);
+  fold_run(sliding, partition, run, block_pool_block(pool, run.block)->note, cache, sliding.summaries->words);
   rows->cached = (uint16_t)count;
 }
 
-// The cache is written at once, so the merges that wait to read it have to run first.
-static void release_cache(const Sliding *sliding, const SlidingRows *rows) {
-  if (rows->used_in == sliding->summaries->settlings) summaries_settle(sliding->summaries);
+// Runs the merges that wait to use a partition's totals, before those are written at once.
+static void release_totals(Sliding sliding, const SlidingRows *rows) {
+  if (rows->used_in == sliding.summaries->settlings) summaries_settle(sliding.summaries);
 }
 
-const Word *sliding_sum_front(Sliding *sliding, size_t partition, SlidingRows *rows) {
+const Word *sliding_sum_front(Sliding sliding, size_t partition, SlidingRows *rows) {
   assert(rows->front_count && rows->front_count <= rows->queue.count);
-  const Word *given = sliding->given_front ? sliding->given_front(sliding, partition, rows) : NULL;
+  const Word *given = sliding.caches->given_front ? sliding.caches->given_front(sliding, partition, rows) : NULL;
   if (given) return given;
-  Word *cache = sliding->caches + partition * sliding->cache_words;
-  release_cache(sliding, rows);
-  if (rows->front_count <= sliding->kept->pool.block_rows) {
+  Word *cache = sliding_cache(sliding, partition);
+  release_totals(sliding, rows);
+  if (rows->front_count <= sliding.kept->pool.block_rows) {
     sum_short_front(sliding, partition, rows, cache);
   } else {
     sum_oldest_block(sliding, partition, rows, cache);
   }
-  return summaries_at(sliding->summaries, cache, rows->cached - 1U);
+  return summaries_at(sliding.summaries, cache, rows->cached - 1U);
 }
 
-void sliding_clear(Sliding *sliding, size_t partition, SlidingRows *rows) {
-  release_cache(sliding, rows);
+void sliding_clear(Sliding sliding, size_t partition, SlidingRows *rows) {
+  release_totals(sliding, rows);
   sliding_drop(sliding, partition, rows, rows->queue.count);
   rows->front_totals = FRONT_UNSUMMED;
-  if (sliding->given_front) sliding->given_front(sliding, partition, rows);
+  if (sliding.caches->given_front) sliding.caches->given_front(sliding, partition, rows);
 }
 
-void sliding_rebuild(Sliding *sliding, size_t partition, SlidingRows *rows) {
-  const Kept *kept = sliding->kept;
-  const Summaries *summaries = sliding->summaries;
-  Word *back = summaries_at(summaries, sliding->backs, partition);
+void sliding_rebuild(Sliding sliding, size_t partition, SlidingRows *rows) {
+  const Kept *kept = sliding.kept;
+  const Summaries *summaries = sliding.summaries;
+  Word *back = sliding_back_total(rows);
   words_copy(back, summaries->empty, summaries->words);
   for (const Part *part = summaries->parts; part < summaries->parts + summaries->part_count; part++) {
     RowCursor cursor = block_queue_cursor(&rows->queue);

@@ -21,47 +21,56 @@ typedef enum FrontTotals {
   FRONT_GIVEN,      // its rows have no values, so their totals come from `Sliding.given_front`
 } FrontTotals;
 
-// One partition. All zeros is empty.
+// One partition. All zeros is empty. Room for a summary must follow it, for the total of its back.
 typedef struct SlidingRows {
-  BlockQueue queue;
+  _Alignas(Word) BlockQueue queue;
   uint32_t front_count;
-  uint32_t used_in;      // `Summaries.settlings` when a merge that reads its cache was last written down
+  uint32_t used_in;      // `Summaries.settlings` when a merge that uses its totals was last written down
   uint16_t cached;       // totals in its cache, the last of which is the whole front's; 0 if they must be summed again
   uint8_t front_totals;  // a FrontTotals
 } SlidingRows;
 
+struct Sliding;
+
+typedef struct SlidingCaches {
+  Word *totals;  // a block's worth of summaries for each partition
+  size_t words;  // of one partition's
+  // Where set, this is asked first for a front's total, and told of a partition that is cleared. It returns NULL unless
+  // the front is FRONT_GIVEN.
+  const Word *(*given_front)(struct Sliding sliding, size_t partition, const SlidingRows *rows);
+  void *given;
+} SlidingCaches;
+
+// It is passed by value. Where the three lie in one struct, the compiler then needs no loads to find them.
 typedef struct Sliding {
   Summaries *summaries;
   Kept *kept;
-  Word *backs;   // a summary for each partition
-  Word *caches;  // a block's worth of summaries for each partition
-  size_t cache_words;
-  // Where set, this is asked first for a front's total, and told of a partition that is cleared. It returns NULL unless
-  // the front is FRONT_GIVEN.
-  const Word *(*given_front)(struct Sliding *sliding, size_t partition, const SlidingRows *rows);
-  void *given;
+  SlidingCaches *caches;
 } Sliding;
 
 // Also reserves `kept`.
-void sliding_init(Sliding *sliding, Arena *arena, Summaries *summaries, Kept *kept, RowRoom room);
+void sliding_init(Sliding sliding, Arena *arena, RowRoom room);
+
+static inline Word *sliding_back_total(const SlidingRows *rows) { return (Word *)(rows + 1); }
+
+static inline Word *sliding_cache(Sliding sliding, size_t partition) {
+  return sliding.caches->totals + partition * sliding.caches->words;
+}
 
 // Fetches what a partition's next row will touch.
-static inline __attribute__((always_inline)) void sliding_prefetch(const Sliding *sliding, size_t partition,
-                                                                   const SlidingRows *rows, bool reads_oldest) {
-  const BlockPool *pool = &sliding->kept->pool;
-  const Word *next_total =
-      summaries_at(sliding->summaries, sliding->caches + partition * sliding->cache_words, rows->cached);
-  if (reads_oldest) __builtin_prefetch(block_queue_oldest(pool, &rows->queue));
-  if (reads_oldest) __builtin_prefetch(block_queue_oldest(pool, &rows->queue) + 3 * pool->row_words);
-  __builtin_prefetch(block_pool_row(pool, rows->queue.newest, pool->block_rows - rows->queue.room) + pool->first_word);
-  __builtin_prefetch(next_total - min_size(rows->cached, 2) * sliding->summaries->words);
-  __builtin_prefetch(summaries_at(sliding->summaries, sliding->backs, partition));
+static inline __attribute__((always_inline)) void sliding_prefetch(Sliding sliding, size_t partition,
+                                                                   const SlidingRows *rows) {
+  const size_t words = sliding.summaries->words;
+  if (!rows->queue.count) return;
+  __builtin_prefetch(rows->queue.next_row + 1);
+  __builtin_prefetch(sliding_cache(sliding, partition) + (rows->cached - min_size(rows->cached, 2)) * words);
+  __builtin_prefetch(sliding_back_total(rows) + words - 1);
 }
 
 // Drops the oldest `count` rows.
-static inline __attribute__((always_inline)) void sliding_drop(const Sliding *sliding, size_t partition,
-                                                               SlidingRows *rows, uint32_t count) {
-  kept_drop(sliding->kept, (KeptRows){&rows->queue, partition}, count);
+static inline __attribute__((always_inline)) void sliding_drop(Sliding sliding, size_t partition, SlidingRows *rows,
+                                                               uint32_t count) {
+  kept_drop(sliding.kept, (KeptRows){&rows->queue, partition}, count);
   if (__builtin_expect(count < rows->cached, 1)) {
     rows->cached -= count;
     rows->front_count -= count;
@@ -77,51 +86,50 @@ static inline __attribute__((always_inline)) void sliding_drop(const Sliding *sl
 }
 
 // The slow way of `sliding_front`.
-const Word *sliding_sum_front(Sliding *sliding, size_t partition, SlidingRows *rows);
+const Word *sliding_sum_front(Sliding sliding, size_t partition, SlidingRows *rows);
 
 // The front's total, for a merge that is written down next.
-static inline const Word *sliding_front(Sliding *sliding, size_t partition, SlidingRows *rows) {
-  const Word *total = sliding->summaries->empty;
+static inline const Word *sliding_front(Sliding sliding, size_t partition, SlidingRows *rows) {
+  const Word *total = sliding.summaries->empty;
   if (__builtin_expect(rows->cached, 1)) {
-    total = summaries_at(sliding->summaries, sliding->caches + partition * sliding->cache_words, rows->cached - 1U);
+    total = summaries_at(sliding.summaries, sliding_cache(sliding, partition), rows->cached - 1U);
   } else if (rows->front_count) {
     total = sliding_sum_front(sliding, partition, rows);
   }
-  rows->used_in = sliding->summaries->settlings;
+  rows->used_in = sliding.summaries->settlings;
   return total;
 }
 
-static inline const Word *sliding_back(const Sliding *sliding, size_t partition, const SlidingRows *rows) {
-  if (rows->queue.count == rows->front_count) return sliding->summaries->empty;
-  return summaries_at(sliding->summaries, sliding->backs, partition);
+static inline const Word *sliding_back(Sliding sliding, const SlidingRows *rows) {
+  if (rows->queue.count == rows->front_count) return sliding.summaries->empty;
+  return sliding_back_total(rows);
 }
 
-static inline void sliding_add(Sliding *sliding, size_t partition, SlidingRows *rows, const Word *values) {
-  summaries_add_row(sliding->summaries, summaries_at(sliding->summaries, sliding->backs, partition),
-                    rows->queue.count > rows->front_count, values);
-  kept_add(sliding->kept, (KeptRows){&rows->queue, partition}, values);
+static inline void sliding_add(Sliding sliding, size_t partition, SlidingRows *rows, const Word *values) {
+  rows->used_in = sliding.summaries->settlings;
+  summaries_add_row(sliding.summaries, sliding_back_total(rows), rows->queue.count > rows->front_count, values);
+  kept_add(sliding.kept, (KeptRows){&rows->queue, partition}, values);
 }
 
-static inline void sliding_total(Sliding *sliding, size_t partition, SlidingRows *rows, Word *total) {
+static inline void sliding_total(Sliding sliding, size_t partition, SlidingRows *rows, Word *total) {
   const Word *front = sliding_front(sliding, partition, rows);
-  summaries_merge(sliding->summaries, total, front, sliding_back(sliding, partition, rows));
+  summaries_merge(sliding.summaries, total, front, sliding_back(sliding, rows));
 }
 
 // `sliding_add` and `sliding_total` in one. A window uses either this or those.
-static inline __attribute__((always_inline)) void sliding_add_and_total(Sliding *sliding, size_t partition,
+static inline __attribute__((always_inline)) void sliding_add_and_total(Sliding sliding, size_t partition,
                                                                         SlidingRows *rows, const Word *values,
                                                                         Word *total) {
   const Word *front = sliding_front(sliding, partition, rows);
-  Word *back = summaries_at(sliding->summaries, sliding->backs, partition);
-  summaries_slide(sliding->summaries,
-                  (SummarySlide){values, sliding_back(sliding, partition, rows), front, back, total});
-  kept_add(sliding->kept, (KeptRows){&rows->queue, partition}, values);
+  Word *back = sliding_back_total(rows);
+  summaries_slide(sliding.summaries, (SummarySlide){values, sliding_back(sliding, rows), front, back, total});
+  kept_add(sliding.kept, (KeptRows){&rows->queue, partition}, values);
 }
 
 // Call before a partition's number is given to another.
-void sliding_clear(Sliding *sliding, size_t partition, SlidingRows *rows);
+void sliding_clear(Sliding sliding, size_t partition, SlidingRows *rows);
 
 // Sums the back again, after the queue and `front_count` have been loaded.
-void sliding_rebuild(Sliding *sliding, size_t partition, SlidingRows *rows);
+void sliding_rebuild(Sliding sliding, size_t partition, SlidingRows *rows);
 
 #endif

@@ -1,47 +1,89 @@
-// A hash table with an entry for each different value of a field in each partition.
+// A hash table with an entry for each different value of a field in each partition. Every operation is O(1), on
+// average.
+//
+// Unlike a KeyTable it keeps no order, so an operation touches only a bucket and the entries chained from it. A sliding
+// window adds and removes an entry for nearly every row, and those cache misses are most of its time.
 #ifndef WEIR_AGGREGATE_VALUE_TABLE_H
 #define WEIR_AGGREGATE_VALUE_TABLE_H
 
+#include "aggregate/pool.h"
 #include "base/key_table.h"
 #include "row/schema.h"
 
+typedef struct ValueEntry {
+  PoolId next;  // in its bucket
+  uint32_t partition;
+  Word value[];  // then the payload
+} ValueEntry;
+
 typedef struct ValueTable {
-  KeyTable table;  // a key is the partition's number and then the value
+  Pool entries;
+  PoolId *buckets;
+  uint64_t seed;
+  uint32_t bucket_mask;
+  size_t value_words;
+  size_t count;
   bool is_float;
-  Word *key;  // of the last search
-  uint32_t hash;
 } ValueTable;
 
-static inline void value_table_init(ValueTable *values, Arena *arena, const Field *field, size_t payload_bytes,
-                                    uint64_t capacity) {
-  enum { MOST_KEYS = 1 << 30 };
-  // No machine has room for more entries than a key table can number, and asking for all memory says so.
-  if (capacity > MOST_KEYS) arena_take(arena, UINT64_MAX, 1);
-  *values =
-      (ValueTable){.is_float = field->type == TYPE_FLOAT, .key = ARENA_ARRAY(arena, Word, 1 + field->value_words)};
-  key_table_init(&values->table, arena, 1 + field->value_words, payload_bytes, (size_t)capacity);
+void value_table_init(ValueTable *table, Arena *arena, const Field *field, size_t payload_bytes, uint64_t capacity);
+
+static inline ValueEntry *value_table_entry(const ValueTable *table, PoolId id) {
+  return pool_item(&table->entries, id);
 }
 
-// 0 if it is not there.
-static inline KeyId value_table_find(ValueTable *values, size_t partition, const Word *value) {
-  const KeyTable *table = &values->table;
-  Word *key = values->key;
-  key[0].bits = partition;
-  if (table->key_words > 2) {
-    words_copy(key + 1, value, table->key_words - 1);
-    return key_table_find(table, key, values->hash = key_table_hash(table, key));
+// That of id 0 may be written, and means nothing.
+static inline void *value_table_payload(const ValueTable *table, PoolId id) {
+  return value_table_entry(table, id)->value + table->value_words;
+}
+
+// The value's first word. Adding zero turns -0.0 into 0.0, which is the same value.
+static inline Word value_table_first_word(const ValueTable *table, const Word *value) {
+  return table->is_float ? (Word){.real = value->real + 0.0} : *value;
+}
+
+static inline __attribute__((always_inline)) PoolId *value_table_bucket(const ValueTable *table, size_t partition,
+                                                                        const Word *value) {
+  Word pair[] = {{.bits = partition}, value_table_first_word(table, value)};
+  if (table->value_words > 1)
+    pair[1].bits = XXH3_64bits_withSeed(value, table->value_words * sizeof(Word), table->seed);
+  return &table->buckets[XXH3_64bits_withSeed(pair, sizeof pair, table->seed) & table->bucket_mask];
+}
+
+// The link to the value's entry. If it has none, that is the 0 at the end of its bucket.
+static inline __attribute__((always_inline)) PoolId *value_table_find(const ValueTable *table, size_t partition,
+                                                                      const Word *value) {
+  PoolId *link = value_table_bucket(table, partition, value);
+  Word first = value_table_first_word(table, value);
+  for (ValueEntry *entry = NULL; *link; link = &entry->next) {
+    entry = value_table_entry(table, *link);
+    if (entry->value->bits != first.bits || entry->partition != partition) continue;
+    if (words_equal(entry->value + 1, value + 1, table->value_words - 1)) break;
   }
-  key[1] = values->is_float ? (Word){.real = value->real + 0.0} : *value;  // adding zero turns -0.0 into 0.0
-  return key_table_find_sized(table, key, values->hash = key_table_hash_sized(table, key, 2), 2);
+  return link;
 }
 
-// Adds the value that the last search did not find, with a zeroed payload. Returns 0 if the table is full.
-static inline KeyId value_table_add(ValueTable *values) {
-  return key_table_add(&values->table, values->key, values->hash);
+// Adds a value at the link where it was not found. There must be room. Its payload is left to the caller.
+static inline PoolId value_table_add(ValueTable *table, PoolId *link, size_t partition, const Word *value) {
+  PoolId id = *link = pool_take(&table->entries);
+  ValueEntry *entry = value_table_entry(table, id);
+  *entry = (ValueEntry){.partition = (uint32_t)partition};
+  entry->value[0] = value_table_first_word(table, value);
+  if (table->value_words > 1) words_copy(entry->value + 1, value + 1, table->value_words - 1);
+  table->count++;
+  return id;
 }
 
-static inline const Word *value_table_value(const ValueTable *values, KeyId id) {
-  return key_table_key(&values->table, id) + 1;
+static inline void value_table_unlink(ValueTable *table, PoolId *link) {
+  PoolId id = *link;
+  *link = value_table_entry(table, id)->next;
+  pool_give_back(&table->entries, id);
+  table->count--;
 }
+
+void value_table_remove(ValueTable *table, PoolId id);
+
+// In round 0 it fetches the value's bucket, and in a later one the first entry there.
+void value_table_prefetch(const ValueTable *table, size_t partition, const Word *value, int round);
 
 #endif

@@ -27,7 +27,7 @@ ROLLING = {name: f'{ours} "bid"' for name, ours in {
 
 
 def beside_avg() -> Section:
-    measures = [Measure(f"{window}: {name}", Job(f"{text}, agg = {{ x = weir.{call} }} }}", HALF).take,
+    measures = [Measure(f"{window}: {name}", Job(f"{text}, agg = {{ x = weir.{call} }} }}", HALF),
                         *([] if name == "avg" else [f"{window}: avg"]), at_most=None if name == "avg" else 3)
                 for window, (text, own) in WINDOWS.items() for name, call in (EVERYWHERE | own).items()]
     return Section("more-aggregates", "More aggregates", "`over` holds 100 rows of each key, and `tumble` 30 s.", measures)
@@ -45,7 +45,7 @@ def beside_polars(python: str) -> Section:
     for rows in (100, 1000):
         for name, call in ROLLING.items():
             ours = f"{name} of {rows}: weir from msgpack"
-            measures += [Measure(ours, Job(f":over {{ {BY}, rows = {rows}, agg = {{ x = weir.{call} }} }}").take),
+            measures += [Measure(ours, Job(f":over {{ {BY}, rows = {rows}, agg = {{ x = weir.{call} }} }}")),
                          Measure(f"{name} of {rows}: Polars from memory", on_polars(name, rows), ours, at_least=1)]
     return Section("rolling", "Rolling aggregates beside Polars", "Each is over the last rows of 1000 keys.", measures)
 

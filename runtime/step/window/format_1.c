@@ -249,37 +249,38 @@ typedef struct Fronts {
 } Fronts;
 
 void format_1_free_fronts(Over *over) {
-  Fronts *fronts = over->sliding.given;
+  Fronts *fronts = over->caches.given;
   for (size_t i = 0; fronts && i < over->window.keys.table.capacity; i++) free(fronts->totals[i]);
   free(fronts);
-  over->sliding.given = NULL;
-  over->sliding.given_front = NULL;
+  over->caches.given = NULL;
+  over->caches.given_front = NULL;
 }
 
-static const Word *give_front(Sliding *sliding, size_t partition, const SlidingRows *rows) {
-  Fronts *fronts = sliding->given;
+static const Word *give_front(Sliding sliding, size_t partition, const SlidingRows *rows) {
+  Fronts *fronts = sliding.caches->given;
   Word *totals = fronts->totals[partition];
-  if (rows->front_totals == FRONT_GIVEN) return summaries_at(sliding->summaries, totals, rows->front_count - 1);
+  if (rows->front_totals == FRONT_GIVEN) return summaries_at(sliding.summaries, totals, rows->front_count - 1);
   if (!totals) return NULL;
-  summaries_settle(sliding->summaries);  // merges that wait may still read them
+  summaries_settle(sliding.summaries);  // merges that wait may still read them
   free(totals);
   fronts->totals[partition] = NULL;
-  if (--fronts->count == 0) format_1_free_fronts((Over *)((char *)sliding - offsetof(Over, sliding)));
+  if (--fronts->count == 0) format_1_free_fronts((Over *)((char *)sliding.caches - offsetof(Over, caches)));
   return NULL;
 }
 
 // Room for the totals of the key's front, or NULL.
 static Word *make_front(Over *over, KeyId id, Archive *archive) {
-  Sliding *sliding = &over->sliding;
   SlidingRows *rows = &over_key(over, id)->rows;
-  if (!sliding->given) sliding->given = calloc(1, sizeof(Fronts) + over->window.keys.table.capacity * sizeof(Word *));
-  Fronts *fronts = sliding->given;
-  Word *totals = fronts ? calloc(rows->front_count, max_size(sliding->summaries->words, 1) * sizeof(Word)) : NULL;
+  if (!over->caches.given)
+    over->caches.given = calloc(1, sizeof(Fronts) + over->window.keys.table.capacity * sizeof(Word *));
+  Fronts *fronts = over->caches.given;
+  Word *totals =
+      fronts ? calloc(rows->front_count, max_size(window_summaries(&over->window)->words, 1) * sizeof(Word)) : NULL;
   if (!totals) {
     archive_require(archive, false);
     return NULL;
   }
-  sliding->given_front = give_front;
+  over->caches.given_front = give_front;
   fronts->count++;
   rows->front_totals = FRONT_GIVEN;
   return fronts->totals[partition_of(id)] = totals;
@@ -292,7 +293,7 @@ void format_1_persist_front(Over *over, KeyId id, uint32_t front_count, uint32_t
   archive_bool(archive, &is_given);
   if (!is_given) return;
   uint32_t staying = front_count - (uint32_t)min_size(skipped, front_count);
-  Word *totals = !archive->loading ? ((Fronts *)over->sliding.given)->totals[partition_of(id)]
+  Word *totals = !archive->loading ? ((Fronts *)over->caches.given)->totals[partition_of(id)]
                  : staying         ? make_front(over, id, archive)
                                    : NULL;
   for (uint32_t i = 0; i < front_count && !archive->failed; i++) {
@@ -319,15 +320,15 @@ static void add_blank_row(Over *over, KeyId id, int64_t time, Archive *archive) 
 
 // Puts the old summary of the key's row at `age` among its totals.
 static void take_summary(Over *over, KeyId id, const Word *old, uint32_t age, uint32_t old_front, Archive *archive) {
-  Word *totals = ((Fronts *)over->sliding.given)->totals[partition_of(id)];
-  Word *total = summaries_at(over->sliding.summaries, totals, over_key(over, id)->rows.front_count - 1 - age);
+  Word *totals = ((Fronts *)over->caches.given)->totals[partition_of(id)];
+  Word *total = summaries_at(window_summaries(&over->window), totals, over_key(over, id)->rows.front_count - 1 - age);
   convert_summary(&over->window, old, age < old_front ? old_front - age : 1, total, archive);
 }
 
 // Makes each of the key's totals reach to its newest row.
 static void sum_front(Over *over, KeyId id, uint32_t old_front) {
-  Summaries *summaries = over->sliding.summaries;
-  Word *totals = ((Fronts *)over->sliding.given)->totals[partition_of(id)];
+  Summaries *summaries = window_summaries(&over->window);
+  Word *totals = ((Fronts *)over->caches.given)->totals[partition_of(id)];
   uint32_t count = over_key(over, id)->rows.front_count, old_back = count - old_front;
   for (uint32_t i = 1; old_back && i < count; i++) {
     Word *total = summaries_at(summaries, totals, i);

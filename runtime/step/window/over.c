@@ -16,7 +16,7 @@ static inline uint32_t waiting_count(const Over *over, KeyId id) {
 }
 
 static inline const Word *oldest_waiting(const Over *over, KeyId id) {
-  return block_queue_oldest(&over->waiting_rows, &over->waiting[partition_of(id)]);
+  return over->waiting[partition_of(id)].oldest_row;
 }
 
 Word *over_add_waiting(Over *over, KeyId id, uint64_t position) {
@@ -27,7 +27,7 @@ Word *over_add_waiting(Over *over, KeyId id, uint64_t position) {
 }
 
 static inline void drop_rows(Over *over, KeyId id, OverKey *key, uint32_t count) {
-  sliding_drop(&over->sliding, partition_of(id), &key->rows, count);
+  sliding_drop(over_sliding(over), partition_of(id), &key->rows, count);
 }
 
 // The next outcome's summary has been written down. `row` has `newer` rows after it in the window.
@@ -47,7 +47,7 @@ static inline __attribute__((always_inline)) void emit(Over *over, KeyId id, Ove
 
 // The key's window is that of its oldest waiting row.
 static void emit_oldest_waiting(Over *over, KeyId id, OverKey *key) {
-  sliding_total(&over->sliding, partition_of(id), &key->rows, over->window.next_outcome->summary);
+  sliding_total(over_sliding(over), partition_of(id), &key->rows, over->window.next_outcome->summary);
   emit(over, id, key, oldest_waiting(over, id), waiting_count(over, id) - 1);
   block_queue_drop(&over->waiting_rows, &over->waiting[partition_of(id)], 1);
   line_of(over)->waiting_count--;
@@ -56,19 +56,30 @@ static void emit_oldest_waiting(Over *over, KeyId id, OverKey *key) {
 // Adds the row to its key's window, and emits it or lets it wait.
 static inline __attribute__((always_inline)) void add_row(Over *over, KeyId id, OverKey *key, Arrival arrival) {
   Window *window = &over->window;
-  key->last_time = row_time(arrival.row);
-  keys_touch(&window->keys, id, key->last_time);
+  int64_t time = row_time(arrival.row);
+  keys_touch(&window->keys, id, time);
   if (over->waiting) {
-    sliding_add(&over->sliding, partition_of(id), &key->rows, arrival.values);
+    sliding_add(over_sliding(over), partition_of(id), &key->rows, arrival.values);
+    key->last_time = time;
     return;
   }
-  sliding_add_and_total(&over->sliding, partition_of(id), &key->rows, arrival.values, window->next_outcome->summary);
+  sliding_add_and_total(over_sliding(over), partition_of(id), &key->rows, arrival.values,
+                        window->next_outcome->summary);
+  key->last_time = time;
   emit(over, id, key, arrival.row, 0);
 }
 
 static inline __attribute__((always_inline)) void prefetch_key(const Window *window, KeyId id) {
   const Over *over = (const Over *)window;
-  sliding_prefetch(&over->sliding, partition_of(id), &over_key(over, id)->rows, !over->rows);
+  const SlidingRows *rows = &over_key(over, id)->rows;
+  sliding_prefetch(over_sliding(over), partition_of(id), rows);
+  if (!rows->queue.count || (over->rows && !window->aggregates.is_evaluated)) return;
+  __builtin_prefetch(rows->queue.oldest_row + 1);
+  __builtin_prefetch(rows->queue.oldest_row + 3 * window->aggregates.kept.pool.row_words);
+}
+
+static const Word *next_to_leave(const Window *window, KeyId id) {
+  return over_key((const Over *)window, id)->rows.queue.oldest_row;
 }
 
 static void let_wait(Over *over, KeyId id, const Word *row) {
@@ -105,7 +116,7 @@ static void drop_key_by_rows(Step *step, KeyId id) {
     if (key->rows.queue.count > rows) drop_rows(over, id, key, key->rows.queue.count - rows);
     emit_oldest_waiting(over, id, key);
   }
-  sliding_clear(&over->sliding, partition_of(id), &key->rows);
+  sliding_clear(over_sliding(over), partition_of(id), &key->rows);
 }
 
 static void push_by_rows(Step *step, size_t port, const Word *const *rows, size_t count) {
@@ -120,7 +131,7 @@ static void advance_by_rows(Step *step, size_t port, int64_t watermark) {
 // Rows that are only counted stay when time restarts. Those whose times are read cannot be mixed with the new time.
 static void restart_by_rows(Step *step, size_t port) {
   const Over *over = (Over *)step;
-  const Summaries *summaries = over->sliding.summaries;
+  const Summaries *summaries = &over->window.aggregates.summaries;
   bool reads_time = false;
   for (size_t i = 0; i < summaries->part_count; i++) reads_time |= summaries->parts[i].in.reads_time;
   if (reads_time || over->waiting) keys_drop_all(step->keys);
@@ -128,9 +139,7 @@ static void restart_by_rows(Step *step, size_t port) {
 
 // With `range` -------------------------------------------------------------------------------------------------------
 
-static inline int64_t oldest_time(const Over *over, const OverKey *key) {
-  return row_time(block_queue_oldest(&over->window.aggregates.kept.pool, &key->rows.queue));
-}
+static inline int64_t oldest_time(const OverKey *key) { return row_time(key->rows.queue.oldest_row); }
 
 // At least `least` rows stay. A key that has no new row keeps its last one, until the key itself expires.
 static inline __attribute__((always_inline)) void drop_rows_before(Over *over, KeyId id, OverKey *key, int64_t time,
@@ -140,7 +149,7 @@ static inline __attribute__((always_inline)) void drop_rows_before(Over *over, K
   const BlockPool *pool = &over->window.aggregates.kept.pool;
   const BlockQueue *queue = &key->rows.queue;
   while (queue->count > least) {
-    const Word *oldest = block_queue_oldest(pool, queue);
+    const Word *oldest = queue->oldest_row;
     size_t looked = min_size(min_size(queue->count - least, pool->block_rows - queue->start), AT_ONCE), old = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < AT_ONCE; i++) old += row_time(oldest + min_size(i, looked - 1) * pool->row_words) < time;
@@ -160,7 +169,7 @@ static void set_deadline(Over *over, KeyId id) {
   const OverKey *key = over_key(over, id);
   const Word *waiting = waiting_count(over, id) ? oldest_waiting(over, id) : NULL;
   int64_t emit_at = waiting ? time_add(row_time(waiting), over->following) : TIME_MAX;
-  int64_t drop_at = time_add(time_add(oldest_time(over, key), over->range), over->following);
+  int64_t drop_at = time_add(time_add(oldest_time(key), over->range), over->following);
   if (over->is_eager && key->rows.queue.count > 1 && drop_at < emit_at) {
     keys_set_deadline_ordered(keys, id, drop_at, UINT64_MAX - id);
   } else if (waiting) {
@@ -249,7 +258,7 @@ static inline __attribute__((always_inline)) void take_by_range(Window *window, 
 static void drop_key_by_range(Step *step, KeyId id) {
   Over *over = (Over *)step;
   assert(!waiting_count(over, id));
-  sliding_clear(&over->sliding, partition_of(id), &over_key(over, id)->rows);
+  sliding_clear(over_sliding(over), partition_of(id), &over_key(over, id)->rows);
 }
 
 static void push_by_range(Step *step, size_t port, const Word *const *rows, size_t count) {
@@ -289,11 +298,16 @@ static void init_waiting(Over *over, Arena *arena, RowRoom room) {
   over->waiting = ARENA_ARRAY(arena, BlockQueue, room.partitions);
 }
 
+static size_t key_bytes(const Over *over) {
+  return sizeof(OverKey) + over->window.aggregates.summaries.words * sizeof(Word);
+}
+
 static void init_store(Over *over, const StepSetup *setup) {
   Window *window = &over->window;
   keys_use_lines(&window->keys, setup->arena, sizeof(OverLine), window_begin_line, window_persist_line);
+  window->next_to_leave = next_to_leave;
   RowRoom room = window_room(window, setup->arena, over->rows);
-  sliding_init(&over->sliding, setup->arena, window_summaries(window), &window->aggregates.kept, room);
+  sliding_init(over_sliding(over), setup->arena, room);
   if (over->rows && over->following) {
     size_t each = (size_t)over->following + 1;
     init_waiting(over, setup->arena, (RowRoom){room.partitions, (uint64_t)room.partitions * each, each});
@@ -307,7 +321,7 @@ static void init_by_rows(Step *step, const StepSetup *setup) {
   over->following = plan_int(setup->plan, "following", 0);
   over->rows = (uint32_t)(plan_size(setup->plan, "rows") + (size_t)over->following);
   window_init(&over->window, setup, KEEPING_ALL_VALUES);
-  keys_init(&over->window.keys, step, setup->arena, sizeof(OverKey));
+  keys_init(&over->window.keys, step, setup->arena, key_bytes(over));
   over->window.keys.drop = drop_key_by_rows;
   init_store(over, setup);
 }
@@ -318,7 +332,7 @@ static void init_by_range(Step *step, const StepSetup *setup) {
   over->following = plan_int(setup->plan, "following", 0);
   over->range = plan_int(setup->plan, "range", 0);
   window_init(&over->window, setup, KEEPING_ALL_VALUES_AND_TIMES);
-  keys_init(&over->window.keys, step, setup->arena, sizeof(OverKey));
+  keys_init(&over->window.keys, step, setup->arena, key_bytes(over));
   keys_use_deadlines(&over->window.keys, setup->arena, pass_deadline);
   over->window.keys.drop = drop_key_by_range;
   init_store(over, setup);
@@ -333,7 +347,7 @@ static void finish(Step *step, size_t port) {
 
 void over_resume_key(Over *over, KeyId id) {
   OverKey *key = over_key(over, id);
-  sliding_rebuild(&over->sliding, partition_of(id), &key->rows);
+  sliding_rebuild(over_sliding(over), partition_of(id), &key->rows);
   if (over->rows) return;
   if (over->saved_range < over->range) {
     // The window grows from where the shorter one began.

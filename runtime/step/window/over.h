@@ -6,8 +6,8 @@
 #include "step/window/window.h"
 
 typedef struct OverKey {
-  SlidingRows rows;
   int64_t first_time, last_time;  // since when the window has missed none of the key's rows; of its newest row
+  SlidingRows rows;               // last, as a summary follows it
 } OverKey;
 
 // A line's `now` is the time of its latest row or watermark.
@@ -18,7 +18,7 @@ typedef struct OverLine {
 
 typedef struct Over {
   Window window;
-  Sliding sliding;
+  SlidingCaches caches;
   uint32_t rows;  // of a full window, those that follow included; 0 with `range`
   int64_t range;
   int64_t following;  // rows, or a duration
@@ -28,6 +28,11 @@ typedef struct Over {
   bool is_eager;        // with `range`: every key has a deadline for dropping its oldest row
   int64_t saved_range;  // while state is being loaded
 } Over;
+
+static inline Sliding over_sliding(const Over *over) {
+  Over *own = (Over *)over;
+  return (Sliding){&own->window.aggregates.summaries, &own->window.aggregates.kept, &own->caches};
+}
 
 static inline OverKey *over_key(const Over *over, KeyId id) { return keys_payload(&over->window.keys, id); }
 

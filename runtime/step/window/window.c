@@ -93,6 +93,20 @@ void window_keep(Window *window, Arena *arena, RowRoom room, bool slides) {
 
 // Taking rows --------------------------------------------------------------------------------------------------------
 
+void window_prefetch_indexes(const Window *window, size_t count) {
+  enum { ROUNDS = 2, FEW_KEYS = 16 };  // the indexes of so few keys stay in the cache, or are too deep for two rounds
+  const Columns *columns = &window->aggregates.columns;
+  for (int round = 0; round < ROUNDS && window->keys.table.count > FEW_KEYS; round++) {
+    for (size_t i = 0; i < count; i++) {
+      KeyId id = window->keys.batch[i].id;
+      const Word *coming = columns->batch + i * columns->schema.words;
+      if (id)
+        kept_prefetch(&window->aggregates.kept, partition_of(id), coming,
+                      window->next_to_leave ? window->next_to_leave(window, id) : NULL, round);
+    }
+  }
+}
+
 void window_reject_unread(Window *window, size_t index, const Word *row, const Fault *fault) {
   keys_enter(&window->keys, index);
   window_line(window)->position++;

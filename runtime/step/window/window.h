@@ -38,6 +38,8 @@ typedef struct Window {
   size_t max_rows;              // SIZE_MAX where the window bounds its rows itself
   struct SavedLayout *saved;    // while state is being loaded
   struct Migration *migration;  // the same, for format 1
+  // The values of the key's row that will probably leave when its next one comes. It and its result may be NULL.
+  const Word *(*next_to_leave)(const struct Window *window, KeyId id);
 } Window;
 
 // A row on its way into a window.
@@ -75,6 +77,9 @@ void window_flush(Step *step);
 // Rejects a row for which a `where` function has failed.
 void window_reject_unread(Window *window, size_t index, const Word *row, const Fault *fault);
 
+// Fetches what the indexes will touch for the first `count` rows of the batch.
+void window_prefetch_indexes(const Window *window, size_t count);
+
 // Calls `take` with each row, on that row's line. Before that it calls `prefetch`, if there is one, with the keys of
 // many rows, so that their cache misses overlap.
 static inline __attribute__((always_inline)) void window_push(Window *window, const Word *const *rows, size_t count,
@@ -91,6 +96,7 @@ static inline __attribute__((always_inline)) void window_push(Window *window, co
     for (size_t i = 0; prefetch && i < good; i++) {
       if (window->keys.batch[i].id) prefetch(window, window->keys.batch[i].id);
     }
+    if (window->aggregates.kept.index_count) window_prefetch_indexes(window, good);
     Word *values = columns->batch;
     for (size_t i = 0; i < good; i++, values += words) {
       keys_enter(&window->keys, i);
