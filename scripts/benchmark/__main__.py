@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import clocks, engines, files, functions, gateway, journal, live, report, state
+from . import clocks, engines, files, functions, gateway, journal, live, report, state, windows
 from .bench import Bench
 from .section import Section
 
@@ -32,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
 def chosen_sections(options: argparse.Namespace) -> list[Section]:
     modules = files, functions, live, journal, gateway, state, clocks
     sections = [section for module in modules for section in module.sections()]
+    sections += windows.sections(options.polars)
     if interpreters := {engine: python for engine in engines.NAMES if (python := getattr(options, engine))}:
         sections.insert(1, engines.section(interpreters))
     for section in sections:

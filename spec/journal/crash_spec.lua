@@ -12,7 +12,8 @@ if support.is_sanitized then return end -- the faults are made by a preloaded li
 local IS_SOAK = os.getenv "WEIR_SOAK" ~= nil
 local SCRIPT = support.root .. "/spec/journal/every_step_live.lua"
 -- These depend on when messages came, so only a replay of the same journal gives them again.
-local TIMED = { "by_arrival.out.jsonl", "ticks.out.jsonl", "latest.out.jsonl", "rejects.out.jsonl" }
+local TIMED = { "by_arrival.out.jsonl", "ticks.out.jsonl", "latest.out.jsonl", "rejects.out.jsonl",
+  "union.out.jsonl", "interval.out.jsonl", "silence.out.jsonl" }
 
 local Trial = {}
 Trial.__index = Trial
@@ -27,6 +28,8 @@ function Trial.new(rows, env)
   local first = self:start(env)
   support.wait_until(function() return select(2, self.broker.process.stderr:gsub("Sending SUBACK", "")) == 3 end)
   assert.equal(0, first:stop().status, first.stderr)
+  -- Its checkpoint has made its segments needless, so it did not sync them. The whole journal's replay needs them.
+  self.folder:append("synced", support.execute({ "find", self.folder.root, "-name", "*.log", "-printf", "%s %p\n" }).stdout)
   return self
 end
 
