@@ -1,7 +1,7 @@
 pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
 target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ ${CMAKE_DL_LIBS})
 
-# SQLite is loaded when a run first opens a spool.
+# SQLite is loaded only to read a spool of format 1.
 pkg_check_modules(SQLITE REQUIRED sqlite3)
 target_include_directories(weir_core SYSTEM PRIVATE ${SQLITE_INCLUDE_DIRS})
 
