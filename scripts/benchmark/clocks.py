@@ -3,7 +3,7 @@ from __future__ import annotations
 
 import time
 
-from .bench import Bench, Data, Figures, Process, Take, endpoint, free_port, is_listening
+from .bench import Bench, Data, Figures, Process, Take, endpoint, execute, free_port, is_listening
 from .job import TUMBLE, Job
 from .live import cpu_seconds
 from .section import Measure, Section
@@ -71,7 +71,14 @@ def ordering() -> Section:
 def united(count: int) -> Take:
     job = Job(":union(rest)", Data(share=1 / count), 'local rest = source "2"\n'
               f"for i = 3, {count} do rest = rest:union(source(tostring(i))) end")
-    return lambda bench: {"cpu": job(bench)["cpu"] / count}
+
+    def take(bench: Bench) -> Figures:
+        with bench.folder() as folder:
+            for n in range(2, count + 1):
+                (folder / f"{n}.msgpack").symlink_to(bench.path(job.data))
+            inputs = [word for n in range(2, count + 1) for word in ("--in", f"{n}={folder}/{n}.msgpack")]
+            return execute(*job.command(bench), *inputs).per_row(count * bench.count(job.data))
+    return take
 
 
 def many_sources() -> Section:
