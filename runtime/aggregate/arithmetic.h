@@ -26,7 +26,9 @@ typedef struct WideSum {
 // The high word that `low` has when it is read as a signed integer.
 static inline uint64_t wide_sign(uint64_t low) { return 0 - (low >> 63); }
 
-static inline WideSum wide_sum_from(Word integer) { return (WideSum){integer.bits, wide_sign(integer.bits)}; }
+static inline WideSum wide_sum_from(int64_t integer) {
+  return (WideSum){(uint64_t)integer, wide_sign((uint64_t)integer)};
+}
 
 static inline WideSum wide_sum_add(WideSum a, WideSum b) {
   uint64_t low = a.low + b.low;

@@ -37,11 +37,13 @@ DEFINE_PART(real_counter, RealCounter, .needs = NEEDS_X);
 
 typedef struct IntegerCounter {
   uint64_t has_values;
-  Word first, last;
+  int64_t first, last;
   WideSum rise;
 } IntegerCounter;
 
-static inline IntegerCounter integer_counter_at(Word value) { return (IntegerCounter){true, value, value, {0, 0}}; }
+static inline IntegerCounter integer_counter_at(Word value) {
+  return (IntegerCounter){true, value.integer, value.integer, {0, 0}};
+}
 
 static inline IntegerCounter integer_counter_of(const Part *part, const Word *values) {
   return integer_counter_at(values[part->in.x.at]);
@@ -50,10 +52,11 @@ static inline IntegerCounter integer_counter_of(const Part *part, const Word *va
 static inline IntegerCounter integer_counter_merge(const Part *part, IntegerCounter a, IntegerCounter b) {
   if (!a.has_values) return b;
   if (!b.has_values) return a;
-  WideSum between = wide_sum_subtract(wide_sum_from(b.first), wide_sum_from(a.last));
-  if (b.first.integer < a.last.integer) {
-    between = part->setting.bits ? wide_sum_add(between, wide_sum_from(part->setting)) : wide_sum_from(b.first);
-  }
+  // The rise is the new value less a base. Masks choose the base, since falls may be too frequent to predict.
+  WideSum last = wide_sum_from(a.last), wrapped = wide_sum_subtract(last, wide_sum_from(part->setting.integer));
+  uint64_t rose = 0 - (uint64_t)(b.first >= a.last), wraps = ~rose & (0 - (uint64_t)(part->setting.bits != 0));
+  WideSum base = {(last.low & rose) | (wrapped.low & wraps), (last.high & rose) | (wrapped.high & wraps)};
+  WideSum between = wide_sum_subtract(wide_sum_from(b.first), base);
   return (IntegerCounter){true, a.first, b.last, wide_sum_add(wide_sum_add(a.rise, between), b.rise)};
 }
 

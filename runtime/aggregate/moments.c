@@ -7,11 +7,11 @@
 // their common part, and equal values differ by exactly 0.
 typedef struct Mean {
   double count;
-  Word pivot;
+  uint64_t pivot;  // the bits of a Word; with a union in it, the compiler would not keep a state in registers
   double offset;
 } Mean;
 
-static inline Mean mean_of(const Field *field, const Word *values) { return (Mean){1, values[field->at], 0}; }
+static inline Mean mean_of(const Field *field, const Word *values) { return (Mean){1, values[field->at].bits, 0}; }
 
 // What merging two runs, neither of them empty, does to their means.
 typedef struct Shift {
@@ -23,7 +23,7 @@ typedef struct Shift {
 
 static inline Shift mean_shift(const Field *field, Mean a, Mean b) {
   double count = a.count + b.count, share = b.count / count;
-  double distance = value_difference(field, b.pivot, a.pivot) + (b.offset - a.offset);
+  double distance = value_difference(field, (Word){.bits = b.pivot}, (Word){.bits = a.pivot}) + (b.offset - a.offset);
   return (Shift){{count, a.pivot, a.offset + distance * share}, distance, share, a.count * share};
 }
 

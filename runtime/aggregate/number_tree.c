@@ -3,8 +3,8 @@
 #include <math.h>
 
 // A node is searched by comparing all its places, a group at a time. That takes no branch that depends on the numbers.
-// Trees that can never outgrow the widest leaf are a single leaf.
-enum { GROUP = 8, WIDTH = 32, WIDEST_LEAF = 128 };
+// Trees that can never outgrow the widest leaf are a single leaf. Large ones get wide nodes, which saves them a level.
+enum { GROUP = 8, WIDTH = 32, WIDE_WIDTH = 64, WIDEST_LEAF = 128 };
 
 // Nodes have at least three entries, so 2^32 numbers need no more levels than this.
 enum { MAX_LEVELS = 22 };
@@ -42,6 +42,7 @@ void forest_init(Forest *forest, Arena *arena, RowRoom room) {
   uint64_t expected = room.rows_each ? room.rows_each : room.rows / room.partitions + 1;
   bool never_splits = room.rows_each && room.rows_each <= WIDEST_LEAF;
   uint32_t width = never_splits || expected < WIDTH ? ((uint32_t)expected + GROUP - 1) / GROUP * GROUP : WIDTH;
+  if (expected > WIDTH * WIDTH / 2) width = WIDE_WIDTH;
   // Just under half, so that a node that has just been split is not merged again by the next removal.
   *forest = (Forest){.width = width, .least = width * 7 / 16};
   uint64_t trees = room.rows < room.partitions ? room.rows : room.partitions;

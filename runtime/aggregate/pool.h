@@ -27,8 +27,8 @@ static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, uint64
 
 static inline void *pool_item(const Pool *pool, PoolId id) { return pool->items + id * pool->item_bytes; }
 
-// Fetches an item, or the start of a long one.
-static inline void pool_prefetch(const Pool *pool, const void *item) {
+// Fetches an item, or the start of a long one. Unless it is inlined at once, GCC drops it as having no effect.
+static inline __attribute__((always_inline)) void pool_prefetch(const Pool *pool, const void *item) {
   enum { CACHE_LINE = 64, MOST_BYTES = 1024 };
   size_t bytes = min_size(pool->item_bytes, MOST_BYTES);
   for (size_t at = 0; at < bytes; at += CACHE_LINE) __builtin_prefetch((const char *)item + at);

@@ -39,7 +39,7 @@ typedef struct IntegerTotal {
 } IntegerTotal;
 
 static inline IntegerTotal integer_total_of(const Part *part, const Word *values) {
-  return (IntegerTotal){wide_sum_from(values[part->in.x.at]), 1};
+  return (IntegerTotal){wide_sum_from(values[part->in.x.at].integer), 1};
 }
 
 static inline IntegerTotal integer_total_merge(const Part *part, IntegerTotal a, IntegerTotal b) {

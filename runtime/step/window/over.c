@@ -254,10 +254,10 @@ static inline __attribute__((always_inline)) void take_by_range(Window *window, 
   if (is_due_sooner || (over->is_eager && key->rows.queue.count == 2)) set_deadline(over, id);
 }
 
-// Its waiting rows have gone on: they are due before it expires, and keep it from being evicted.
+// Waiting rows are due before their key expires, and keep it from being evicted. So only damaged state has any here.
 static void drop_key_by_range(Step *step, KeyId id) {
   Over *over = (Over *)step;
-  assert(!waiting_count(over, id));
+  while (waiting_count(over, id)) emit_oldest_waiting(over, id, over_key(over, id));
   sliding_clear(over_sliding(over), partition_of(id), &over_key(over, id)->rows);
 }
 
