@@ -96,7 +96,7 @@ uint32_t kept_unindex_rows(Kept *kept, KeptRows rows, uint64_t count);
 
 // Drops the oldest `count` rows.
 static inline __attribute__((always_inline)) void kept_drop(Kept *kept, KeptRows rows, uint64_t count) {
-  uint32_t queued = kept->is_numbered | kept->has_lacking ? kept_unindex_rows(kept, rows, count) : (uint32_t)count;
+  uint32_t queued = kept->is_numbered || kept->has_lacking ? kept_unindex_rows(kept, rows, count) : (uint32_t)count;
   kept->count -= queued;
   block_queue_drop(&kept->pool, rows.queue, queued);
 }
