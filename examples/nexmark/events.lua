@@ -29,7 +29,8 @@ events.feed = arg[1] and weir.file(arg[1]) or made_up_feed()
 function events.of(kind, names)
   local fields = { dateTime = "time(ms)" }
   for _, name in ipairs(names) do fields[name] = name == "extra" and EXTRA[kind] or TYPES[name] end
-  return weir.source(kind, { from = events.feed, where = { kind = kind }, fields = fields, time = "dateTime", lateness = "0s" })
+  return weir.source(kind,
+    { from = events.feed, where = { kind = kind }, fields = fields, time = "dateTime", lateness = "0s" })
 end
 
 ---Each auction's highest bid, the earliest if there are several, soon after the auction has ended.

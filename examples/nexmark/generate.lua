@@ -47,7 +47,8 @@ end
 ---@param people integer
 ---@return table
 local function bid(auctions, people)
-  local url, channel = ("https://shop.example/%s/%s/%s/item?q=1"):format(letters(4), letters(3), letters(5)), random(-999, 999)
+  local url = ("https://shop.example/%s/%s/%s/item?q=1"):format(letters(4), letters(3), letters(5))
+  local channel = random(-999, 999)
   return { kind = "bid", auction = recent(auctions, 100), bidder = recent(people, 1000), price = price(),
            channel = CHANNELS[channel < 0 and channel % 4 + 1] or "channel-" .. channel,
            url = channel % 10 > 0 and url .. "&channel_id=" .. math.abs(channel) or url, extra = letters(60) }
@@ -63,7 +64,8 @@ local function generate(count)
     if number == count then return nil end
     local place, now = number % 50, START + number // 10
     people, auctions = people + (place == 0 and 1 or 0), auctions + (place >= 1 and place <= 3 and 1 or 0)
-    local event = place == 0 and person(people) or place <= 3 and auction(auctions, people, now) or bid(auctions, people)
+    local event = place == 0 and person(people) or place <= 3 and auction(auctions, people, now)
+      or bid(auctions, people)
     event.dateTime = now
     return event
   end

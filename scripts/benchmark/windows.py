@@ -30,7 +30,8 @@ def beside_avg() -> Section:
     measures = [Measure(f"{window}: {name}", Job(f"{text}, agg = {{ x = weir.{call} }} }}", HALF),
                         *([] if name == "avg" else [f"{window}: avg"]), at_most=None if name == "avg" else 3)
                 for window, (text, own) in WINDOWS.items() for name, call in (EVERYWHERE | own).items()]
-    return Section("more-aggregates", "More aggregates", "`over` holds 100 rows of each key, and `tumble` 30 s.", measures)
+    note = "`over` holds 100 rows of each key, and `tumble` 30 s."
+    return Section("more-aggregates", "More aggregates", note, measures)
 
 
 def beside_polars(python: str) -> Section:

@@ -1,6 +1,7 @@
 -- Every aggregate, worked out from its definition over a plain list of rows.
 -- A window is such a list, with `full` and, where it has them, `start`, `stop`, `edge`, `recent` (the key's rows before
--- it whose values are still carried), `reached` (how far an early result has come) and `own` (its row's index in :over).
+-- it whose values are still carried), `reached` (how far an early result has come) and `own` (its row's index in
+-- :over).
 local function present(rows, field)
   local values, times = {}, {}
   for _, row in ipairs(rows) do
@@ -194,7 +195,8 @@ local function add_for_pairs(x, y)
     for i, value in ipairs(values) do total = total + value * weights[i] end
     return sum(weights, 0) ~= 0 and total / sum(weights, 0) or nil
   end)
-  add_pair("covariance", "covariance(%q, %q)", function(xs, ys) return #xs > 1 and products(xs, ys) / (#xs - 1) or nil end)
+  add_pair("covariance", "covariance(%q, %q)",
+    function(xs, ys) return #xs > 1 and products(xs, ys) / (#xs - 1) or nil end)
   add_pair("corr", "corr(%q, %q)", function(xs, ys)
     return varies(xs) and varies(ys) and products(xs, ys) / math.sqrt(products(xs, xs) * products(ys, ys)) or nil
   end)

@@ -28,7 +28,8 @@ local function edit_aggregates(case, before)
   local random, old_names, is_chosen = case.random, {}, {}
   before.chosen = {}
   for _, aggregate in ipairs(case.chosen) do
-    local is_needed = aggregate.name == "rows" or aggregate.name == "first_id" or aggregate.carries or aggregate.is_inclusive
+    local is_needed = aggregate.name == "rows" or aggregate.name == "first_id"
+      or aggregate.carries or aggregate.is_inclusive
     is_chosen[aggregate] = true
     if is_needed or random:chance(0.7) then
       old_names[aggregate.name] = not is_needed and random:chance(0.3) and "old_" .. aggregate.name or aggregate.name
@@ -59,7 +60,7 @@ end
 local function since(window, taken)
   local seen = { last_time = #window > 0 and window[#window].t }
   for _, name in ipairs { "full", "start", "stop", "has_end", "reached" } do seen[name] = window[name] end
-  for i, row in ipairs(window) do
+  for _, row in ipairs(window) do
     if row.position > taken then seen[#seen + 1] = row end
   end
   seen.own = window.own and window.own - (#window - #seen)

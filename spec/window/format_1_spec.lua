@@ -25,7 +25,9 @@ end
 
 -- Calls `visit` with the name and the lines of each output file.
 local function each_output(folder, visit)
-  for _, file in ipairs(dir.getfiles(folder.root, "*.out.jsonl")) do visit(path.basename(file), utils.readlines(file)) end
+  for _, file in ipairs(dir.getfiles(folder.root, "*.out.jsonl")) do
+    visit(path.basename(file), utils.readlines(file))
+  end
 end
 
 describe("a checkpoint of weir 0.1 with every kind of window and aggregate", function()

@@ -37,7 +37,9 @@ describe("Nexmark", function()
         expected[bid.auction] = { price = bid.price, bidder = bid.bidder, seller = auctions[bid.auction].seller }
       end
     end
-    for _, row in ipairs(run(9).rows) do actual[row.id] = { price = row.price, bidder = row.bidder, seller = row.seller } end
+    for _, row in ipairs(run(9).rows) do
+      actual[row.id] = { price = row.price, bidder = row.bidder, seller = row.seller }
+    end
     assert.same(expected, actual)
   end)
 

@@ -78,7 +78,8 @@ local function script_for(case)
   local entries, source = {}, { fields = case.fields, time = "t", lateness = LATENESS }
   for i, aggregate in ipairs(case.chosen) do entries[i] = aggregate.name .. " = " .. aggregate.text end
   for name, value in pairs(case.source or {}) do source[name] = value end
-  return SCRIPT:format(literal(case.options), table.concat(entries, ",\n"), literal(source), case.above or "", case.step,
+  return SCRIPT:format(literal(case.options), table.concat(entries, ",\n"), literal(source), case.above or "",
+    case.step,
     case.below or "")
 end
 
@@ -115,7 +116,8 @@ local SHAPES = {
   { "grid", "frames", function(r) return { dims = dimensions(r), frame = "frame" } end },
   { "over", "many rows", function(r) return { rows = r:int(33, 70), following = r:int(0, 1) * 20 } end },
   { "tumble", "early", function(r) return periodic(r, { size = r:int(4, 30), early = r:int(0, 7) }) end },
-  { "hop", "early", function(r) return periodic(r, { size = r:int(7, 30), slide = r:int(3, 9), early = r:int(0, 7) }) end },
+  { "hop", "early",
+    function(r) return periodic(r, { size = r:int(7, 30), slide = r:int(3, 9), early = r:int(0, 7) }) end },
   { "session", "early", function(r) return { gap = r:int(1, 9), early = r:int(0, 7) } end },
   { "group", "early", function(r) return { early = r:int(0, 30) } end },
 }

@@ -30,7 +30,8 @@ describe("a calendar window", function()
   end)
 
   it("makes a meter's months add up to its total", function()
-    local out = rows('t = { "2024-01-05 00:00", "2024-01-31 23:00", "2024-03-01 01:00", "2024-03-02 00:00" }, kwh = { 90, 95, 3, 10 }',
+    local out = rows('t = { "2024-01-05 00:00", "2024-01-31 23:00", "2024-03-01 01:00", "2024-03-02 00:00" },'
+      .. ' kwh = { 90, 95, 3, 10 }',
       't = "time(s)", kwh = "int"', ':tumble { size = "1mo", empty = true, agg = { used = weir.increase("kwh", { wrap = 100 }) } }')
     assert.same({ 5, 0, 15 }, column(out, "used"))
   end)
@@ -47,18 +48,21 @@ describe("early results", function()
   end)
 
   it("are not seen by a window or a sort below, under whatever name `final` has", function()
-    assert.same({ { total = 4 } }, rows(DATA, FIELDS, EARLY .. ':select { "n", done = "final" }:group { agg = { total = weir.sum "n" } }'))
+    assert.same({ { total = 4 } },
+      rows(DATA, FIELDS, EARLY .. ':select { "n", done = "final" }:group { agg = { total = weir.sum "n" } }'))
     assert.same({ 1, 3 }, column(rows(DATA, FIELDS, EARLY .. ':sort { by = "n", limit = 9 }'), "n"))
   end)
 
   it("come after each row of a stream with no time", function()
-    assert.same({ 1, 3, 3 }, column(rows("x = { 1, 2 }", 'x = "int"', ':group { early = "0s", agg = { weir.sum "x" } }'), "x_sum"))
+    assert.same({ 1, 3, 3 },
+      column(rows("x = { 1, 2 }", 'x = "int"', ':group { early = "0s", agg = { weir.sum "x" } }'), "x_sum"))
   end)
 end)
 
 describe(":group with `empty`", function()
   it("emits one row, with or without input", function()
-    local step = ':filter(function(r) return r.x > %d end):group { empty = true, max_rows = 9, agg = { weir.count(), weir.median "x" } }'
+    local step = ':filter(function(r) return r.x > %d end)'
+      .. ':group { empty = true, max_rows = 9, agg = { weir.count(), weir.median "x" } }'
     assert.same({ { count = 0 } }, rows("x = { 1 }", 'x = "int"', step:format(5)))
     assert.same({ { count = 1, x_median = 1.0 } }, rows("x = { 1 }", 'x = "int"', step:format(0)))
   end)
@@ -68,7 +72,8 @@ describe("`max_values`", function()
   local AGG = 'agg = { n = weir.count_distinct("x", { max_values = 2 }) } }'
 
   it("rejects only a row whose value finds no room, and frees the values of a closed window", function()
-    local run = helpers.run("t = { 1, 2, 3, 4, 11 }, x = { 7, 8, 9, 7, 9 }", 't = "int", x = "int"', ":tumble { size = 10, " .. AGG)
+    local run = helpers.run("t = { 1, 2, 3, 4, 11 }, x = { 7, 8, 9, 7, 9 }", 't = "int", x = "int"',
+      ":tumble { size = 10, " .. AGG)
     assert.same({ 2, 1 }, column(run.rows, "n"))
     assert.same({ max_rows = 1 }, run.rejected)
     assert.contains(run.stderr, "raise `max_values` of `n`")
@@ -76,7 +81,8 @@ describe("`max_values`", function()
 
   it("counts no value that has left a sliding window", function()
     assert.same({ 1, 2, 2 }, column(rows("x = { 1, 2, 3 }", 'x = "int"', ":over { rows = 2, " .. AGG), "n"))
-    assert.same({ 1, 2, 1 }, column(rows("t = { 0, 5, 8 }, k = { 1, 1, 2 }, x = { 1, 2, 3 }", 't = "int", k = "int", x = "int"',
+    assert.same({ 1, 2, 1 },
+      column(rows("t = { 0, 5, 8 }, k = { 1, 1, 2 }, x = { 1, 2, 3 }", 't = "int", k = "int", x = "int"',
       ':over { range = 6, by = "k", max_keys = 2, max_rows = 9, ' .. AGG), "n"))
   end)
 end)
@@ -97,11 +103,14 @@ describe("corr", function()
       local shared = random:int(-8, 8)
       a[t], b[t] = shared + random:int(-2, 2), shared + random:int(-2, 2)
       input[t] = { a = 60000 + a[t] / 1024, b = 60000 + b[t] / 1024 }
-      for i, term in ipairs { a[t], b[t], a[t] * a[t], b[t] * b[t], a[t] * b[t] } do sums[i] = sums[i] + (t > 1000 and term or 0) end
+      for i, term in ipairs { a[t], b[t], a[t] * a[t], b[t] * b[t], a[t] * b[t] } do
+        sums[i] = sums[i] + (t > 1000 and term or 0)
+      end
     end
     local out = support.rows([[weir.source("s", { from = weir.file "in.jsonl", fields = { a = "float", b = "float" } })
       :over { rows = 1000, agg = { r = weir.corr("a", "b") } }:sink "out"]], { files = { ["in.jsonl"] = input } })
-    local exact = (1000 * sums[5] - sums[1] * sums[2]) / math.sqrt((1000 * sums[3] - sums[1] ^ 2) * (1000 * sums[4] - sums[2] ^ 2))
+    local exact = (1000 * sums[5] - sums[1] * sums[2])
+      / math.sqrt((1000 * sums[3] - sums[1] ^ 2) * (1000 * sums[4] - sums[2] ^ 2))
     assert.near(exact, out[2000].r, 1e-9)
   end)
 end)
@@ -128,7 +137,8 @@ describe("a key's sliding results", function()
         time = "t", lateness = 0 }):over { %s, by = "k", max_keys = %d, max_rows = %d, agg = { weir.skew "x" } }
         :filter(function(r) return r.k == 1 end):sink "out"]]
       local alone = support.run(script:format(size, 1, 100000), { files = { ["in.jsonl"] = own } }).stdout
-      assert(#alone > 0 and alone == support.run(script:format(size, 99, 342), { files = { ["in.jsonl"] = all } }).stdout, size)
+      assert(#alone > 0 and alone == support.run(script:format(size, 99, 342),
+        { files = { ["in.jsonl"] = all } }).stdout, size)
     end
   end)
 end)
@@ -161,7 +171,8 @@ describe("after an edit", function()
   end)
 
   it("a new aggregate of :over is exact if its field was held, and else starts at the edit", function()
-    local run = edited(':over { rows = 4, agg = { weir.max "x" } }', ':over { rows = 4, agg = { weir.avg "x", weir.avg "y" } }')
+    local run = edited(':over { rows = 4, agg = { weir.max "x" } }',
+      ':over { rows = 4, agg = { weir.avg "x", weir.avg "y" } }')
     assert.same({ 5.5, 6.5, 7.5 }, column(run.rows, "x_avg"))
     assert.same({ 7.0, 7.5, 8.0 }, column(run.rows, "y_avg"))
     assert.contains(run.stderr, "`y_avg` of over")

@@ -2,7 +2,8 @@ local helpers = require "spec.window.helpers"
 local support = require "spec.support"
 
 local function script(steps)
-  return ([[weir.source("s", { from = weir.file "in.jsonl", fields = { t = "int", x = "float", id = "int?", name = "string?" },
+  return ([[weir.source("s", { from = weir.file "in.jsonl",
+    fields = { t = "int", x = "float", id = "int?", name = "string?" },
     time = "t", lateness = 0 })%s:sink "out"]]):format(steps)
 end
 
@@ -21,7 +22,9 @@ describe("a quantile with `error` is within that share of a true neighbouring va
 
   local function check(window, share, rows)
     local agg = {}
-    for i, fraction in ipairs(FRACTIONS) do agg[i] = ('q%d = weir.quantile("x", %s, { error = %s })'):format(i, fraction, share) end
+    for i, fraction in ipairs(FRACTIONS) do
+      agg[i] = ('q%d = weir.quantile("x", %s, { error = %s })'):format(i, fraction, share)
+    end
     local out = run(("%s, agg = { %s } }"):format(window, table.concat(agg, ", ")), rows)
     assert(#out > 1)
     for _, row in ipairs(out) do
@@ -55,9 +58,11 @@ describe("a quantile with `error` is within that share of a true neighbouring va
 
   it("and a daily p95 and p99 for 200 devices take under 4 MiB", function()
     local function memory(steps)
-      return support.json.decode(support.check(script(steps), { args = { "--json" }, files = { ["in.jsonl"] = "" } }).stdout).memory
+      return support.json.decode(support.check(script(steps),
+        { args = { "--json" }, files = { ["in.jsonl"] = "" } }).stdout).memory
     end
-    local step = ':tumble { size = 86400, by = "id", max_keys = 200, agg = { p95 = weir.quantile("x", 0.95, { error = 0.01 }),'
+    local step = ':tumble { size = 86400, by = "id", max_keys = 200, agg = {'
+      .. ' p95 = weir.quantile("x", 0.95, { error = 0.01 }),'
       .. ' p99 = weir.quantile("x", 0.99, { error = 0.01 }) } }'
     assert(memory(step) - memory "" < 200 * 16384 + (256 << 10))
   end)
@@ -69,10 +74,12 @@ describe("count_distinct with `error`", function()
     for t = 0, 59999 do rows[t + 1] = ('{"t":%d,"x":0,"id":%d,"name":"n%d"}\n'):format(t, -(t // 2), t // 3) end
     for _, window in ipairs { ":tumble { size = 30", ":tumble { size = 3000", ":hop { size = 24000, slide = 3000" } do
       local squares, out = 0, run(window .. [[, agg = { weir.count(), weir.count_distinct("x", { error = 0.02 }),
-        weir.count_distinct("id", { error = 0.02 }), weir.count_distinct("name", { error = 0.02 }) } }]], table.concat(rows))
+        weir.count_distinct("id", { error = 0.02 }), weir.count_distinct("name", { error = 0.02 }) } }]],
+        table.concat(rows))
       for _, row in ipairs(out) do
         assert.equal(1, row.x_count_distinct)
-        squares = squares + (row.id_count_distinct / (row.count / 2) - 1) ^ 2 + (row.name_count_distinct / (row.count / 3) - 1) ^ 2
+        squares = squares + (row.id_count_distinct / (row.count / 2) - 1) ^ 2
+          + (row.name_count_distinct / (row.count / 3) - 1) ^ 2
       end
       assert(math.sqrt(squares / (2 * #out)) < 0.02, window)
     end
@@ -85,6 +92,7 @@ describe("sketches", function()
     for t = 1, 600 do rows[t] = { t = t, x = random:float(-9, 99), name = "n" .. random:int(1, 200) } end
     local steps = [[:hop { size = 200, slide = 50, early = 30, agg = { weir.median("x", { error = 0.01 }),
       weir.count_distinct("name", { error = 0.05, where = function(r) return r.x > 0 end }) } }]]
-    assert.same(run(steps, rows), support.json.decode_lines(helpers.output_with_stops(script(steps), rows, { 130, 201 })))
+    assert.same(run(steps, rows),
+      support.json.decode_lines(helpers.output_with_stops(script(steps), rows, { 130, 201 })))
   end)
 end)

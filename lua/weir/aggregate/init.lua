@@ -140,7 +140,7 @@ function api.quantile(field, fraction, options)
 end
 
 ---@param field string
----@param per "row"|string|integer|{ against: string } against the value's position, per this much time, or against a field
+---@param per "row"|string|integer|{ against: string } by position, per this much time, or against a field
 ---@param options weir.AggregateOptions?
 ---@return weir.Aggregate
 function api.slope(field, per, options)

@@ -79,7 +79,8 @@ end
 local function settle_increase(plan, options, window, field)
   plan.carry = window.has_end and options.carry ~= false
   if not options.wrap then return end
-  plan.setting = field.type == "float" and options.wrap + 0.0 or check.integer(options.wrap, "`wrap` of an `int` counter")
+  plan.setting = field.type == "float" and options.wrap + 0.0
+    or check.integer(options.wrap, "`wrap` of an `int` counter")
 end
 
 local function settle_neighbour(plan, options, window)

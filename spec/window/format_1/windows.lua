@@ -1,5 +1,5 @@
--- Every kind of window with every aggregate that weir 0.1 had. `checkpoint.gz` beside it is what that release saved of it,
--- with `--state DIR --count 4000 -- discard`, on the input that ../format_1_spec.lua makes.
+-- Every kind of window with every aggregate that weir 0.1 had. `checkpoint.gz` beside it is what that release saved of
+-- it, with `--state DIR --count 4000 -- discard`, on the input that ../format_1_spec.lua makes.
 local weir = require "weir"
 
 local rows = weir.source("rows", {

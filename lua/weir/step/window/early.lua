@@ -47,7 +47,8 @@ function early.finals_of(input, what)
     if field.is_final_flag and not (flag and flag.is_final_flag) then flag = field end
   end
   if not flag or flag.type ~= "bool" then
-    mistake.raise("%s takes only the final results of the `early` step above it, so keep the field `final` until here", what)
+    mistake.raise("%s takes only the final results of the `early` step above it, so keep the field `final` until here",
+      what)
   end
   local name = flag.name
   local node = { kind = "filter", keeps_finals = true, method = "final" }

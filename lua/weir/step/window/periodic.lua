@@ -24,7 +24,8 @@ return function(kind, input, given, checkers, required)
   return window.add(input, node, {
     what = what,
     kind = kind,
-    identity = { size = node.size, months = node.months, slide = node.slide, offset = node.offset or 0, zone = node.zone },
+    identity = { size = node.size, months = node.months, slide = node.slide, offset = node.offset or 0,
+      zone = node.zone },
     clock = input.clock,
     has_end = true,
     may_be_empty = node.empty,
