@@ -43,7 +43,8 @@ local RECIPES = {
       12 } },
   { "UNION ALL", 's:select { v = "k" }:union(other():select { v = "y" })', { 1, 10, 2, 1, 20, 1, 2 } },
   { "lookup join",
-    's:join(weir.table("n", { from = weir.rows { { k = 2, v = 7 } }, fields = { k = "int", v = "int" } }), { on = "k" })', { 7, 7 } },
+    's:join(weir.table("n", { from = weir.rows { { k = 2, v = 7 } }, fields = { k = "int", v = "int" } }),'
+      .. ' { on = "k" })', { 7, 7 } },
   { "interval join", 's:join(other(), { on = "k", within = 1, max_rows = 9 }):select { v = "t" }', { 0, 2 } },
   { "temporal join", 's:asof(other(), { on = "k", max_keys = 9, how = "left" }):select { v = "y" }',
     { NONE, NONE, 10, 10, 20 } },

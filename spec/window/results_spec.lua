@@ -32,7 +32,8 @@ describe("a calendar window", function()
   it("makes a meter's months add up to its total", function()
     local out = rows('t = { "2024-01-05 00:00", "2024-01-31 23:00", "2024-03-01 01:00", "2024-03-02 00:00" },'
       .. ' kwh = { 90, 95, 3, 10 }',
-      't = "time(s)", kwh = "int"', ':tumble { size = "1mo", empty = true, agg = { used = weir.increase("kwh", { wrap = 100 }) } }')
+      't = "time(s)", kwh = "int"',
+      ':tumble { size = "1mo", empty = true, agg = { used = weir.increase("kwh", { wrap = 100 }) } }')
     assert.same({ 5, 0, 15 }, column(out, "used"))
   end)
 end)
