@@ -47,7 +47,8 @@ local EDITS = {
 }
 
 -- What must be the same. An edit may add fields, and results that start only then.
-local COMPARED = { "t", "k", "x", "y", "s", "at", "low", "n", "rank", "final", "active", "a_x", "a_s", "z", "window_end" }
+local COMPARED = { "t", "k", "x", "y", "s", "at", "low", "n", "rank", "final", "active", "a_x", "a_s", "z",
+                   "window_end" }
 
 local function text_of(from, steps, values)
   local lines = { ([[local source = weir.source("s", { from = %s, format = "json", time = "t", lateness = 10,

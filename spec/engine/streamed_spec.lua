@@ -8,7 +8,9 @@ local ROWS, KEYS = 50000, 5000
 local STEPS = {
   [[:scan({ $BY, expire = 9000, state = { n = "int", room = "string(400)?" }, initial = { n = 0 } },
       function(s, r) s.n = s.n + r.x; return r.x == 0 end):select { "k", "n" }]],
-  ':throttle { every = 3000, by = "k", max_keys = 1500, evict = true }:select { "t", "k" }',
+  [[:scan({ by = { "k", "site" }, max_keys = 1500, evict = true, state = { seen = "bool?" } },
+      function(s) local was = s.seen; s.seen = true; return was == true end):select { "t", "k" }]],
+  ':throttle { $BY, every = 9000 }:select { "t", "k" }',
   ':top { $BY, n = 2, order = "-x", expire = 6000, early = 15000 }:select { "t", "k", "rank" }',
   ':alarm { $BY, when = function(r) return r.x > 6 end, hold = 2000 }:select { "t", "k", "at" }',
   [[:match { $BY, within = 4000, keep = { "t", "pad" }, steps = { { "a", function(r) return r.x > 6 end },
@@ -47,42 +49,43 @@ local function input()
   return table.concat(lines, "\n") .. "\n"
 end
 
--- Keeps each checkpoint that it sees, under a name of its own.
-local function run_and_collect(text)
-  local run = support.start(text, { files = { ["in.csv"] = input() },
-    args = { "--state", "state", "--save-every", "1ms" } })
-  local kept, last = {}, nil
-  support.wait_until(function()
-    local inode = (uv.fs_stat(run.folder:path "state/checkpoint") or {}).ino
-    local name = run.folder:path("kept" .. #kept)
-    if inode ~= last and uv.fs_link(run.folder:path "state/checkpoint", name) then
-      kept[#kept + 1], last = name, inode
-    end
-    return run.status
-  end, "the end of the run")
-  assert.equal(0, run:wait().status, run.stderr)
-  return run.folder, kept
+local function inode_of(folder) return uv.fs_stat(folder:path "state/checkpoint").ino end
+
+-- Stops halfway through the input, with its keys full, and resumes, which takes one checkpoint while the rest goes by.
+-- A live source keeps that run from ending, which would replace the checkpoint. Returns the two checkpoints.
+local function two_checkpoints(text, folder)
+  local endless = ([[%s
+    weir.source("door", { from = weir.zmq.pull { bind = %q }, fields = { n = "int" }, journal = false }):sink "out"]])
+    :format(text, support.endpoint())
+  support.run(endless, { folder = folder, args = { "--state", "state", "--count", ROWS // 2 } })
+  local at_rest, before = folder:read "state/checkpoint", inode_of(folder)
+  local run = support.start(endless, { folder = folder, args = { "--state", "state", "--save-every", "1h" } })
+  run:wait_until(function() return inode_of(folder) ~= before end, "a checkpoint")
+  run:stop "kill"
+  return at_rest, folder:read "state/checkpoint"
+end
+
+-- What each step writes from a checkpoint on, without its header.
+local function output_after(checkpoint, text, folder, count)
+  for i = 1, count do os.remove(folder:path(i .. ".csv")) end
+  folder:write("state/checkpoint", checkpoint)
+  local run, outputs = support.run(text, { folder = folder, args = { "--state", "state" } }), {}
+  assert.equal(0, run.status, run.stderr)
+  for i = 1, count do outputs[i] = folder:read(i .. ".csv"):match "\n(.*)" end
+  return outputs
 end
 
 describe("a checkpoint that is written in passing", function()
   local all = table.move(ON_ONE_LINE, 1, #ON_ONE_LINE, #STEPS + 1, { table.unpack(STEPS) })
-  local by_sender = { STEPS[1], (STEPS[2]:gsub('by = "k"', 'by = { "k", "site" }')), table.unpack(STEPS, 3) }
-  local cases = { ["one clock"] = { all, "" }, clock_by = { by_sender, 'clock_by = "site", max_keys = 500,' } }
+  local cases = { ["one clock"] = { all, "" }, clock_by = { STEPS, 'clock_by = "site", max_keys = 500,' } }
   for name, case in pairs(cases) do
     it("holds the state of one instant, with " .. name, function()
-      local steps, text = case[1], text_of(table.unpack(case))
-      local folder, kept = run_and_collect(text)
-      local expected = {}
-      for i in ipairs(steps) do expected[i] = folder:read(i .. ".csv") end
-      -- The first and the last are from the start and the end of the input.
-      assert.is_true(#kept > 2)
-      for _, checkpoint in ipairs { kept[(#kept + 1) // 2], kept[#kept - 1] } do
-        assert(uv.fs_copyfile(checkpoint, folder:path "state/checkpoint"))
-        local run = support.run(text, { folder = folder, args = { "--state", "state" } })
-        assert.equal(0, run.status, run.stderr)
-        for i, step in ipairs(steps) do
-          assert(#expected[i] > 1000 and expected[i] == folder:read(i .. ".csv"), step)
-        end
+      local steps, text, folder = case[1], text_of(table.unpack(case)), support.folder()
+      folder:write("in.csv", input())
+      local at_rest, in_passing = two_checkpoints(text, folder)
+      local whole, rest = output_after(at_rest, text, folder, #steps), output_after(in_passing, text, folder, #steps)
+      for i, step in ipairs(steps) do
+        assert(#rest[i] > #whole[i] / 2 and whole[i]:sub(-#rest[i]) == rest[i], step)
       end
     end)
   end
