@@ -11,7 +11,7 @@ enum {
   GATHER_BYTES = 256 * 1024,
   CHUNK_BYTES = 64 * 1024,
   ENTRY_SLACK_BYTES = 64 * 1024 + sizeof(EntryHead),  // a topic, which the `message` limit leaves out, and the head
-  QUEUE_BYTES = 1 << 20,                              // beside the largest message
+  QUEUE_BYTES = 1 << 20,                              // or the largest message, if that is more
   IS_RETAINED = 0x80,
 };
 
@@ -561,7 +561,7 @@ Gatherer *gatherer_wrap(const ConnectorSetup *setup, const Plan *plan, Journal *
                         .max_lanes = inner->max_lanes};
   bool holds_messages = inner->receive && (self->is_live || !self->is_direct);
   uint64_t largest = (holds_messages ? setup->message_limit : CHUNK_BYTES) + (uint64_t)ENTRY_SLACK_BYTES;
-  if (!self->journal) log_init(&self->queue, setup->arena, largest + QUEUE_BYTES);
+  if (!self->journal) log_init(&self->queue, setup->arena, max_u64(largest + LOG_MAX_HEAD_BYTES, QUEUE_BYTES));
   log_reader_init(&self->reader, setup->arena, self->log, largest);
   if (inner->read && !self->is_direct) self->chunk = arena_buffer(setup->arena, CHUNK_BYTES);
   if (inner->is_caught_up) self->caught_up = ARENA_ARRAY(setup->arena, bool, inner->max_lanes);
