@@ -27,7 +27,7 @@ attach.source_checkers = { journal = check.boolean }
 
 -- With a format of the host's own, it gives and takes whole records.
 local OF_BYTES = { "format", "compression", "delimiter", "decimal", "encoding", "escape_formulas", "batch", "frame",
-                   "separator" }
+                   "separator", "measurement", "tags" }
 
 ---@param declared weir.Connector
 ---@param options table

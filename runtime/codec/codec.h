@@ -77,11 +77,8 @@ typedef struct DecoderSetup {
   const Functions *functions;
   const Console *console;
   const char *source_name;
-  union {
-    bool is_stream;  // one long input in windows, rather than many messages
-    bool is_file;
-  };
-  bool is_live;  // it has no end, so nothing in it may end the run: the decoder never gives DECODE_FAILED
+  bool is_stream;  // one long input in windows, rather than many messages
+  bool is_live;    // it has no end, so nothing in it may end the run: the decoder never gives DECODE_FAILED
   size_t message_limit, depth_limit;
   // For the fuzzers, which compare the ways of reading.
   bool only_parses, scans_portably;
@@ -121,10 +118,7 @@ typedef struct EncoderSetup {
   const Plan *plan;      // what lua/weir/format.lua made of the sink's options
   const Schema *schema;  // NULL for `weir.output`, which writes values rather than rows
   const Functions *functions;
-  union {
-    bool is_stream;  // records follow each other, as in JSON Lines; else each call of `begin` starts a message
-    bool is_file;
-  };
+  bool is_stream;  // records follow each other, as in JSON Lines; else each call of `begin` starts a message
   bool is_batched;
   size_t message_limit;
 } EncoderSetup;

@@ -93,7 +93,8 @@ static void mention_replay(const weir *session, const Survey *survey, const char
     console_say(console, "%" PRIu64 " messages in the journal are for no source that it has now, and are dropped",
                 survey->unclaimed);
   if (!survey->messages && !session->saving.checkpoints.follows_crash) return;
-  console_say(console, "replaying %" PRIu64 " messages from the journal", survey->messages);
+  console_say(console, "replaying %" PRIu64 " message%s from the journal", survey->messages,
+              survey->messages == 1 ? "" : "s");
   if (flaw)
     console_say(console, "%s: the replay goes through the current script and erases no output, so rows may repeat",
                 flaw);

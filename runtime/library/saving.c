@@ -213,7 +213,8 @@ static bool has_record(const void *snapshot, const Channel *channel) {
 
 static void mention_crash(const weir *session) {
   const Engine *engine = session_engine(session);
-  console_say(&session->around.console, "the last run did not stop cleanly; this one resumes from its last checkpoint");
+  console_say(&session->around.console, "the last run did not stop cleanly; this one resumes from its checkpoint%s",
+              journal_is_open(&session->journal) ? " and journal" : "");
   for (const Channel *channel = engine->channels; channel < engine->channels + engine->feed_count; channel++) {
     if (!plan_flag(channel->plan, "is_unrepeatable")) continue;
     console_say(&session->around.console,

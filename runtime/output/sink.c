@@ -29,7 +29,7 @@ void sink_connect(Sink *sink, const StepSetup *setup, Channel *channel) {
                                                     .plan = plan_get(setup->plan, "encoder"),
                                                     .schema = sink->step.inputs[0].schema,
                                                     .functions = setup->functions,
-                                                    .is_file = channel->is_stream,
+                                                    .is_stream = channel->is_stream,
                                                     .is_batched = plan_has(setup->plan, "batch"),
                                                     .message_limit = channel->context->message_limit});
   // A batch is sent early rather than grow much past the size that a reader like weir would take.

@@ -7,11 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import clocks, engines, files, functions, gateway, journal, live, report, state, windows
+from . import clocks, engines, files, functions, gateway, journal, live, messages, report, state, windows
 from .bench import Bench
 from .section import Section
 
 PAGE = Path("docs/performance.md")
+HEADLINE = "feeds", "headline", "peers"
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,11 +31,12 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def chosen_sections(options: argparse.Namespace) -> list[Section]:
-    modules = files, functions, live, journal, gateway, state, clocks
+    modules = messages, files, functions, live, journal, gateway, state, clocks
     sections = [section for module in modules for section in module.sections()]
     sections += windows.sections(options.polars)
     if interpreters := {engine: python for engine in engines.NAMES if (python := getattr(options, engine))}:
-        sections.insert(1, engines.section(interpreters))
+        sections.append(engines.section(interpreters))
+    sections.sort(key=lambda section: section.key not in HEADLINE)
     for section in sections:
         section.narrow(lambda name: any(re.search(pattern, name) for pattern in options.patterns or [""]))
     return [section for section in sections if section.measures] or sys.exit("no measure matches; see --list")

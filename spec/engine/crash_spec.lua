@@ -41,9 +41,9 @@ describe("a run with --state, from file to file", function()
   -- The run cannot end before `finish`, as it waits for room in a pipe that only that reads.
   local function start_held(input, arguments)
     local folder = job.folder(input)
-    support.execute { "mkfifo", folder:path("held") }
-    local reader = support.spawn({ "bash", "-c", "exec 3<held; echo opened; read -r; cat <&3 >>rows.held" }, { folder = folder, stdin = true })
-    local run = job.start(folder, { "--out", "rows=held", table.unpack(arguments) }):wait_for("is waiting for held")
+    support.execute { "mkfifo", folder:path("held.jsonl") }
+    local reader = support.spawn({ "bash", "-c", "exec 3<held.jsonl; echo opened; read -r; cat <&3 >>rows.held" }, { folder = folder, stdin = true })
+    local run = job.start(folder, { "--out", "rows=held.jsonl", table.unpack(arguments) }):wait_for("is waiting for held")
     return run, reader, folder
   end
 

@@ -264,8 +264,9 @@ static void watch_spool(Outlet *outlet, Watch *watch, bool is_blocked) {
 
 static void say_what_waits(const Spool *self, const char *outcome) {
   if (is_empty(self) || self->keeping == KEEPS_COUNT) return;
-  console_say(self->setup.console, "the spool in %s holds %" PRIu64 " messages, %s", self->log.folder,
-              spool_messages(&self->outlet), outcome);
+  uint64_t count = spool_messages(&self->outlet);
+  console_say(self->setup.console, "the spool in %s holds %" PRIu64 " message%s, %s", self->log.folder, count,
+              count == 1 ? "" : "s", outcome);
 }
 
 static bool open_spool(Outlet *outlet, bool keeps_contents, Fault *fault) {
