@@ -211,7 +211,9 @@ function format.writing(options, connector, list, name, clock)
   plan.times = options.times or plan.format == "csv" and "text" or "number"
   plan.delimiter = options.delimiter or extension_of(connector) == "tsv" and "\t" or ","
   plan.escape_formulas = options.escape_formulas ~= false
-  if plan.format == "influx" then plan.influx = require("weir.connector.influx")(options, list, name, clock) end
+  if plan.format == "influx" then
+    plan.influx = require("weir.connector.influx")(options, list, name, clock --[[@as weir.Clock]])
+  end
   return plan
 end
 

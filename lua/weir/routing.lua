@@ -57,7 +57,8 @@ function routing.add(node, attachment, own)
   -- A host program that gives whole records may leave out the topic, and put its fields in the record.
   node.takes_untitled = from.format ~= nil
   if #texts > 0 and (has_pattern or not from.format) then add_topics(node, texts) end
-  if not from.format then node.frame, node.separator = options.frame or own.frame, options.separator or own.separator end
+  if from.format then return end
+  node.frame, node.separator = options.frame or own.frame, options.separator or own.separator
 end
 
 -- Sharing ------------------------------------------------------------------------------------------------------------
@@ -146,6 +147,16 @@ local function keep_order(union, group_of)
   for node in pairs(count > 1 and above or {}) do node.is_reunited, node.keeps_order = true, union.waits or nil end
 end
 
+---Sources share an input if they have the same connector value. Standard input is one however often it is named, and so
+---is a file that `--in` gives to several sources.
+---@param attachment weir.Attachment
+---@return any
+local function input_key(attachment)
+  local from = attachment.connector
+  local is_file = from.is_stream and from.plan.kind == "file"
+  return is_file and (not from.path or attachment.options.is_overridden) and identity.canonical(from.plan) or from
+end
+
 ---Lets the sources of each connector share their decoders. Call it once, when all are declared.
 ---@return table<weir.Node, any> inputs for each source, a value that is the same for all that read from one channel
 function routing.share()
@@ -155,7 +166,7 @@ function routing.share()
     if from and node.is_static then
       inputs[node] = node
     elseif from then
-      local key = from.is_stream and from.plan.kind == "file" and identity.canonical(from.plan) or from
+      local key = input_key(graph.attachments[node])
       if not by_connector[key] then by_connector[key], groups[#groups + 1] = #groups + 1, {} end
       table.insert(groups[by_connector[key]], node)
       inputs[node], group_of[node] = from, by_connector[key]

@@ -160,3 +160,9 @@ bool number_from_text(Bytes text, Value *number) {
   return (is_nan || cursor_take_word(&cursor, "infinity") || cursor_take_word(&cursor, "inf")) &&
          cursor.at == cursor.end;
 }
+
+Value value_of_literal(Bytes literal) {
+  Value number = {0};
+  bool is_finite = number_from_text(literal, &number) && number.kind == VALUE_REAL && isfinite(number.real);
+  return is_finite ? number : (Value){.kind = VALUE_MISSING};
+}

@@ -17,8 +17,13 @@ char *number_write_real(char *to, double real);
 // "NaN", "inf" and "Infinity" do.
 bool number_from_text(Bytes text, Value *number);
 
+// What a VALUE_LITERAL is where its text cannot be kept: the nearest float, or missing if that is not finite.
+Value value_of_literal(Bytes literal);
+
 // Tells a VALUE_LITERAL that is a number from a NaN or an infinity.
-static inline bool literal_has_digits(Bytes literal) { return literal.size && is_digit(literal.data[literal.size - 1]); }
+static inline bool literal_has_digits(Bytes literal) {
+  return literal.size && is_digit(literal.data[literal.size - 1]);
+}
 
 // The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end, and `digits`
 // is what they spell without the point, if that fits. With no `end`, something that is no part of a number follows.
@@ -76,7 +81,7 @@ ALWAYS_INLINE const char *number_scan_within(const char *start, const char *end,
   }
   if (has_point) {
     // Both operands are exact, so the quotient is correctly rounded.
-    double real = (double)(int64_t)digits / powers[at - point - 1];
+    double real = (double)(int64_t)digits / powers[(size_t)(at - point - 1) % COUNT_OF(powers)];
     number->kind = VALUE_REAL;
     number->real = is_negative ? -real : real;
   } else {

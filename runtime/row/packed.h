@@ -6,8 +6,7 @@
 #include <endian.h>
 #include <msgpack.h>
 
-#include "row/text_cursor.h"
-#include "row/value.h"
+#include "row/number_text.h"
 
 // Reading ------------------------------------------------------------------------------------------------------------
 
@@ -177,8 +176,6 @@ char *packed_write_head(char *to, TokenKind kind, size_t count);
 
 // Writes a head that ends at `end`, once the count of what follows it is known. Returns its start.
 char *packed_write_head_before(char *end, TokenKind kind, size_t count);
-
-static inline char *packed_write_map_head(char *to, size_t count) { return packed_write_head(to, TOKEN_MAP, count); }
 
 // Copies sound msgpack for another program to read: each literal becomes `value_of_literal`, which is never longer.
 char *packed_export(char *to, Bytes packed);

@@ -256,7 +256,8 @@ static inline bool read_usual_clock(const char *text, int *second) {
 // Milliseconds are read at once.
 static inline bool read_usual_fraction(Cursor *cursor, uint32_t *nanoseconds) {
   const char *at = cursor->at;
-  if (cursor_left(cursor) < 3 || !is_digit(at[0]) || !is_digit(at[1]) || !is_digit(at[2]) || (at + 3 < cursor->end && is_digit(at[3]))) {
+  if (cursor_left(cursor) < 3 || !is_digit(at[0]) || !is_digit(at[1]) || !is_digit(at[2]) ||
+      (at + 3 < cursor->end && is_digit(at[3]))) {
     return read_fraction(cursor, nanoseconds);
   }
   *nanoseconds = (uint32_t)((at[0] * 100 + at[1] * 10 + at[2] - '0' * 111) * MILLISECOND);

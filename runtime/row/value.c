@@ -103,7 +103,7 @@ static bool store_bool(const Field *field, Word *cell, const Value *value, Fault
 }
 
 static bool store_string(const Field *field, Word *row, const Value *value, Fault *fault) {
-  Phrase digits;
+  Phrase digits = {""};
   Bytes text = value->text;
   if (value->kind == VALUE_INTEGER) {
     text = text_between(digits.text, cxx_write_integer(digits.text, value->integer));
@@ -151,18 +151,14 @@ static bool store_missing(const Field *field, Word *row, const char *what, Fault
   return true;
 }
 
-Value value_of_literal(Bytes literal) {
-  Value number;
-  if (!number_from_text(literal, &number) || !isfinite(as_real(&number))) return (Value){.kind = VALUE_MISSING};
-  return (Value){VALUE_REAL, .real = as_real(&number)};
-}
-
 // A null, and a NaN in JSON, are missing as they are for any other type. Inside a list or map they stay.
 static bool store_any(const Field *field, Word *row, const Value *value, Fault *fault) {
   if (value->kind == VALUE_OTHER) return wrong_type(field, value, "", fault);
   Token first = {.value = *value};
-  if (value->kind == VALUE_PACKED) packed_next(&(Cursor){value->text.data, value->text.data + value->text.size}, &first);
-  if (first.value.kind == VALUE_MISSING || (first.value.kind == VALUE_LITERAL && !literal_has_digits(first.value.text))) {
+  if (value->kind == VALUE_PACKED)
+    packed_next(&(Cursor){value->text.data, value->text.data + value->text.size}, &first);
+  if (first.value.kind == VALUE_MISSING ||
+      (first.value.kind == VALUE_LITERAL && !literal_has_digits(first.value.text))) {
     return store_missing(field, row, "missing", fault);
   }
   size_t size = packed_size(value);
@@ -203,7 +199,7 @@ static bool store_present(const Field *field, Word *row, const Value *value, con
 __attribute__((noinline)) static bool store_converted(const Field *field, Word *row, const Value *value, Fault *fault) {
   if (value->kind == VALUE_MISSING) return store_missing(field, row, "missing", fault);
   if (field->type == TYPE_ANY) return store_any(field, row, value, fault);
-  Value spelled, literal;
+  Value spelled, literal = {0};
   if (value->kind == VALUE_LITERAL) {
     // As text, a long number keeps all its digits for an int or a string.
     literal = (Value){VALUE_TEXT, .text = value->text};

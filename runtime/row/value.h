@@ -12,7 +12,7 @@ typedef enum ValueKind {
   VALUE_INTEGER,
   VALUE_REAL,
   VALUE_TEXT,
-  VALUE_OTHER,  // fits no field; `text` says what it is, such as "a table"
+  VALUE_OTHER,   // fits no field; `text` says what it is, such as "a table"
   VALUE_PACKED,  // `text` is one sound msgpack value: what an `any` holds
   // Only decoders make these three.
   VALUE_UNSIGNED,  // `integer` holds the bits of a number from 2^63 to 2^64-1
@@ -45,9 +45,6 @@ static inline bool time_of_real(double real, int64_t unit, int64_t *time) {
   int64_t rounded = (int64_t)microseconds + (microseconds - (double)(int64_t)microseconds >= 0.5);
   return !__builtin_mul_overflow(whole, unit, time) && !__builtin_add_overflow(*time, rounded * 1000, time);
 }
-
-// What a VALUE_LITERAL is where its text cannot be kept: the nearest float, or missing if that is not finite.
-Value value_of_literal(Bytes literal);
 
 // A field as functions and sinks see it. Text points into the row.
 static inline Value field_load(const Field *field, const Word *row) {

@@ -43,7 +43,8 @@ def vehicle(random: Random, time: int, device: int) -> Record:
 def sensor(random: Random, time: int, device: int) -> Record:
     kinds = ["co2", "lux", "humidity", "pressure", "noise", "pm25", "battery", "rssi"]
     readings = {kind: round(random.uniform(0, 900), 1) for bit, kind in enumerate(kinds) if device % 13 * 19 >> bit & 1}
-    return {"id": f"{device * 2654435761 % 2 ** 48:012x}", "ts": time, **readings, "celsius": round(random.gauss(20, 3), 2)}
+    return {"id": f"{device * 2654435761 % 2 ** 48:012x}", "ts": time, **readings,
+            "celsius": round(random.gauss(20, 3), 2)}
 
 
 @dataclass(frozen=True)
@@ -160,7 +161,8 @@ def shaping() -> Section:
                     at_most=2.5),
         ]
     note = ("The messages with topics are `sensor` records in a recording; the rest are `inverter` records, each with "
-            "ten leaves. A leaf costs what `unpivot` adds to reading two fields. The goals are 30 ns for a pattern and 40 ns for a leaf.")
+            "ten leaves. A leaf costs what `unpivot` adds to reading two fields. "
+            "The goals are 30 ns for a pattern and 40 ns for a leaf.")
     return Section("shaping", "Topics, `unpivot` and `merge`", note, measures, {"cpu": "CPU ns"})
 
 

@@ -4,8 +4,8 @@ local support = require "spec.support"
 local function convert(from, bytes, source, sink, to)
   local folder = support.folder()
   folder:write("in." .. from, bytes)
-  local run = support.run(("weir.source('s', { from = weir.file 'in.%s', %s }):sink('out', { to = weir.file 'out.%s', %s })")
-    :format(from, source, to or from, sink or ""), { folder = folder })
+  local script = "weir.source('s', { from = weir.file 'in.%s', %s }):sink('out', { to = weir.file 'out.%s', %s })"
+  local run = support.run(script:format(from, source, to or from, sink or ""), { folder = folder })
   return folder:read("out." .. (to or from)), run
 end
 
@@ -18,7 +18,8 @@ describe("an `any`", function()
   end)
 
   it("is missing where it is null, and too long past its size as msgpack", function()
-    local run = helpers.read("jsonl", '{"v":null}\n{"v":[1,2,3]}\n{"v":[1,2,3,4]}\n{"v":""}', 'fields = { v = "any(4)" }')
+    local run = helpers.read("jsonl", '{"v":null}\n{"v":[1,2,3]}\n{"v":[1,2,3,4]}\n{"v":""}',
+      'fields = { v = "any(4)" }')
     assert.rows({ { v = { 1, 2, 3 } }, { v = "" } }, run.rows)
     assert.same({ 'line 1: `v` is missing; "any(4)?" would allow that',
       'line 3: `v` takes 5 bytes, which is too long for any(4); "any(5)" would take it' }, helpers.details(run))
@@ -70,16 +71,19 @@ describe("random values", function()
   local GENERATOR = [[
 import json, msgpack, random, struct, sys
 random.seed(int(sys.argv[1]))
-def text(): return "".join(random.choice('ab"\\/\n\0\x7f\u00e9\u20ac\U0001f600 ,:{}[]') for _ in range(random.choice([0, 1, 5, 31, 32, 70])))
+def text(): return "".join(random.choice('ab"\\/\n\0\x7f\u00e9\u20ac\U0001f600 ,:{}[]')
+  for _ in range(random.choice([0, 1, 5, 31, 32, 70])))
 def real():
     x = struct.unpack("d", random.randbytes(8))[0]
-    return random.choice([x if x - x == 0 else 0.5, random.random(), round(random.uniform(-99, 99), 2), 1.0, -0.0, 1e22])
+    return random.choice([x if x - x == 0 else 0.5, random.random(), round(random.uniform(-99, 99), 2), 1.0, -0.0,
+      1e22])
 def value(depth, is_packed):
     kind = random.randrange(8 if depth else 6)
     size = random.choice([0, 1, 2, 3, 16 if depth == 1 else 1])
     if kind == 6: return [value(depth - 1, is_packed) for _ in range(size)]
     if kind == 7: return {text()[:9] + str(i): value(depth - 1, is_packed) for i in range(size)}
-    if kind == 5 and is_packed: return random.choice([random.randbytes(3), msgpack.ExtType(7, b"ab"), msgpack.Timestamp(5, 7)])
+    if kind == 5 and is_packed: return random.choice([random.randbytes(3), msgpack.ExtType(7, b"ab"),
+      msgpack.Timestamp(5, 7)])
     integer = random.choice([random.getrandbits(64), -random.getrandbits(63), random.randrange(-40, 300)])
     return [None, random.random() < 0.5, integer, real(), text(), text()][kind]
 def records(is_packed):
@@ -132,7 +136,8 @@ assert open("whole4.msgpack", "rb").read() == open("packed.msgpack", "rb").read(
   it("give `unpivot` the leaves that a walk over them finds", function()
     through([[for _, from in ipairs { "jsonl", "msgpack" } do
       weir.source(from, { from = weir.file("plain." .. from), unpivot = { name = "k", value = "v" },
-        fields = { n = { "int", meta = "index" }, k = "string(200)", v = "float", read = { "any(4000)?", path = { "z", 1 } } } })
+        fields = { n = { "int", meta = "index" }, k = "string(200)", v = "float",
+                   read = { "any(4000)?", path = { "z", 1 } } } })
         :select { "n", "k", "v" }:sink(from, { to = weir.file(from .. ".out"), format = "json" })
     end]], [[
 def leaves(x, path):

@@ -22,7 +22,8 @@ end
 
 describe("a `topic` pattern", function()
   it("matches as MQTT does, and gives its fields", function()
-    local patterns = { "#", "a/#", "+", "+/#", "{x}/b", "a/{x}", "a/+/{x}/#", "/{x}", "$s/{x}", "{x}/", "a long level/{x}/b" }
+    local patterns = { "#", "a/#", "+", "+/#", "{x}/b", "a/{x}", "a/+/{x}/#", "/{x}", "$s/{x}", "{x}/",
+      "a long level/{x}/b" }
     local random, words, topics = support.random(16), { "a", "b", "ab", "", "$s", "a long level" }, {}
     for n = 1, 300 do
       local levels = {}
@@ -47,7 +48,8 @@ describe("a `topic` pattern", function()
   end)
 
   it("gives a typed field, from whichever pattern fits, and names what no source takes", function()
-    local run = helpers.receive('[[b"a/7/x", b"1.5"], [b"b/y/8", b"2"], [b"a/z/x", b"3"], [b"c", b"4"], [b"d/9", b"5"]]', 5, [[
+    local messages = '[[b"a/7/x", b"1.5"], [b"b/y/8", b"2"], [b"a/z/x", b"3"], [b"c", b"4"], [b"d/9", b"5"]]'
+    local run = helpers.receive(messages, 5, [[
       topic = { "a/{id}/{kind}", "b/{kind}/{id}", "d/{id}" },
       fields = { id = "int", kind = "string?", v = { "float", meta = "payload" } }]])
     assert.rows({ { id = 7, kind = "x", v = 1.5 }, { id = 8, kind = "y", v = 2.0 }, { id = 9, v = 5.0 } }, run.rows)
@@ -56,7 +58,8 @@ describe("a `topic` pattern", function()
   end)
 
   it("takes its fields from the record where a file stands in", function()
-    assert.rows({ { id = "d1", v = 1 } }, support.rows([[weir.source("s", { from = weir.mqtt { url = "mqtt://127.0.0.1:1" },
+    assert.rows({ { id = "d1", v = 1 } },
+      support.rows([[weir.source("s", { from = weir.mqtt { url = "mqtt://127.0.0.1:1" },
       topic = "t/{id}", fields = { id = "string", v = "int" } }):sink "out"]],
       { files = { ["in.jsonl"] = '{"id":"d1","v":1}' }, args = { "--in", "s=in.jsonl" } }))
   end)
@@ -83,7 +86,8 @@ describe("sources that share an input", function()
       record.calls = calls
       return record
     end
-    weir.source("a", { from = feed, format = parse, where = { kind = "a" }, fields = { x = "int", calls = "int" } }):sink "a"
+    weir.source("a", { from = feed, format = parse, where = { kind = "a" }, fields = { x = "int",
+      calls = "int" } }):sink "a"
     weir.source("b", { from = feed, format = parse, where = { kind = "b" }, unnest = "l",
                        fields = { l = "int", calls = "int" } }):sink "b"]]
   local LINES = { '{"kind":"b","l":[1,2]}', '{"kind":"a","x":3}', '{"kind":"c"}', "oops", '{"kind":"b","l":[4]}' }
@@ -116,7 +120,8 @@ describe("sources that share an input", function()
       local script = [[local feed, all = %s, nil
         for kind = 1, 3 do
           local one = weir.source("s" .. kind, { from = feed, where = { kind = kind }, time = "t", lateness = %s, %s
-            fields = { t = "int", n = "int", kind = "int" } }):derive("m", "int", function(r) return r.n end):select { "t", "m" }
+            fields = { t = "int", n = "int", kind = "int" } }):derive("m", "int",
+              function(r) return r.n end):select { "t", "m" }
           all = all and one:union(all) or one
         end
         all:sink("out", { to = weir.file "out.jsonl" })]]
@@ -126,7 +131,8 @@ describe("sources that share an input", function()
         support.rows(script:format('weir.file "in.jsonl"', lateness, ""),
           { folder = folder, args = { "--state", "state", "--count", count } })
       end
-      local run = support.start(script:format(sender.from, lateness, "idle = false,"), { args = { "--count", #records } })
+      local run = support.start(script:format(sender.from, lateness, "idle = false,"), { args = { "--count",
+        #records } })
       sender:send_each(records)
       table.sort(records, function(a, b) return a.t < b.t or a.t == b.t and a.n < b.n end)
       assert.same(helpers.column(records, "n"), helpers.column(run:wait().folder:rows "out.jsonl", "m"))
@@ -136,7 +142,8 @@ describe("sources that share an input", function()
 
   it("need one format where the input cannot be read twice", function()
     assert.contains(support.mistake [[weir.source("a", { from = weir.stdin(), fields = { x = "int" } }):sink "a"
-      weir.source("b", { from = weir.stdin(), format = "csv", fields = { x = "int" } }):sink "b"]], "need the same format")
+      weir.source("b", { from = weir.stdin(), format = "csv", fields = { x = "int" } }):sink "b"]],
+        "need the same format")
   end)
 
   for _, extension in ipairs { "jsonl", "csv" } do
@@ -158,7 +165,8 @@ describe("sources that share an input", function()
                              fields = { k = "string", v = "int" } }):sink("b", { to = weir.file "b.jsonl" })]])
           :format(extension), { folder = folder, args = { "--state", "state", "--count", count } })
       end
-      assert.same(expected, { a = helpers.column(folder:rows "a.jsonl", "v"), b = helpers.column(folder:rows "b.jsonl", "v") })
+      assert.same(expected, { a = helpers.column(folder:rows "a.jsonl", "v"),
+        b = helpers.column(folder:rows "b.jsonl", "v") })
     end)
   end
 end)

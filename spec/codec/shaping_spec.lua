@@ -9,7 +9,8 @@ describe("`where`", function()
   it("takes the records that fit every path, and counts and names the others", function()
     local lines = '{"k":"a","d":{"n":1},"v":1}\n{"k":"b","d":{"n":1.0},"v":2}\n{"k":"c","d":{"n":1}}\n'
       .. '{"k":"a","d":{"n":"1"}}\n{"k":["a"]}\n{}\n{"k":"\\u0061","d":{"n":true},"v":3}\n{"k":"a","d":{"n":1}}\n'
-    local run = helpers.read("jsonl", lines, 'where = { k = { "a", "b" }, ["d.n"] = { 1, true } }, fields = { v = "int" }')
+    local run = helpers.read("jsonl", lines,
+      'where = { k = { "a", "b" }, ["d.n"] = { 1, true } }, fields = { v = "int" }')
     assert.same({ 1, 2, 3 }, helpers.column(run.rows, "v"))
     assert.same({ missing = 1 }, run.rejected)
     assert.equal(4, run.stats.sources.s.unclaimed)
@@ -17,7 +18,8 @@ describe("`where`", function()
   end)
 
   it("compares a CSV cell as the text or the number that it is", function()
-    local rows = helpers.rows("csv", "k,n,v\na,1.0,1\nb,1,2\na,2,3\na,1,4\n", 'where = { k = "a", n = 1 }, fields = { v = "int" }')
+    local rows = helpers.rows("csv", "k,n,v\na,1.0,1\nb,1,2\na,2,3\na,1,4\n",
+      'where = { k = "a", n = 1 }, fields = { v = "int" }')
     assert.same({ 1, 4 }, helpers.column(rows, "v"))
   end)
 
@@ -69,12 +71,14 @@ describe("`unpivot`", function()
 
   it("turns the columns of a CSV file into rows", function()
     assert.equal("a=1.5 c=3.0 a=4.0", (leaves("float", "csv", "ID;a;b;c\n7;1,5;off;3\n8;4;;-999\n", "missing = -999,")))
-    assert.contains(select(2, leaves("float", "csv", "id,a\n7,1\n8,(3.75)\n")).stderr, 'line 3: `a` is "(3.75)"; `unpivot` gives no row')
+    assert.contains(select(2, leaves("float", "csv", "id,a\n7,1\n8,(3.75)\n")).stderr,
+      'line 3: `a` is "(3.75)"; `unpivot` gives no row')
     assert.same({ type = 1 }, select(2, leaves("float", "csv", 'id,a\n7,"1,234"\n')).rejected)
   end)
 
   it("takes the leaves of each element of `unnest`", function()
-    assert.equal("a=1 b.1=2 a=3", (leaves("int", "jsonl", '{"id":7,"x":9,"e":[{"a":1,"b":[2]},{},{"a":3}]}', 'unnest = "e",')))
+    assert.equal("a=1 b.1=2 a=3", (leaves("int", "jsonl", '{"id":7,"x":9,"e":[{"a":1,"b":[2]},{},{"a":3}]}',
+      'unnest = "e",')))
   end)
 
   it("goes on from a checkpoint in the middle of a record", function()
@@ -93,7 +97,8 @@ end)
 
 describe("a field's `parts`", function()
   it("are joined by spaces, and missing if one is", function()
-    local fields = 'fields = { t = { "time(s)?", parts = { "Date", "at.time" }, format = "%Y%m%d %H:%M", zone = "-08:00" } }'
+    local fields = [[fields = {
+      t = { "time(s)?", parts = { "Date", "at.time" }, format = "%Y%m%d %H:%M", zone = "-08:00" } }]]
     local expected = { { t = 1706716800 }, {} }
     assert.rows(expected, helpers.rows("csv", "Date;at.time;x\n20240131;08:00;1\n20240131;;1\n", fields))
     assert.rows(expected, helpers.rows("jsonl", '{"Date":20240131,"at":{"time":"08:00"}}\n{"Date":20240131}', fields))
@@ -109,15 +114,18 @@ describe("missing values", function()
   end)
 
   it("include nan and inf in JSON, in any letter case", function()
-    assert.rows({ {}, {}, {}, {} }, helpers.rows("jsonl", '{"v":nan}\n{"v":-NAN}\n{"v":Inf}\n{"v":-inf}', 'fields = { v = "float?" }'))
+    assert.rows({ {}, {}, {}, {} }, helpers.rows("jsonl", '{"v":nan}\n{"v":-NAN}\n{"v":Inf}\n{"v":-inf}',
+      'fields = { v = "float?" }'))
   end)
 end)
 
 describe("a NUL that ends a payload", function()
   it("is ignored in JSON, CSV and a bare number", function()
     local expected = { { v = 1 }, { v = 2 } }
-    assert.rows(expected, helpers.receive([=[[b'{"v":1}\0', b'{"v":2}\n\0']]=], 2, 'format = "json", fields = { v = "int" }').rows)
-    assert.rows(expected, helpers.receive([=[[b"v\n1\0", b"v\n2\n\0"]]=], 2, 'format = "csv", fields = { v = "int" }').rows)
+    assert.rows(expected, helpers.receive([=[[b'{"v":1}\0', b'{"v":2}\n\0']]=], 2,
+      'format = "json", fields = { v = "int" }').rows)
+    assert.rows(expected, helpers.receive([=[[b"v\n1\0", b"v\n2\n\0"]]=], 2,
+      'format = "csv", fields = { v = "int" }').rows)
     assert.rows(expected, helpers.receive([=[[b"1\0", b"2"]]=], 2, 'fields = { v = { "int", meta = "payload" } }').rows)
   end)
 end)

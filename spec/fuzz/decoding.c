@@ -22,82 +22,97 @@ enum {
   IS_LIVE = 128,
 };
 
-#define FIELD(name, type, ...) TABLE(NULL, TEXT("name", name), TEXT("type", type), __VA_ARGS__)
-#define KEY(name) TABLE(NULL, TEXT("key", name))
-#define COLUMN(name, position) TABLE(NULL, TEXT("key", name), INTEGER("position", position))
-#define POSITION(position) TABLE(NULL, INTEGER("position", position))
-#define PLACE(key, name, ...) TABLE(key, TEXT("text", name), TABLE("steps", __VA_ARGS__))
-#define AT(name, ...) TABLE(name, TABLE("places", PLACE(NULL, name, __VA_ARGS__)))
-#define IN_ELEMENT(name) \
-  TABLE(name, TABLE("places", TABLE(NULL, TEXT("text", name), FLAG("is_in_element"), TABLE("steps", KEY(name)))))
-#define MISSING TABLE("missing", TEXT(NULL, "NA"), INTEGER(NULL, -9))
+// The plans, as JSON with single quotes.
+#define FIELD(name, type, more) "{'name':'" name "','type':'" type "'" more "}"
+#define OPTIONAL(name, type, more) FIELD(name, type, ",'optional':true" more)
+#define KEY(name) "{'key':'" name "'}"
+#define COLUMN(name, position) "{'key':'" name "','position':" #position "}"
+#define PLACE(name, steps) "{'text':'" name "','steps':[" steps "]}"
+#define AT(name, steps) "'" name "':{'places':[" PLACE(name, steps) "]}"
+#define IN_ELEMENT(name) "'" name "':{'places':[{'text':'" name "','is_in_element':true,'steps':[" KEY(name) "]}]}"
+#define WHERE(name, values) \
+  "'missing':['NA',-9],'where':[{'text':'" name "','steps':[" KEY(name) "],'values':[" values "]}]"
 
-static const Plan fields =
-    TABLE(NULL, FIELD("i", "int", FLAG("required")), FIELD("f", "float", FLAG("optional")),
-          FIELD("s", "string", INTEGER("size", 8), FLAG("optional")), FIELD("b", "bool", FLAG("optional")),
-          FIELD("t", "time", INTEGER("unit", 1000000), FLAG("optional")),
-          FIELD("n", "string", INTEGER("size", 40), FLAG("optional")),
-          FIELD("x", "any", INTEGER("size", 40), FLAG("optional")));
+// clang-format off
+static const char fields[] = "[" FIELD("i", "int", "") "," OPTIONAL("f", "float", "") ","
+    OPTIONAL("s", "string", ",'size':8") "," OPTIONAL("b", "bool", "") "," OPTIONAL("t", "time", ",'unit':1000000") ","
+    OPTIONAL("n", "string", ",'size':40") "," OPTIONAL("x", "any", ",'size':40") "]";
 
-#define BY_KEY AT("i", KEY("i")), AT("f", KEY("f")), AT("s", KEY("s")), AT("b", KEY("b")), AT("t", KEY("t"))
-#define BY_COLUMN                                                                                     \
-  AT("i", COLUMN("i", 1)), AT("f", COLUMN("f", 2)), AT("s", COLUMN("s", 3)), AT("b", COLUMN("b", 4)), \
-      AT("t", COLUMN("t", 5))
+#define BY_KEY "'fields':{" AT("i", KEY("i")) "," AT("f", KEY("f")) "," AT("s", KEY("s")) "," AT("b", KEY("b")) "," \
+    AT("t", KEY("t")) ","
+#define BY_COLUMN "'columns':['i','f','s','b','t','l'],'fields':{" AT("i", COLUMN("i", 1)) "," \
+    AT("f", COLUMN("f", 2)) "," AT("s", COLUMN("s", 3)) "," AT("b", COLUMN("b", 4)) "," AT("t", COLUMN("t", 5)) ","
 
 // By whether there are columns, and then by whether `l` is unnested.
-static const Plan places[2][2] = {
-    {TABLE("fields", BY_KEY, AT("n", KEY("l"), KEY("n")), AT("x", KEY("x"))),
-     TABLE("fields", BY_KEY, IN_ELEMENT("n"), TABLE("x", TEXT("meta", "key")))},
-    {TABLE("fields", BY_COLUMN, AT("n", COLUMN("l", 6), KEY("n")), AT("x", COLUMN("l", 6))),
-     TABLE("fields", BY_COLUMN, IN_ELEMENT("n"), TABLE("x", TEXT("meta", "index")))}};
-static const Plan columns = TABLE("columns", TEXT(NULL, "i"), TEXT(NULL, "f"), TEXT(NULL, "s"), TEXT(NULL, "b"),
-                                  TEXT(NULL, "t"), TEXT(NULL, "l"));
-static const Plan unnests[2] = {PLACE("unnest", "l", KEY("l")), PLACE("unnest", "l", COLUMN("l", 6))};
-
-#define WHERE(name, ...) \
-  TABLE("where", TABLE(NULL, TEXT("text", name), TABLE("steps", KEY(name)), TABLE("values", __VA_ARGS__)))
+static const char *const places[2][2] = {
+    {BY_KEY AT("n", KEY("l") "," KEY("n")) "," AT("x", KEY("x")) "}",
+     BY_KEY IN_ELEMENT("n") ",'x':{'meta':'key'}},'unnest':" PLACE("l", KEY("l"))},
+    {BY_COLUMN AT("n", COLUMN("l", 6) "," KEY("n")) "," AT("x", COLUMN("l", 6)) "}",
+     BY_COLUMN IN_ELEMENT("n") ",'x':{'meta':'index'}},'unnest':" PLACE("l", COLUMN("l", 6))}};
 
 // Two more sources of the same decoder. One keeps whole records, and the other unpivots.
-static const Plan others = TABLE(
-    "others",
-    TABLE(NULL, TEXT("name", "whole"), WHERE("s", TEXT(NULL, "ab"), INTEGER(NULL, 1)), MISSING,
-          TABLE("schema", FIELD("r", "any", INTEGER("size", 200)),
-                FIELD("p", "string", INTEGER("size", 20), FLAG("optional")),
-                FIELD("z", "time", INTEGER("unit", 1), FLAG("optional")), FIELD("e", "float", FLAG("optional"))),
-          TABLE("fields", TABLE("r", TABLE("places", TABLE(NULL, TEXT("text", "")))),
-                TABLE("p", FLAG("has_parts"), TABLE("places", PLACE(NULL, "s", KEY("s")), PLACE(NULL, "i", KEY("i")))),
-                TABLE("z", TEXT("zone", "Europe/Berlin"), TABLE("places", PLACE(NULL, "t", KEY("t")))),
-                AT("e", KEY("x"), POSITION(1)))),
-    TABLE(NULL, TEXT("name", "leaves"), WHERE("b", FLAG(NULL)), MISSING,
-          TABLE("unpivot", TEXT("name", "k"), TEXT("value", "v")),
-          TABLE("schema", FIELD("i", "int", FLAG("optional")), FIELD("k", "string", INTEGER("size", 6)),
-                FIELD("v", "float", FLAG("required"))),
-          TABLE("fields", AT("i", KEY("i")))));
+static const char others[] = ",'others':["
+    "{'name':'whole'," WHERE("s", "'ab',1") ","
+    " 'schema':[" FIELD("r", "any", ",'size':200") "," OPTIONAL("p", "string", ",'size':20") ","
+                  OPTIONAL("z", "time", "") "," OPTIONAL("e", "float", "") "],"
+    " 'fields':{" AT("r", "") "," AT("e", KEY("x") ",{'position':1}") ","
+    "           'p':{'has_parts':true,'places':[" PLACE("s", KEY("s")) "," PLACE("i", KEY("i")) "]},"
+    "           'z':{'zone':'+01:00','places':[" PLACE("t", KEY("t")) "]}}},"
+    "{'name':'leaves'," WHERE("b", "true") ",'unpivot':{'name':'k','value':'v'},"
+    " 'schema':[" OPTIONAL("i", "int", "") "," FIELD("k", "string", ",'size':6") "," FIELD("v", "float", "") "],"
+    " 'fields':{" AT("i", KEY("i")) "}}]";
+// clang-format on
+
+static Plan plan_of_packed(Arena *arena, Cursor *packed) {
+  Token token;
+  packed_next(packed, &token);
+  Value value = token.value;
+  if (value.kind == VALUE_TEXT) return (Plan){PLAN_TEXT, .text = bytes_of(arena_text(arena, value.text))};
+  if (token.kind == TOKEN_SCALAR)
+    return (Plan){value.kind == VALUE_BOOL ? PLAN_BOOL : PLAN_INTEGER, .integer = value.integer};
+  Plan *items = ARENA_ARRAY(arena, Plan, token.count);
+  for (size_t i = 0; i < token.count; i++) {
+    const char *key = token.kind == TOKEN_MAP ? plan_of_packed(arena, packed).text.data : NULL;
+    items[i] = plan_of_packed(arena, packed);
+    items[i].key = key;
+  }
+  return (Plan){PLAN_TABLE, .items = items, .count = token.count};
+}
 
 typedef struct Source {
-  Plan options[10];
-  Plan plan;
+  const char *format;
+  unsigned bits;
+  Arena arena;
+  Plan plan;  // of the decoder, with the first source's `schema` as well
   bool is_stream, is_live;
   size_t count;  // of the sources that share the decoder
 } Source;
 
-static void source_init(Source *source, const char *format, unsigned bits) {
-  Plan *option = source->options;
-  bool has_columns = bits & HAS_COLUMNS, has_unnest = bits & HAS_UNNEST && strcmp(format, "csv") != 0;
+static void source_build(void *context) {
+  Source *source = context;
+  unsigned bits = source->bits;
+  bool has_columns = bits & HAS_COLUMNS, has_unnest = bits & HAS_UNNEST && strcmp(source->format, "csv") != 0;
   source->is_stream = bits & IS_STREAM;
   source->is_live = bits & IS_LIVE;
   source->count = bits & IS_SHARED && !has_columns ? SOURCES : 1;
-  *option++ = (Plan){PLAN_TEXT, "format", .text = bytes_of(format)};
-  *option++ = places[has_columns][has_unnest];
-  if (has_columns) *option++ = columns;
-  if (has_unnest) *option++ = unnests[has_columns];
-  if (source->count > 1) *option++ = others;
-  if (bits & IS_COMPRESSED && !source->is_stream) *option++ = (Plan)TEXT("compression", "zlib");
-  if (bits & IS_TRANSCODED && strcmp(format, "msgpack") != 0) {
-    *option++ = (Plan)TEXT("encoding", "utf-16le");
-    *option++ = (Plan)INTEGER("encoding_unit", 2);
-  }
-  source->plan = (Plan){PLAN_TABLE, .items = source->options, .count = (size_t)(option - source->options)};
+  Buffer json = arena_buffer(&source->arena, 4096), packed = arena_buffer(&source->arena, 4096);
+  buffer_print(
+      &json, "{'format':'%s','schema':%s,%s%s%s%s}", source->format, fields, places[has_columns][has_unnest],
+      source->count > 1 ? others : "", bits & IS_COMPRESSED && !source->is_stream ? ",'compression':'zlib'" : "",
+      bits & IS_TRANSCODED && strcmp(source->format, "msgpack") != 0 ? ",'encoding':'utf-16le','encoding_unit':2" : "");
+  for (char *quote = json.data; (quote = strchr(quote, '\''));) *quote = '"';
+  require(json_to_packed(buffer_bytes(&json), &packed, PACKED_MAX_DEPTH, &(Fault){0}), "the plan is JSON");
+  source->plan = plan_of_packed(&source->arena, &(Cursor){packed.data, packed.data + packed.size});
+}
+
+// Each is built once.
+static const Source *source_for(const char *format, unsigned bits) {
+  static Source sources[UINT8_MAX + 1];
+  Source *source = &sources[bits];
+  if (source->format) return source;
+  *source = (Source){format, bits, .count = 1};
+  require(arena_try(&source->arena, source_build, source) == 0, "the plan is built");
+  return source;
 }
 
 // One way of decoding, and all that it gave.
@@ -116,8 +131,10 @@ static void say_nothing(void *context, const char *line) {}
 static void build(void *context) {
   static const Console console = {.write = say_nothing};
   Run *run = context;
-  for (size_t i = 0; i < SOURCES; i++) {
-    run->schemas[i] = schema_from_plan(&run->arena, i ? plan_get(&others.items[i - 1], "schema") : &fields);
+  const Plan *plan = &run->source->plan;
+  for (size_t i = 0; i < run->source->count; i++) {
+    run->schemas[i] =
+        schema_from_plan(&run->arena, plan_get(i ? &plan_get(plan, "others")->items[i - 1] : plan, "schema"));
   }
   DecoderSetup setup = {.arena = &run->arena,
                         .plan = &run->source->plan,
@@ -285,11 +302,10 @@ void fuzz_decoding(const char *format, Bytes data) {
                 &(LeafVisitor){take_record, take_leaf, .reject = take_reject}, &(Fault){0});
     return;
   }
-  Source source;
-  source_init(&source, format, bits);
-  Run parsed = {&source, .only_parses = true, .window_step = data.size, .capacity = MOST_ROWS};
-  Run fast = {&source, .window_step = data.size, .capacity = MOST_ROWS - 1};
-  Run pieced = {&source, .scans_portably = true, .restarts = true, .window_step = 1 + step / 4,
+  const Source *source = source_for(format, bits);
+  Run parsed = {source, .only_parses = true, .window_step = data.size, .capacity = MOST_ROWS};
+  Run fast = {source, .window_step = data.size, .capacity = MOST_ROWS - 1};
+  Run pieced = {source, .scans_portably = true, .restarts = true, .window_step = 1 + step / 4,
                 .capacity = 1 + step % 4};
   perform(&fast, data, logs[0]);
   perform(&parsed, data, logs[1]);

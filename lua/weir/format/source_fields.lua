@@ -38,7 +38,9 @@ local LONG_FORM = {
 }
 
 -- The one type that each of these can have.
-local TYPE_OF_META = { arrival = { "time", "time(ms)" }, record = { "any", "any(1024)" }, retained = { "bool", "bool" } }
+local TYPE_OF_META = {
+  arrival = { "time", "time(ms)" }, record = { "any", "any(1024)" }, retained = { "bool", "bool" },
+}
 
 ---@param name string
 ---@param declared any

@@ -48,7 +48,7 @@ end
 
 ---The fields that these topics give, each with its number from 1, and with how many of the topics have it.
 ---@param texts string[]
----@return table<string, { part: integer, topics: integer }>
+---@return table<string, table> each has `part` and `topics`
 function topic.names(texts)
   local names, count = {}, 0
   for _, text in ipairs(texts) do

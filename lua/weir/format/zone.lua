@@ -17,7 +17,8 @@ local function advice(name)
   if not read_zone_data("UTC", 1) then return "this machine has no zone data: install tzdata" end
   local names = {}
   for listed in (read_zone_data("zone.tab", "a") or ""):gmatch "\n%u%u\t%S+\t(%S+)" do names[#names + 1] = listed end
-  return mistake.suggest(name, names):match "^did you.*" or 'zones have names such as "Europe/Berlin", or are offsets such as "-08:00"'
+  return mistake.suggest(name, names):match "^did you.*"
+    or 'zones have names such as "Europe/Berlin", or are offsets such as "-08:00"'
 end
 
 ---@type weir.Checker

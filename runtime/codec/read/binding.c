@@ -156,6 +156,6 @@ static bool load(Binding *binding, const Record *record, Value *value, Fault *fa
 }
 
 bool binding_fill(Binding *binding, const Record *record, Word *row, Fault *fault) {
-  Value value;
+  Value value = {0};
   return load(binding, record, &value, fault) && binding_store(binding, row, &value, fault);
 }

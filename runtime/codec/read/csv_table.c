@@ -149,7 +149,9 @@ static bool load(const Record *record, const Place *place, const Field *field, V
     if (!utf8_is_valid(cell)) return fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
     return field->type == TYPE_STRING || read_any(self, field, value, fault);
   }
-  if (place->binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-')) return true;
+  if (!place->binding || place->binding->time_format ||
+      (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-'))
+    return true;
   if (!read_number(self, field, value, fault)) return false;
   return value->kind != VALUE_TEXT || !csv_may_mean_missing(cell) ||
          fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\"; if that stands for no value, say `missing = \"%.*s\"`",
@@ -161,7 +163,7 @@ static inline bool store_plain_cell(const CsvTable *self, const Field *field, By
   if (cell.size == 0 || field->type == TYPE_BOOL || field->type == TYPE_ANY) return false;
   field_set_present(field, row);
   if (field->type == TYPE_STRING) return is_padded && utf8_is_valid(cell) && quick_store_string(field, cell, row);
-  Value number;
+  Value number = {0};
   const char *end = number_scan(cell.data, cell.data + cell.size, false, &number);
   return end && end == cell.data + cell.size && (number.kind == VALUE_INTEGER || self->numbers.decimal == '.') &&
          quick_store_number(field->type, field->unit, &number, row + field->at);

@@ -100,7 +100,7 @@ typedef enum Quick {
 ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, LastDate *last_date, const char *at,
                                  Word *row) {
   Word *cell = row + field->at;
-  Value value;
+  Value value = {0};
   Bytes text;
   ShownTime time;
   if (way >= QUICK_CODE && !quick_text(is_json, at, &text)) return false;

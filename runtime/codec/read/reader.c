@@ -1,5 +1,6 @@
 #include "codec/read/reader.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 #include "codec/leaves.h"
@@ -117,6 +118,7 @@ static Bytes show_record(Reader *reader) {
 }
 
 void decoded_reject_unreadable(Decoded *first, const Fault *fault, Bytes shown) {
+  assert(first);
   bool is_told = false;
   for (Decoded *out = first; out; out = out->next) {
     if (out->has_where) continue;
@@ -208,6 +210,7 @@ static bool offer(Reader *reader, Decoded *out) {
 }
 
 static bool offer_to_all(Reader *reader, Decoded *first) {
+  assert(first);
   for (Decoded *out = first; out; out = out->next) {
     if (out->source < reader->serving) continue;
     reader->serving = out->source;

@@ -220,7 +220,7 @@ Yield selection_next(Selection *self, Record *record, Progress *progress, Word *
   if (!self->unnested || test(self, record, true) == MATCH_YES) {
     bool is_good = self->unpivot ? open_leaves(self, record, element, progress->leaves_done, fault)
                                  : fill(self, record, row, fault);
-    if (self->is_in_leaves) return next_leaf(self, record, progress, row, fault);
+    if (self->unpivot && self->is_in_leaves) return next_leaf(self, record, progress, row, fault);
     yield = !is_good ? refuse_element(self, record, fault) : self->unpivot ? YIELD_NOTHING : YIELD_ROW;
   }
   *progress = (Progress){progress->elements_done + 1, 0};

@@ -2,7 +2,7 @@
 #include "row/packed.h"
 
 static void write_label(Buffer *label, const Schema *schema, size_t index) {
-  char *to = index == 0 ? packed_write_map_head(label->data, schema->count) : label->data;
+  char *to = index == 0 ? packed_write_head(label->data, TOKEN_MAP, schema->count) : label->data;
   to = packed_write(to, &(Value){VALUE_TEXT, .text = bytes_of(schema->fields[index].name)});
   label->size = (size_t)(to - label->data);
 }
@@ -10,7 +10,7 @@ static void write_label(Buffer *label, const Schema *schema, size_t index) {
 static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault) {
   Writer *writer = (Writer *)self;
   char *to = out->data + out->size;
-  if (writer->column_count == 0) to = packed_write_map_head(to, 0);
+  if (writer->column_count == 0) to = packed_write_head(to, TOKEN_MAP, 0);
   for (const Column *column = writer->columns, *end = column + writer->column_count; column < end; column++) {
     const Field *field = &column->field;
     to = writer_put_label(to, column);

@@ -1,2 +1,0 @@
-// Moved to row/packed.h.
-#include "row/packed.h"
