@@ -25,7 +25,7 @@ events.feed = arg[1] and weir.file(arg[1]) or made_up_feed()
 ---The events of one kind, with these fields and `dateTime`.
 ---@param kind "person"|"auction"|"bid"
 ---@param names string[]
----@return weir.Stream
+---@return table
 function events.of(kind, names)
   local fields = { dateTime = "time(ms)" }
   for _, name in ipairs(names) do fields[name] = name == "extra" and EXTRA[kind] or TYPES[name] end
@@ -34,9 +34,9 @@ function events.of(kind, names)
 end
 
 ---Each auction's highest bid, the earliest if there are several, soon after the auction has ended.
----@param bids weir.Stream
----@param auctions weir.Stream
----@return weir.Stream
+---@param bids table
+---@param auctions table
+---@return table
 function events.winners(bids, auctions)
   return bids
     :asof(auctions, { on = { auction = "id" }, within = events.LONGEST_AUCTION, max_keys = 1000 })

@@ -50,7 +50,7 @@ local function bid(auctions, people)
   local url = ("https://shop.example/%s/%s/%s/item?q=1"):format(letters(4), letters(3), letters(5))
   local channel = random(-999, 999)
   return { kind = "bid", auction = recent(auctions, 100), bidder = recent(people, 1000), price = price(),
-           channel = CHANNELS[channel < 0 and channel % 4 + 1] or "channel-" .. channel,
+           channel = CHANNELS[channel < 0 and channel % 4 + 1] or ("channel-" .. channel),
            url = channel % 10 > 0 and url .. "&channel_id=" .. math.abs(channel) or url, extra = letters(60) }
 end
 

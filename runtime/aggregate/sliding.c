@@ -12,23 +12,23 @@ void sliding_init(Sliding sliding, Arena *arena, RowRoom room) {
 }
 
 // Some neighbouring rows of one block.
-typedef struct Run {
+typedef struct Stretch {
   PoolId block;
   uint32_t newest_place, count;
   uint32_t end_age;  // how many rows of the queue are not newer than they
-} Run;
+} Stretch;
 
 // The rows that end at `end_age` and lie in the same block.
-static Run run_before(const BlockPool *pool, const BlockQueue *queue, uint32_t end_age) {
+static Stretch stretch_before(const BlockPool *pool, const BlockQueue *queue, uint32_t end_age) {
   RowCursor cursor = block_queue_cursor(queue);
   block_queue_seek(pool, queue, &cursor, end_age - 1);
-  return (Run){cursor.block, cursor.place, (uint32_t)min_size(cursor.place + 1, end_age), end_age};
+  return (Stretch){cursor.block, cursor.place, (uint32_t)min_size(cursor.place + 1, end_age), end_age};
 }
 
-static Run older_run(const BlockPool *pool, Run run) {
-  uint32_t end_age = run.end_age - run.count;
-  return (Run){block_pool_block(pool, run.block)->older, pool->block_rows - 1,
-               (uint32_t)min_size(pool->block_rows, end_age), end_age};
+static Stretch older_stretch(const BlockPool *pool, Stretch stretch) {
+  uint32_t end_age = stretch.end_age - stretch.count;
+  return (Stretch){block_pool_block(pool, stretch.block)->older, pool->block_rows - 1,
+                   (uint32_t)min_size(pool->block_rows, end_age), end_age};
 }
 
 // Folds only the rows that have the part's columns. The totals from older rows on are all the same.
@@ -42,15 +42,16 @@ static void fold_with_lacking(const Part *part, SummaryFold fold, size_t known) 
   }
 }
 
-static inline void fold_run(Sliding sliding, size_t partition, Run run, const Word *newer, Word *totals,
-                            size_t stride) {
+static inline void fold_stretch(Sliding sliding, size_t partition, Stretch stretch, const Word *newer, Word *totals,
+                                size_t stride) {
   const Kept *kept = sliding.kept;
-  const Word *newest_row = block_pool_row(&kept->pool, run.block, run.newest_place);
-  SummaryFold fold = {newest_row, kept->pool.row_words, run.count, newer, totals, stride};
+  const Word *newest_row = block_pool_row(&kept->pool, stretch.block, stretch.newest_place);
+  SummaryFold fold = {newest_row, kept->pool.row_words, stretch.count, newer, totals, stride};
   const Part *part = sliding.summaries->parts;
   for (const Part *end = part + sliding.summaries->part_count; part < end; part++) {
     if (__builtin_expect(kept->has_lacking, 0)) {
-      fold_with_lacking(part, fold, run.end_age - min_size(kept_lacking(kept, partition, &part->in), run.end_age));
+      fold_with_lacking(part, fold,
+                        stretch.end_age - min_size(kept_lacking(kept, partition, &part->in), stretch.end_age));
     } else {
       part->kind->fold(part, &fold);
     }
@@ -62,13 +63,13 @@ static void sum_blocks(Sliding sliding, size_t partition, SlidingRows *rows) {
   const BlockPool *pool = &sliding.kept->pool;
   const Word *newer = sliding.summaries->empty;
   assert(pool->note_words == sliding.summaries->words);
-  for (Run run = run_before(pool, &rows->queue, rows->front_count); run.count < run.end_age;) {
-    Run older = older_run(pool, run);
+  for (Stretch stretch = stretch_before(pool, &rows->queue, rows->front_count); stretch.count < stretch.end_age;) {
+    Stretch older = older_stretch(pool, stretch);
     RowBlock *block = block_pool_block(pool, older.block);
     pool_prefetch(&pool->blocks, block);
-    fold_run(sliding, partition, run, newer, block->note, 0);
+    fold_stretch(sliding, partition, stretch, newer, block->note, 0);
     newer = block->note;
-    run = older;
+    stretch = older;
   }
   rows->front_totals = FRONT_IN_BLOCKS;
 }
@@ -82,12 +83,12 @@ static void sum_short_front(Sliding sliding, size_t partition, SlidingRows *rows
   uint32_t in_oldest = (uint32_t)min_size(rows->front_count, pool->block_rows - queue->start);
   uint32_t beyond = rows->front_count - in_oldest;
   if (beyond) {
-    Run run = {block_pool_block(pool, queue->oldest)->newer, beyond - 1, beyond, rows->front_count};
-    fold_run(sliding, partition, run, newer, cache, words);
+    Stretch stretch = {block_pool_block(pool, queue->oldest)->newer, beyond - 1, beyond, rows->front_count};
+    fold_stretch(sliding, partition, stretch, newer, cache, words);
     newer = cache + (beyond - 1) * words;
   }
-  Run run = {queue->oldest, queue->start + in_oldest - 1, in_oldest, in_oldest};
-  fold_run(sliding, partition, run, newer, cache + beyond * words, words);
+  Stretch stretch = {queue->oldest, queue->start + in_oldest - 1, in_oldest, in_oldest};
+  fold_stretch(sliding, partition, stretch, newer, cache + beyond * words, words);
   rows->cached = (uint16_t)rows->front_count;
 }
 
@@ -97,8 +98,9 @@ static void sum_oldest_block(Sliding sliding, size_t partition, SlidingRows *row
   if (rows->front_totals != FRONT_IN_BLOCKS) sum_blocks(sliding, partition, rows);
   uint32_t count = pool->block_rows - rows->queue.start;
   pool_prefetch(&pool->blocks, block_pool_block(pool, rows->queue.oldest));
-  Run run = {rows->queue.oldest, pool->block_rows - 1, count, count};
-  fold_run(sliding, partition, run, block_pool_block(pool, run.block)->note, cache, sliding.summaries->words);
+  Stretch stretch = {rows->queue.oldest, pool->block_rows - 1, count, count};
+  fold_stretch(sliding, partition, stretch, block_pool_block(pool, stretch.block)->note, cache,
+               sliding.summaries->words);
   rows->cached = (uint16_t)count;
 }
 

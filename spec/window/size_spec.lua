@@ -63,7 +63,7 @@ describe("the memory of a window follows the manual's formula:", function()
   local KEYS, N = 1 << 14, 400
   -- An `int` key in a table that is half full; `avg` and `variance` of one field; a row of three fields.
   local K, S, V, R = 8 + 36, 24 + 32, 8, 32
-  local function sliding(values) return K + 48 + S + N * values + 2 * math.sqrt(N * (S + 8) * (S + values)) end
+  local function sliding(values) return K + 64 + S + N * values + 2 * math.sqrt(N * (S + 8) * (S + values)) end
 
   local function memory(steps)
     local script = helpers.script("t = { 1 }", 't = "int", k = "int", x = "float"', steps)

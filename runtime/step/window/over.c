@@ -307,6 +307,8 @@ static void init_store(Over *over, const StepSetup *setup) {
   keys_use_lines(&window->keys, setup->arena, sizeof(OverLine), window_begin_line, window_persist_line);
   window->next_to_leave = next_to_leave;
   RowRoom room = window_room(window, setup->arena, over->rows);
+  // Every key but one that is being added holds a row, and ids are used again, so no id is higher than this.
+  if (!over->rows) room.partitions = min_size(room.partitions, window->max_rows + 1);
   sliding_init(over_sliding(over), setup->arena, room);
   if (over->rows && over->following) {
     size_t each = (size_t)over->following + 1;

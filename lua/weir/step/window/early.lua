@@ -50,7 +50,7 @@ function early.finals_of(input, what)
     mistake.raise("%s takes only the final results of the `early` step above it, so keep the field `final` until here",
       what)
   end
-  local name = flag.name
+  local name = assert(flag).name
   local node = { kind = "filter", keeps_finals = true, method = "final" }
   node.fn = require("weir.functions").declare(function(row) return row[name] ~= false end,
     "the filter of final results", "filter", { input.fields })
