@@ -29,17 +29,14 @@ static inline bool literal_has_digits(Bytes literal) {
 // is what they spell without the point, if that fits. With no `end`, something that is no part of a number follows.
 const char *number_scan_long(const char *start, const char *at, const char *end, uint64_t digits, Value *number);
 
-// How many of the 8 bytes at `at` are digits, before the first that is not.
-static inline size_t number_leading_digits(const char *at) {
+static inline bool number_has_eight_digits(const char *at) {
   uint64_t values = load_text_word(at) ^ EACH_BYTE('0');
-  uint64_t others = (values | (values + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80);
-  return others ? first_marked(others) : 8;
+  return !((values | (values + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80));
 }
 
-// What the first `count` bytes at `at` spell, from 1 to 8 digits. Neighbours are joined into numbers of two digits, of
-// four, and of eight.
-static inline uint64_t number_of_digits(const char *at, size_t count) {
-  uint64_t values = (load_text_word(at) & EACH_BYTE(0x0f)) << (64 - 8 * count);
+// Neighbours are joined into numbers of two digits, of four, and of eight.
+static inline uint64_t number_of_eight_digits(const char *at) {
+  uint64_t values = load_text_word(at) & EACH_BYTE(0x0f);
   values = (values * (1 + (10 << 8)) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
   values = (values * (1 + (100 << 16)) >> 16) & UINT64_C(0x0000ffff0000ffff);
   return values * (1 + (UINT64_C(10000) << 32)) >> 32;
@@ -47,17 +44,11 @@ static inline uint64_t number_of_digits(const char *at, size_t count) {
 
 // With no `end`, the digits are followed by something else, and then by 8 readable bytes.
 ALWAYS_INLINE const char *number_scan_digits(const char *at, const char *end, uint64_t *digits) {
-  static const uint32_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
   uint64_t value = *digits;
-  for (size_t count = 0; !end || end - at >= 8; at += 8) {
-    count = number_leading_digits(at);
-    if (count < 8) {
-      *digits = count ? value * powers[count] + number_of_digits(at, count) : value;
-      return at + count;
-    }
-    value = value * 100000000 + number_of_digits(at, 8);
-  }
-  for (; at < end && is_digit(*at); at++) value = value * 10 + (uint64_t)(*at - '0');
+  for (; (!end || end - at >= 8) && number_has_eight_digits(at); at += 8)
+    value = value * 100000000 + number_of_eight_digits(at);
+  for (unsigned digit = 0; (!end || at < end) && (digit = (uint8_t)*at - (unsigned)'0') <= 9; at++)
+    value = value * 10 + digit;
   *digits = value;
   return at;
 }

@@ -189,6 +189,38 @@ static inline size_t fill(FastWay *self, Selection *selection, size_t first, siz
   return self->scanner ? fill_from_json(self, selection, run) : fill_from_msgpack(self, selection, run);
 }
 
+// Filling one row
+// ------------------------------------------------------------------------------------------------------
+
+ALWAYS_INLINE bool store_one_quickly(bool is_json, Binding *binding, const char *at, Word *row) {
+  const Field *field = &binding->field;
+  LastDate *date = &binding->last_date;
+  field_set_present(field, row);
+  if (field->type == TYPE_STRING) return store_quickly(is_json, QUICK_STRING, field, date, at, row);
+  if (field->type == TYPE_FLOAT) return store_quickly(is_json, QUICK_FLOAT, field, date, at, row);
+  if (field->type == TYPE_INT) return store_quickly(is_json, QUICK_INT, field, date, at, row);
+  if (field->type != TYPE_TIME) return false;
+  return store_quickly(is_json, QUICK_TIME, field, date, at, row) ||
+         (!binding->zone && store_quickly(is_json, QUICK_TIME_TEXT, field, date, at, row));
+}
+
+// For a lone record, which would not repay the setting up of a loop for each field.
+ALWAYS_INLINE bool fill_one_as(FastWay *self, bool is_json, Selection *selection, size_t index, Word *row) {
+  const char *const *found = batch_slots(&self->batch, index);
+  Fault unused;
+  for (Binding *binding = selection->bindings, *end = binding + selection->binding_count; binding < end; binding++) {
+    const char *at = binding->is_plain ? found[binding->places->node->slot] : NULL;
+    if (at && store_one_quickly(is_json, binding, at, row)) continue;
+    if (!binding_fill(binding, record_at(self, index), row, &unused)) return false;
+  }
+  return true;
+}
+
+static bool fill_one(FastWay *self, Selection *selection, size_t index, Word *row) {
+  return self->scanner ? fill_one_as(self, true, selection, index, row)
+                       : fill_one_as(self, false, selection, index, row);
+}
+
 // Taking a batch -----------------------------------------------------------------------------------------------------
 
 // A source's first row is searched for doubts, and that needs its record as the parser gives it.
@@ -214,7 +246,7 @@ static bool take_record(FastWay *self, size_t index, Decoded *first) {
     selection->is_matched = match == MATCH_YES;
     is_claimed |= selection->is_matched;
     if (match == MATCH_UNREADABLE || (match == MATCH_YES && selection_expands(selection))) return false;
-    if (match == MATCH_YES && !fill(self, selection, index, 1, reader_next_row(reader, out))) return false;
+    if (match == MATCH_YES && !fill_one(self, selection, index, reader_next_row(reader, out))) return false;
   }
   for (Decoded *out = first; out; out = out->next) {
     const Selection *selection = reader_selection(reader, out);
@@ -314,7 +346,7 @@ bool fast_way_read_one(FastWay *self, Bytes payload, const Input *message, Word 
   if (!find_batch(self, rest, 1, message)) return false;
   rest.at = self->batch.ends[0];
   if (self->scanner) json_skip_between(&rest, &(uint64_t){0});
-  if (rest.at != rest.end || !fill(self, reader->selections, 0, 1, row)) return false;
+  if (rest.at != rest.end || !fill_one(self, reader->selections, 0, row)) return false;
   reader->decoder.records++;
   return true;
 }

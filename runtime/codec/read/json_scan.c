@@ -72,7 +72,7 @@ ALWAYS_INLINE void note_value(Walk *walk, const PathNode *child, const char *at)
 }
 
 // Looks up the string that starts at `start` among the keys of a node.
-__attribute__((noinline)) static const PathNode *child_at(const PathNode *node, const char *start, const char *limit) {
+ALWAYS_INLINE const PathNode *child_at(const PathNode *node, const char *start, const char *limit) {
   const char *end = start;
   uint64_t quotes = 0;
   while (!(quotes = mask_of_16(load_16(end) == '"'))) {
