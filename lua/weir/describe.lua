@@ -14,13 +14,15 @@ local LINE_WIDTH, SIZE_WIDTH = 100, 10
 ---The numbers of the functions that a node calls.
 ---@param value table
 ---@param numbers integer[]
+---@param labels table<integer, string>? gets, by number, the option or the name that each is given under
 ---@return integer[]
-local function functions_in(value, numbers)
+local function functions_in(value, numbers, labels)
   for key, item in pairs(value) do
     if type(item) == "table" then
-      functions_in(item, numbers)
+      functions_in(item, numbers, labels)
     elseif type(key) == "string" and (key == "fn" or key:find "_fn$") then
       numbers[#numbers + 1] = item
+      if labels then labels[item] = key:match "^(.*)_fn$" or value.name end
     end
   end
   table.sort(numbers)
@@ -109,9 +111,12 @@ local function say_details(page, node, margin)
     line = line and line .. ", " .. text or text
   end
   if line then say(page, margin .. line) end
-  for _, number in ipairs(functions_in(node, {})) do
+  local labels = {}
+  local numbers = functions_in(node, {}, labels)
+  for _, number in ipairs(numbers) do
     local fn = page.plan.functions[number]
-    say(page, margin .. (fn.is_native and "runs natively" or "runs in Lua" .. (fn.why and ": " .. fn.why or "")))
+    local start = margin .. (numbers[2] and labels[number] and ("`%s` "):format(labels[number]) or "")
+    say(page, start .. (fn.is_native and "runs natively" or "runs in Lua" .. (fn.why and ": " .. fn.why or "")))
   end
 end
 

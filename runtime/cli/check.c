@@ -66,7 +66,7 @@ static void print_text(const weir *session, const char *description, const Snaps
   print_size("  the journal", disk.journal);
   print_size("  spools and kept rejects", disk.queues);
   print_size("  two checkpoints, if every bound and `lua_memory` are full", disk.checkpoints);
-  print_size("apart from that, for rows that a default bound has no room for, at most", disk.spills);
+  print_size("apart from that, for rows that overflow a default `buffer` or `max_rows`", disk.spills);
   if (!snapshot->is_present) return;
   puts("\nwhat a restart does with the saved state:");
   snapshot_list_fates(snapshot, session_engine(session), false, print_fate, NULL);

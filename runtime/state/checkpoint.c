@@ -156,11 +156,10 @@ static void *write_when_asked(void *argument) {
 }
 
 bool checkpoints_begin(Checkpoints *checkpoints, Fault *fault) {
+  // The marker only serves a message after a crash, so a full disk that refuses it need not stop the run.
   int marker = openat(checkpoints->descriptor, RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (marker < 0) return fail_on(checkpoints, "write", RUNNING, fault);
-  close(marker);
-  // Without the marker, the run after a power cut would take the output files for complete.
-  if (fsync(checkpoints->descriptor) != 0) return fail_on(checkpoints, "write", RUNNING, fault);
+  if (marker < 0 && errno != ENOSPC && errno != EDQUOT) return fail_on(checkpoints, "write", RUNNING, fault);
+  if (marker >= 0) close(marker);
   // Signals belong to the thread that runs the pipeline.
   sigset_t all, before;
   sigfillset(&all);

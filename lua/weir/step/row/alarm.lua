@@ -23,13 +23,16 @@ local function check_together(options)
 end
 
 ---@param given table
+---@param by string[]
 ---@return string
-local function summary_of(given)
+local function summary_of(given, by)
   local words = {}
   for _, name in ipairs { "silent", "hold", "clear_hold" } do
     if given[name] then words[#words + 1] = ("%s %s"):format(name, given[name]) end
   end
-  return #words > 0 and table.concat(words, ", ") or "at once"
+  words[1] = words[1] or "at once"
+  if by[1] then words[#words + 1] = "by " .. table.concat(by, ", ") end
+  return table.concat(words, ", ")
 end
 
 ---@param input weir.Stream
@@ -46,7 +49,7 @@ return function(input, given)
     node[name .. "_fn"] = node[name] and functions.declare(node[name], name, "filter", { input.fields })
     node[name] = nil
   end
-  node.kind, node.summary, node.has_time = "alarm", summary_of(given), input.clock.kind ~= "none"
+  node.kind, node.summary, node.has_time = "alarm", summary_of(given, node.by), input.clock.kind ~= "none"
   local at = node.has_time and fields.of_clock("at", input.clock) or nil
   node.fields = with_fields(input.fields, { fields.parse("active", "bool"), at })
   node.waits = math.max(node.silent or 0, node.hold or 0, node.clear_hold or 0) > 0
