@@ -116,3 +116,20 @@ describe("the README's table of pages", function()
     for _, page in ipairs(manual) do assert.contains(listed, "(" .. page .. ")") end
   end)
 end)
+
+describe("the page on the architecture", function()
+  local text = file.read "docs/architecture.md"
+
+  it("lists the folders as runtime/layers does", function()
+    local listed = {}
+    for folder in text:gmatch "\n| `(%l+)/` |" do listed[#listed + 1] = folder .. "\n" end
+    assert.equal(file.read("runtime/layers"):gsub("#[^\n]*\n", ""), table.concat(listed))
+  end)
+
+  it("names only source files that exist", function()
+    for name, extension in text:gmatch "`([%w_/]+%.(%l+))`" do
+      local root = ({ c = "runtime/", h = "runtime/", lua = "lua/weir/" })[extension]
+      assert(not root or path.exists(root .. name), name)
+    end
+  end)
+end)
