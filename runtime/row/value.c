@@ -35,10 +35,10 @@ static const char *unit_name(int64_t unit) {
 }
 
 static Phrase type_phrase(const Field *field) {
-  static const char *const names[] = {"int", "float", "bool"};
+  static const char *const names[] = {"int", "float", "bool", "string", "time", "any"};
   Phrase phrase;
   if (type_has_bytes(field->type)) {
-    snprintf(phrase.text, sizeof phrase.text, "%s(%zu)", field->type == TYPE_ANY ? "any" : "string", field->max_bytes);
+    snprintf(phrase.text, sizeof phrase.text, "%s(%zu)", names[field->type], field->max_bytes);
   } else if (field->type == TYPE_TIME) {
     snprintf(phrase.text, sizeof phrase.text, "time(%s)", unit_name(field->unit));
   } else {
