@@ -47,7 +47,8 @@ local KEPT_REJECTS_BYTES = 16 << 20
 local function intern(list, key, from, plan, is_input)
   if not list.by_key[key] then
     local channel = { number = #list.all + 1, connector = plan and check.merge(plan), text = from.text,
-                      queues = from.queues, is_input = is_input, is_stream = from.is_stream, is_live = from.is_live, steps = {} }
+                      queues = from.queues, is_input = is_input, is_stream = from.is_stream, is_live = from.is_live,
+                      steps = {} }
     list.all[channel.number], list.by_key[key], list.connectors[channel] = channel, channel, from
   end
   return list.by_key[key]
@@ -83,7 +84,8 @@ local function add_input(list, node, key)
   end
   if node.is_static then return end
   local format = node.decoder.format
-  channel.signature = channel.signature or identity.canonical { "in", node.name, from.is_stream and { from.plan, format } or from.text }
+  channel.signature = channel.signature
+    or identity.canonical { "in", node.name, from.is_stream and { from.plan, format } or from.text }
   channel.format_1_signature = identity.canonical {
     "in", node.name, from.is_stream and { from.plan, format, format == "csv" and node.fields } or from.text }
 end
@@ -100,7 +102,8 @@ local function may_be_journaled(channel)
   local is_wanted = graph.attachments[nodes[1]].options.journal ~= false
   for _, node in ipairs(nodes) do
     if (graph.attachments[node].options.journal ~= false) ~= is_wanted then
-      mistake.at(node.where, mistake.raise, "`%s` and `%s` share a connector, and so need the same `journal`", nodes[1].name, node.name)
+      mistake.at(node.where, mistake.raise, "`%s` and `%s` share a connector, and so need the same `journal`",
+        nodes[1].name, node.name)
     end
   end
   return is_wanted and graph.settings.has_state and channel.connector ~= nil and not nodes[1].is_static or false
@@ -119,8 +122,10 @@ local function add_gatherers(list)
     local is_journaled = is_needed and may_be_journaled(channel)
     channel.is_unrepeatable = not is_journaled and not from.is_rereadable and from.is_live
     if is_journaled or from.drops then
-      channel.connector.gatherer = { is_journaled = is_journaled, is_direct = is_read_directly(from), drops = from.drops,
-                                   can_wait = from.can_wait, is_live = from.is_live }
+      channel.connector.gatherer = {
+        is_journaled = is_journaled, is_direct = is_read_directly(from), drops = from.drops, can_wait = from.can_wait,
+        is_live = from.is_live,
+      }
     end
   end
   return is_needed
@@ -225,9 +230,8 @@ end
 function channels.are_replayed()
   for node, attachment in pairs(graph.attachments) do
     local from = attachment.connector
-    if node.kind == "source" and not (is_read_directly(from) or from.is_rereadable and attachment.options.journal == false) then
-      return false
-    end
+    local is_read_again = is_read_directly(from) or from.is_rereadable and attachment.options.journal == false
+    if node.kind == "source" and not is_read_again then return false end
   end
   return #graph.names "source" > 0
 end

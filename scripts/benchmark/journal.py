@@ -103,7 +103,8 @@ def paced(feed: Callable, receiver: Receiver) -> Take:
 def slow_feeds() -> Section:
     def three(name: str, feed: Callable, theirs: Receiver, connector: str, **source: str) -> list[Measure]:
         return [Measure(f"{name}: bare loop", paced(feed, theirs)),
-                Measure(f"{name}: weir", paced(feed, weir(ROWS, connector, **source)), f"{name}: bare loop", at_most=1.2),
+                Measure(f"{name}: weir", paced(feed, weir(ROWS, connector, **source)), f"{name}: bare loop",
+                        at_most=1.2),
                 Measure(f"{name}: journaled", paced(feed, journaled(ROWS, connector, **source)), f"{name}: bare loop")]
 
     note = "1000 messages a second, of 43 bytes each. The goal for bytes stored is ≤ 3."
@@ -117,7 +118,8 @@ def restart(rows_a_key: int) -> Take:
     """Fills a window, kills weir amid more messages, and times the next run until a new message has come through."""
     def take(bench: Bench) -> Figures:
         port, count = free_port(), 1000 * rows_a_key // (20 if bench.is_quick else 1)
-        job = Job(f':over {{ {BY}, rows = {rows_a_key}, agg = {{ weir.avg "bid" }} }}:filter(function(r) return r.qty < 0 end)',
+        job = Job(f':over {{ {BY}, rows = {rows_a_key}, agg = {{ weir.avg "bid" }} }}'
+                  ':filter(function(r) return r.qty < 0 end)',
                   sink={"to": "weir.stdout()"}).reading(PULL % endpoint(port), time=None, lateness=None)
         state, messages = fresh_state(bench), b"".join(frame(tick(number)) for number in range(1000))
 

@@ -13,7 +13,8 @@ end
 
 local function writer(broker, options, sink_options)
   return ([[weir.source("in", { from = weir.stdin(), format = "json", fields = { n = "int", s = "string(3000)?" } })
-    :sink("out", { to = %s, format = "json", %s })]]):format(connector(broker, 'topic = "t", ' .. (options or "")), sink_options or "")
+    :sink("out", { to = %s, format = "json", %s })]])
+    :format(connector(broker, 'topic = "t", ' .. (options or "")), sink_options or "")
 end
 
 local function count(text, part) return select(2, text:gsub(part, "")) end
@@ -45,9 +46,11 @@ describe("an MQTT source with --state", function()
     for _, key in ipairs { "k", "j" } do
       local run = start(([[
         local from = %s
-        local limits = weir.source("limits", { from = from, topic = "limits", format = "json", fields = { k = "int", j = "int", limit = "int" } })
+        local limits = weir.source("limits", { from = from, topic = "limits", format = "json",
+          fields = { k = "int", j = "int", limit = "int" } })
         limits:each(function() io.stderr:write "filled\n" end)
-        weir.source("in", { from = from, topic = "in", format = "json", fields = { k = "int", j = "int" } }):select { %q }
+        weir.source("in", { from = from, topic = "in", format = "json", fields = { k = "int", j = "int" } })
+          :select { %q }
           :join(limits:select { %q, "limit" }:table { by = %q, max_keys = 4 }, { on = %q }):sink "out"]])
         :format(connector(broker, 'topic = { "limits", "in" }'), key, key, key, key)):wait_for("filled")
       broker:publish("in", '{"k":1,"j":1}\n')
@@ -120,11 +123,14 @@ describe("an MQTT source", function()
     local broker = peers.mosquitto():start()
     broker:publish("t", lines(1, 1), "-r")
     local run = support.start(([[
-      weir.source("in", { from = %s, format = "json", fields = { n = "int", old = { "bool", meta = "retained" } } }):sink "out"
-      weir.source("new", { from = %s, format = "json", fields = { n = "int" } }):sink("file", { to = weir.file "new.jsonl" })]])
+      weir.source("in", { from = %s, format = "json", fields = { n = "int", old = { "bool", meta = "retained" } } })
+        :sink "out"
+      weir.source("new", { from = %s, format = "json", fields = { n = "int" } })
+        :sink("file", { to = weir.file "new.jsonl" })]])
       :format(connector(broker), connector(broker, "retained = false")))
     support.wait_until(function() return count(broker.process.stderr, "Sending SUBACK") == 2 end)
-    support.execute { "mosquitto_pub", "-h", "127.0.0.1", "-p", tostring(broker.port), "-q", "1", "-t", "t", "-r", "-n" }
+    support.execute { "mosquitto_pub", "-h", "127.0.0.1", "-p", tostring(broker.port),
+      "-q", "1", "-t", "t", "-r", "-n" }
     broker:publish("t", lines(2, 2))
     run:wait_until(function() return #run.rows == 2 and #run.folder:rows "new.jsonl" > 0 end)
     assert.rows({ { n = 1, old = true }, { n = 2, old = false } }, run:stop().rows)
@@ -133,7 +139,11 @@ describe("an MQTT source", function()
   end)
 
   it("speaks 3.1.1 to a broker that has nothing newer", function()
-    local broker = mock 'client = Client(4)\nclient.grant()\nclient.publish(1, 7)\nprint("clean", client.connect[7] & 2)'
+    local broker = mock [[
+client = Client(4)
+client.grant()
+client.publish(1, 7)
+print("clean", client.connect[7] & 2)]]
     assert.rows(numbers(7, 7), support.start(reader(broker)):wait_rows(1))
     broker:wait_for("clean 2")
   end)
@@ -158,8 +168,10 @@ print("pinged after", acknowledged)]]
     local broker = peers.mosquitto():start()
     local heard = broker:subscribe("out")
     local run = support.start(([[local broker = %s
-      weir.source("in", { from = broker, format = "json", fields = { n = "int" } }):sink("out", { to = broker, topic = "out", format = "json" })]])
-      :format(connector(broker, [[topic = "t", client_id = "gateway", keepalive = "7s", will = { topic = "out", payload = '{"n":0}' }]])))
+      weir.source("in", { from = broker, format = "json", fields = { n = "int" } })
+        :sink("out", { to = broker, topic = "out", format = "json" })]])
+      :format(connector(broker, [[topic = "t", client_id = "gateway", keepalive = "7s",
+        will = { topic = "out", payload = '{"n":0}' }]])))
     broker.process:wait_for("Sending SUBACK to gateway"):wait_for("as gateway-out (p5, c1, k7)")
     broker:publish("t", lines(1, 1))
     heard:wait_rows(1)
@@ -200,7 +212,8 @@ for _ in range(2):
   it("rejects what the broker denies, with the row", function()
     local broker = peers.mosquitto("allow_anonymous true\nacl_file acl")
     broker.folder:write("acl", "topic readwrite t1\ntopic readwrite t3\n")
-    local run = support.run(writer(broker:start(), "", 'topic = function(r) return "t" .. r.n end'), { stdin = lines(1, 3) })
+    local run = support.run(writer(broker:start(), "", 'topic = function(r) return "t" .. r.n end'),
+      { stdin = lines(1, 3) })
     assert.same({ 2, { undelivered = 1 }, 2 }, { run.stats.sinks.out.written, run.rejected, run.rejects[1].record.n })
   end)
 
@@ -217,7 +230,9 @@ for _ in range(2):
       local run = support.run(writer(broker, "", "batch = { rows = 20 }"), { stdin = with_one_large(2000) })
       assert.same({ undelivered = 1 }, run.rejected)
       local got = {}
-      for _, batch in ipairs(heard:wait_for '"n":20'.rows) do table.move(live.column(batch, "n"), 1, #batch, #got + 1, got) end
+      for _, batch in ipairs(heard:wait_for '"n":20'.rows) do
+        table.move(live.column(batch, "n"), 1, #batch, #got + 1, got)
+      end
       assert.same({ 1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20 }, got)
     end)
   end

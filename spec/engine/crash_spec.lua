@@ -42,8 +42,10 @@ describe("a run with --state, from file to file", function()
   local function start_held(input, arguments)
     local folder = job.folder(input)
     support.execute { "mkfifo", folder:path("held.jsonl") }
-    local reader = support.spawn({ "bash", "-c", "exec 3<held.jsonl; echo opened; read -r; cat <&3 >>rows.held" }, { folder = folder, stdin = true })
-    local run = job.start(folder, { "--out", "rows=held.jsonl", table.unpack(arguments) }):wait_for("is waiting for held")
+    local reader = support.spawn({ "bash", "-c", "exec 3<held.jsonl; echo opened; read -r; cat <&3 >>rows.held" },
+      { folder = folder, stdin = true })
+    local run = job.start(folder, { "--out", "rows=held.jsonl", table.unpack(arguments) })
+      :wait_for("is waiting for held")
     return run, reader, folder
   end
 

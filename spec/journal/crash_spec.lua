@@ -29,7 +29,8 @@ function Trial.new(rows, env)
   support.wait_until(function() return select(2, self.broker.process.stderr:gsub("Sending SUBACK", "")) == 3 end)
   assert.equal(0, first:stop().status, first.stderr)
   -- Its checkpoint has made its segments needless, so it did not sync them. The whole journal's replay needs them.
-  self.folder:append("synced", support.execute({ "find", self.folder.root, "-name", "*.log", "-printf", "%s %p\n" }).stdout)
+  local sizes = support.execute { "find", self.folder.root, "-name", "*.log", "-printf", "%s %p\n" }
+  self.folder:append("synced", sizes.stdout)
   return self
 end
 
@@ -53,7 +54,8 @@ function Trial:finish(env)
   self.publisher:write('{"t":1700009000000,"n":0,"k":"k1","cell":0,"frame":999999}\n')
   self.publisher:write('{"t":1700009001000,"n":-1,"k":"k1","cell":1,"frame":999999}\n')
   run:wait_until(function()
-    return (self.folder:read "all.out.jsonl" or ""):find '"n":%-1}' and (self.folder:read "scan.out.jsonl" or ""):find '"n":0,'
+    return (self.folder:read "all.out.jsonl" or ""):find '"n":%-1}'
+      and (self.folder:read "scan.out.jsonl" or ""):find '"n":0,'
   end, "the last row")
   assert.equal(0, run:stop().status, run.stderr)
   return job.output(self.folder)
@@ -71,7 +73,8 @@ end
 function Trial:replay()
   local kept, away = self.folder, setmetatable({ broker = peers.mosquitto() }, Trial)
   away.folder = job.folder { ["right.csv"] = kept:read "right.csv" }
-  support.execute({ "bash", "-c", 'mkdir -p state/journal && cp "$0"/state/journal/*.log state/journal', kept.root }, { folder = away.folder })
+  support.execute({ "bash", "-c", 'mkdir -p state/journal && cp "$0"/state/journal/*.log state/journal', kept.root },
+    { folder = away.folder })
   away:start():wait_for("cannot reach"):stop()
   return job.output(away.folder)
 end
@@ -80,7 +83,8 @@ end
 function Trial:cut_power()
   local synced = {}
   for length, path in (self.folder:read "synced" or ""):gmatch "(%d+) ([^\n]+)\n" do synced[path] = tonumber(length) end
-  for path in support.execute({ "find", self.folder.root, "-name", "*.log", "-o", "-name", "*.out.*" }).stdout:gmatch "[^\n]+" do
+  local found = support.execute { "find", self.folder.root, "-name", "*.log", "-o", "-name", "*.out.*" }
+  for path in found.stdout:gmatch "[^\n]+" do
     local file = assert(uv.fs_open(path, "r+", 0))
     uv.fs_ftruncate(file, math.min(synced[path] or 0, uv.fs_fstat(file).size))
     uv.fs_close(file)
@@ -98,7 +102,9 @@ end
 -- The replay's own run adds a few ticks, and may close the last window.
 local function assert_replay_agrees(trial, output, context)
   local replayed = trial:replay()
-  for _, name in ipairs { "by_arrival.out.jsonl", "ticks.out.jsonl" } do replayed[name] = replayed[name]:sub(1, #output[name]) end
+  for _, name in ipairs { "by_arrival.out.jsonl", "ticks.out.jsonl" } do
+    replayed[name] = replayed[name]:sub(1, #output[name])
+  end
   for name, bytes in pairs(output) do output[name] = bytes ~= "" and bytes or nil end
   job.assert_same(output, replayed, "from the journal's replay " .. context)
 end
@@ -118,7 +124,9 @@ describe("a journaled run", function()
       -- Most kills fall while messages flow, and the others during the start and the replay.
       if random:chance(0.7) then
         local before = select(2, trial.broker.process.stderr:gsub("Sending CONNACK", ""))
-        run:wait_until(function() return select(2, trial.broker.process.stderr:gsub("Sending CONNACK", "")) > before end)
+        run:wait_until(function()
+          return select(2, trial.broker.process.stderr:gsub("Sending CONNACK", "")) > before
+        end)
       end
       for _ = 1, random:int(1, 6) do
         trial:publish(random:int(1, ROWS // KILLS // 2))
@@ -143,7 +151,8 @@ describe("a journaled run", function()
 
   it("does the same when a power cut takes all that was not synced", function()
     for seed = 1, IS_SOAK and 1000 // KILLS or 1 do
-      kill_again_and_again(seed, preloaded { KEEP_SEGMENTS = 1, SYNC_LOG = "synced" }, Trial.cut_power, function() return {} end)
+      kill_again_and_again(seed, preloaded { KEEP_SEGMENTS = 1, SYNC_LOG = "synced" }, Trial.cut_power,
+        function() return {} end)
     end
   end)
 

@@ -11,9 +11,11 @@ end
 package.path = arg[0]:gsub("journal/[^/]*$", "engine/?.lua;") .. package.path
 require "every_step_2"
 
-local arrivals = declare("arrivals", { from = weir.mqtt { url = arg[1], topic = "left" }, format = "json", fields = { n = "int" } })
+local arrivals = declare("arrivals",
+  { from = weir.mqtt { url = arg[1], topic = "left" }, format = "json", fields = { n = "int" } })
 arrivals:sink("all", { to = weir.file "all.out.jsonl" })
-arrivals:tumble { size = "30ms", agg = { weir.count(), weir.last "n" } }:sink("by_arrival", { to = weir.file "by_arrival.out.jsonl" })
+arrivals:tumble { size = "30ms", agg = { weir.count(), weir.last "n" } }
+  :sink("by_arrival", { to = weir.file "by_arrival.out.jsonl" })
 
 local ticks, counted = weir.output("ticks", { to = weir.file "ticks.out.jsonl" }), weir.state "counted"
 weir.every("25ms", function()

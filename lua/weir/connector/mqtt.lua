@@ -132,7 +132,8 @@ return function(given)
       local is_source = nodes[1].kind == "source"
       for option, is_used in pairs { retain = is_written, hwm = is_written, retained = is_read } do
         if options[option] ~= nil and not is_used then
-          mistake.at(nodes[1].where, mistake.raise, "`%s` of weir.mqtt is for a %s", option, is_source and "sink" or "source")
+          mistake.at(nodes[1].where, mistake.raise, "`%s` of weir.mqtt is for a %s", option,
+            is_source and "sink" or "source")
         end
       end
       if taken[plan] then own.will = nil end -- one connection speaks for the connector

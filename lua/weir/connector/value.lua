@@ -10,6 +10,7 @@
 ---@field is_live boolean? its input comes when it happens and has no end; its output goes to a peer that may be away
 ---@field is_rereadable boolean? a later run can go back to a saved place in its input
 ---@field drops boolean? its peer drops the messages that are not read in time
+---@field is_host boolean? the host program stands in for it
 ---@field is_recorded boolean? messages with their arrival times, and an end
 ---@field takes_key boolean? a sink's `key` goes where others take a topic
 ---@field check_sink fun(options: table)? raises a mistake if a sink with these options cannot write to it

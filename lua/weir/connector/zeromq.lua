@@ -103,7 +103,8 @@ local function socket(socket_type, checkers)
       plan = plan,
       text = ("zmq %s %s %s%s"):format(socket_type, plan.binds and "bind" or "connect",
         table.concat(plan.endpoints, ", "), plan.curve and " with curve" or ""),
-      queues = plan.adapts_hwm and "about 64 MiB per peer" or ("%d messages%s"):format(plan.hwm, reads and " per peer" or " per peer, and 64 MiB in all"),
+      queues = plan.adapts_hwm and "about 64 MiB per peer"
+        or ("%d messages%s"):format(plan.hwm, reads and " per peer" or " per peer, and 64 MiB in all"),
       can_read = reads, can_write = not reads, is_live = true, drops = socket_type == "sub",
       topic = options.topic, frame = options.frame, separator = options.separator,
       finish_plan = function(own, nodes)
