@@ -46,6 +46,62 @@ describe("a window of thousands", function()
   end)
 end)
 
+describe("the median, mode and distinct count of a long window agree with a sorted list", function()
+  local ROWS = 4000
+  local DATA = {
+    ["few values"] = function(random) return random:int(1, 12) end,
+    ["many values"] = function(random) return random:int(1, 900) end,
+    ["values that rise and fall"] = function(_, t) return math.abs(t % 2400 - 1200) end,
+  }
+
+  local function place_of(list, value)
+    local low, high = 1, #list + 1
+    while low < high do
+      local middle = (low + high) // 2
+      if list[middle] < value then low = middle + 1 else high = middle end
+    end
+    return low
+  end
+
+  local function by_definition(list)
+    local mode, most, distinct, repeats = nil, 0, 0, 0
+    for i, value in ipairs(list) do
+      repeats = value == list[i - 1] and repeats + 1 or 1
+      distinct = distinct + (repeats == 1 and 1 or 0)
+      if repeats > most then mode, most = value, repeats end
+    end
+    return { (list[(#list + 1) // 2] + list[#list // 2 + 1]) / 2, mode, distinct }
+  end
+
+  for name, make in pairs(DATA) do
+    it("on " .. name, function()
+      local random, input, t = support.random(9), {}, 0
+      for i = 1, ROWS do
+        t = t + (i % 1700 == 0 and 880 or 1) -- most of the window leaves at once
+        input[i] = { t = t, x = make(random, i) }
+      end
+      -- Room for many keys makes the nodes of the index small, and so its trees deep.
+      for _, keys in ipairs { 1, 500 } do
+        local out = support.rows(([[weir.source("s", { from = weir.file "in.jsonl", time = "t", lateness = 0,
+          fields = { t = "int", x = "int", k = "int?" } }):over { range = 900, by = "k", max_keys = %d, max_rows = 901,
+          agg = { weir.median "x", weir.mode "x", weir.count_distinct "x" } }:sink "out"]]):format(keys),
+          { files = { ["in.jsonl"] = input } })
+        local list, oldest = {}, 1
+        for i, row in ipairs(input) do
+          table.insert(list, place_of(list, row.x), row.x)
+          while input[oldest].t < row.t - 900 do
+            table.remove(list, place_of(list, input[oldest].x))
+            oldest = oldest + 1
+          end
+          if i % 17 == 0 then
+            assert.same(by_definition(list), { out[i].x_median, out[i].x_mode, out[i].x_count_distinct })
+          end
+        end
+      end
+    end)
+  end
+end)
+
 describe("many keys", function()
   it("are all found again as their table grows, and after it is cleared", function()
     local lines = { "t,k" }
