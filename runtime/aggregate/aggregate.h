@@ -22,6 +22,7 @@ typedef struct Outcome {
   bool is_full;
   const Field *unfit;  // an output field that cannot hold its result, or NULL
   Reason why_unfit;    // REASON_RANGE if the result is too large, REASON_MISSING if there is none
+  uint64_t valueless;  // with `unfit`: the Aggregate.bit of each required result that has no value
   // Only :tumble and :hop set the rest.
   Word *carried;         // a summary of Aggregates.carries, of the key's rows before the window
   int64_t carried_from;  // older values have expired
@@ -63,6 +64,7 @@ struct Aggregate {
   double per;         // the unit of time of its result
   int64_t distance;   // of `lead`, in rows; negative for `lag`
   Function *function;
+  uint64_t bit;     // for Outcome.valueless; all aggregates from the 64th on share the last
   bool *has_unfit;  // set along with any Outcome.unfit
 };
 

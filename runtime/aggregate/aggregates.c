@@ -115,6 +115,7 @@ void aggregates_init(Aggregates *aggregates, Arena *arena, const AggregatesSetup
   for (size_t i = 0; i < count; i++) {
     items[i] = aggregate_from_plan(aggregates, &setup->plans->items[i], setup);
     items[i].original = &items[i];
+    items[i].bit = UINT64_C(1) << min_size(i, 63);
     if (items[i].function && !columns->position_at) columns_add_whole_row(columns);
   }
   for (size_t i = 0; i < count; i++) {
@@ -140,6 +141,7 @@ static void clear_result(const Aggregate *aggregate, Outcome *outcome) {
 
 void aggregate_mark_unfit(const Aggregate *original, Outcome *outcome, Reason why) {
   clear_result(original, outcome);
+  outcome->valueless = (outcome->unfit ? outcome->valueless : 0) | (why == REASON_MISSING ? original->bit : 0);
   outcome->unfit = &original->output;
   outcome->why_unfit = why;
   *original->has_unfit = true;

@@ -180,6 +180,16 @@ describe("after an edit", function()
     assert.falsy(run.stderr:find "`x_avg`")
   end)
 
+  it("a window with no row since then has no value for a new aggregate", function()
+    local step = ':tumble { size = 7, agg = { weir.sum "x", %s } }'
+    local optional = ':derive("y", "int?", function(r) return r.y end)'
+    assert.same({ window_start = 0, window_end = 7, x_sum = 21 },
+      edited(step:format "", optional .. step:format 'weir.max "y"').rows[1])
+    local run = edited(step:format "", step:format 'weir.max "y", weir.min "y"')
+    assert.same({ missing = 1 }, run.rejected)
+    assert.same({ window_start = 0, window_end = 7, x_sum = 21 }, run.rejects[1].record)
+  end)
+
   it("an aggregate whose `where` has changed keeps what it has counted", function()
     local step = ":group { agg = { n = weir.count { where = function(r) return r.x > %d end } } }"
     assert.same({ { n = 5 } }, edited(step:format(2), step:format(8)).rows)

@@ -465,7 +465,7 @@ static void push(Step *step, size_t port, const Word *const *rows, size_t count)
 
 static void advance(Step *step, size_t port, int64_t watermark) {
   Hop *hop = (Hop *)step;
-  move_to(hop, watermark);
+  if (watermark >= hop_line(hop)->steady_until) move_to(hop, watermark);
   step_advance(step, watermark - (watermark == hop_line(hop)->current.end));
 }
 

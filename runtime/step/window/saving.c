@@ -42,8 +42,10 @@ static bool is_saved_set(const Window *window, const Index *index) {
 
 // The header ---------------------------------------------------------------------------------------------------------
 
-static const char *persist_name(const char *name, Archive *archive) {
-  Bytes bytes = archive->loading ? (Bytes){0} : (Bytes){name, strlen(name) + 1};
+static void save_name(const char *name, Archive *archive) { archive_bytes(archive, &(Bytes){name, strlen(name) + 1}); }
+
+static const char *load_name(Archive *archive) {
+  Bytes bytes = {0};
   archive_bytes(archive, &bytes);
   return archive_require(archive, bytes.size && !bytes.data[bytes.size - 1]) ? bytes.data : "";
 }
@@ -51,10 +53,10 @@ static const char *persist_name(const char *name, Archive *archive) {
 static void save_entry(const char *kind, Word setting, const Operands *in, size_t words, Archive *archive) {
   Field fields[] = {in->x, in->y};
   fields[0].at = 0;
-  persist_name(kind, archive);
+  save_name(kind, archive);
   archive_words(archive, &setting, 1);
   saved_schema_persist(&(Schema){.fields = fields, .count = (in->x.at != 0) + (in->y.at != 0)}, archive);
-  persist_name(in->condition.at ? in->condition.name : "", archive);
+  save_name(in->condition.at ? in->condition.name : "", archive);
   archive_count(archive, words, MAX_PART_WORDS);
 }
 
@@ -70,8 +72,8 @@ static void save_header(const Window *window, Archive *archive) {
   const Kept *kept = &aggregates->kept;
   archive_count(archive, aggregates->columns.condition_count, MAX_ENTRIES);
   for (size_t i = 0; i < aggregates->columns.condition_count; i++) {
-    persist_name(aggregates->columns.conditions[i].column.name, archive);
-    persist_name(plan_text(aggregates->columns.conditions[i].plan, "code"), archive);
+    save_name(aggregates->columns.conditions[i].column.name, archive);
+    save_name(plan_text(aggregates->columns.conditions[i].plan, "code"), archive);
   }
   save_parts(&aggregates->summaries, archive);
   save_parts(&aggregates->carries, archive);
@@ -108,8 +110,8 @@ static void load_conditions(SavedLayout *layout, const Columns *columns, Archive
   size_t count = archive_count(archive, 0, MAX_ENTRIES);
   layout->conditions = archive_scratch(archive, count, sizeof(SavedCondition));
   for (; layout->condition_count < count && !archive->failed; layout->condition_count++) {
-    layout->conditions[layout->condition_count].column = persist_name(NULL, archive);
-    layout->conditions[layout->condition_count].code = persist_name(NULL, archive);
+    layout->conditions[layout->condition_count].column = load_name(archive);
+    layout->conditions[layout->condition_count].code = load_name(archive);
   }
   match_conditions(layout, columns, true, true);
   match_conditions(layout, columns, true, false);
@@ -130,12 +132,12 @@ static SavedEntries load_entries(const SavedLayout *layout, Archive *archive) {
   SavedEntries entries = {.items = archive_scratch(archive, count, sizeof(SavedEntry))};
   for (; entries.count < count && !archive->failed; entries.count++) {
     SavedEntry *entry = &entries.items[entries.count];
-    entry->kind = persist_name(NULL, archive);
+    entry->kind = load_name(archive);
     archive_words(archive, &entry->setting, 1);
     Schema operands = saved_schema_read(archive);
     if (operands.count > 0) entry->x = operands.fields[0];
     if (operands.count > 1) entry->y = operands.fields[1];
-    entry->condition = present_name(layout, persist_name(NULL, archive));
+    entry->condition = present_name(layout, load_name(archive));
     entry->words = archive_count(archive, 0, MAX_PART_WORDS);
     widest = max_size(widest, entry->words);
   }

@@ -41,6 +41,7 @@ void window_init(Window *window, const StepSetup *setup, Keeping keeping) {
   window->input_words = step->inputs[0].schema->words;
   window->keeps_rows = aggregates->kept.has_queues || aggregates->kept.is_numbered;
   window->reads_positions = aggregates->columns.position_at != 0;
+  window->shown_fields = ARENA_ARRAY(setup->arena, Field, step->schema->count);
   window->max_rows = SIZE_MAX;
   window->early = plan_int(setup->plan, "early", NEVER_EARLY);
   if (window->early != NEVER_EARLY) window->final = &step->schema->fields[step->schema->count - 1];
@@ -85,10 +86,10 @@ RowRoom window_room(Window *window, Arena *arena, size_t rows_each) {
 
 void window_keep(Window *window, Arena *arena, RowRoom room, bool slides) {
   Kept *kept = &window->aggregates.kept;
+  window->queues = ARENA_ARRAY(arena, BlockQueue, window->keeps_rows ? room.partitions : 1);
   if (!window->keeps_rows) return;
   kept->pool.block_rows = block_pool_best_block(room, kept->pool.row_words, 0);
   kept_reserve(kept, arena, room, slides);
-  window->queues = ARENA_ARRAY(arena, BlockQueue, room.partitions);
 }
 
 // Taking rows --------------------------------------------------------------------------------------------------------
@@ -147,6 +148,21 @@ void window_reject_time(Window *window, const Word *row) {
 
 // Emitting -----------------------------------------------------------------------------------------------------------
 
+// The output's schema without the results that have no value. Their cells hold zeros, which must not be shown.
+static Schema shown_schema(const Window *window, const Outcome *outcome) {
+  const Schema *output = window->step.schema;
+  Schema shown = {.fields = window->shown_fields, .words = output->words};
+  for (const Field *field = output->fields; field < output->fields + output->count; field++) {
+    bool lacks_value = false;
+    for (size_t i = 0; i < window->aggregates.count; i++) {
+      const Aggregate *aggregate = &window->aggregates.items[i];
+      lacks_value |= aggregate->output.at == field->at && (outcome->valueless & aggregate->bit) != 0;
+    }
+    if (!lacks_value) window->shown_fields[shown.count++] = *field;
+  }
+  return shown;
+}
+
 static void reject_unfit(Window *window, Outcome *outcome) {
   const Field *field = outcome->unfit;
   Fault fault;
@@ -157,8 +173,9 @@ static void reject_unfit(Window *window, Outcome *outcome) {
     fault_set(&fault, REASON_RANGE, "`%s` is too large for %s", field->name,
               field->type == TYPE_FLOAT ? "a float" : "64 bits: sum a `float` instead");
   }
+  Schema shown = shown_schema(window, outcome);
   outcome->unfit = NULL;
-  step_reject_output(&window->step, outcome->row, &fault);
+  window->step.host->reject(window->step.host, &window->step, &shown, outcome->row, &fault);
 }
 
 // Hands on the first `count` outcomes, which are finished. Those that are unfit are rejected in their turn.

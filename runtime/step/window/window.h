@@ -32,7 +32,7 @@ typedef struct Window {
   int64_t early;
   size_t input_words;
   size_t key_at;                // in an output row that stands for a whole window
-  BlockQueue *queues;           // of kept rows, by partition; :over has its own
+  BlockQueue *queues;           // of kept rows, by partition; one empty queue if none are kept. :over has its own
   bool reads_positions;         // of rows, as it takes them
   bool keeps_rows;              // the aggregates hold rows or index them
   size_t max_rows;              // SIZE_MAX where the window bounds its rows itself
@@ -40,6 +40,7 @@ typedef struct Window {
   struct Migration *migration;  // the same, for format 1
   // The values of the key's row that will probably leave when its next one comes. It and its result may be NULL.
   const Word *(*next_to_leave)(const struct Window *window, KeyId id);
+  Field *shown_fields;  // room for the fields of a rejected output row
 } Window;
 
 // A row on its way into a window.
@@ -132,9 +133,8 @@ static inline KeyId window_admit(Window *window, KeyId id, Arrival arrival, bool
 // Rejects a row whose window would begin or end beyond 64 bits.
 void window_reject_time(Window *window, const Word *row);
 
-// `queues` may be NULL, and the result then serves only `window_emit`.
 static inline KeptRows window_rows(const Window *window, KeyId id) {
-  return (KeptRows){window->queues ? &window->queues[partition_of(id)] : NULL, partition_of(id)};
+  return (KeptRows){&window->queues[window->keeps_rows ? partition_of(id) : 0], partition_of(id)};
 }
 
 static inline void window_keep_row(Window *window, KeyId id, const Word *values) {
