@@ -22,6 +22,7 @@ local channels = {}
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
 ---@field format_1_signature string? what that was in format 1
+---@field traits { sources: string }? tells apart inputs that have the same signature
 ---@field is_unrepeatable boolean? an input that neither it nor the journal can give again after a crash
 ---@field tables integer[]? the joins whose live tables it fills
 ---@field is_replayed boolean? an output file that is cut back to the checkpoint, as all input can be read again
@@ -84,8 +85,10 @@ local function add_input(list, node, key)
   end
   if node.is_static then return end
   local format = node.decoder.format
+  local place = from.is_stream and { from.plan, format } or from.text
   channel.signature = channel.signature
-    or identity.canonical { "in", node.name, from.is_stream and { from.plan, format } or from.text }
+    or identity.canonical(from.peer and { "in", from.peer } or { "in", node.name, place })
+  channel.traits = channel.traits or { sources = node.name }
   channel.format_1_signature = identity.canonical {
     "in", node.name, from.is_stream and { from.plan, format, format == "csv" and node.fields } or from.text }
 end

@@ -14,11 +14,16 @@ def packet(kind, body=b""):
         if not size:
             return bytes([kind]) + length + body
 
+def message(id, row, dup=False, properties=b"\0"):
+    return packet(0x3A if dup else 0x32, b"\0\1t" + struct.pack(">H", id) + properties + json.dumps(row).encode())
+
 class Client:
-    """Takes the next connection that speaks `version`, and turns the others away."""
-    def __init__(self, version=5, has_session=False):
+    """Takes the next connection that speaks `version`, and turns the others away. Sends `along` with the answer."""
+    def __init__(self, version=5, has_session=False, tls=None, along=b""):
         while True:
             self.socket = listener.accept()[0]
+            if tls:
+                self.socket = tls.wrap_socket(self.socket, server_side=True)
             self.connect = self.read()[1]
             self.version = self.connect[6]
             if self.version == version:
@@ -26,12 +31,15 @@ class Client:
             self.socket.sendall(packet(0x20, b"\0\1"))
             self.socket.close()
         self.properties = b"\0" if version == 5 else b""
-        self.socket.sendall(packet(0x20, bytes([has_session, 0]) + self.properties))
+        self.socket.sendall(packet(0x20, bytes([has_session, 0]) + self.properties) + along)
 
     def take(self, size):
-        data = self.socket.recv(size, socket.MSG_WAITALL) if size else b""
-        if len(data) < size:
-            raise EOFError
+        data = b""
+        while len(data) < size:
+            more = self.socket.recv(size - len(data))
+            if not more:
+                raise EOFError
+            data += more
         return data
 
     def read(self):
@@ -54,8 +62,7 @@ class Client:
         self.socket.sendall(packet(0x90, self.expect(8)[:2] + self.properties + b"\1"))
 
     def publish(self, id, n, dup=False):
-        body = b"\0\1t" + struct.pack(">H", id) + self.properties + json.dumps({"n": n}).encode()
-        self.socket.sendall(packet(0x3A if dup else 0x32, body))
+        self.socket.sendall(message(id, {"n": n}, dup, self.properties))
 
     def published(self):
         """The packet id and the payload of the next message."""

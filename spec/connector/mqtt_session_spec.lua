@@ -98,6 +98,100 @@ client.publish(3, 3, dup=True)]]
     assert.same({ 1, 2, 20, 3, 3, 3 }, live.column(folder:rows "out.jsonl", "n"))
   end)
 
+  it("keeps its session when it is renamed, and leaves the other sources theirs", function()
+    local broker = peers.mosquitto():start()
+    local function run_until(rows, sources)
+      local script = {}
+      for i, source in ipairs(sources) do
+        script[i] = ([[weir.source(%q, { from = %s, format = "json", fields = { n = "int" } }):sink(%q, { %s })]])
+          :format(source[1], connector(broker, "topic = " .. source[2]), "out" .. i, TO_FILE)
+      end
+      local run = wait_written(start(table.concat(script, "\n")), rows)
+      run:wait_rest()
+      run:stop()
+    end
+    broker:publish("t", lines(1, 1), "-r")
+    run_until(1, { { "a", '"t"' } })
+    broker:publish("t", lines(2, 2))
+    run_until(2, { { "b", '"t/#"' } }) -- the new filter brings the retained message again
+    broker:publish("t/x", lines(3, 3))
+    broker:publish("u", lines(4, 4), "-r")
+    run_until(5, { { "new", '"u"' }, { "c", '"t/#"' } })
+    broker:publish("u", lines(5, 5))
+    broker:publish("t/x", lines(6, 6))
+    run_until(7, { { "d", '"t/#"' }, { "new", '"u"' } })
+    local got = live.column(folder:rows "out.jsonl", "n")
+    table.sort(got)
+    assert.same({ 1, 1, 2, 3, 4, 5, 6 }, got)
+  end)
+
+  it("still drops what is sent again after an edit of its topics or its name", function()
+    local broker = mock [[
+client = Client()
+client.grant()
+client.publish(1, 1)
+for n in 2, 3:
+    client = Client(has_session=True)
+    client.publish(n - 1, n - 1, dup=True)
+    client.publish(n, n)]]
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 1):stop()
+    local edited = reader(broker, 'topic = { "t", "u" }', TO_FILE)
+    wait_written(start(edited), 2):stop()
+    wait_written(start((edited:gsub('"in"', '"renamed"'))), 3):stop()
+    assert.rows(numbers(1, 3), folder:rows "out.jsonl")
+  end)
+
+  it("drops a repeat that comes in the same TLS record as the broker's answer", function()
+    support.execute({ "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
+      "-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "pem" },
+      { folder = folder })
+    local broker = mock(([[
+import ssl
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+tls.load_cert_chain(%q, %q)
+client = Client(tls=tls)
+client.grant()
+client.publish(1, 1)
+client.expect(4)
+client.socket.close()
+client = Client(has_session=True, tls=tls, along=message(1, {"n": 1}, dup=True))
+client.publish(2, 2)]]):format(folder:path "pem", folder:path "key"))
+    wait_written(start(reader({ url = broker.url:gsub("mqtt", "mqtts") }, 'ca_file = "pem"', TO_FILE)), 2):stop()
+    assert.rows(numbers(1, 2), folder:rows "out.jsonl")
+  end)
+
+  it("takes again the message for which its journal had no room when it stopped", function()
+    local broker = mock [[
+def send(n, dup=False): client.socket.sendall(message(n, {"n": n, "s": "x" * 20000}, dup))
+client = Client()
+client.grant()
+for n in range(1, 101): send(n)
+acknowledged = 0
+while client.read()[0] != 0xC0: acknowledged += 1
+print("held back")
+try:
+    while True: acknowledged += client.read()[0] == 0x40
+except (EOFError, OSError): pass
+client = Client(has_session=True)
+for n in range(acknowledged + 1, 102): send(n, dup=n < 101)]]
+    local script = reader(broker, 'topic = "t"'):gsub('n = "int"', '%0, s = "string(20000)"')
+    local function start_to(path)
+      local args = { "--state", "state", "--journal-size", "1M", "--out", "out=" .. path }
+      return support.start(script, { folder = folder, args = args })
+    end
+    support.execute({ "mkfifo", "held.jsonl" }, { folder = folder })
+    local drain = support.spawn({ "bash", "-c", "exec 3<held.jsonl; read -r; cat <&3 >first.jsonl" },
+      { folder = folder, stdin = true })
+    local run = start_to "held.jsonl"
+    broker:wait_for("held back")
+    run:signal("term")
+    drain:write("go\n"):wait()
+    run:wait()
+    start_to "out.jsonl":wait_until(function() return (folder:read "out.jsonl" or ""):find '"n":101,.*\n' end)
+    local got = support.json.decode_lines(folder:read "first.jsonl" .. folder:read "out.jsonl")
+    assert.same(live.column(numbers(1, 101), "n"), live.column(got, "n"))
+  end)
+
   it("keeps up with a broker that waits after every message", function()
     local broker = mock [[
 client = Client()

@@ -1,6 +1,7 @@
 -- weir.mqtt: a broker's topics, to read or to write.
 local check = require "weir.check"
 local duration = require "weir.duration"
+local graph = require "weir.graph"
 local mistake = require "weir.mistake"
 local secret = require "weir.connector.secret"
 local value = require "weir.connector.value"
@@ -91,8 +92,24 @@ local function plan_for_sources(plan, sources, has_own_topic)
     if probe_after then plan.probe_after = math.min(plan.probe_after or probe_after, probe_after) end
   end
   if not has_own_topic then plan.topics = filters end
-  plan.session = plan.client_id and ("%s %s"):format(plan.url, plan.client_id) or sources[1].name
+end
+
+---@param plan table
+---@return string
+local function peer_of(plan) return plan.client_id and ("%s %s"):format(plan.url, plan.client_id) or plan.url end
+
+---See runtime/connector/mqtt/subscriptions.h. All sources of one peer share the table `sessions`.
+---@param plan table
+---@param name string the first source's
+---@param taken table
+local function name_session(plan, name, taken)
+  plan.peer = peer_of(plan)
+  plan.session = plan.client_id and plan.peer or name
   plan.claims = { ["mqtt " .. plan.session] = true }
+  if not graph.settings.has_state then return end
+  local key = "mqtt sessions " .. plan.peer
+  taken[key] = taken[key] or {}
+  taken[key][plan.session], plan.sessions = true, taken[key]
 end
 
 ---A broker takes one connection for each client id, so all but the first with one get their step's name added.
@@ -119,6 +136,7 @@ return function(given)
   return value.new {
     plan = plan,
     text = plan.url .. (options.topic and " " .. table.concat(options.topic, ", ") or ""),
+    peer = peer_of(plan),
     queues = ("%d messages or 32 MiB going out, or one coming in"):format(plan.hwm),
     can_read = true, can_write = true, is_live = true, drops = true, can_wait = plan.qos > 0,
     check_source = function() is_read = true end,
@@ -139,7 +157,9 @@ return function(given)
       if taken[plan] then own.will = nil end -- one connection speaks for the connector
       taken[plan] = true
       make_id_unique(own, nodes[1].name, taken)
-      if is_source then plan_for_sources(own, nodes, options.topic ~= nil) end
+      if not is_source then return end
+      plan_for_sources(own, nodes, options.topic ~= nil)
+      name_session(own, nodes[1].name, taken)
     end,
   }
 end

@@ -3,6 +3,7 @@
 ---@class weir.Connector
 ---@field plan table plain data for runtime/connector/, whose catalog lists the values of `kind`
 ---@field text string for people; it holds no secret
+---@field peer string? whom it reads from, if its saved state outlives edits of its topics and of its sources' names
 ---@field can_read boolean?
 ---@field can_write boolean?
 ---@field is_stream boolean? it carries one run of bytes, in which records follow each other, rather than messages

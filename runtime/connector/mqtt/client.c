@@ -60,6 +60,7 @@ static void note_answer(struct mosquitto *handle, void *context, int answer, int
   const Mosquitto *mosquitto = &client->mosquitto;
   bool is_5 = client->version == MQTT_PROTOCOL_V5;
   uint8_t has_subscription_ids = is_5;
+  if (client->is_accepted) return;  // a second answer must not start the connection anew
   client->is_answered = true;
   client->is_accepted = answer == 0;
   client->wants_version_3 =
@@ -70,9 +71,14 @@ static void note_answer(struct mosquitto *handle, void *context, int answer, int
   mosquitto->property_read_int16(properties, MQTT_PROP_RECEIVE_MAXIMUM, &client->send_maximum, false);
   mosquitto->property_read_byte(properties, MQTT_PROP_SUBSCRIPTION_ID_AVAILABLE, &has_subscription_ids, false);
   client->has_subscription_ids = has_subscription_ids;
-  if (answer != 0)
+  if (!client->is_accepted) {
     note_cause(client,
                answer >= MQTT_RC_UNSPECIFIED ? mosquitto->reason_string(answer) : mosquitto->connack_string(answer));
+    return;
+  }
+  // With a log callback, the library formats a line for every message.
+  mosquitto->log_callback_set(handle, NULL);
+  if (client->role->note_acceptance) client->role->note_acceptance(client);
 }
 
 // With version 5 a broker says why it ends a connection.
@@ -231,8 +237,6 @@ static void take_leave(MqttClient *client) {
 }
 
 static void serve_connection(MqttClient *client) {
-  // With a log callback, the library formats a line for every message.
-  client->mosquitto.log_callback_set(client->handle, NULL);
   client->was_ever_accepted = true;
   client->has_spoken_5 = client->version == MQTT_PROTOCOL_V5;
   client->role->begin(client);

@@ -47,8 +47,10 @@ typedef struct MqttClient MqttClient;
 // What an inlet or an outlet does with a connection. All are called on the client's thread.
 typedef struct MqttRole {
   void (*prepare)(MqttClient *client);  // sets the callbacks of a new handle
-  void (*begin)(MqttClient *client);    // the broker has accepted the connection
-  int (*serve)(MqttClient *client);     // waits a while for it, and serves it; returns the library's status
+  // Optional. Called as the broker's acceptance is read. Over TLS, that same read may go on to give messages.
+  void (*note_acceptance)(MqttClient *client);
+  void (*begin)(MqttClient *client);  // the handshake is over
+  int (*serve)(MqttClient *client);   // waits a while for it, and serves it; returns the library's status
   // The connection is over, or the client stops. Returns whether the library may still write what it has queued.
   bool (*end)(MqttClient *client);
 } MqttRole;

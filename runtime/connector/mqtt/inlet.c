@@ -77,6 +77,9 @@ typedef struct MqttInlet {
   Repeats repeats;
   Bytes frames[2];
   uint16_t id;  // of the last message: its mark
+  // The last message of `repeats` may still wait for room in the journal. The gatherer neither receives nor asks about
+  // confirmation while it holds such a message, and it asks after each round of gathering in which it holds none.
+  bool is_last_unstored;
 } MqttInlet;
 
 static MqttInlet *inlet_of(void *client) { return ((MqttClient *)client)->owner; }
@@ -178,20 +181,25 @@ static size_t usual_window(const MqttClient *client) {
   return client->version == MQTT_PROTOCOL_V5 ? MQTT_RECEIVE_MAXIMUM : VERSION_3_WINDOW;
 }
 
-static void begin(MqttClient *client) {
+static void note_acceptance(MqttClient *client) {
   MqttInlet *self = client->owner;
   self->heard_at = self->message_at = self->pinged_at = clock_steady();
   self->group = (Group){.window = usual_window(client)};
   self->doubt.written = self->doubt.arrived;
   self->doubt.written_at = self->heard_at;
   self->is_watching_dups = client->has_session;
+  self->is_marked_dup = false;
   atomic_store(&self->is_unanswered, false);
   if (client->has_session) {
     client->mosquitto.log_callback_set(client->handle, note_dup_flag);
   } else {
     self->doubt.arrived = self->doubt.written = self->doubt.received;
-    subscriptions_lose_session(&self->subscriptions);
   }
+}
+
+static void begin(MqttClient *client) {
+  MqttInlet *self = client->owner;
+  if (!client->has_session) subscriptions_lose_session(&self->subscriptions);
   subscriptions_update(&self->subscriptions, atomic_exchange(&self->wants_retained, false));
 }
 
@@ -298,7 +306,7 @@ static bool end(MqttClient *client) {
   return self->group.count == 0 || client->session != SESSION_FOR_GOOD;
 }
 
-static const MqttRole SUBSCRIBER = {prepare, begin, serve, end};
+static const MqttRole SUBSCRIBER = {prepare, note_acceptance, begin, serve, end};
 
 // The loop's thread ---------------------------------------------------------------------------------------------------
 
@@ -342,6 +350,7 @@ static bool is_new(MqttInlet *self, const Delivered *head) {
 // Once the thread waits it adds nothing, so the buffers are looked at only after that.
 static bool awaits_confirmation(Inlet *inlet) {
   MqttInlet *self = (MqttInlet *)inlet;
+  self->is_last_unstored = false;
   if (!atomic_load(&self->is_awaiting) || self->unread.size) return false;
   pthread_mutex_lock(&self->lock);
   bool is_all_taken = self->filling.size == 0;
@@ -368,12 +377,14 @@ static Receipt refill(MqttInlet *self, Fault *fault) {
 static Receipt receive(Inlet *inlet, size_t lane, Message *message, Fault *fault) {
   MqttInlet *self = (MqttInlet *)inlet;
   Delivered head;
+  self->is_last_unstored = false;
   do {
     Receipt receipt = self->unread.size ? RECEIPT_DATA : refill(self, fault);
     if (receipt != RECEIPT_DATA) return receipt;
     head = take_entry(self);
   } while (!is_new(self, &head) || !head.is_wanted);
   self->id = head.id;
+  self->is_last_unstored = head.id && inlet->defers_acks;
   inlet->mark = (Bytes){(const char *)&self->id, head.id ? sizeof self->id : 0};
   *message = (Message){.frames = self->frames, .frame_count = COUNT_OF(self->frames), .is_retained = head.is_retained};
   return head.payload_size == self->frames[1].size
@@ -397,9 +408,11 @@ static Contact contact(Inlet *inlet) {
       .is_up = is_up, .is_cut_off = !is_up && self->is_qos_1, .connections = atomic_load(&self->client.connections)};
 }
 
+// A message that the journal lacks is left out, so that it is taken when the broker sends it again.
 static void persist(Inlet *inlet, Archive *archive, size_t unread) {
+  MqttInlet *self = (MqttInlet *)inlet;
   if (!archive_enter(archive, "repeats")) return;
-  repeats_persist(&((MqttInlet *)inlet)->repeats, archive);
+  repeats_persist(&self->repeats, archive, self->is_last_unstored);
   archive_leave(archive);
 }
 

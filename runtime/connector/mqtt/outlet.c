@@ -2,6 +2,7 @@
 //
 // The loop hands each message to the client's thread, which keeps it until it is settled and sends it again after a new
 // connection. One that the broker refuses goes back to the loop, to be reported.
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -191,6 +192,7 @@ static int serve(MqttClient *client) {
 static bool end(MqttClient *client) {
   MqttOutlet *self = client->owner;
   for (Publication *item = self->sent.first; item; item = item->next) item->losses++;
+  assert(!self->trial_at || self->sent.first);
   bool has_failed_trial = self->trial_at && clock_steady() < self->trial_at + TRIAL_LENGTH;
   if (has_failed_trial && !atomic_load(&client->is_stopping) && ++self->sent.first->failed_trials == TRIALS) {
     refuse(self, list_take(&self->sent, NULL),
@@ -203,7 +205,7 @@ static bool end(MqttClient *client) {
   return true;
 }
 
-static const MqttRole PUBLISHER = {prepare, begin, serve, end};
+static const MqttRole PUBLISHER = {.prepare = prepare, .begin = begin, .serve = serve, .end = end};
 
 // The loop's thread ---------------------------------------------------------------------------------------------------
 

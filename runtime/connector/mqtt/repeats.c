@@ -27,10 +27,10 @@ bool repeats_is_copy(Repeats *repeats, uint64_t hash, uint32_t identifier) {
   return is_copy;
 }
 
-void repeats_persist(Repeats *repeats, Archive *archive) {
-  size_t count = archive_count(archive, (size_t)min_u64(repeats->count, REPEATS_REMEMBERED), REPEATS_REMEMBERED);
+void repeats_persist(Repeats *repeats, Archive *archive, bool omits_last) {
+  size_t count =
+      archive_count(archive, (size_t)min_u64(repeats->count, REPEATS_REMEMBERED) - omits_last, REPEATS_REMEMBERED);
   if (archive->loading) repeats->count = count;
-  for (uint64_t i = repeats->count - count; i < repeats->count; i++) {
-    archive_u64(archive, &repeats->recent[i % REPEATS_REMEMBERED]);
-  }
+  uint64_t end = archive->loading ? count : repeats->count - omits_last;
+  for (uint64_t i = end - count; i < end; i++) archive_u64(archive, &repeats->recent[i % REPEATS_REMEMBERED]);
 }

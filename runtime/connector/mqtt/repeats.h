@@ -28,6 +28,6 @@ bool repeats_has(const Repeats *repeats, uint16_t id, uint64_t hash, size_t in_d
 // Whether this is the last message again, for another filter.
 bool repeats_is_copy(Repeats *repeats, uint64_t hash, uint32_t identifier);
 
-void repeats_persist(Repeats *repeats, Archive *archive);
+void repeats_persist(Repeats *repeats, Archive *archive, bool omits_last);
 
 #endif

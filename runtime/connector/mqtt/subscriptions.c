@@ -1,5 +1,6 @@
 #include "connector/mqtt/subscriptions.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -7,58 +8,19 @@
 #include "connector/support.h"
 #include "store/folder.h"
 
-enum { KNOWN_SLACK_BYTES = 64 * 1024, HIGHEST_IDENTIFIER = (1 << 28) - 1 };
+enum { KNOWN_SLACK_BYTES = 64 * 1024, HIGHEST_IDENTIFIER = (1 << 28) - 1, HASH_DIGITS = 16 };
 
-typedef struct SessionFile {
-  Path folder;
-  char name[24];
-} SessionFile;
+typedef struct HexHash {
+  char text[HASH_DIGITS + 1];
+} HexHash;
 
-// The plan's `session` says whose it is: the source's, or that of the `client_id` that the script gives.
-static SessionFile session_file(const MqttClient *client) {
-  SessionFile file = {.folder = path_in(client->setup.state_directory, "mqtt")};
-  snprintf(file.name, sizeof file.name, "%016" PRIx64, checksum_of(plan_get(client->setup.plan, "session")->text, 0));
-  return file;
+static HexHash hex_hash(const char *text) {
+  HexHash hash;
+  snprintf(hash.text, sizeof hash.text, "%016" PRIx64, checksum_of(bytes_of(text), 0));
+  return hash;
 }
 
-static bool save_known(const Subscriptions *self, Fault *fault) {
-  if (!self->client->setup.state_directory) return true;
-  SessionFile file = session_file(self->client);
-  return folder_put(file.folder.text, file.name, buffer_bytes(&self->known), fault);
-}
-
-static void forget_filters(Subscriptions *self) {
-  buffer_truncate(&self->known, 0);
-  buffer_append(&self->known, (Bytes){self->client->id, strlen(self->client->id) + 1});
-}
-
-void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client) {
-  *self = (Subscriptions){.client = client, .filters = plan_get(client->setup.plan, "topics")};
-  uint64_t bytes = KNOWN_SLACK_BYTES;
-  for (size_t i = 0; i < self->filters->count; i++) bytes += self->filters->items[i].text.size + 2;
-  self->known = arena_buffer(arena, bytes);
-  self->requests = ARENA_ARRAY(arena, int, self->filters->count);
-}
-
-bool subscriptions_open(Subscriptions *self, Fault *fault) {
-  MqttClient *client = self->client;
-  const char *given = plan_text(client->setup.plan, "client_id");
-  client->session = given || client->setup.state_directory ? SESSION_FOR_GOOD : SESSION_OF_THIS_RUN;
-  if (client->setup.state_directory) {
-    SessionFile file = session_file(client);
-    Buffer *known = &self->known;
-    if (folder_get(file.folder.text, file.name, known) && known->size > 1 && known->data[known->size - 1] == '\0') {
-      snprintf(client->id, sizeof client->id, "%s", given ? given : known->data);
-      return true;
-    }
-  }
-  uint64_t random = 0;
-  if (!given && getentropy(&random, sizeof random) != 0) return fault_from_errno(fault, "make", "a client id");
-  snprintf(client->id, sizeof client->id, "weir%016" PRIx64, random);  // within the 23 bytes that all brokers take
-  if (given) snprintf(client->id, sizeof client->id, "%s", given);
-  forget_filters(self);
-  return given || save_known(self, fault);
-}
+// What is known -------------------------------------------------------------------------------------------------------
 
 static const char *after(const char *text) { return text + strlen(text) + 1; }
 static const char *end_of_known(const Subscriptions *self) { return self->known.data + self->known.size; }
@@ -77,6 +39,104 @@ static bool script_has(const Subscriptions *self, const char *filter) {
   }
   return false;
 }
+
+static HexHash peer_hash(const Subscriptions *self) { return hex_hash(plan_text(self->client->setup.plan, "peer")); }
+
+static void forget_filters(Subscriptions *self) {
+  buffer_truncate(&self->known, 0);
+  buffer_append(&self->known, (Bytes){peer_hash(self).text, HASH_DIGITS});
+  buffer_append(&self->known, (Bytes){self->client->id, strlen(self->client->id) + 1});
+}
+
+// The file ------------------------------------------------------------------------------------------------------------
+
+static Path folder_of(const Subscriptions *self) { return path_in(self->client->setup.state_directory, "mqtt"); }
+
+// The plan's `session` says whose it is: the source's, or that of the `client_id` that the script gives.
+static HexHash own_name(const Subscriptions *self) { return hex_hash(plan_text(self->client->setup.plan, "session")); }
+
+static bool save_known(const Subscriptions *self, Fault *fault) {
+  return !self->client->setup.state_directory ||
+         folder_put(folder_of(self).text, own_name(self).text, buffer_bytes(&self->known), fault);
+}
+
+static bool load_known(Subscriptions *self, const char *name) {
+  Buffer *known = &self->known;
+  return folder_get(folder_of(self).text, name, known) && known->size > 0 && known->data[known->size - 1] == '\0' &&
+         strlen(known->data) > HASH_DIGITS;
+}
+
+// The plan's `sessions` are those that the script has at the same peer.
+static bool is_in_use(const Plan *sessions, const char *name) {
+  for (size_t i = 0; i < sessions->count; i++) {
+    if (strcmp(hex_hash(sessions->items[i].key).text, name) == 0) return true;
+  }
+  return false;
+}
+
+static bool shares_a_filter(const Subscriptions *self) {
+  for (const char *known = after(self->known.data); known < end_of_known(self); known = after(known)) {
+    if (known[0] && script_has(self, known + 1)) return true;
+  }
+  return false;
+}
+
+// Loads a file that is for the same peer and that no source of the script names, and gives it this source's name.
+static bool adopt_orphan(Subscriptions *self, bool must_share_a_filter) {
+  const Plan *sessions = plan_get(self->client->setup.plan, "sessions");
+  Path folder = folder_of(self);
+  DIR *listing = opendir(folder.text);
+  bool is_adopted = false;
+  for (const struct dirent *entry = NULL; listing && !is_adopted && (entry = readdir(listing));) {
+    const char *name = entry->d_name;
+    if (strlen(name) != HASH_DIGITS || is_in_use(sessions, name) || !load_known(self, name)) continue;
+    if (memcmp(self->known.data, peer_hash(self).text, HASH_DIGITS) != 0) continue;
+    if (must_share_a_filter && !shares_a_filter(self)) continue;
+    is_adopted = rename(path_in(folder.text, name).text, path_in(folder.text, own_name(self).text).text) == 0;
+  }
+  if (listing) closedir(listing);
+  return is_adopted;
+}
+
+// Where the script has several sessions at one peer, an orphan with other filters may belong to another of them.
+static bool find_file(Subscriptions *self) {
+  bool is_alone = plan_get(self->client->setup.plan, "sessions")->count == 1;
+  return load_known(self, own_name(self).text) || adopt_orphan(self, true) || (is_alone && adopt_orphan(self, false));
+}
+
+// The source keeps its id if its `url` is edited, as that may be another name for the same broker.
+static bool note_peer(Subscriptions *self, Fault *fault) {
+  HexHash peer = peer_hash(self);
+  if (memcmp(self->known.data, peer.text, HASH_DIGITS) == 0) return true;
+  memcpy(self->known.data, peer.text, HASH_DIGITS);
+  return save_known(self, fault);
+}
+
+void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client) {
+  *self = (Subscriptions){.client = client, .filters = plan_get(client->setup.plan, "topics")};
+  uint64_t bytes = KNOWN_SLACK_BYTES;
+  for (size_t i = 0; i < self->filters->count; i++) bytes += self->filters->items[i].text.size + 2;
+  self->known = arena_buffer(arena, bytes);
+  self->requests = ARENA_ARRAY(arena, int, self->filters->count);
+}
+
+bool subscriptions_open(Subscriptions *self, Fault *fault) {
+  MqttClient *client = self->client;
+  const char *given = plan_text(client->setup.plan, "client_id");
+  client->session = given || client->setup.state_directory ? SESSION_FOR_GOOD : SESSION_OF_THIS_RUN;
+  if (client->setup.state_directory && find_file(self)) {
+    snprintf(client->id, sizeof client->id, "%s", given ? given : self->known.data + HASH_DIGITS);
+    return note_peer(self, fault);
+  }
+  uint64_t random = 0;
+  if (!given && getentropy(&random, sizeof random) != 0) return fault_from_errno(fault, "make", "a client id");
+  snprintf(client->id, sizeof client->id, "weir%016" PRIx64, random);  // within the 23 bytes that all brokers take
+  if (given) snprintf(client->id, sizeof client->id, "%s", given);
+  forget_filters(self);
+  return given || save_known(self, fault);
+}
+
+// Requests ------------------------------------------------------------------------------------------------------------
 
 // It follows from the text, so that it stays the same through edits of the list.
 static uint32_t identifier_of(Bytes filter) { return 1 + (uint32_t)(checksum_of(filter, 0) % HIGHEST_IDENTIFIER); }

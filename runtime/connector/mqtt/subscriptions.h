@@ -1,7 +1,8 @@
 // A source's client id, and the filters that its session at the broker has.
 //
 // Subscribing again would bring the retained messages again, so only the filters that the session lacks are asked for.
-// With a state directory, the id and the filters are kept in a file there.
+// With a state directory, the id and the filters are kept in a file there. A source that has been renamed takes over
+// the file that it had under its old name.
 #ifndef WEIR_CONNECTOR_MQTT_SUBSCRIPTIONS_H
 #define WEIR_CONNECTOR_MQTT_SUBSCRIPTIONS_H
 
@@ -10,7 +11,8 @@
 typedef struct Subscriptions {
   MqttClient *client;
   const Plan *filters;  // that the script wants
-  // The client id, then each filter that the session has, after its QoS as a digit. Each ends in a NUL.
+  // The contents of the file: the hash of the plan's `peer` in hex, and the client id; then each filter that the
+  // session has, after its QoS as a digit. The id and each filter end in a NUL.
   Buffer known;
   int *requests;  // by filter: the packet id of the request for it
   size_t unanswered;
