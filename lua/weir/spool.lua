@@ -37,7 +37,8 @@ local function has_source(node, test)
   for _, id_or_node in ipairs(above or graph.nodes) do
     local source = above and graph.nodes[id_or_node] or id_or_node
     if source.kind == "rejects" and node then return has_source(nil, test) end
-    if source.kind == "source" and not source.is_static and test(graph.attachments[source].declared) then return true end
+    local is_read = source.kind == "source" and not source.is_static
+    if is_read and test(graph.attachments[source].declared) then return true end
   end
   return false
 end
@@ -55,7 +56,7 @@ local function is_publisher(node) return graph.attachments[node].declared.plan.t
 ---@return boolean
 local function has_default_spool(node)
   local is_open = not node.when_full and graph.attachments[node].options.spool == nil
-  return graph.settings.has_state and is_open and not is_publisher(node) and spool.has_live_source()
+  return graph.settings.has_state and is_open and not is_publisher(node) and spool.has_live_source() or false
 end
 
 ---Whether it drops for the subscribers that are full, as the messages that it would hold back cannot be read again.
@@ -79,7 +80,8 @@ function spool.require_choice(node)
   if sinks == 1 and handlers <= (#node.inputs == 0 and 1 or 0) then return end
   local could_spool = attachment.options.spool == nil and not is_publisher(node) and spool.has_live_source()
   mistake.raise("while the peer of `%s` is slow or away, the other sinks and handlers would wait too; %schoose "
-    .. '`when_full = "wait"` or `when_full = "reject"`', node.name, could_spool and "give --state, which adds a spool, or " or "")
+    .. '`when_full = "wait"` or `when_full = "reject"`', node.name,
+    could_spool and "give --state, which adds a spool, or " or "")
 end
 
 ---The spool of the channel that these sinks share, if it has one. With a state directory each has, at least for the
@@ -91,11 +93,13 @@ end
 function spool.plan(sinks, plan, is_journaled)
   local given = graph.attachments[sinks[1]].options.spool
   if given then return check.merge(given, { keeps = "all", is_counted = is_journaled }) end
-  local keeps = is_publisher(sinks[1]) and "count" or "taken"
+  local keeps = "count"
+  for _, node in ipairs(sinks) do keeps = spool.may_overrun(node) and keeps or "taken" end
   if not graph.settings.has_state or (keeps == "count" and not is_journaled) then return nil end
   for _, node in ipairs(sinks) do keeps = has_default_spool(node) and "all" or keeps end
   local name = sinks[1].name:sub(1, 64):gsub("[^%w_-]", function(byte) return ("%%%02X"):format(byte:byte()) end)
-  return { name = name, peer = identity.canonical(plan), size = DEFAULT_BYTES, keeps = keeps, is_counted = is_journaled }
+  return { name = name, peer = identity.canonical(plan), size = DEFAULT_BYTES, keeps = keeps,
+           is_counted = is_journaled }
 end
 
 return spool

@@ -64,7 +64,7 @@ static void create_connector(void *argument) {
 static void reset(Channel *channel, Context *context, const Plan *plan) {
   *channel = (Channel){.plan = plan,
                        .context = context,
-.number = plan_optional_size(plan, "number"),
+                       .number = plan_optional_size(plan, "number"),
                        .is_stream = plan_flag(plan, "is_stream"),
                        .is_optional = plan_flag(plan, "is_optional")};
   channel->is_file = channel->is_stream && (plan_flag(plan, "is_input") || !plan_flag(plan, "is_live"));
@@ -148,7 +148,11 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
     delivery = is_sound ? outlet->send(outlet, topic, payload, fault) : DELIVERY_FAILED;
   }
   moment_hold_back(&around->clock, clock_steady() - since);
-  return delivery;
+  bool is_last_chance = delivery == DELIVERY_FULL && channel->has_spool && around->journal &&
+                        around->journal->is_partial && !channel->context->is_abandoned;
+  if (!is_last_chance) return delivery;
+  spool_take_all(outlet, true);
+  return outlet->send(outlet, topic, payload, fault);
 }
 
 // Whether output is dropped: it was made before a crash, or will be made by the next run.
@@ -260,8 +264,13 @@ bool channel_service(Channel *channel) {
   return context_fail(channel->context, channel_text(channel), &fault);
 }
 
-void channel_store(Channel *channel) {
-  if (channel->has_spool) spool_store(channel->outlet);
+bool channel_has_place(const Channel *channel) {
+  const Outlet *outlet = channel->outlet;
+  return outlet && (outlet->count_taken || (outlet->persist && !outlet->is_pipe));
+}
+
+bool channel_store(Channel *channel, Fault *fault) {
+  return !channel->has_spool || spool_store(channel->outlet, fault);
 }
 
 bool channel_sync(Channel *channel, Fault *fault) {

@@ -67,7 +67,10 @@ void channel_flush(Channel *channel);
 bool channel_service(Channel *channel);
 
 // Makes `sync` cover all that has been sent. Follows `channel_flush`.
-void channel_store(Channel *channel);
+bool channel_store(Channel *channel, Fault *fault);
+
+// Whether a replay can tell how much of its output was made before the crash.
+bool channel_has_place(const Channel *channel);
 
 // Makes that survive a power cut. It may run on another thread, while sending goes on.
 bool channel_sync(Channel *channel, Fault *fault);

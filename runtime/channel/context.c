@@ -24,7 +24,7 @@ bool context_is_overdue(Context *context) {
   bool is_overdue = deadline != TIME_MAX && clock_steady() >= deadline;
   const Journal *journal = context->around->journal;
   context->was_cut_short |= is_overdue;
-  context->is_abandoned |= is_overdue && journal && (journal->health == JOURNAL_WHOLE || journal->trace);
+  context->is_abandoned |= is_overdue && journal && (journal->trace || journal_can_make_up(journal));
   return is_overdue;
 }
 

@@ -48,6 +48,11 @@ typedef struct Context {
 
 static inline Context *context_of(const Step *step) { return (Context *)step->host; }
 
+// Whether no row has been dropped on its way out, by a stop or a failure.
+static inline bool context_has_all_output(const Context *context) {
+  return !context->is_abandoned && !context->has_failed;
+}
+
 // Ends the run at the next turn. Always false.
 bool context_fail(Context *context, const char *at, const Fault *fault);
 

@@ -31,6 +31,7 @@ static bool list(Listing *listing, Fault *fault) {
   if (arena_try(&listing->arena, take_memory, listing)) return fault_set(fault, REASON_ERROR, "not enough memory");
   if (!log_open_to_read(&listing->log, path_in(listing->directory, KEPT_REJECTS_FOLDER).text, fault)) return false;
   for (Bytes line; log_read(&listing->reader, UINT64_MAX, &line);) fwrite(line.data, 1, line.size, stdout);
+  if (!log_check_read(&listing->reader, fault)) return false;
   if (listing->reader.lost)
     console_say(&(Console){0}, "%" PRIu64 " rejects are damaged, or were dropped just now", listing->reader.lost);
   return fflush(stdout) == 0 || fault_from_errno(fault, "write", "stdout");

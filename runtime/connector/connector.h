@@ -182,6 +182,7 @@ struct Outlet {
   // it knows have not and would be lost by `close`. May be called again.
   uint64_t (*drain)(Outlet *self, int64_t deadline);
   void (*close)(Outlet *self);
+  bool is_pipe;             // so `persist` cannot take it back
   bool is_durable;          // `close` keeps what `drain` reports for the next run, so it is not lost
   struct Backlog *backlog;  // the messages that are still on their way; NULL for a file
   Refusals refusals;        // set by its user

@@ -263,7 +263,7 @@ static inline bool peek(Gatherer *self) {
     Bytes bytes;
     log_seek(&self->reader, place->next);
     if (!log_read(&self->reader, end, &bytes)) {
-      place->next = end;
+      if (!self->reader.error) place->next = end;
       break;
     }
     place->next = self->reader.next;

@@ -61,31 +61,31 @@ typedef struct Gatherer {
 // `plan` is the channel's `gatherer`; see lua/weir/channels.lua. A journaled gatherer needs `gatherer_attach` before
 // use.
 Gatherer *gatherer_wrap(const ConnectorSetup *setup, const Plan *plan, Journal *journal, Inlet *inner);
-void gatherer_attach(Gatherer *gatherer, size_t slot);
+void gatherer_attach(Gatherer *self, size_t slot);
 
 // Reads at most `most` messages from the inlet into the log, if the feed is ready for more or the peer would drop them.
 // With `is_held` the pipeline is waiting in the midst of a turn. Returns whether it appended anything.
-bool gatherer_fill(Gatherer *gatherer, uint64_t most, bool is_held);
+bool gatherer_fill(Gatherer *self, uint64_t most, bool is_held);
 
 // The turn may read the entries before `end`. In a replay, a direct gatherer's lie after the turn's, before
 // `replay_end`.
-void gatherer_begin_turn(Gatherer *gatherer, uint64_t end, uint64_t replay_end);
+void gatherer_begin_turn(Gatherer *self, uint64_t end, uint64_t replay_end);
 
 // Lets the inlet acknowledge what is safe.
-void gatherer_tend(Gatherer *gatherer);
+void gatherer_tend(Gatherer *self);
 
-void gatherer_watch(Gatherer *gatherer, Watch *watch, bool is_held);
+void gatherer_watch(Gatherer *self, Watch *watch, bool is_held);
 
 // Whether it holds messages that would be lost if it were closed now.
-bool gatherer_holds_unstored(const Gatherer *gatherer);
+bool gatherer_holds_unstored(const Gatherer *self);
 
 // Takes apart an entry of an input, and returns its slot.
 size_t gatherer_parse(Bytes bytes, InputEntry *entry);
 
 // A replay has come to one of this input's entries: does what gathering it did.
-void gatherer_replay_entry(Gatherer *gatherer, uint64_t number, const InputEntry *entry);
+void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *entry);
 
 // Follows the replay at the start of a run.
-void gatherer_resume(Gatherer *gatherer);
+void gatherer_resume(Gatherer *self);
 
 #endif

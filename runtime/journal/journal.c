@@ -8,6 +8,7 @@
 
 // With the time that a sync takes, this keeps a message within a second of being safe from a power cut.
 #define SYNC_PERIOD (750 * MILLISECOND)
+#define RETRY_PERIOD SECOND
 
 enum {
   TAIL_SLACK_BYTES = 512 * 1024,  // beside the largest message: its topic, and the small entries of a turn
@@ -82,10 +83,26 @@ void journal_break(Journal *journal, const Fault *trouble) {
   journal->quiet.is_held = journal->current.is_held = false;
 }
 
+static void break_by_disk(Journal *journal, const Fault *trouble) {
+  journal->can_retry |= journal->health == JOURNAL_WHOLE;
+  journal_break(journal, trouble);
+}
+
+bool journal_retry(Journal *journal, int64_t steady) {
+  if (!journal->can_retry || steady < journal->retry_at) return false;
+  journal->retry_at = steady + RETRY_PERIOD;
+  Fault fault;
+  log_check_sync(&journal->log, &fault);
+  if (!log_store(&journal->log, &fault) || !log_sync(&journal->log, &fault)) return false;
+  journal->health = JOURNAL_WHOLE;
+  journal->can_retry = false;
+  return true;
+}
+
 void journal_store(Journal *journal) {
   Fault fault;
   if (journal->health != JOURNAL_WHOLE || journal->log.stored == journal->log.end) return;
-  if (!log_store(&journal->log, &fault)) journal_break(journal, &fault);
+  if (!log_store(&journal->log, &fault)) break_by_disk(journal, &fault);
   if (journal->unsynced_since == TIME_MAX) journal->unsynced_since = clock_steady();
 }
 
@@ -216,7 +233,7 @@ void journal_sync_soon(Journal *journal) {
 void journal_tend(Journal *journal, int64_t steady) {
   if (journal->health == JOURNAL_OFF) return;
   Fault fault;
-  if (!log_check_sync(&journal->log, &fault)) journal_break(journal, &fault);
+  if (!log_check_sync(&journal->log, &fault)) break_by_disk(journal, &fault);
   uint64_t floor = journal_floor(journal);
   log_release(&journal->log, journal->health == JOURNAL_WHOLE ? min_u64(floor, journal->log.stored) : floor);
   if (steady >= time_add(journal->unsynced_since, SYNC_PERIOD)) journal_sync_soon(journal);
@@ -224,4 +241,5 @@ void journal_tend(Journal *journal, int64_t steady) {
 
 void journal_watch(const Journal *journal, Watch *watch) {
   if (journal->health == JOURNAL_WHOLE) watch_until(watch, time_add(journal->unsynced_since, SYNC_PERIOD));
+  if (journal->can_retry) watch_until(watch, journal->retry_at);
 }

@@ -68,6 +68,9 @@ typedef struct Journal {
   Log log;
   uint64_t size;
   JournalHealth health;
+  bool is_partial;     // some source is not journaled
+  bool can_retry;      // it is broken, but has missed no turn yet
+  int64_t retry_at;    // on the steady clock
   uint64_t missed;     // messages that it has not stored in this gap
   Fault trouble;       // that broke it
   ReplayTrace *trace;  // NULL except during a replay
@@ -92,6 +95,11 @@ bool journal_open(Journal *journal, const char *state_directory, size_t message_
 void journal_close(Journal *journal);
 
 static inline bool journal_is_open(const Journal *journal) { return journal->log.folder; }
+
+// Whether a run that ended now with no checkpoint would lose no message that is on disk: the next would replay them.
+static inline bool journal_can_make_up(const Journal *journal) {
+  return !journal->is_partial && (journal->health == JOURNAL_WHOLE || journal->health == JOURNAL_BROKEN);
+}
 
 // Whether its entries are all that the runs took in since the checkpoint. A file says so, as one can be removed even on
 // a full disk.
@@ -153,6 +161,11 @@ void journal_sync_soon(Journal *journal);
 void journal_tend(Journal *journal, int64_t steady);
 void journal_watch(const Journal *journal, Watch *watch);
 
+// Only a checkpoint makes it whole again.
 void journal_break(Journal *journal, const Fault *trouble);
+
+// Tries the write or sync that failed in this turn again, at most once a second. No checkpoint can be taken while a
+// sink waits, which may be for days. Returns whether it is whole again.
+bool journal_retry(Journal *journal, int64_t steady);
 
 #endif

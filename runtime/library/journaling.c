@@ -95,11 +95,20 @@ static void note_timeout(void *context, const TimedOutCall *call) {
 bool journaling_attach(weir *session, Fault *fault) {
   Journal *journal = &session->journal;
   const Engine *engine = session_engine(session);
+  journal->is_partial = journaling_coverage(engine) == COVERS_SOME;
   if (journaling_coverage(engine) == COVERS_NONE && journal->input_count == 0) return true;
   script_watch_timeouts(&session->pipeline->script, note_timeout, journal);
   return journal_open(journal, session->options.state_directory, engine->context.message_limit,
                       session->around.wake_descriptor, fault) &&
          give_slots(session, fault);
+}
+
+void journaling_resume_inputs(weir *session) {
+  const Engine *engine = session_engine(session);
+  for (size_t i = 0; i < engine->feed_count && !session->has_resumed_inputs; i++) {
+    if (journaled_gatherer(engine, i)) gatherer_resume(journaled_gatherer(engine, i));
+  }
+  session->has_resumed_inputs = true;
 }
 
 // Outputs -------------------------------------------------------------------------------------------------------------
@@ -157,10 +166,9 @@ void journaling_mark_output(weir *session, bool reopens) {
   for (Channel *channel = engine->channels + engine->feed_count; channel < engine->channels + engine->channel_count;
        channel++) {
     if (reopens) channel_reopen(channel);
-    if (is_recording) channel_store(channel);
-    if (is_recording) is_synced &= channel_sync(channel, &(Fault){0});
+    if (is_recording) is_synced &= channel_store(channel, &(Fault){0}) && channel_sync(channel, &(Fault){0});
   }
   if (!is_recording) return;
-  journaling_begin(session, is_synced && !engine->context.is_abandoned);
+  journaling_begin(session, is_synced && context_has_all_output(&engine->context));
   journal_sync_soon(&session->journal);
 }

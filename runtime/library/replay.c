@@ -102,16 +102,12 @@ static void mention_replay(const weir *session, const Survey *survey, const char
 
 // Outputs -------------------------------------------------------------------------------------------------------------
 
-static bool has_place(const Channel *channel) {
-  return channel->outlet && (channel->outlet->persist || channel->outlet->count_taken);
-}
-
 static bool go_back(Channel *channel, Bytes place) {
   Outlet *outlet = channel->outlet;
   Archive archive = {.data = (char *)place.data, .end = place.size, .loading = true};
   uint64_t name = 0;
   archive_u64(&archive, &name);
-  if (name != journaling_name(channel) || !has_place(channel)) return true;
+  if (name != journaling_name(channel) || !channel_has_place(channel)) return true;
   if (outlet->count_taken) {
     uint64_t before = 0, now = outlet->count_taken(outlet);
     archive_u64(&archive, &before);
@@ -127,7 +123,8 @@ static bool go_back_to_anchor(weir *session, Replay *replay, Fault *fault) {
   Engine *engine = session_engine(session);
   Bytes places = {0};
   log_seek(&replay->scout, replay->anchor);
-  if (!session->saving.checkpoints.follows_crash || !log_read(&replay->scout, replay->end, &places)) return true;
+  if (!session->saving.checkpoints.follows_crash) return true;
+  if (!log_read(&replay->scout, replay->end, &places)) return log_check_read(&replay->scout, fault);
   bytes_take(&places, 2);
   varint_take(&places);
   for (Channel *channel = engine->channels + engine->feed_count; channel < engine->channels + engine->channel_count;
@@ -147,9 +144,9 @@ static void set_muting(weir *session, uint64_t number) {
   Engine *engine = session_engine(session);
   for (Channel *channel = engine->channels + engine->feed_count; channel < engine->channels + engine->channel_count;
        channel++) {
-    uint64_t safe_until = has_place(channel) ? replay->anchor : max_u64(replay->anchor, replay->flushed);
+    uint64_t safe_until = channel_has_place(channel) ? replay->anchor : max_u64(replay->anchor, replay->flushed);
     channel->resend.is_muted = replay->is_exact && number < safe_until;
-    if (channel->has_spool) spool_set_replaying(channel->outlet, true);
+    if (channel->has_spool) spool_take_all(channel->outlet, true);
   }
 }
 
@@ -227,8 +224,14 @@ static uint64_t scout_ahead(weir *session) {
     if (kind == ENTRY_TURN || kind == ENTRY_BEGIN || kind == ENTRY_FLUSHED) return replay->scout.next - 1;
     take_entry(session, replay->stop);
   }
+  Fault fault;
+  if (!log_check_read(&replay->scout, &fault)) {
+    context_fail(&session_engine(session)->context, "the journal", &fault);
+    return replay->end;
+  }
   // The last turn may wait for a peer for long, and the inlets can now be read on meanwhile.
   session->journal.health = JOURNAL_WHOLE;
+  journaling_resume_inputs(session);
   return replay->end;
 }
 
@@ -325,6 +328,7 @@ bool replay_begin(weir *session, Fault *fault) {
     if (gatherer && gatherer->journal) replay->gatherers[gatherer->slot] = gatherer;
   }
   Survey survey = survey_journal(session, replay);
+  if (!log_check_read(&replay->scout, fault)) return false;
   const char *flaw = flaw_of(session, &survey);
   mention_replay(session, &survey, flaw);
   replay->is_exact = !flaw;
@@ -353,7 +357,7 @@ bool replay_end(weir *session) {
   for (Channel *channel = engine->channels + engine->feed_count; channel < engine->channels + engine->channel_count;
        channel++) {
     resend_end(&channel->resend);
-    if (channel->has_spool) spool_set_replaying(channel->outlet, false);
+    if (channel->has_spool) spool_take_all(channel->outlet, false);
   }
   for (Note *note = NULL; (note = replay->notes); free(note)) replay->notes = note->next;
   if (replay->mapped_trace) munmap(replay->mapped_trace, sizeof(ReplayTrace));

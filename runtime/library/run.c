@@ -27,6 +27,19 @@ static void flush_and_drain(weir *session) {
   engine_flush(engine);
 }
 
+static void store_journal(weir *session) {
+  Journal *journal = &session->journal;
+  bool is_needed = !context_has_all_output(&session_engine(session)->context);
+  if (journal->health != JOURNAL_WHOLE && !(journal->health == JOURNAL_BROKEN && is_needed)) return;
+  Fault fault;
+  if (log_store(&journal->log, &fault) && log_sync(&journal->log, &fault)) {
+    turn_tend(session);
+  } else if (is_needed) {
+    console_say(&session->around.console, "the newest messages are lost, unless a broker sends them again: %s",
+                fault.detail);
+  }
+}
+
 // Takes the run's last checkpoint. No turn after it is recorded.
 static void save_or_fail(weir *session) {
   Engine *engine = session_engine(session);
@@ -40,10 +53,7 @@ static void save_or_fail(weir *session) {
   } else if (!engine->context.has_failed && !saving_now(session, &fault)) {
     context_fail(&engine->context, "state", &fault);
   }
-  if (session->journal.health == JOURNAL_WHOLE && log_store(&session->journal.log, &fault) &&
-      log_sync(&session->journal.log, &fault)) {
-    turn_tend(session);
-  }
+  store_journal(session);
   session->is_deaf = true;
   session->journal.health = JOURNAL_OFF;
 }

@@ -29,7 +29,9 @@ static bool sync_before_rename(void *context, Fault *fault) {
   weir *session = context;
   Engine *engine = session_engine(session);
   for (size_t i = engine->feed_count; i < engine->channel_count; i++) {
-    if (!channel_sync(&engine->channels[i], fault)) return false;
+    if (channel_sync(&engine->channels[i], fault)) continue;
+    session->saving.is_file_unsafe = engine->channels[i].is_file;
+    return false;
   }
   return session->saving.floor == session->saving.position || log_sync(&session->journal.log, fault);
 }
@@ -46,16 +48,24 @@ static bool mark_journal(weir *session, Fault *fault) {
   return saving->floor == saving->position || log_store(&journal->log, fault);
 }
 
+// Messages that a spool cannot store must not be passed by a checkpoint, as long as the older one can make them again.
+static bool store_spools(weir *session, Fault *fault) {
+  Engine *engine = session_engine(session);
+  bool are_stored = true;
+  for (size_t i = engine->feed_count; i < engine->channel_count; i++)
+    are_stored &= channel_store(&engine->channels[i], fault);
+  return are_stored || !(journal_can_make_up(&session->journal) || plan_flag(engine->plan, "is_replayed"));
+}
+
 // Begins a checkpoint, unless the state is as it was: flash wears.
 static bool start_checkpoint(weir *session, Fault *fault) {
   Saving *saving = &session->saving;
   Engine *engine = session_engine(session);
   engine_flush(engine);
-  if (engine->context.has_failed || engine->context.is_abandoned) return true;
+  if (!context_has_all_output(&engine->context)) return true;
   uint64_t fingerprint = pipeline_fingerprint(session->pipeline);
   if (!saving->is_stale && fingerprint == saving->fingerprint) return true;
-  for (size_t i = engine->feed_count; i < engine->channel_count; i++) channel_store(&engine->channels[i]);
-  if (!mark_journal(session, fault)) return false;
+  if (!store_spools(session, fault) || !mark_journal(session, fault)) return false;
   saving->fingerprint = fingerprint;
   saving->is_stale = false;
   pipeline_checkpoint(session->pipeline, &saving->checkpoints,
@@ -72,6 +82,11 @@ static void note_failure(weir *session, const Fault *fault) {
   Saving *saving = &session->saving;
   saving->is_stale = true;
   saving->retry_at = clock_steady() + RETRY_PERIOD;
+  // No later sync vouches for that file, so the journal would only grow. The next run writes its rows again.
+  if (saving->is_file_unsafe && journal_can_make_up(&session->journal)) {
+    context_fail(&session_engine(session)->context, "output", fault);
+    return;
+  }
   if (clock_steady() < saving->quiet_until) return;
   saving->quiet_until = clock_steady() + FAILURE_NOTICE_EVERY;
   console_say(&session->around.console, "a checkpoint failed, and the last good one stands: %s", fault->detail);
@@ -142,6 +157,9 @@ static void mend_journal(weir *session) {
   Journal *journal = &session->journal;
   Saving *saving = &session->saving;
   bool is_new = journal->health == JOURNAL_BROKEN;
+  if (!context_has_all_output(&session_engine(session)->context)) return;
+  journal->can_retry = false;
+  journal->retry_at = 0;
   if (!is_new && clock_steady() < saving->mend_at) return;
   saving->mend_at = clock_steady() + DISK_CHECK_PERIOD;
   if (!is_new && log_disk_room(&journal->log) < saving->checkpoints.last_bytes + journal->log.tail.capacity) return;
@@ -245,7 +263,6 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
     saving->saved_at = clock_steady();
   }
   engine->rejects.earlier = rejects_total(&engine->rejects);
-  if (saving->checkpoints.follows_crash) mention_crash(session);
   saving->is_stale = !snapshot->is_present || !snapshot_is_exact(snapshot, engine) || snapshot_is_format_1(snapshot);
   for (size_t i = 0; i < engine->feed_count; i++) {
     saving->is_stale |= !engine->feeds[i].is_static && !has_record(snapshot, &engine->channels[i]);
@@ -253,6 +270,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   saving->fingerprint = pipeline_fingerprint(session->pipeline);
   size_t known_inputs = session->journal.input_count;
   if (!journaling_attach(session, fault)) return false;
+  if (saving->checkpoints.follows_crash) mention_crash(session);
   saving->is_stale |= session->journal.input_count != known_inputs;
   if (journal_is_open(&session->journal)) log_forget(&session->journal.log, saving->floor);
   return replay_begin(session, fault) && checkpoints_begin(&saving->checkpoints, fault);
@@ -296,7 +314,6 @@ static void start_journal_anew(weir *session) {
 }
 
 void saving_go_live(weir *session) {
-  Engine *engine = session_engine(session);
   Saving *saving = &session->saving;
   saving->is_stale |= replay_end(session);
   bool has_gap = switch_journal(session);
@@ -305,10 +322,7 @@ void saving_go_live(weir *session) {
     saving->due_at = 0;
     return;
   }
-  for (size_t i = 0; i < engine->feed_count; i++) {
-    Gatherer *gatherer = engine->channels[i].gatherer;
-    if (gatherer && gatherer->journal) gatherer_resume(gatherer);
-  }
+  journaling_resume_inputs(session);
   if (has_gap || saving->is_stale) {
     start_journal_anew(session);
   } else {

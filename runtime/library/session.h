@@ -16,7 +16,8 @@ typedef struct Saving {
   int64_t mend_at;   // when to try the journal again, in a gap
   int64_t saved_at;
   uint64_t fingerprint;
-  bool is_stale;  // it must be written whether or not anything has changed
+  bool is_stale;        // it must be written whether or not anything has changed
+  bool is_file_unsafe;  // an output file could not be synced. The checkpoint's thread sets it
   int64_t quiet_until;
   uint64_t position;    // of the checkpoint's ENTRY_BEGIN in the journal
   uint64_t floor;       // the first entry that it needs: that one, or one that an input had not read
@@ -34,6 +35,7 @@ struct weir {
   struct Replay *replay;  // NULL unless one is under way
   bool is_deaf;           // the inlets are read no more
   bool has_settled;       // a reload has halted the feeds
+  bool has_resumed_inputs;
   bool has_unnoted_output;
   int64_t output_noted_at;             // see ENTRY_FLUSHED
   int64_t blocked_since, blocked_for;  // of the wait for a peer, and of all those in this turn
@@ -117,6 +119,9 @@ Coverage journaling_coverage(const Engine *engine);
 
 // Opens the journal if the pipeline needs one, and gives each journaled input its place there.
 bool journaling_attach(weir *session, Fault *fault);
+
+// Notes, once in a run, that the inlets have begun anew. It must come before they are read.
+void journaling_resume_inputs(weir *session);
 
 // Changes with all that a replay must find unchanged: weir's version, the script, and where its output goes.
 uint64_t journaling_fingerprint(const weir *session);

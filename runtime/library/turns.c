@@ -45,7 +45,7 @@ Turn turn_perform(weir *session, Action action, Moment now, uint64_t end, uint64
 static bool has_output_without_place(const Engine *engine) {
   for (const Channel *channel = engine->channels + engine->feed_count;
        channel < engine->channels + engine->channel_count; channel++) {
-    if (!channel->outlet || !(channel->outlet->persist || channel->outlet->count_taken)) return true;
+    if (!channel_has_place(channel)) return true;
   }
   return false;
 }
@@ -60,7 +60,7 @@ static void note_flushed(weir *session, int64_t now) {
   session->has_unnoted_output = false;
   session->output_noted_at = now;
   loop_flush_files(session_engine(session));
-  if (session_engine(session)->context.is_abandoned) return;
+  if (!context_has_all_output(&session_engine(session)->context)) return;
   EntryHead head;
   head_begin(&head, ENTRY_FLUSHED);
   journal_note(&session->journal, &head, (Bytes){0}, (Bytes){0});
@@ -92,6 +92,7 @@ static Turn take_recorded_turn(weir *session, Action action, bool has_input) {
 
 Turn turn_take(weir *session, Action action) {
   bool has_input = action < ACTION_HALT_NONE && gather(session, false);
+  session->journal.can_retry = false;
   Turn turn = session->journal.health == JOURNAL_WHOLE
                   ? take_recorded_turn(session, action, has_input)
                   : turn_perform(session, action,
@@ -101,12 +102,27 @@ Turn turn_take(weir *session, Action action) {
   return turn;
 }
 
+static void retry_journal(weir *session) {
+  Journal *journal = &session->journal;
+  const Console *console = &session->around.console;
+  if (!journal->can_retry) return;
+  bool is_first = journal->retry_at == 0;
+  if (journal_retry(journal, clock_steady())) {
+    if (!is_first) console_say(console, "the journal is written again");
+    journal->retry_at = 0;
+    session->saving.due_at = 0;  // it may lack a note of this turn's
+  } else if (is_first) {
+    console_say(console, "the journal cannot be written, and weir will keep trying: %s", journal->trouble.detail);
+  }
+}
+
 void turn_watch(weir *session, Watch *watch, bool is_held) {
   Engine *engine = session_engine(session);
   // Until a replay has seen the whole journal, the inlets do not know what they have given already.
   if (session->replay && session->journal.health == JOURNAL_OFF) return;
   if (is_held) {
     if (gather(session, true)) journal_commit(&session->journal);
+    retry_journal(session);
     turn_tend(session);
     session_publish(session, true);
   } else {

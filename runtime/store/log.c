@@ -152,12 +152,15 @@ static bool add_segment(Log *log, Segment segment) {
 
 static Segment *last_segment(const Log *log) { return &log->segments[log->segment_count - 1]; }
 
+static bool sync_all(Log *log);
+
 // The entries of a segment have numbers without gaps. A run never appends to the segment of an earlier one, whose end
-// may be torn.
+// may be torn. Only the last segment is ever unsynced, so a power cut shortens the log, and leaves no hole in it.
 static bool open_segment_for_store(Log *log) {
   if (log->segment_descriptor >= 0 && log->written == log->stored && last_segment(log)->bytes < log->segment_limit) {
     return true;
   }
+  if (log->segment_count && atomic_load(&log->synced) < log->written && !sync_all(log)) return false;
   close_descriptor(&log->segment_descriptor);
   int file = log_open_segment(log, log->stored, O_WRONLY | O_CREAT | O_TRUNC);
   if (file < 0) return false;
@@ -364,14 +367,15 @@ static bool list_segments(Log *log) {
   return is_listed;
 }
 
-// The number after the last good entry. The tail is empty, and serves as the reader's buffer.
-static uint64_t find_end(Log *log) {
+// Sets `written` to the number after the last good entry. The tail is empty, and serves as the reader's buffer.
+static bool find_end(Log *log, Fault *fault) {
   uint64_t end = last_segment(log)->first;
   log->end = log->tail_first = UINT64_MAX;
   LogReader reader = {.log = log, .next = end, .buffer = log->tail};
   for (Bytes entry; log_read(&reader, UINT64_MAX, &entry);) end = reader.next;
   log_reader_close(&reader);
-  return end;
+  log->written = end;
+  return log_check_read(&reader, fault);
 }
 
 // A damaged head costs only repeats: reading then starts with the oldest segment.
@@ -390,7 +394,7 @@ bool log_open_to_read(Log *log, const char *folder, Fault *fault) {
   if (!log->folder || log->folder_descriptor < 0 || !list_segments(log)) return fault_from_errno(fault, "read", folder);
   Head head = read_head(log);
   if (head.version > FORMAT_VERSION) return fault_set(fault, REASON_ERROR, "%s was written by a later weir", folder);
-  log->written = log->segment_count ? find_end(log) : 0;
+  if (log->segment_count && !find_end(log, fault)) return false;
   // Segments are deleted before the head says so.
   log->first = log->saved_first = max_u64(head.first, log->segment_count ? log->segments->first : head.written);
   log->end = log->tail_first = log->stored = max_u64(max_u64(log->written, head.written), log->first);

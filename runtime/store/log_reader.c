@@ -1,6 +1,7 @@
 #include "store/log_reader.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -119,6 +120,8 @@ static bool refill_from_tail(LogReader *reader) {
 
 // The segments --------------------------------------------------------------------------------------------------------
 
+static bool means_damage(int error) { return error == EIO || error == ENOENT || error == EBADMSG || error == EUCLEAN; }
+
 // Reads on until `bytes` lie at `at`. False if the segment has not that many. What the disk cannot give is left as
 // zeros, which are then passed over like any damage.
 static bool refill_from_segment(LogReader *reader, const Segment *segment, uint64_t bytes) {
@@ -126,14 +129,16 @@ static bool refill_from_segment(LogReader *reader, const Segment *segment, uint6
   if (bytes > segment->bytes - offset || !reserve(reader, (size_t)bytes)) return false;
   size_t size = (size_t)min_u64(segment->bytes - offset, max_u64(bytes, READ_BYTES));
   int file = log_open_segment(reader->log, segment->first, O_RDONLY);
-  ssize_t got = file < 0 ? 0 : pread(file, reader->buffer.data, size, (off_t)offset);
+  ssize_t got = file < 0 ? -1 : pread(file, reader->buffer.data, size, (off_t)offset);
+  if (got < 0 && !means_damage(errno)) reader->error = errno;
   if (file >= 0) close(file);
+  if (reader->error) size = 0;
   size_t good = got > 0 ? (size_t)got : 0;
   memset(reader->buffer.data + good, 0, size - good);
   reader->offset = offset;
   reader->buffer.size = size;
   reader->at = 0;
-  return true;
+  return !reader->error;
 }
 
 static bool hold(LogReader *reader, uint64_t bytes) {
@@ -167,6 +172,7 @@ static bool is_at_good_entry(LogReader *reader) {
 static bool find_good_entry(LogReader *reader) {
   for (; hold(reader, SMALLEST_ENTRY_BYTES); reader->at++, reader->skipped++) {
     if (is_at_good_entry(reader)) return true;
+    if (reader->error) break;
   }
   return false;
 }
@@ -175,7 +181,7 @@ static bool find_good_entry(LogReader *reader) {
 static bool bring_entry(LogReader *reader) {
   if (reader->place == LOG_IN_SEGMENT) {
     if (find_good_entry(reader)) return true;
-    enter_segment(reader, segments_up_to(reader->log, reader->segment));
+    if (!reader->error) enter_segment(reader, segments_up_to(reader->log, reader->segment));
     return false;
   }
   if (reader->place == LOG_IN_TAIL && refill_from_tail(reader)) return true;
@@ -186,7 +192,8 @@ static bool bring_entry(LogReader *reader) {
 bool log_read(LogReader *reader, uint64_t before, Bytes *entry) {
   if (reader->next < reader->log->first) log_seek(reader, reader->log->first);
   if (before > reader->log->end) before = reader->log->end;
-  while (reader->next < before) {
+  reader->error = 0;
+  while (reader->next < before && !reader->error) {
     bool is_held = reader->place == LOG_IN_TAIL && measure(reader, entry) <= reader->buffer.size - reader->at;
     if (!is_held) {
       if (!bring_entry(reader) || reader->next >= before) continue;
@@ -198,4 +205,9 @@ bool log_read(LogReader *reader, uint64_t before, Bytes *entry) {
     return true;
   }
   return false;
+}
+
+bool log_check_read(const LogReader *reader, Fault *fault) {
+  errno = reader->error;
+  return !reader->error || fault_from_errno(fault, "read", reader->log->folder);
 }

@@ -14,6 +14,8 @@ typedef struct LogReader {
   uint64_t next;  // the lowest number that it may still give
   uint64_t lost;  // entries that were damaged or could not be read; its user may reset this
 
+  int error;  // the errno at which the last `log_read` stopped, such as for want of a descriptor; a later one may go on
+
   LogPlace place;
   uint64_t segment;   // the first entry of the one that it is in
   uint64_t offset;    // of the buffer's first byte: in that segment, or among all bytes that the tail has held
@@ -32,5 +34,8 @@ void log_seek(LogReader *reader, uint64_t number);
 // Gives the next entry if its number is below `before`. That number is then `next - 1`. The bytes last until the
 // reader's next call.
 bool log_read(LogReader *reader, uint64_t before, Bytes *entry);
+
+// False if the last `log_read` stopped at an error, and not at the end.
+bool log_check_read(const LogReader *reader, Fault *fault);
 
 #endif

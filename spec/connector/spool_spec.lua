@@ -22,7 +22,9 @@ describe("a spool", function()
   end
 
   local function stored() return support.execute({ "bash", "-c", "cat queue/a/*.log" }, { folder = folder }).stdout end
-  local function first_segment() return support.execute({ "bash", "-c", "ls queue/a/*.log" }, { folder = folder }).stdout:match "[^\n]+" end
+  local function first_segment()
+    return support.execute({ "bash", "-c", "ls queue/a/*.log" }, { folder = folder }).stdout:match "[^\n]+"
+  end
 
   it("keeps rows through restarts, and sends them once and in order before new ones", function()
     assert.contains(start(lines(1, 20000)):wait().stderr, "for the next run to send")
@@ -116,13 +118,29 @@ describe("a spool", function()
     start(lines(1000, 9999)):wait()
     local bytes = folder:read(first_segment())
     local flipped = assert(bytes:find("\xcd\x04\x00", 1, true))
-    folder:write(first_segment(), bytes:sub(1, flipped) .. "\x05" .. bytes:sub(flipped + 2, 8192) .. ("\0"):rep(4096) .. bytes:sub(12289))
+    folder:write(first_segment(),
+      bytes:sub(1, flipped) .. "\x05" .. bytes:sub(flipped + 2, 8192) .. ("\0"):rep(4096) .. bytes:sub(12289))
     local weir = start(true)
     local rows = peers.zmq(endpoint, READ_ALL):wait_for('{"n": 9999}').rows
     local damaged = weir:close_stdin():wait().rejected.undelivered
     assert.equal(9000, #rows + damaged)
     assert.is_true(damaged <= 1 + 4096 // 15 + 2, damaged)
     assert.same({ { n = 1023 }, { n = 1025 } }, { rows[24], rows[25] })
+  end)
+
+  it("takes no lack of descriptors for damage", function()
+    start(lines(1, 20000)):wait()
+    local weir = start(true):wait_for("to be sent first")
+    local function limit(count) support.execute { "prlimit", "--nofile=" .. count .. ":", "--pid=" .. weir.pid } end
+    local reader = peers.zmq(endpoint, "socket = socket(zmq.PULL, True, rcvhwm=1, rcvbuf=4096)\nsocket.poll()\n"
+      .. "print('{}')\nsys.stdin.readline()\nshow_rows(socket)")
+    reader:wait_rows(1)
+    limit(16)
+    reader:write("go\n"):wait_rows(2)
+    reader:wait_rest()
+    limit(1024)
+    assert.rows(numbers(1, 20000), { table.unpack(reader:wait_rows(20001), 2) })
+    assert.same({}, weir:close_stdin():wait().rejected)
   end)
 
   it("of version 1 that is damaged is named, and kept", function()

@@ -13,7 +13,15 @@ describe("a run with --state and a live source", function()
     return ('weir.source("in", { from = %s, fields = { n = "int" }, %s })%s:sink("out", { %s })')
       :format(sender.from, source or "", steps or "", sink or 'to = weir.file "out.jsonl"')
   end
-  local function start(text, ...) return support.start(text, { folder = folder, args = { "--state", "state", ... } }) end
+  local function start(text, ...)
+    return support.start(text, { folder = folder, args = { "--state", "state", ... } })
+  end
+  -- No file of the run's can grow past that size, as on a full disk.
+  local function start_limited(text, bytes)
+    folder:write("script.lua", 'local weir = require "weir"; ' .. text)
+    local line = ('trap "" XFSZ; exec prlimit --fsize=%d:unlimited "$0" run script.lua --state state'):format(bytes)
+    return support.spawn({ "bash", "-c", line, support.binary }, { folder = folder })
+  end
   local function wait_written(run, count)
     run:wait_until(function() return #folder:rows "out.jsonl" >= count end, count .. " rows in the file")
     return run
@@ -79,7 +87,8 @@ describe("a run with --state and a live source", function()
     os.remove(folder:path "out.jsonl")
     local bytes = folder:read(first_segment())
     local flipped, zeroed = assert(bytes:find("\xcd\x04\x00", 1, true)), assert(bytes:find("\xcd\x06\x00", 1, true))
-    folder:write(first_segment(), bytes:sub(1, flipped) .. "\x05" .. bytes:sub(flipped + 2, zeroed) .. ("\0"):rep(1000) .. bytes:sub(zeroed + 1001))
+    folder:write(first_segment(),
+      bytes:sub(1, flipped) .. "\x05" .. bytes:sub(flipped + 2, zeroed) .. ("\0"):rep(1000) .. bytes:sub(zeroed + 1001))
     local run = start(script()):wait_for("entries of the journal are damaged")
     run:wait_until(function() return (folder:read "out.jsonl" or ""):find "1999" end)
     local rows, damaged = folder:rows "out.jsonl", run:stop().rejected.malformed
@@ -133,7 +142,9 @@ describe("a run with --state and a live source", function()
   end)
 
   it("keeps its rejects, each once, for `weir rejects`", function()
-    local function run() return support.spawn({ support.binary, "run", "script.lua", table.unpack(STATE) }, { folder = folder }) end
+    local function run()
+      return support.spawn({ support.binary, "run", "script.lua", table.unpack(STATE) }, { folder = folder })
+    end
     folder:write("script.lua", 'local weir = require "weir"; ' .. script())
     sender:send { x = 1 }:send { n = 1 }
     wait_written(run(), 1):stop("kill")
@@ -142,10 +153,32 @@ describe("a run with --state and a live source", function()
     assert.same({ 1, "missing", { x = 1 } }, { #kept, kept[1].reason, kept[1].record })
   end)
 
+  it("makes the rows again that a replay could not write", function()
+    local earlier = ('{"n":0}\n'):rep(20000)
+    folder:write("out.jsonl", earlier)
+    send(1, 100)
+    wait_written(start(script()), 20100):stop("kill")
+    assert.equal(1, start_limited(script(), #earlier + 100):wait().status)
+    wait_written(start(script()), 20100):stop()
+    assert.rows(numbers(1, 100), { table.unpack(folder:rows "out.jsonl", 20001) })
+  end)
+
+  it("repeats no row after a crash if only --rejects has changed", function()
+    send(1, 100)
+    wait_written(start(script(), "--rejects", "one.jsonl"), 100):stop("kill")
+    send(101, 101)
+    local run = start(script(), "--rejects", "other.jsonl")
+    run:wait_until(function() return (folder:read "out.jsonl"):find "101" end)
+    run:stop()
+    assert.rows(numbers(1, 101), folder:rows "out.jsonl")
+  end)
+
   describe("and a sink whose peer is away", function()
     local endpoint
     before_each(function() endpoint = support.endpoint() end)
-    local function uplink(options) return ("to = weir.zmq.push { connect = %q }, %s"):format(endpoint, options or "") end
+    local function uplink(options)
+      return ("to = weir.zmq.push { connect = %q }, %s"):format(endpoint, options or "")
+    end
     local function with_file(text)
       return "local s = " .. text:gsub(':sink%("out"', '\ns:sink("file", { to = weir.file "out.jsonl" })\ns:sink("out"')
     end
@@ -178,6 +211,50 @@ describe("a run with --state and a live source", function()
       assert.rows(numbers(1, 100), read_all():wait_rows(100))
     end)
 
+    it("keeps the journal for rows that the spool could not store", function()
+      local wide = ':derive("pad", "string(4000)", function() return ("x"):rep(4000) end)'
+      local text = script(wide, uplink())
+      send(1, 60)
+      assert.equal(1, start_limited(text, 100000):wait_for("counts as full"):wait_rest():stop().status)
+      start(text)
+      assert.equal(60, read_all():wait_rows(60)[60].n)
+    end)
+
+    it("says that its journal cannot be written while it waits, and goes on with it", function()
+      local text = script(nil, uplink 'when_full = "wait"'):gsub("zmq.pull", "zmq.sub")
+      sender.process:stop("kill")
+      local publisher = peers.zmq(sender.endpoint, "out = socket(zmq.XPUB, sndhwm=0)\nout.recv()\n"
+        .. "out.send(pack({'n': 1}))\nsys.stdin.readline()\n"
+        .. "for n in range(2, 501): out.send(pack({'n': n, 'pad': 'x' * 500}))\nsys.stdin.readline()")
+      local run = start_limited(text, 100000):wait_for("is waiting for")
+      publisher:write("go\n")
+      run:wait_for("the journal cannot be written")
+      support.execute { "prlimit", "--fsize=unlimited", "--pid", tostring(run.pid) }
+      assert.same({}, run:wait_for("the journal is written again"):wait_rest():stop().rejected)
+      start(text)
+      assert.rows(numbers(1, 500), read_all():wait_rows(500))
+    end)
+
+    it("saves the state of a source that is not journaled at a stop, and spools the rows that waited", function()
+      local other = live.sender()
+      local text = script(nil, uplink 'when_full = "wait"') .. ([[
+        weir.source("other", { from = %s, journal = false, fields = { n = "int" } })%s
+          :sink("file", { to = weir.file "out.jsonl" })]]):format(other.from, SUM)
+      local function send_other(n)
+        other.process:stop("kill")
+        other.process = peers.zmq(other.endpoint, ("out = socket(zmq.PUSH)\nout.send(pack({'n': %d}))"):format(n))
+      end
+      send_other(5)
+      local run = wait_written(start(text), 1)
+      send(1, 10)
+      assert.same({}, run:wait_for("is waiting for"):stop().rejected)
+      local reader = read_all()
+      send_other(7)
+      wait_written(start(text), 2)
+      assert.equal(12, folder:rows("out.jsonl")[2].total)
+      assert.rows(numbers(1, 10), reader:wait_rows(10))
+    end)
+
     it("counts the same rows as undelivered after a crash", function()
       local text = with_file(script(nil, uplink 'when_full = "reject"'))
       send(1, 50)
@@ -195,7 +272,8 @@ end)
 describe("a SUB source whose pipeline waits", function()
   local function flood(count, size, ...)
     local input, output = support.endpoint(), support.endpoint()
-    local publisher = peers.zmq(input, ("out = publisher()\nfor n in range(1, %d): out.send(pack({'n': n, 'pad': 'x' * %d}))\n"
+    local publisher = peers.zmq(input, ("out = publisher()\n"
+      .. "for n in range(1, %d): out.send(pack({'n': n, 'pad': 'x' * %d}))\n"
       .. "sys.stdin.readline()\nout.send(pack({'n': 0}))"):format(count + 1, size))
     local run = support.start(peers.copy(("weir.zmq.sub { connect = %q }"):format(input),
       ("weir.zmq.push { connect = %q }"):format(output), 'when_full = "wait"'), { args = { ... } })

@@ -162,6 +162,7 @@ function Process:wait_rest()
     last, unchanged = activity, activity == last and unchanged + 1 or 0
     return unchanged >= 30
   end, "a lasting sleep")
+  return self
 end
 
 -- Resident memory, in bytes.

@@ -21,8 +21,9 @@ static bool is_pipe(const OutputFile *output) {
 static bool open_file(Outlet *outlet, bool keeps_contents, Fault *fault) {
   OutputFile *output = (OutputFile *)outlet;
   if (!output->path) return output_open_stdout(output, fault);
-  return output_open(output, output->path, fault) &&
-         (!output_claim(output) || keeps_contents || output_cut(output, 0, fault));
+  if (!output_open(output, output->path, fault)) return false;
+  outlet->is_pipe = is_pipe(output);
+  return !output_claim(output) || keeps_contents || output_cut(output, 0, fault);
 }
 
 // How much can be written without blocking. Setting O_NONBLOCK on stdout would change it for other processes too.

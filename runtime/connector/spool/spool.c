@@ -45,7 +45,7 @@ typedef struct Spool {
   Outlet *inner;
   Keeping keeping;
   bool is_counted;  // a journal needs to know how far the peer has confirmed
-  bool is_replaying;
+  bool takes_all;
   Log log;
   LogReader reader;
   Bytes held;  // the entry at `sent`, if the inner outlet had no room for it
@@ -239,7 +239,7 @@ static Delivery send_message(Outlet *outlet, Bytes topic, Bytes payload, Fault *
   if (has_new_losses(self)) confirm(self);
   if (!make_room(self, size)) return DELIVERY_FULL;
   Delivery delivery = has_unsent(self) ? DELIVERY_FULL : self->inner->send(self->inner, topic, payload, fault);
-  bool may_queue = self->keeping == KEEPS_ALL || (self->keeping == KEEPS_TAKEN && self->is_replaying);
+  bool may_queue = self->keeping == KEEPS_ALL || (self->keeping == KEEPS_TAKEN && self->takes_all);
   if (!delivery_is_taken(delivery) && !(delivery == DELIVERY_FULL && may_queue)) return delivery;
   if (is_empty(self)) self->waiting_since = self->asked_at = clock_steady();
   spool_append(&self->log, keeps_bytes ? topic : (Bytes){0}, keeps_bytes ? payload : (Bytes){0});
@@ -253,7 +253,7 @@ static void watch_spool(Outlet *outlet, Watch *watch, bool is_blocked) {
   bool awaits_room = self->held.data || (is_blocked && !has_unsent(self) && self->keeping != KEEPS_ALL);
   if (self->inner->watch) self->inner->watch(self->inner, watch, awaits_room);
   watch_until(watch, min_i64(store_deadline(self), min_i64(head_deadline(self), sync_deadline(self))));
-  if (has_unsent(self) && !self->held.data) watch_until(watch, 0);
+  if (has_unsent(self) && !self->held.data) watch_until(watch, self->reader.error ? clock_steady() + STORE_PERIOD : 0);
   // A peer that has long confirmed nothing is asked less often.
   int64_t now = clock_steady(), period = min_i64(max_i64((now - self->waiting_since) / 4, CONFIRM_PERIOD), SECOND);
   if (self->log.first < self->sent) watch_until(watch, self->asked_at + period);
@@ -283,7 +283,7 @@ static bool open_spool(Outlet *outlet, bool keeps_contents, Fault *fault) {
   self->is_head_wanted = self->is_unsynced = self->log.disk_bytes > 0;
   self->waiting_since = clock_steady();
   measure_disk(self);
-  say_what_waits(self, "which go out first");
+  say_what_waits(self, "to be sent first");
   return true;
 }
 
@@ -306,8 +306,9 @@ static void leave_on_disk(Spool *self) {
   store(self);
   Fault fault;
   if (self->log.stored < self->log.end) {
-    console_say(self->setup.console, "%" PRIu64 " messages could not be stored in the spool in %s, and are lost",
-                self->log.end - self->log.stored, self->log.folder);
+    console_say(self->setup.console, "%" PRIu64 " messages could not be stored in the spool in %s, and are lost%s",
+                self->log.end - self->log.stored, self->log.folder,
+                self->is_counted ? " unless a replay makes them again" : "");
   }
   if (self->is_head_wanted || head_deadline(self) != TIME_MAX) {
     bool is_kept = log_sync(&self->log, &fault) && log_save_head(&self->log, &fault) && log_sync(&self->log, &fault);
@@ -330,14 +331,16 @@ static bool sync_spool(Outlet *outlet, Fault *fault) {
   return log_sync(&self->log, fault);
 }
 
-void spool_store(Outlet *outlet) {
+bool spool_store(Outlet *outlet, Fault *fault) {
   Spool *self = (Spool *)outlet;
   if (self->keeping != KEEPS_COUNT) confirm(self);
   store(self);
   if (head_deadline(self) != TIME_MAX) save_head(self);
+  return self->keeping == KEEPS_COUNT || self->log.stored == self->log.end ||
+         fault_set(fault, REASON_ERROR, "the spool in %s cannot store its messages", self->log.folder);
 }
 
-void spool_set_replaying(Outlet *outlet, bool is_replaying) { ((Spool *)outlet)->is_replaying = is_replaying; }
+void spool_take_all(Outlet *outlet, bool takes_all) { ((Spool *)outlet)->takes_all = takes_all; }
 
 uint64_t spool_messages(const Outlet *outlet) {
   const Spool *self = (const Spool *)outlet;

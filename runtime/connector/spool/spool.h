@@ -8,10 +8,11 @@
 Outlet *spool_wrap(const ConnectorSetup *setup, Outlet *inner);
 
 // Stores the messages that are only in memory, so that the next `sync` covers all that were sent.
-void spool_store(Outlet *outlet);
+bool spool_store(Outlet *outlet, Fault *fault);
 
-// During a replay it takes all that fits, whether or not its peer is there: those messages were taken once before.
-void spool_set_replaying(Outlet *outlet, bool is_replaying);
+// Makes it take all that fits, whether or not its peer is there: in a replay, as those messages were taken once before,
+// and at a stop after which no replay can make them.
+void spool_take_all(Outlet *outlet, bool takes_all);
 
 // What the peer has not confirmed yet.
 uint64_t spool_messages(const Outlet *outlet);

@@ -220,7 +220,8 @@ Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {
   self->link.endpoints = endpoints->items;
   self->link.endpoint_count = endpoints->count;
   self->is_publisher = plan_text_is(plan, "type", "pub");
-  self->needs_subscriber = self->is_publisher && plan_flag(plan, "is_spooled");
+  self->needs_subscriber =
+      self->is_publisher && plan_flag(plan, "is_spooled") && plan_text_is(plan_get(plan, "spool"), "keeps", "all");
   self->may_overrun = plan_flag(plan, "may_overrun");
   self->full_since = TIME_MAX;
   self->separator = plan_get(plan, "separator")->text;
