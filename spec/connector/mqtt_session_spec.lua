@@ -162,34 +162,49 @@ client.publish(2, 2)]]):format(folder:path "pem", folder:path "key"))
 
   it("takes again the message for which its journal had no room when it stopped", function()
     local broker = mock [[
-def send(n, dup=False): client.socket.sendall(message(n, {"n": n, "s": "x" * 20000}, dup))
-client = Client()
+def send(n, dup=False): client.socket.sendall(message(n, {"n": n, "s": "x" * 200}, dup, b""))
+client = Client(4)
+client.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 client.grant()
-for n in range(1, 101): send(n)
+for n in range(1, 21): send(n)
 acknowledged = 0
-while client.read()[0] != 0xC0: acknowledged += 1
+while client.read()[0] != 0xC0:
+    acknowledged += 1
+    send(acknowledged + 20)
+sent = acknowledged + 20
 print("held back")
 try:
     while True: acknowledged += client.read()[0] == 0x40
 except (EOFError, OSError): pass
-client = Client(has_session=True)
-for n in range(acknowledged + 1, 102): send(n, dup=n < 101)]]
-    local script = reader(broker, 'topic = "t"'):gsub('n = "int"', '%0, s = "string(20000)"')
-    local function start_to(path)
+client = Client(4, has_session=True)
+for n in range(acknowledged + 1, sent + 1): send(n, dup=True)
+send(sent + 1)
+print("last", sent + 1)]]
+    local script = reader(broker, 'topic = "t"'):gsub('n = "int"', '%0, s = "string(200)"')
+    -- So slow that the stop cannot work off the queue, which would make room.
+    local slow = script:gsub(":sink", [[:filter(function()
+      local began = os.clock()
+      repeat until os.clock() > began + 0.0005
+      return true
+    end):sink]])
+    local function start_to(path, text)
       local args = { "--state", "state", "--journal-size", "1M", "--out", "out=" .. path }
-      return support.start(script, { folder = folder, args = args })
+      return support.start(text, { folder = folder, args = args })
     end
     support.execute({ "mkfifo", "held.jsonl" }, { folder = folder })
     local drain = support.spawn({ "bash", "-c", "exec 3<held.jsonl; read -r; cat <&3 >first.jsonl" },
       { folder = folder, stdin = true })
-    local run = start_to "held.jsonl"
+    local run = start_to("held.jsonl", slow)
     broker:wait_for("held back")
     run:signal("term")
     drain:write("go\n"):wait()
     run:wait()
-    start_to "out.jsonl":wait_until(function() return (folder:read "out.jsonl" or ""):find '"n":101,.*\n' end)
-    local got = support.json.decode_lines(folder:read "first.jsonl" .. folder:read "out.jsonl")
-    assert.same(live.column(numbers(1, 101), "n"), live.column(got, "n"))
+    run = start_to("out.jsonl", script)
+    local last = broker:wait_until(function() return tonumber(broker.stdout:match "last (%d+)\n") end, "the last")
+    run:wait_until(function() return (folder:read "out.jsonl" or ""):find(('"n":%d,.*\n'):format(last)) end)
+    local written = folder:read "first.jsonl" .. folder:read "out.jsonl"
+    assert.equal(last, count(written, "\n"))
+    assert.is_true(written:gsub(',"s":"x+"', "") == lines(1, last))
   end)
 
   it("keeps up with a broker that waits after every message", function()

@@ -18,24 +18,24 @@ typedef struct Subscriptions {
   size_t unanswered;
 } Subscriptions;
 
-void subscriptions_init(Subscriptions *subscriptions, Arena *arena, MqttClient *client);
+void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client);
 
 // Gives the client its id and its kind of session.
-bool subscriptions_open(Subscriptions *subscriptions, Fault *fault);
+bool subscriptions_open(Subscriptions *self, Fault *fault);
 
 // The rest is for the client's thread.
 
 // The broker has no session for this client.
-void subscriptions_lose_session(Subscriptions *subscriptions);
+void subscriptions_lose_session(Subscriptions *self);
 
 // Asks for the filters that the session lacks, or with `wants_retained` for all, and gives up those that are not
 // wanted.
-void subscriptions_update(Subscriptions *subscriptions, bool wants_retained);
+void subscriptions_update(Subscriptions *self, bool wants_retained);
 
 // The broker has answered one of those requests.
-void subscriptions_note_answer(Subscriptions *subscriptions, int id, bool is_granted);
+void subscriptions_note_answer(Subscriptions *self, int id, bool is_granted);
 
 // The identifier of the first filter that matches, which is never 0; or 0 if none does.
-uint32_t subscriptions_match(const Subscriptions *subscriptions, const char *topic);
+uint32_t subscriptions_match(const Subscriptions *self, const char *topic);
 
 #endif
