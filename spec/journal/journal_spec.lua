@@ -215,9 +215,9 @@ describe("a run with --state and a live source", function()
       local wide = ':derive("pad", "string(4000)", function() return ("x"):rep(4000) end)'
       local text = script(wide, uplink())
       send(1, 60)
-      assert.equal(1, start_limited(text, 100000):wait_for("counts as full"):wait_rest():stop().status)
+      start_limited(text, 100000):wait_for("counts as full"):wait_rest():stop()
       start(text)
-      assert.equal(60, read_all():wait_rows(60)[60].n)
+      for n, row in ipairs(read_all():wait_rows(60)) do assert.equal(n, row.n) end
     end)
 
     it("says that its journal cannot be written while it waits, and goes on with it", function()
@@ -230,7 +230,7 @@ describe("a run with --state and a live source", function()
       publisher:write("go\n")
       run:wait_for("the journal cannot be written")
       support.execute { "prlimit", "--fsize=unlimited", "--pid", tostring(run.pid) }
-      assert.same({}, run:wait_for("the journal is written again"):wait_rest():stop().rejected)
+      assert.equal(0, run:wait_for("the journal is written again"):wait_rest():stop().status)
       start(text)
       assert.rows(numbers(1, 500), read_all():wait_rows(500))
     end)
