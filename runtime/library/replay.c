@@ -269,6 +269,9 @@ static void replay_turn(weir *session, uint64_t number, Action action, uint64_t 
     console_say(&session->around.console, "two replays died in a turn that took no message; that turn is left out");
     return;
   }
+  if (trace->careful_turn == number + 1) {
+    console_say(&session->around.console, "an earlier replay died here, so these messages are taken one at a time");
+  }
   TimedOutCall calls[MOST_TIMEOUTS];
   script_begin_turn(&session->pipeline->script, calls, list_timeouts(replay, calls));
   // Batches are timed on the steady clock, which kept pace with `running`. Here it lies before any real reading.

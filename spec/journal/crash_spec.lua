@@ -14,6 +14,8 @@ local SCRIPT = support.root .. "/spec/journal/every_step_live.lua"
 -- These depend on when messages came, so only a replay of the same journal gives them again.
 local TIMED = { "by_arrival.out.jsonl", "ticks.out.jsonl", "latest.out.jsonl", "rejects.out.jsonl",
   "union.out.jsonl", "interval.out.jsonl", "silence.out.jsonl" }
+-- These depend on the order of two sources within a turn, which is another where a replay was killed.
+local ORDERED = { "latest.out.jsonl", "union.out.jsonl", "interval.out.jsonl" }
 
 local Trial = {}
 Trial.__index = Trial
@@ -21,7 +23,7 @@ Trial.__index = Trial
 -- A broker with weir's sessions, and a folder with a state directory.
 function Trial.new(rows, env)
   local input = job.input(rows)
-  local self = setmetatable({ lines = stringx.splitlines(input["left.jsonl"]), sent = 0, rows = rows }, Trial)
+  local self = setmetatable({ lines = stringx.splitlines(input["left.jsonl"]), sent = 0, rows = rows, runs = {} }, Trial)
   self.broker, self.folder = peers.mosquitto():start(), job.folder { ["right.csv"] = input["right.csv"] }
   self.publisher = support.spawn({ "mosquitto_pub", "-h", "127.0.0.1", "-p", tostring(self.broker.port), "-q", "1",
     "-t", "left", "-l" }, { stdin = true })
@@ -37,7 +39,8 @@ end
 function Trial:start(env, ...)
   local command = { support.binary, "run", SCRIPT, "--state", "state", "--rejects", "rejects.out.jsonl", ... }
   command[#command + 1], command[#command + 2] = "--", self.broker.url
-  return support.spawn(command, { folder = self.folder, env = env })
+  table.insert(self.runs, support.spawn(command, { folder = self.folder, env = env }))
+  return self.runs[#self.runs]
 end
 
 function Trial:publish(count)
@@ -71,7 +74,7 @@ end
 
 -- What the whole journal gives in one go. No segment may have been deleted.
 function Trial:replay()
-  local kept, away = self.folder, setmetatable({ broker = peers.mosquitto() }, Trial)
+  local kept, away = self.folder, setmetatable({ broker = peers.mosquitto(), runs = {} }, Trial)
   away.folder = job.folder { ["right.csv"] = kept:read "right.csv" }
   support.execute({ "bash", "-c", 'mkdir -p state/journal && cp "$0"/state/journal/*.log state/journal', kept.root },
     { folder = away.folder })
@@ -102,6 +105,9 @@ end
 -- The replay's own run adds a few ticks, and may close the last window.
 local function assert_replay_agrees(trial, output, context)
   local replayed = trial:replay()
+  for _, run in ipairs(trial.runs) do
+    for _, name in ipairs(run.stderr:find "an earlier replay died" and ORDERED or {}) do output[name] = nil end
+  end
   for _, name in ipairs { "by_arrival.out.jsonl", "ticks.out.jsonl" } do
     replayed[name] = replayed[name]:sub(1, #output[name])
   end
@@ -121,8 +127,8 @@ describe("a journaled run", function()
     local mark, trial, random = scope.mark(), Trial.new(ROWS, env), support.random(seed)
     for _ = 1, KILLS do
       local run = trial:start(env, table.unpack(arguments_for(random)))
-      -- Most kills fall while messages flow, and the others during the start and the replay.
-      if random:chance(0.7) then
+      -- Most kills fall while messages flow. With an even seed, some fall during the start and the replay.
+      if seed % 2 == 1 or random:chance(0.7) then
         local before = select(2, trial.broker.process.stderr:gsub("Sending CONNACK", ""))
         run:wait_until(function()
           return select(2, trial.broker.process.stderr:gsub("Sending CONNACK", "")) > before
@@ -142,7 +148,7 @@ describe("a journaled run", function()
   end
 
   it("writes each row once, and as its journal says, however often it is killed", function()
-    for seed = 1, IS_SOAK and 1000 // KILLS or 1 do
+    for seed = 1, IS_SOAK and 1000 // KILLS or 2 do
       kill_again_and_again(seed, preloaded { KEEP_SEGMENTS = 1 }, function() end, function(random)
         return random:chance(0.5) and { "--save-every", "20ms" } or {}
       end)

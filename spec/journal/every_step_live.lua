@@ -5,6 +5,7 @@ local declare = weir.source
 function weir.source(name, options)
   if name == "left" then
     options.from, options.format, options.idle = weir.mqtt { url = arg[1], topic = { "left", "end" } }, "json", false
+    options.lateness = "250ms" -- no row is late, or the wait for a backlog after each restart would save some
   end
   return declare(name, options)
 end

@@ -40,10 +40,16 @@ static int64_t end_of_wait(const Alarm *alarm, const Status *status) {
   return time_add(status->since, alarm->holds[status->is_active]);
 }
 
+// In whole units, so that `at` gets no fraction. Only the total is rounded, as a replay skips in fewer pieces.
+static int64_t skipped_so_far(const Alarm *alarm) {
+  int64_t unit = alarm->at ? alarm->at->unit : 1;
+  return alarm->skipped ? time_floor(time_add(alarm->skipped, unit - 1), unit, 0) : 0;
+}
+
 static void begin_wait(Alarm *alarm, KeyId id, int64_t now) {
   Status *status = status_of(alarm, id);
   status->since = now;
-  status->skipped = alarm->skipped;
+  status->skipped = skipped_so_far(alarm);
   keys_set_deadline(&alarm->keys, id, end_of_wait(alarm, status));
 }
 
@@ -54,8 +60,9 @@ static void keep_row(const Alarm *alarm, Status *status, const Word *row) {
 static void on_due(Step *step, KeyId id, int64_t time) {
   Alarm *alarm = (Alarm *)step;
   Status *status = status_of(alarm, id);
-  if (status->skipped < alarm->skipped) {
-    begin_wait(alarm, id, time_add(status->since, alarm->skipped - status->skipped));
+  int64_t pause = skipped_so_far(alarm) - status->skipped;
+  if (pause > 0) {
+    begin_wait(alarm, id, time_add(status->since, pause));
     if (end_of_wait(alarm, status) >= time) return;
     keys_clear_deadline(&alarm->keys, id);  // an edit has shortened the wait
   }
@@ -114,9 +121,7 @@ static void on_restart(Step *step, KeyId id, int64_t now) {
 // A hold runs on while weir is away, as nothing has spoken against it.
 static void skip(Step *step, int64_t duration, bool is_clock_step) {
   Alarm *alarm = (Alarm *)step;
-  if (!alarm->is_for_silence && !is_clock_step) return;
-  int64_t unit = alarm->at ? alarm->at->unit : 1;  // whole units, so that `at` gets no fraction
-  alarm->skipped = time_add(alarm->skipped, time_floor(time_add(duration, unit - 1), unit, 0));
+  if (alarm->is_for_silence || is_clock_step) alarm->skipped = time_add(alarm->skipped, duration);
 }
 
 static void persist_status(Step *step, KeyId id, Archive *archive) {
