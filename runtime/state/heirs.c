@@ -168,7 +168,7 @@ size_t snapshot_match(Snapshot *snapshot, const Engine *engine) {
   } else {
     claim_all(snapshot, candidates, steps, LIKENESSES, COUNT_OF(LIKENESSES));
   }
-  claim_all(snapshot, candidates, channels, (unsigned[]){0}, 1);
+  claim_all(snapshot, candidates, channels, (unsigned[]){SOURCES, 0}, 2);
   return name_heirs(snapshot, engine);
 }
 

@@ -8,7 +8,7 @@
 #include "engine/engine.h"
 #include "state/file.h"
 
-// Hashes of what lua/weir/identity.lua says of a step. A channel has only a signature.
+// Hashes of what lua/weir/identity.lua says of a step. A channel has only a signature and its first source.
 typedef enum Trait {
   TRAIT_SIGNATURE,
   TRAIT_OPTIONS,

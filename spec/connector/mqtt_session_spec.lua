@@ -141,6 +141,23 @@ for n in 2, 3:
     assert.rows(numbers(1, 3), folder:rows "out.jsonl")
   end)
 
+  it("still drops what is sent again after a second source of the same broker is added", function()
+    local broker = mock [[
+first = Client()
+first.grant()
+first.publish(1, 1)
+clients = [Client(has_session=True), Client(has_session=True)]
+for client in clients:
+    if client.connect == first.connect:
+        client.publish(1, 1, dup=True)
+        client.publish(2, 2)]]
+    local script = reader(broker, 'topic = "t"', TO_FILE)
+    wait_written(start(script), 1):stop()
+    local added = reader(broker, 'topic = "u"'):gsub('"in"', '"added"'):gsub('"out"', '"more"')
+    wait_written(start(added .. script), 2):stop()
+    assert.rows(numbers(1, 2), folder:rows "out.jsonl")
+  end)
+
   it("drops a repeat that comes in the same TLS record as the broker's answer", function()
     support.execute({ "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes",
       "-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "pem" },
