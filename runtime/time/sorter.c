@@ -216,8 +216,12 @@ static void persist_passing_rows(Sorter *sorter, Archive *archive) {
     saved_row_persist(schema, (Word *)intake->ready[intake->ready_at + i], archive);
   }
   size_t staged = archive_count(archive, intake->staged_count - intake->judged, intake->capacity);
+  // Judged rows keep their room until they are emitted. A replay must not read further ahead than the run did.
+  uint64_t judged = intake->judged;
+  archive_named_u64(archive, "judged", &judged);
+  intake->judged = (size_t)min_u64(judged, intake->capacity - staged);
+  intake->staged_count = intake->judged + staged;
   for (size_t i = 0; i < staged; i++) saved_row_persist(schema, intake_staged_row(intake, intake->judged + i), archive);
-  if (archive->loading) intake->staged_count = staged;
 }
 
 void sorter_persist_rows(Sorter *sorter, Archive *archive) {

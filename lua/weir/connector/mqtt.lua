@@ -103,7 +103,7 @@ local function peer_of(plan) return plan.client_id and ("%s %s"):format(plan.url
 ---@param name string the first source's
 ---@param taken table
 local function name_session(plan, name, taken)
-  plan.peer = peer_of(plan)
+  plan.peer = peer_of(plan) -- anew, as its client id may have been made unique
   plan.session = plan.client_id and plan.peer or name
   plan.claims = { ["mqtt " .. plan.session] = true }
   if not graph.settings.has_state then return end
@@ -131,12 +131,12 @@ return function(given)
   check_together(options)
   local defaults = { kind = "mqtt", qos = 1, hwm = DEFAULT_HWM, keepalive = DEFAULT_KEEPALIVE_SECONDS, retained = true }
   local plan = check.merge(defaults, options, options.url)
-  plan.topics, plan.topic = options.topic or { "#" }, nil
+  plan.topics, plan.topic, plan.peer = options.topic or { "#" }, nil, peer_of(plan)
   local is_read, is_written = false, false
   return value.new {
     plan = plan,
     text = plan.url .. (options.topic and " " .. table.concat(options.topic, ", ") or ""),
-    peer = peer_of(plan),
+    peer = plan.peer,
     queues = ("%d messages or 32 MiB going out, or one coming in"):format(plan.hwm),
     can_read = true, can_write = true, is_live = true, drops = true, can_wait = plan.qos > 0,
     check_source = function() is_read = true end,
