@@ -1,4 +1,5 @@
--- Fields, and the ordered lists of them that describe a stream's rows. Neither is changed once it is made.
+-- Fields, and the ordered lists of them that describe a stream's rows. Neither is changed once it is made, except by
+-- weir/new_results.lua when the script has ended.
 local check = require "weir.check"
 local duration = require "weir.duration"
 local mistake = require "weir.mistake"
@@ -46,14 +47,34 @@ function fields.type_text(field)
   for _, unit in ipairs(TIME_UNITS) do
     if field.unit == duration.UNITS[unit] then detail = unit end
   end
-  return field.type .. (detail and ("(%s)"):format(detail) or "") .. (field.optional and "?" or "")
+  local mark = field.optional and not field.is_declared_required and "?" or ""
+  return field.type .. (detail and ("(%s)"):format(detail) or "") .. mark
 end
+
+-- Kept apart from the fields, as all that a field holds goes into signatures.
+---@type table<weir.Field, weir.Field[]>
+local made_from = setmetatable({}, { __mode = "k" })
+
+---Notes that `made` gets its values from `field`, and so may be missing if that is.
+---@param field weir.Field
+---@param made weir.Field
+---@return weir.Field made
+function fields.link(field, made)
+  made_from[field] = made_from[field] or {}
+  table.insert(made_from[field], made)
+  return made
+end
+
+---The fields that `link` has noted for this one.
+---@param field weir.Field
+---@return weir.Field[]
+function fields.made_from(field) return made_from[field] or {} end
 
 ---A field like another, but for `changes`.
 ---@param field weir.Field
 ---@param changes table
 ---@return weir.Field
-function fields.like(field, changes) return check.merge(field, changes) end
+function fields.like(field, changes) return fields.link(field, check.merge(field, changes)) end
 
 ---A field that shows a stream's time.
 ---@param name string

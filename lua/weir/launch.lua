@@ -62,7 +62,7 @@ function launch.load(request)
     request.state = nil
     run_script(request.path, request.arguments)
   end
-  made = mistake.at(request.path or mistake.where(), plan.make)
+  made = mistake.at(request.path or mistake.where(), plan.make, request.unedited_windows)
   return made
 end
 

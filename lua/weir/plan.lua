@@ -5,6 +5,7 @@ local identity = require "weir.identity"
 local limits = require "weir.limits"
 local channels = require "weir.channels"
 local mistake = require "weir.mistake"
+local new_results = require "weir.new_results"
 local spool = require "weir.spool"
 local timing = require "weir.timing"
 
@@ -21,6 +22,7 @@ local plan = {}
 ---@field is_timeline boolean files are merged strictly by time; else each is read ahead while the joins have room
 ---@field is_replayed boolean every source can be read again from a checkpoint
 ---@field fingerprint integer? with a state directory; see weir/fingerprint.lua
+---@field unedited_windows string for the next reload; see weir/new_results.lua
 ---@field is_endless boolean it has no source, only timers
 
 ---@param nodes weir.Node[]
@@ -179,8 +181,9 @@ local function check_whole()
 end
 
 ---Ends the declaring.
+---@param unedited_windows string? given if the run may take over the state of another version of the script
 ---@return weir.Plan
-function plan.make()
+function plan.make(unedited_windows)
   local nodes = graph.nodes
   graph.is_sealed = true
   name_steps(nodes)
@@ -188,8 +191,10 @@ function plan.make()
   check_whole()
   timing.settle(nodes)
   identity.sign(nodes)
+  unedited_windows = new_results.allow_missing(nodes, unedited_windows)
   chain_derives(nodes)
   local made = { steps = nodes, limits = limits.current(), functions = functions.plan(),
+                 unedited_windows = unedited_windows,
                  is_endless = #graph.names "source" == 0, is_replayed = channels.are_replayed() }
   made.channels, made.rejects_channel, made.stats_channel = channels.collect()
   if graph.settings.has_state then made.fingerprint = require("weir.fingerprint").of_script() end

@@ -114,7 +114,8 @@ static inline void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outc
   aggregate_mark_unfit(aggregate->original, outcome, why);
 }
 
-// An output that is not optional can lack a value only in a window whose rows all came before an edit added it.
+// An output that is not optional can lack a value only in a window whose rows all came before an edit added it, and
+// then only if a step below cannot do without it: see lua/weir/new_results.lua.
 static inline void aggregate_put_missing(const Aggregate *aggregate, Outcome *outcome) {
   if (aggregate->output.optional) {
     field_set_missing(&aggregate->output, outcome->row);

@@ -110,9 +110,10 @@ weir_status session_refuse_reentry(weir *session) {
   return session_error(session, WEIR_MISUSED, &fault);
 }
 
-Pipeline *session_load(weir *session, Bytes tables, Fault *fault) {
+Pipeline *session_load(weir *session, Bytes tables, const Bytes *unedited_windows, Fault *fault) {
   ScriptRequest request = session->request;
   request.state = tables;
+  request.unedited_windows = unedited_windows;
   return pipeline_load(&request, &session->around, session->options.state_directory, fault);
 }
 
@@ -125,7 +126,9 @@ bool session_check_memory(const weir *session, const Pipeline *pipeline, Fault *
 
 static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
   if (!session->options.plan_only && !saving_read(session, snapshot, fault)) return WEIR_FAILED;
-  session->pipeline = session_load(session, snapshot->tables, fault);
+  // State in format 1 outlives no edit, and its rows are laid out exactly as the script declares them.
+  bool may_follow_edit = session->options.state_directory && !snapshot_is_format_1(snapshot);
+  session->pipeline = session_load(session, snapshot->tables, may_follow_edit ? &(Bytes){0} : NULL, fault);
   if (!session->pipeline || !session_check_memory(session, session->pipeline, fault)) return WEIR_MISUSED;
   if (session->options.plan_only) return WEIR_OK;
   if (session->request.path) transports_protect(session->around.transports, session->request.path);

@@ -54,7 +54,10 @@ static bool load_fresh(Reload *job) {
   if (!pipeline_reserve_tables(job->old, &job->fault)) return false;
   Bytes tables = pipeline_pack_tables(job->old);
   job->tables_hash = XXH3_64bits(tables.data, tables.size);
-  job->fresh = session_load(job->session, tables, &job->fault);
+  Bytes unedited_windows = {0};
+  if (!job->session->options.state_directory)
+    unedited_windows = plan_get(job->old->engine.plan, "unedited_windows")->text;
+  job->fresh = session_load(job->session, tables, &unedited_windows, &job->fault);
   return job->fresh && session_check_memory(job->session, job->fresh, &job->fault) &&
          pipeline_check_room(job->fresh, engine_bytes(&job->old->engine), &job->fault) &&
          (!arena_try(&job->arena, take_memory, job) || fault_set(&job->fault, REASON_ERROR, "not enough memory")) &&

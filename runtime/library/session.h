@@ -64,7 +64,7 @@ static inline void session_publish(const weir *session, bool is_waiting) {
 weir_status session_open(const char *path, struct lua_State *adopted, const weir_options *options, weir **opened);
 
 // NULL on failure.
-Pipeline *session_load(weir *session, Bytes tables, Fault *fault);
+Pipeline *session_load(weir *session, Bytes tables, const Bytes *unedited_windows, Fault *fault);
 
 uint64_t session_memory(const weir *session, const Pipeline *pipeline);
 

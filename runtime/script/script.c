@@ -92,6 +92,10 @@ static void push_request(lua_State *lua, const ScriptRequest *request) {
   set_list(lua, "arguments", request->arguments);
   set_list(lua, "inputs", request->inputs);
   set_list(lua, "outputs", request->outputs);
+  if (request->unedited_windows) {
+    lua_pushlstring(lua, request->unedited_windows->data, request->unedited_windows->size);
+    lua_setfield(lua, -2, "unedited_windows");
+  }
   if (!request->state.size) return;
   lua_pushlstring(lua, request->state.data, request->state.size);
   lua_setfield(lua, -2, "state");

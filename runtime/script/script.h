@@ -17,6 +17,8 @@ typedef struct ScriptRequest {
   bool pushes, takes, has_watchdog;
   bool has_state;  // a state directory is given, to `run` or to `check`
   Bytes state;     // what `script_save_state` gave
+  // NULL unless the run may take over the state of another version of the script. See lua/weir/new_results.lua.
+  const Bytes *unedited_windows;
 } ScriptRequest;
 
 typedef struct Script {

@@ -136,3 +136,87 @@ describe("a random edit keeps the state", function()
     end
   end
 end)
+
+describe("a key with no row since an edit added aggregates", function()
+  local SCRIPT = [[local weir = require "weir"
+    local rows = weir.source("s", { from = weir.stdin(), time = "t", lateness = 0,
+      fields = { t = "int", k = "int", x = "float", y = "float", s = "string(8)" } })
+      :filter(function(r) io.stderr:write("at ", r.t, "\n") return true end)
+    local function totals(options)
+      options.by, options.max_keys, options.agg = "k", 4, { total = weir.sum "x", %s }
+      return options
+    end
+    %s:sink "out"]]
+  local ADDED = [[peak = weir.max "y", low = weir.min "y", mean = weir.avg "y", oldest = weir.first "y",
+    label = weir.last "s"]]
+  local TUMBLE = "rows:tumble(totals { size = 100 })"
+
+  local function row_at(t, k) return { t = t, k = k, x = t, y = 10 * t, s = "s" .. t } end
+
+  -- Keys 1 and 2 have a row before the edit, and only key 2 has one after it. `ways` lists the reloads and restarts.
+  local function edited(ways, steps, steps_after)
+    local options = { stdin = true, folder = support.folder(), args = ways[1] == "restart" and { "--state", "state" } }
+    local run, after = support.start(SCRIPT:format("", steps), options), SCRIPT:format(ADDED, steps_after or steps)
+    run:write { row_at(1, 1), row_at(2, 2) }
+    run:wait_for "at 2"
+    for i, way in ipairs(ways) do
+      if way == "restart" then
+        run:stop()
+        run = support.start(after, options)
+      else
+        options.folder:write("script.lua", after)
+        local _, reloads = run.stderr:gsub("reloaded", "")
+        run:signal "hup":wait_until(function() return select(2, run.stderr:gsub("reloaded", "")) > reloads end)
+      end
+      run:write { row_at(2 + i, 2) }
+      run:wait_for("at " .. 2 + i)
+    end
+    run:close_stdin()
+    run:wait()
+    assert.same({}, run.rejected)
+    assert.falsy(run.stderr:find "afresh", run.stderr)
+    local rows = run.rows
+    table.sort(rows, function(a, b) return (a.k or 0) < (b.k or 0) end)
+    for _, row in ipairs(rows) do row.window_start, row.window_end = nil, nil end
+    return rows
+  end
+
+  for _, way in ipairs { "reload", "restart" } do
+    it("reaches the sink without them, after a " .. way, function()
+      for _, steps in ipairs {
+        TUMBLE, "rows:hop(totals { size = 100, slide = 100 })", "rows:session(totals { gap = 100 })",
+        "rows:group(totals {})", TUMBLE .. ':sort { by = "k", max_rows = 9 }',
+      } do
+        assert.same({ { k = 1, total = 1 },
+                      { k = 2, total = 5, peak = 30, low = 30, mean = 30, oldest = 30, label = "s3" } },
+          edited({ way }, steps), steps)
+      end
+    end)
+
+    it("has them missing in the steps below, after a " .. way, function()
+      local renamed = TUMBLE .. ':select { "k", top = "peak" }'
+      assert.same({ { k = 1 }, { k = 2, top = 30, twice = 60 } },
+        edited({ way }, TUMBLE, renamed .. ':derive("twice", "float?", function(r) return r.top and r.top * 2 end)'))
+      local overall = TUMBLE .. ':group { agg = { total = weir.sum "total", %s } }'
+      assert.same({ { total = 6, low = 30 } },
+        edited({ way }, overall:format "", overall:format 'low = weir.min "low"'))
+    end)
+  end
+
+  it("reaches the sink after a further restart or reload", function()
+    for _, ways in ipairs { { "restart", "restart" }, { "restart", "reload" }, { "reload", "reload" } } do
+      assert.same({ k = 1, total = 1 }, edited(ways, TUMBLE)[1])
+    end
+  end)
+
+  it("costs no memory at the reload of a script that has not changed", function()
+    local script = SCRIPT:format(ADDED, TUMBLE .. ':sort { by = "k", max_rows = 100000 }')
+    -- The margin is for the files of rejects and stats. Room for missing values would take 4 MB.
+    local limit = ("%d"):format(support.check(script, { args = { "--json" } }).rows[1].memory + 1000000)
+    local run = support.start(script, { stdin = true, args = { "--max-memory", limit } })
+    run:write { row_at(1, 1) }
+    run:wait_for "at 1"
+    assert.contains(run:signal "hup":wait_for "reload".stderr, "reloaded")
+    run:stop()
+  end)
+end)

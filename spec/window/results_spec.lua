@@ -180,12 +180,9 @@ describe("after an edit", function()
     assert.falsy(run.stderr:find "`x_avg`")
   end)
 
-  it("a window with no row since then has no value for a new aggregate", function()
+  it("a window with no row since then is rejected if a new aggregate is the key of a step below", function()
     local step = ':tumble { size = 7, agg = { weir.sum "x", %s } }'
-    local optional = ':derive("y", "int?", function(r) return r.y end)'
-    assert.same({ window_start = 0, window_end = 7, x_sum = 21 },
-      edited(step:format "", optional .. step:format 'weir.max "y"').rows[1])
-    local run = edited(step:format "", step:format 'weir.max "y", weir.min "y"')
+    local run = edited(step:format "", step:format 'weir.max "y"' .. ':group { by = "y_max", max_keys = 9 }')
     assert.same({ missing = 1 }, run.rejected)
     assert.same({ window_start = 0, window_end = 7, x_sum = 21 }, run.rejects[1].record)
   end)

@@ -4,6 +4,7 @@ local check = require "weir.check"
 local fields = require "weir.fields"
 local functions = require "weir.functions"
 local mistake = require "weir.mistake"
+local new_results = require "weir.new_results"
 local RULES = require "weir.aggregate.rules"
 
 ---@class weir.AggregatePlan
@@ -49,6 +50,7 @@ local function result_field(name, given, read, window)
   local result = fields.parse(name, type_text or fields.type_text(last))
   local needs_two = rule.result == "sometimes" or given.options.method == "linear"
   result.optional = rule.result ~= "always" and (needs_two or may_lack_values) or false
+  if rule.result ~= "always" then new_results.note(result, read) end
   return result
 end
 

@@ -71,7 +71,7 @@ end
 ---@return weir.Field
 function pairing.widest(field, other)
   local size = field.size and math.max(field.size, other.size)
-  return fields.like(field, { size = size, optional = field.optional or other.optional })
+  return fields.link(other, fields.like(field, { size = size, optional = field.optional or other.optional }))
 end
 
 ---Where a right row may go on alone, it gives the key and leaves the other left fields missing.
