@@ -20,6 +20,8 @@ struct LuaHost {
   int result_reference;  // keeps the text of the last result alive
 };
 
+static inline size_t clamp_to_size(uint64_t bytes) { return bytes < SIZE_MAX ? (size_t)bytes : SIZE_MAX; }
+
 // Runs `body` under the limits, with `context` as its one argument, a light userdata. `where` is blamed for a failure
 // that has no line of its own.
 bool host_run(LuaHost *host, lua_CFunction body, void *context, const char *where, Fault *fault);

@@ -5,7 +5,7 @@
 
 #include "row/packed.h"
 #include "script/data.h"
-#include "script/row_table.h"
+#include "script/stack.h"
 
 // Larger maps are sorted in room borrowed from Lua's heap.
 enum { SMALL_MAP = 16 };

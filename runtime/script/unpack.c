@@ -7,7 +7,7 @@
 #include "row/packed.h"
 #include "script/data.h"
 #include "script/pack.h"
-#include "script/row_table.h"
+#include "script/stack.h"
 
 // The stack slots that one list or map needs while it is filled.
 enum { TABLE_SLOTS = 8 };
