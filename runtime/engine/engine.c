@@ -252,5 +252,3 @@ Step *engine_find(const Engine *engine, const StepKind *kind, const char *name) 
   }
   return NULL;
 }
-
-Feed *engine_feed_of(const Engine *engine, const Source *source) { return &engine->feeds[source->channel_index]; }

@@ -72,6 +72,8 @@ Step *engine_find(const Engine *engine, const StepKind *kind, const char *name);
 // The channel that a plan names under `key`, or NULL.
 Channel *engine_channel(const Engine *engine, const Plan *plan, const char *key);
 
-Feed *engine_feed_of(const Engine *engine, const Source *source);
+static inline Feed *engine_feed_of(const Engine *engine, const Source *source) {
+  return &engine->feeds[source->channel_index];
+}
 
 #endif

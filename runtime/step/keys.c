@@ -338,10 +338,3 @@ int64_t keys_due(const Keys *keys) {
   if (keys->line->has_restarted) return TIME_MAX;
   return time_add(min_i64(first_deadline(keys), first_expiry(keys)), 1);
 }
-
-void keys_advance(Step *step, size_t port, int64_t watermark) {
-  keys_expire(step->keys, watermark);
-  step_advance(step, watermark);
-}
-
-void keys_reach_newest(Step *step, size_t port) { keys_expire(step->keys, time_add(step_newest(step), 1)); }

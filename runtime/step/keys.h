@@ -247,7 +247,7 @@ void keys_move_deadline(Keys *keys, KeyId id, int64_t time);
 // The key with the current line's earliest deadline, or 0.
 static inline KeyId keys_first_due(const Keys *keys) { return keys->line->deadlines.first; }
 
-// Saving (keys_saving.c) ----------------------------------------------------------------------------------------------
+// Saving (keys_persist.c, keys_saving.c) ------------------------------------------------------------------------------
 
 // Saves or loads the lines and the keys, calling `persist_payload` for each key.
 //

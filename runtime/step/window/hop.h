@@ -1,4 +1,4 @@
-// The state of :hop and of :tumble in time. Only hop.c and the migration in format_1.c use it.
+// The state of :hop and of :tumble in time. Only hop.c, hop_resume.c and the migration in format_1.c use it.
 #ifndef WEIR_STEP_WINDOW_HOP_H
 #define WEIR_STEP_WINDOW_HOP_H
 
