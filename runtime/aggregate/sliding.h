@@ -67,6 +67,22 @@ static inline __attribute__((always_inline)) void sliding_prefetch(Sliding slidi
   __builtin_prefetch(sliding_back_total(rows) + words - 1);
 }
 
+// For a long window whose rows leave one at a time: fetches the block that is summed next, which has long left the
+// processor's cache. Each step needs what the one before has fetched, so they are spread over the key's last three
+// rows.
+static inline __attribute__((always_inline)) void sliding_prefetch_next_block(Sliding sliding,
+                                                                              const SlidingRows *rows) {
+  enum { STEPS = 3 };
+  if (__builtin_expect(rows->cached > STEPS || rows->front_count <= rows->cached, 1)) return;
+  const BlockPool *pool = &sliding.kept->pool;
+  const RowBlock *oldest = block_pool_block(pool, rows->queue.oldest);
+  if (rows->cached == STEPS) {
+    __builtin_prefetch(oldest);
+  } else {
+    pool_prefetch(&pool->blocks, block_pool_block(pool, oldest->newer));
+  }
+}
+
 // Drops the oldest `count` rows.
 static inline __attribute__((always_inline)) void sliding_drop(Sliding sliding, size_t partition, SlidingRows *rows,
                                                                uint32_t count) {

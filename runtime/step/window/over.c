@@ -119,8 +119,14 @@ static void drop_key_by_rows(Step *step, KeyId id) {
   sliding_clear(over_sliding(over), partition_of(id), &key->rows);
 }
 
+static inline __attribute__((always_inline)) void prefetch_by_rows(const Window *window, KeyId id) {
+  const Over *over = (const Over *)window;
+  prefetch_key(window, id);
+  sliding_prefetch_next_block(over_sliding(over), &over_key(over, id)->rows);
+}
+
 static void push_by_rows(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take_by_rows, prefetch_key);
+  window_push((Window *)step, rows, count, take_by_rows, prefetch_by_rows);
 }
 
 static void advance_by_rows(Step *step, size_t port, int64_t watermark) {
@@ -262,7 +268,9 @@ static void drop_key_by_range(Step *step, KeyId id) {
 }
 
 static void push_by_range(Step *step, size_t port, const Word *const *rows, size_t count) {
-  window_push((Window *)step, rows, count, take_by_range, prefetch_key);
+  // Taking a row mostly waits for one load after another, which leaves time to fetch for a later row.
+  enum { ROWS_AHEAD = 6 };
+  window_push_prefetching((Window *)step, rows, count, take_by_range, prefetch_key, ROWS_AHEAD);
 }
 
 static void advance_by_range(Step *step, size_t port, int64_t watermark) {
@@ -364,7 +372,8 @@ static void persist_waiting(Over *over, KeyId id, uint32_t rows, Archive *archiv
   const Schema *schema = over->window.step.inputs[0].schema;
   size_t most = !over->waiting ? 0 : over->rows ? min_size((size_t)over->following, rows) : rows;
   size_t count = archive_count(archive, waiting_count(over, id), most);
-  BlockQueue *queue = count ? &over->waiting[partition_of(id)] : &(BlockQueue){0};
+  if (!over->waiting) return;
+  BlockQueue *queue = &over->waiting[partition_of(id)];
   RowCursor cursor = block_queue_cursor(queue);
   for (uint32_t age = 0; age < count && !archive->failed; age++) {
     Word *row =

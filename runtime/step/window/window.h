@@ -81,11 +81,11 @@ void window_reject_unread(Window *window, size_t index, const Word *row, const F
 // Fetches what the indexes will touch for the first `count` rows of the batch.
 void window_prefetch_indexes(const Window *window, size_t count);
 
-// Calls `take` with each row, on that row's line. Before that it calls `prefetch`, if there is one, with the keys of
-// many rows, so that their cache misses overlap.
-static inline __attribute__((always_inline)) void window_push(Window *window, const Word *const *rows, size_t count,
-                                                              void (*take)(Window *window, Arrival arrival),
-                                                              void (*prefetch)(const Window *window, KeyId id)) {
+// Calls `take` with each row, on that row's line. Calls `prefetch`, if there is one, with the key of each row while
+// that row is still `ahead` rows away, so that cache misses overlap.
+static inline __attribute__((always_inline)) void window_push_prefetching(
+    Window *window, const Word *const *rows, size_t count, void (*take)(Window *window, Arrival arrival),
+    void (*prefetch)(const Window *window, KeyId id), size_t ahead) {
   const Columns *columns = &window->aggregates.columns;
   const size_t words = columns->schema.words, position_at = columns->position_at;
   // On a single line, positions that nothing reads are counted a batch at a time.
@@ -94,12 +94,14 @@ static inline __attribute__((always_inline)) void window_push(Window *window, co
   while (count) {
     size_t length = min_size(count, window->batch_rows), good = columns_read(columns, rows, length, &fault);
     keys_prepare(&window->keys, rows, min_size(good + 1, length));
-    for (size_t i = 0; prefetch && i < good; i++) {
+    for (size_t i = 0; prefetch && i < min_size(good, ahead); i++) {
       if (window->keys.batch[i].id) prefetch(window, window->keys.batch[i].id);
     }
     if (window->aggregates.kept.index_count) window_prefetch_indexes(window, good);
     Word *values = columns->batch;
     for (size_t i = 0; i < good; i++, values += words) {
+      KeyId coming = prefetch && ahead < CACHED_ROWS && i + ahead < good ? window->keys.batch[i + ahead].id : 0;
+      if (coming) prefetch(window, coming);
       keys_enter(&window->keys, i);
       if (counts_each) window_line(window)->position++;
       if (position_at) values[position_at].bits = window_line(window)->position;
@@ -111,6 +113,13 @@ static inline __attribute__((always_inline)) void window_push(Window *window, co
     rows += min_size(good + 1, length);
     count -= min_size(good + 1, length);
   }
+}
+
+// The same, with each batch prefetched as a whole before its first row is taken.
+static inline __attribute__((always_inline)) void window_push(Window *window, const Word *const *rows, size_t count,
+                                                              void (*take)(Window *window, Arrival arrival),
+                                                              void (*prefetch)(const Window *window, KeyId id)) {
+  window_push_prefetching(window, rows, count, take, prefetch, CACHED_ROWS);
 }
 
 // Whether a row fits `max_rows` and every `max_values`, once the oldest `leaving` rows of its key have gone. `id` is 0
