@@ -23,6 +23,9 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 WEIR_VERSION="${PROJECT
 if(WEIR_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g -O1)
   add_link_options(-fsanitize=address,undefined)
+else()
+  # No exception passes through C, and the tables for that would be an eighth of the program.
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fno-asynchronous-unwind-tables>)
 endif()
 
 find_package(PkgConfig REQUIRED)
