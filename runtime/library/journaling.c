@@ -161,7 +161,6 @@ void journaling_begin(weir *session, bool is_final) {
 void journaling_mark_output(weir *session, bool reopens) {
   Engine *engine = session_engine(session);
   bool is_recording = session->journal.health == JOURNAL_WHOLE, is_synced = true;
-  saving_settle(session);
   engine_flush(engine);
   for (Channel *channel = engine->channels + engine->feed_count; channel < engine->channels + engine->channel_count;
        channel++) {

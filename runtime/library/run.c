@@ -134,6 +134,7 @@ static void watch_session(weir *session, Watch *watch) {
 // As logrotate expects, files are opened again even if the script then fails to load.
 static void hear_hangup(weir *session) {
   atomic_store(&session->reload_asked, false);
+  saving_settle(session);
   journaling_mark_output(session, true);
   reload(session);
   if (session->has_settled && !session_engine(session)->context.has_failed) saving_after_reload(session);

@@ -133,7 +133,7 @@ uint64_t journaling_name(const Channel *output);
 void journaling_begin(weir *session, bool is_final);
 
 // Sends and syncs all output so far, and tells the journal, so that no replay makes it again. With `reopens`, files are
-// opened again by name in between.
+// opened again by name in between. No checkpoint may be under way.
 void journaling_mark_output(weir *session, bool reopens);
 
 // replay.c ------------------------------------------------------------------------------------------------------------

@@ -4,8 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -17,6 +15,7 @@
 #include "base/thread.h"
 #include "store/folder.h"
 #include "store/log_reader.h"
+#include "store/segment.h"
 
 enum {
   FORMAT_VERSION = 2,
@@ -26,29 +25,12 @@ enum {
   DISK_MARGIN_BYTES = 128 * 1024,
 };
 
-#define SEGMENT_SUFFIX ".log"
 static const char HEAD[] = "head";
 
 // The file `head`. It is written in place, and is far smaller than a sector, so a power cut leaves it old or new.
 typedef struct Head {
   uint64_t version, first, written, checksum;
 } Head;
-
-typedef struct SegmentName {
-  char text[24];
-} SegmentName;
-
-static SegmentName segment_name(uint64_t first) {
-  SegmentName name;
-  snprintf(name.text, sizeof name.text, "%016" PRIx64 SEGMENT_SUFFIX, first);
-  return name;
-}
-
-int log_open_segment(const Log *log, uint64_t first, int flags) {
-  return openat(log->folder_descriptor, segment_name(first).text, flags | O_CLOEXEC, S_IRUSR | S_IWUSR);
-}
-
-uint32_t log_checksum(uint64_t number, Bytes sized) { return (uint32_t)checksum_of(sized, number); }
 
 static uint64_t head_checksum(const Head *head) {
   return checksum_of((Bytes){(const char *)head, offsetof(Head, checksum)}, 0);
@@ -129,7 +111,7 @@ static void seal_unstored(Log *log) {
   for (uint64_t number = log->stored; number < log->end; number++) {
     Bytes entry = log_entry_at(at);
     size_t bytes = (size_t)(entry.data + entry.size - at);
-    uint32_t checksum = log_checksum(number, (Bytes){at + LOG_SIZE_AT, bytes - LOG_SIZE_AT});
+    uint32_t checksum = segment_checksum(number, (Bytes){at + LOG_SIZE_AT, bytes - LOG_SIZE_AT});
     memcpy(at, &number, LOG_CHECKSUM_AT);
     memcpy(at + LOG_CHECKSUM_AT, &checksum, sizeof checksum);
     at += bytes;
@@ -162,7 +144,7 @@ static bool open_segment_for_store(Log *log) {
   }
   if (log->segment_count && atomic_load(&log->synced) < log->written && !sync_all(log)) return false;
   close_descriptor(&log->segment_descriptor);
-  int file = log_open_segment(log, log->stored, O_WRONLY | O_CREAT | O_TRUNC);
+  int file = segment_open(log, log->stored, O_WRONLY | O_CREAT | O_TRUNC);
   if (file < 0) return false;
   pthread_mutex_lock(&log->lock);
   if (log->segment_count && last_segment(log)->first == log->stored) {  // it held no whole entry
@@ -262,7 +244,7 @@ static bool rewrite(int file, uint64_t from, uint64_t to) {
 
 // A segment that has been deleted meanwhile needs no sync.
 static bool sync_segment(const Log *log, const Segment *segment) {
-  int file = log_open_segment(log, segment->first, O_RDWR);
+  int file = segment_open(log, segment->first, O_RDWR);
   if (file < 0) return errno == ENOENT;
   bool is_synced = (!log->must_rewrite || rewrite(file, segment->synced_bytes, segment->bytes)) && fdatasync(file) == 0;
   int error = errno;

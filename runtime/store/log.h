@@ -103,14 +103,6 @@ bool log_sync(Log *log, Fault *fault);
 void log_sync_soon(Log *log);
 bool log_check_sync(Log *log, Fault *fault);
 
-// For store/log_reader.c ----------------------------------------------------------------------------------------------
-
-// Opens the file of a segment. Sets errno if it fails.
-int log_open_segment(const Log *log, uint64_t first, int flags);
-
-// `sized` is an entry's size and bytes.
-uint32_t log_checksum(uint64_t number, Bytes sized);
-
 // The bytes of the entry that starts at `at` and lies whole in the tail.
 static inline Bytes log_entry_at(const char *at) {
   Bytes rest = {at + LOG_SIZE_AT, VARINT_MAX_BYTES};

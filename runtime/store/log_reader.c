@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "store/segment.h"
+
 enum {
   READ_BYTES = 64 * 1024,
   SMALLEST_ENTRY_BYTES = LOG_SIZE_AT + 1,
@@ -128,7 +130,7 @@ static bool refill_from_segment(LogReader *reader, const Segment *segment, uint6
   uint64_t offset = reader->offset + reader->at;
   if (bytes > segment->bytes - offset || !reserve(reader, (size_t)bytes)) return false;
   size_t size = (size_t)min_u64(segment->bytes - offset, max_u64(bytes, READ_BYTES));
-  int file = log_open_segment(reader->log, segment->first, O_RDONLY);
+  int file = segment_open(reader->log, segment->first, O_RDONLY);
   ssize_t got = file < 0 ? -1 : pread(file, reader->buffer.data, size, (off_t)offset);
   if (got < 0 && !means_damage(errno)) reader->error = errno;
   if (file >= 0) close(file);
@@ -161,7 +163,7 @@ static bool is_at_good_entry(LogReader *reader) {
   const char *start = reader->buffer.data + reader->at, *sized = start + LOG_SIZE_AT;
   memcpy(&checksum, start + LOG_CHECKSUM_AT, sizeof checksum);
   Bytes covered = {sized, (size_t)(entry.data + entry.size - sized)};
-  if (checksum != log_checksum(reader->expected + missed, covered)) return false;
+  if (checksum != segment_checksum(reader->expected + missed, covered)) return false;
   reader->expected += missed;
   reader->skipped = 0;
   jump_to(reader, reader->expected);

@@ -97,10 +97,11 @@ def machine() -> str:
 
 
 def write_page(page: Path, sections: list[Section], command: str, rows: int) -> None:
-    """Replaces all of the page from its heading `Figures` on, and the chart beside it."""
+    """Replaces the page's part `Figures`, and the chart beside it."""
     picture = page.with_suffix(".svg")
     picture.write_text(chart(sections))
-    method = page.read_text().partition("## Figures")[0]
-    page.write_text(f"{method}## Figures\n\nFrom one run of `{command}`, with {rows:,} ticks, on {machine()}.\n\n"
-                    f"![CPU time for a row, by job and engine]({picture.name})\n\n"
-                    + "\n".join(table(section) for section in sections))
+    opening, _, rest = page.read_text().partition("## Figures")
+    tables = [table(section) for section in sections]
+    tables.insert(1, f"![CPU time for a row of ticks, by job and engine]({picture.name})\n")
+    page.write_text(f"{opening}## Figures\n\nFrom one run of `{command}`, with {rows:,} ticks, on {machine()}.\n\n"
+                    + "\n".join(tables) + "\n## Method" + rest.partition("## Method")[2])

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "connector/loader.h"
-#include "connector/spool/spool.h"
+#include "connector/spool/entry.h"
 #include "connector/support.h"
 #include "store/folder.h"
 

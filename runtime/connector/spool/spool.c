@@ -9,6 +9,7 @@
 #include <inttypes.h>
 
 #include "connector/backlog.h"
+#include "connector/spool/entry.h"
 #include "connector/spool/format_1.h"
 #include "connector/spool/named.h"
 #include "connector/support.h"
@@ -61,12 +62,6 @@ typedef struct Spool {
 
 static bool is_empty(const Spool *self) { return self->log.first == self->log.end; }
 static bool has_unsent(const Spool *self) { return self->sent < self->log.end; }
-
-bool spool_append(Log *log, Bytes topic, Bytes payload) {
-  char head[VARINT_MAX_BYTES];
-  size_t size = (size_t)(varint_put(head, topic.data ? topic.size + 1 : 0) - head);
-  return log_append(log, (Bytes[]){{head, size}, topic, payload}, 3);
-}
 
 // The disk ------------------------------------------------------------------------------------------------------------
 
@@ -170,8 +165,7 @@ static bool hold_next(Spool *self) {
 static bool forward(Spool *self, Fault *fault) {
   for (size_t bytes = 0; bytes < BATCH_BYTES && has_unsent(self) && hold_next(self); self->sent++) {
     Bytes payload = self->held;
-    uint64_t topic_size = varint_take(&payload);
-    Bytes topic = topic_size ? bytes_take(&payload, topic_size - 1) : (Bytes){0};
+    Bytes topic = spool_take_topic(&payload);
     Delivery delivery = self->inner->send(self->inner, topic, payload, fault);
     if (delivery == DELIVERY_FULL || delivery == DELIVERY_FAILED) return delivery == DELIVERY_FULL;
     if (delivery == DELIVERY_REFUSED) outlet_refuse(&self->outlet, topic, payload, fault);

@@ -18,8 +18,4 @@ void spool_take_all(Outlet *outlet, bool takes_all);
 uint64_t spool_messages(const Outlet *outlet);
 uint64_t spool_bytes(const Outlet *outlet);
 
-// An entry of its log: the topic's size plus one as a varint, or 0 for no topic; then the topic, and the payload.
-struct Log;
-bool spool_append(struct Log *log, Bytes topic, Bytes payload);
-
 #endif
