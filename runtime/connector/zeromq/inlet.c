@@ -114,8 +114,10 @@ static inline bool receive_message(ZeromqInlet *self, void *socket, Received *re
 static bool receive_run(ZeromqInlet *self, Peer *peer) {
   size_t wanted = mark_is_looking(&peer->mark) ? 1 : min_size(1 + self->streak / FRAMES_PER_GROWTH, RUN_FRAMES);
   uint64_t largest = 0;
+  bool is_empty = false;
   for (uint64_t bytes = 0; self->held < wanted && bytes < RUN_BYTES; self->message_count++) {
-    if (!receive_message(self, peer->link->socket, &self->messages[self->message_count])) break;
+    is_empty = !receive_message(self, peer->link->socket, &self->messages[self->message_count]);
+    if (is_empty) break;
     bytes += self->messages[self->message_count].bytes;
     largest = max_u64(largest, self->messages[self->message_count].bytes);
   }
@@ -123,7 +125,7 @@ static bool receive_run(ZeromqInlet *self, Peer *peer) {
   if (!self->message_count) return false;
   peer->has_heard = true;
   if (self->adapts_hwm)
-    mark_follow(&peer->mark, peer->link, self->message_count, largest, &self->parts[self->held - 1]);
+    mark_follow(&peer->mark, peer->link, self->message_count, largest, is_empty ? NULL : &self->parts[self->held - 1]);
   return true;
 }
 

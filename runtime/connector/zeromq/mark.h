@@ -19,6 +19,7 @@ typedef struct Mark {
   int count;            // messages since the last change, or the last look
   uint64_t largest;     // of those
   int sightings;        // looks in a row at which that connection alone was giving messages
+  uint64_t cleared_at;  // the monitor's count of handshakes when the mark last moved
   bool is_fresh;        // they are all that the connection has given
 } Mark;
 
@@ -29,7 +30,8 @@ void mark_init(Mark *mark, size_t message_limit, bool is_ipc);
 // Whether the next run of messages should be just one, as the mark is about to move.
 static inline bool mark_is_looking(const Mark *mark) { return mark->sightings > 0; }
 
-// Takes note of messages that were just received from the link. `last` is a frame of the last one.
+// Takes note of messages that were just received from the link. `last` is a frame of the last one, or NULL if a
+// receive has failed since: the connection may then have ended.
 void mark_follow(Mark *mark, Link *link, size_t count, uint64_t largest, const zmq_msg_t *last);
 
 #endif
