@@ -8,16 +8,6 @@
 
 #include "connector/file.h"
 #include "connector/secret.h"
-#include "connector/zeromq/link.h"
-
-// ZMQ_ZAP_ENFORCE_DOMAIN, which zmq.h names only in draft builds. With it, a server whose gate is gone admits nobody
-// rather than everybody.
-enum { OPTION_ENFORCE_DOMAIN = 93 };
-
-// In Z85, with a terminator.
-typedef struct KeyPair {
-  char public[KEY_TEXT_BYTES + 1], secret[KEY_TEXT_BYTES + 1];
-} KeyPair;
 
 static bool read_keys(const Plan *source, KeyPair *keys, Fault *fault) {
   Secret file;
@@ -34,28 +24,8 @@ static bool make_keys(KeyPair *keys, Fault *fault) {
   return zmq_curve_keypair(keys->public, keys->secret) == 0 || fault_from_errno(fault, "make", "CURVE keys");
 }
 
-static bool set_key(Link *link, int option, const char *key, Fault *fault) {
-  return link_set_bytes(link, option, (Bytes){key, KEY_TEXT_BYTES + 1}, fault);
-}
-
-static bool guard_server(Link *link, const Plan *clients, Fault *fault) {
-  return gate_add_list(&link->context->gate, link->context->handle, &link->guests, clients, fault) &&
-         link_set_bytes(link, ZMQ_ZAP_DOMAIN, bytes_of(link->guests.domain), fault) &&
-         link_set(link, OPTION_ENFORCE_DOMAIN, 1, fault) && link_set(link, ZMQ_CURVE_SERVER, 1, fault);
-}
-
-bool curve_secure(Link *link, Fault *fault) {
-  const Plan *curve = plan_get(link->setup->plan, "curve");
-  if (curve->kind == PLAN_NIL) return true;
-  KeyPair keys;
-  bool is_secure =
-      (plan_has(curve, "secret") ? read_keys(plan_get(curve, "secret"), &keys, fault) : make_keys(&keys, fault)) &&
-      set_key(link, ZMQ_CURVE_PUBLICKEY, keys.public, fault) &&
-      set_key(link, ZMQ_CURVE_SECRETKEY, keys.secret, fault) &&
-      (plan_has(curve, "server") ? set_key(link, ZMQ_CURVE_SERVERKEY, plan_text(curve, "server"), fault)
-                                 : guard_server(link, plan_get(curve, "clients"), fault));
-  explicit_bzero(&keys, sizeof keys);
-  return is_secure;
+bool curve_own_keys(const Plan *curve, KeyPair *keys, Fault *fault) {
+  return plan_has(curve, "secret") ? read_keys(plan_get(curve, "secret"), keys, fault) : make_keys(keys, fault);
 }
 
 static bool write_certificate(const char *path, const KeyPair *keys, bool is_secret, Fault *fault) {

@@ -1,13 +1,17 @@
-// CURVE encryption, and its key files. They are ZeroMQ's own certificates, which pyzmq and CZMQ read and write too.
+// CURVE keys and their files. The files are ZeroMQ's own certificates, which pyzmq and CZMQ read and write too.
 #ifndef WEIR_CONNECTOR_ZEROMQ_CURVE_H
 #define WEIR_CONNECTOR_ZEROMQ_CURVE_H
 
 #include "base/fault.h"
+#include "connector/zeromq/gate.h"
 
-struct Link;
+// In Z85, with a terminator.
+typedef struct KeyPair {
+  char public[KEY_TEXT_BYTES + 1], secret[KEY_TEXT_BYTES + 1];
+} KeyPair;
 
-// Sets up a link as its plan's `curve` says, if it has one. A server's link then admits the listed clients only.
-bool curve_secure(struct Link *link, Fault *fault);
+// Reads the pair that a plan's `curve` names as its `secret`, or else makes a new one. The caller wipes it after use.
+bool curve_own_keys(const Plan *curve, KeyPair *keys, Fault *fault);
 
 // Writes a new pair: the public key to NAME.key, and both to NAME.key_secret, which only its owner can read. Fails,
 // and leaves nothing behind, if either file exists.

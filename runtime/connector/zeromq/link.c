@@ -12,6 +12,10 @@
 #define BIND_PATIENCE (250 * MILLISECOND)
 #define REFUSAL_NOTE_PERIOD (60 * SECOND)
 
+// ZMQ_ZAP_ENFORCE_DOMAIN, which zmq.h names only in draft builds. With it, a server whose gate is gone admits nobody
+// rather than everybody.
+enum { OPTION_ENFORCE_DOMAIN = 93 };
+
 // Keepalive finds a dead link within a minute. ZeroMQ's own heartbeats stay off: with a full queue they lose
 // messages, or abort the process.
 static const struct {
@@ -33,6 +37,29 @@ bool link_set(Link *link, int option, int value, Fault *fault) {
   return link_set_bytes(link, option, (Bytes){(const char *)&value, sizeof value}, fault);
 }
 
+static bool set_key(Link *link, int option, const char *key, Fault *fault) {
+  return link_set_bytes(link, option, (Bytes){key, KEY_TEXT_BYTES + 1}, fault);
+}
+
+static bool guard_server(Link *link, const Plan *clients, Fault *fault) {
+  return gate_add_list(&link->context->gate, link->context->handle, &link->guests, clients, fault) &&
+         link_set_bytes(link, ZMQ_ZAP_DOMAIN, bytes_of(link->guests.domain), fault) &&
+         link_set(link, OPTION_ENFORCE_DOMAIN, 1, fault) && link_set(link, ZMQ_CURVE_SERVER, 1, fault);
+}
+
+// Sets up a link as its plan's `curve` says, if it has one. A server's link then admits the listed clients only.
+static bool secure(Link *link, Fault *fault) {
+  const Plan *curve = plan_get(link->setup->plan, "curve");
+  if (curve->kind == PLAN_NIL) return true;
+  KeyPair keys;
+  bool is_secure = curve_own_keys(curve, &keys, fault) && set_key(link, ZMQ_CURVE_PUBLICKEY, keys.public, fault) &&
+                   set_key(link, ZMQ_CURVE_SECRETKEY, keys.secret, fault) &&
+                   (plan_has(curve, "server") ? set_key(link, ZMQ_CURVE_SERVERKEY, plan_text(curve, "server"), fault)
+                                              : guard_server(link, plan_get(curve, "clients"), fault));
+  explicit_bzero(&keys, sizeof keys);
+  return is_secure;
+}
+
 bool link_create(Link *link, int type, Fault *fault) {
   link->context = plan_flag(link->setup->plan, "has_names") ? &link->own_context : &link->setup->transports->zeromq;
   if (!zeromq_start(link->context, fault)) return false;
@@ -47,7 +74,7 @@ bool link_create(Link *link, int type, Fault *fault) {
   for (size_t i = 0; i < COUNT_OF(COMMON_OPTIONS); i++) {
     if (!link_set(link, COMMON_OPTIONS[i].option, COMMON_OPTIONS[i].value, fault)) return false;
   }
-  return curve_secure(link, fault);
+  return secure(link, fault);
 }
 
 static bool bind_endpoint(Link *link, const char *endpoint, Fault *fault) {
