@@ -410,7 +410,7 @@ static void read_range_row(Over *over, OldRow *row, uint64_t waiting_position, A
 }
 
 // The rows of all keys followed, in time order: those in fronts first, and those that waited last.
-static void load_range_rows(Over *over, Archive *archive) {
+static void load_range_rows(Over *over, Archive *archive, ResumeKey *resume_key) {
   Window *window = &over->window;
   size_t keys = window->keys.table.count, count = archive_count(archive, 0, window->max_rows);
   size_t waiting = was_tally(over) ? 0 : archive_count(archive, 0, over->waiting ? count : 0);
@@ -435,26 +435,26 @@ static void load_range_rows(Over *over, Archive *archive) {
   for (KeyId id = 1; id <= keys && !archive->failed; id++) {
     sum_front(over, id, old_fronts[id]);
     load_over_values(over, id, archive);
-    if (!archive->failed) over_resume_key(over, id);
+    if (!archive->failed) resume_key(over, id);
   }
 }
 
 // Today every key of a range window has a time at which it was last seen. Format 1 saved one only for `expire` and
 // `evict`, so without those the keys are loaded as if they had none.
-static void load_range(Over *over, Archive *archive) {
+static void load_range(Over *over, Archive *archive, ResumeKey *resume_key) {
   Window *window = &over->window;
   int64_t *last_seen = window->keys.last_seen;
   if (!plan_flag(plan_get(window->step.plan, "format_1"), "had_times")) window->keys.last_seen = NULL;
   load_keys(window, archive, load_range_key);
   window->keys.last_seen = last_seen;
-  if (!archive->failed) load_range_rows(over, archive);
+  if (!archive->failed) load_range_rows(over, archive, resume_key);
   window_line(window)->now = max_i64(window_line(window)->now, window->step.inputs[0].watermark);
 }
 
-void format_1_load_over(Over *over, Archive *archive) {
+void format_1_load_over(Over *over, Archive *archive, ResumeKey *resume_key) {
   if (over->rows) {
     load_keys(&over->window, archive, load_rows_key);
   } else {
-    load_range(over, archive);
+    load_range(over, archive, resume_key);
   }
 }

@@ -7,7 +7,10 @@
 struct Hop;
 struct Over;
 
-void format_1_load_over(struct Over *over, Archive *archive);
+// Called for each key of a range window, once all its rows are in place.
+typedef void ResumeKey(struct Over *over, KeyId id);
+
+void format_1_load_over(struct Over *over, Archive *archive, ResumeKey *resume_key);
 void format_1_load_hop(struct Hop *hop, Archive *archive);
 
 // For :session, :group, :tumble with `rows`, and :grid.

@@ -19,13 +19,6 @@ static inline const Word *oldest_waiting(const Over *over, KeyId id) {
   return over->waiting[partition_of(id)].oldest_row;
 }
 
-Word *over_add_waiting(Over *over, KeyId id, uint64_t position) {
-  Word *row = block_queue_extend(&over->waiting_rows, &over->waiting[partition_of(id)]);
-  row[over->window.input_words].bits = position;
-  line_of(over)->waiting_count++;
-  return row;
-}
-
 static inline void drop_rows(Over *over, KeyId id, OverKey *key, uint32_t count) {
   sliding_drop(over_sliding(over), partition_of(id), &key->rows, count);
 }
@@ -355,7 +348,8 @@ static void finish(Step *step, size_t port) {
   if (!step->inputs[0].from->ended || (over->rows && over->waiting)) keys_drop_all(step->keys);
 }
 
-void over_resume_key(Over *over, KeyId id) {
+// Call for each key once it has been loaded.
+static void resume_key(Over *over, KeyId id) {
   OverKey *key = over_key(over, id);
   sliding_rebuild(over_sliding(over), partition_of(id), &key->rows);
   if (over->rows) return;
@@ -398,14 +392,14 @@ static void persist_key(Step *step, KeyId id, Archive *archive) {
   rows->front_count = skipped <= front_count ? front_count - skipped : rows->queue.count;
   format_1_persist_front(over, id, front_count, skipped, archive);
   persist_waiting(over, id, rows->queue.count, archive);
-  if (archive->loading && !archive->failed) over_resume_key(over, id);
+  if (archive->loading && !archive->failed) resume_key(over, id);
 }
 
 static void persist(Step *step, Archive *archive) {
   Over *over = (Over *)step;
   over->saved_range = over->range;
   if (archive->is_format_1) {
-    format_1_load_over(over, archive);
+    format_1_load_over(over, archive, resume_key);
     return;
   }
   archive_i64(archive, &over->saved_range);

@@ -37,9 +37,11 @@ static inline Sliding over_sliding(const Over *over) {
 static inline OverKey *over_key(const Over *over, KeyId id) { return keys_payload(&over->window.keys, id); }
 
 // Adds a row to those of the key that wait, and returns it to be filled.
-Word *over_add_waiting(Over *over, KeyId id, uint64_t position);
-
-// Call for each key once it has been loaded.
-void over_resume_key(Over *over, KeyId id);
+static inline Word *over_add_waiting(Over *over, KeyId id, uint64_t position) {
+  Word *row = block_queue_extend(&over->waiting_rows, &over->waiting[partition_of(id)]);
+  row[over->window.input_words].bits = position;
+  ((OverLine *)keys_line(&over->window.keys))->waiting_count++;
+  return row;
+}
 
 #endif
