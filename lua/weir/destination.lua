@@ -33,12 +33,16 @@ local CHECKERS = check.merge(format.sink_checkers, spool.sink_checkers, {
 ---@param options table
 local function refuse_unfit(to, options)
   if options.key and not to.takes_key then mistake.raise("`key` is for Kafka, not for %s", to.text) end
-  if options.topic and to.takes_key then mistake.raise("%s has its topic in the connector; a sink takes a `key`", to.text) end
+  if options.topic and to.takes_key then
+    mistake.raise("%s has its topic in the connector; a sink takes a `key`", to.text)
+  end
   if options.topic and (to.has_topics == false or not to.is_live) then mistake.raise("%s takes no `topic`", to.text) end
   if options.batch and (to.is_stream or not to.is_live) then
     mistake.raise("`batch` is for messages, and %s has none", to.text)
   end
-  if options.spool ~= nil and not to.is_live then mistake.raise("`spool` is for a socket or a broker, not for %s", to.text) end
+  if options.spool ~= nil and not to.is_live then
+    mistake.raise("`spool` is for a socket or a broker, not for %s", to.text)
+  end
   if options.when_full == "reject" and not to.is_live then
     mistake.raise('`when_full = "reject"` is for a socket or a broker; %s is always waited for', to.text)
   end

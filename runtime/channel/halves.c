@@ -39,7 +39,7 @@ static Piece *make_piece(Bytes topic, Buffer payload) {
   Piece *piece = malloc(sizeof *piece + topic.size);
   if (!piece) return NULL;
   *piece = (Piece){.topic = {topic.data ? piece->topic_bytes : NULL, topic.size}, .payload = payload};
-  if (topic.size) memcpy(piece->topic_bytes, topic.data, topic.size);
+  if (topic.data) memcpy(piece->topic_bytes, topic.data, topic.size);
   return piece;
 }
 

@@ -95,7 +95,7 @@ static bool add_step(Engine *engine, const StepSetup *setup, Fault *fault) {
 
 static void init_context(Engine *engine, Surroundings *around) {
   const Plan *limits = plan_get(engine->plan, "limits");
-  engine->context = (Context){.host = {reject_row, loop_newest, is_overdue, &around->console},
+  engine->context = (Context){.host = {reject_row, loop_newest, is_overdue, .console = &around->console},
                               .around = around,
                               .rejects = &engine->rejects,
                               .on_refusal = count_refusal,

@@ -296,8 +296,7 @@ static Receipt refuse_overflow(Gatherer *self, Fault *fault) {
 }
 
 // A careful turn notes the message that it is about to take. Returns whether two replays have died at it.
-static bool is_poison(const Gatherer *self, Fault *fault) {
-  ReplayTrace *trace = self->journal->trace;
+static bool is_poison(const Gatherer *self, ReplayTrace *trace, Fault *fault) {
   if (trace->turn == trace->careful_turn) trace->suspect = self->place->next + 1;
   return trace_has_poison(trace, self->place->next + 1) &&
          !fault_set(fault, REASON_ERROR, "weir died at this message, and so did two replays of it");
@@ -366,18 +365,18 @@ static size_t lane_of(const InputEntry *entry) {
 static inline __attribute__((always_inline)) Receipt give(Gatherer *self, size_t lane, Message *message, Buffer *into,
                                                           Fault *fault) {
   self->was_read = true;
-  const ReplayTrace *trace = self->journal ? self->journal->trace : NULL;
+  ReplayTrace *trace = self->journal ? self->journal->trace : NULL;
   if (trace && trace->turn == trace->careful_turn && trace->suspect) return RECEIPT_LATER;
   while (peek(self) && (!self->caught_up || lane_of(&self->entry) == lane)) {
     const InputEntry *entry = &self->entry;
     if (self->journal && self->journal->current.is_held) journal_keep_turn(self->journal);
     uint16_t missed = (uint16_t)(entry->count - self->place->taken + !carries_data(entry->kind));
     if (missed && self->place->taken) return refuse_damaged(self, fault);
-    if (trace && carries_data(entry->kind) && is_poison(self, fault)) {
+    if (trace && carries_data(entry->kind) && is_poison(self, trace, fault)) {
       finish_entry(self);
       return RECEIPT_REFUSED;
     }
-    if (entry->kind == ENTRY_MESSAGE && !into) {
+    if (entry->kind == ENTRY_MESSAGE && message) {
       Bytes body = entry->body;
       varint_take(&body);
       parse_message(body, self->frames, message);

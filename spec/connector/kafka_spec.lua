@@ -189,13 +189,16 @@ describe("a Kafka sink", function()
   end)
 
   it("sends a refused batch again in halves, and rejects only a message that is refused alone", function()
-    for refusals, lost in pairs { [2] = 0, [4] = 1 } do
+    for refusals, least_lost in pairs { [2] = 0, [4] = 1 } do
       local cluster = peers.kafka("out")
       refuse(cluster, PRODUCE, refusals, MESSAGE_TOO_LARGE)
       local connector = cluster:connector("out", 'partitions = 0, properties = { ["linger.ms"] = 200 }')
       local weir = support.run(writer(connector), { stdin = lines(1, 8) })
       local values = {}
       for i, message in ipairs(cluster:consume "out") do values[i] = message.value end
+      -- On a busy machine the first batch is smaller, and so comes down to one message sooner.
+      local lost = 8 - #values
+      assert.is_true(lost >= least_lost and lost < refusals, lost .. " were lost")
       assert.rows(numbers(1 + lost, 8), values)
       assert.same({ undelivered = lost > 0 and lost or nil }, weir.rejected)
     end

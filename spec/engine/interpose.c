@@ -56,7 +56,8 @@ static bool write_fails(int file) {
 static void log_length(int file, long long length) {
   char link[32], path[512] = "", line[600];
   snprintf(link, sizeof link, "/proc/self/fd/%d", file);
-  int log = getenv("SYNC_LOG") && readlink(link, path, sizeof path - 1) > 0 ? open(getenv("SYNC_LOG"), O_WRONLY | O_APPEND | O_CREAT, 0600) : -1;
+  const char *name = getenv("SYNC_LOG");
+  int log = name && readlink(link, path, sizeof path - 1) > 0 ? open(name, O_WRONLY | O_APPEND | O_CREAT, 0600) : -1;
   if (log < 0) return;
   NEXT(write)(log, line, (size_t)snprintf(line, sizeof line, "%lld %s\n", length, path));
   close(log);

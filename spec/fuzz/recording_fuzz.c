@@ -23,8 +23,8 @@ static void create(void *context) {
   Reading *reading = context;
   Plan plan = TABLE(NULL, TEXT("kind", "recording"), {PLAN_TEXT, "path", .text = bytes_of(reading->path)});
   reading->transports = transports_create(&reading->arena, -1);
-  reading->inlet =
-      inlet_create(&(ConnectorSetup){&reading->arena, &plan, reading->transports, &console, MESSAGE_LIMIT});
+  reading->inlet = inlet_create(
+      &(ConnectorSetup){&reading->arena, &plan, reading->transports, &console, .message_limit = MESSAGE_LIMIT});
 }
 
 static void write_recording(int file, Bytes data) {

@@ -23,7 +23,8 @@ Trial.__index = Trial
 -- A broker with weir's sessions, and a folder with a state directory.
 function Trial.new(rows, env)
   local input = job.input(rows)
-  local self = setmetatable({ lines = stringx.splitlines(input["left.jsonl"]), sent = 0, rows = rows, runs = {} }, Trial)
+  local lines = stringx.splitlines(input["left.jsonl"])
+  local self = setmetatable({ lines = lines, sent = 0, rows = rows, runs = {} }, Trial)
   self.broker, self.folder = peers.mosquitto():start(), job.folder { ["right.csv"] = input["right.csv"] }
   self.publisher = support.spawn({ "mosquitto_pub", "-h", "127.0.0.1", "-p", tostring(self.broker.port), "-q", "1",
     "-t", "left", "-l" }, { stdin = true })

@@ -29,7 +29,7 @@ static bool read_with_mark(Bytes text, char decimal, Value *number) {
   }
   if (cursor_peek(&cursor) == group) return false;
   if (cursor_take(&cursor, decimal)) *to++ = '.';
-  to = mempcpy(to, cursor.at, cursor_left(&cursor));
+  while (cursor.at < cursor.end) *to++ = *cursor.at++;
   return number_scan(room, to, false, number) == to;
 }
 

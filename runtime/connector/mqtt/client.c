@@ -344,14 +344,26 @@ void mqtt_client_wake(MqttClient *client) {
   if (client->is_running) eventfd_write(client->wake_descriptor, 1);
 }
 
+static int64_t time_worked(pthread_t thread) {
+  clockid_t clock = 0;
+  struct timespec worked = {0};
+  if (pthread_getcpuclockid(thread, &clock) == 0) clock_gettime(clock, &worked);
+  return worked.tv_sec * SECOND + worked.tv_nsec;
+}
+
+// Only a thread that is blocked is cancelled. One that is at work may be loading certificates, which would leak.
 void mqtt_client_close(MqttClient *client) {
   if (!client->is_running) return;
   atomic_store(&client->is_stopping, true);
   mqtt_client_wake(client);
   client->is_running = false;
-  int64_t deadline = clock_steady() + STOP_PATIENCE;
+  int64_t deadline = clock_steady() + STOP_PATIENCE, worked = time_worked(client->thread);
   while (pthread_tryjoin_np(client->thread, NULL) != 0) {
     if (nap_before(deadline)) continue;
+    int64_t before = worked;
+    worked = time_worked(client->thread);
+    deadline = clock_steady() + STOP_PATIENCE;
+    if (worked > before + MILLISECOND) continue;
     pthread_cancel(client->thread);
     pthread_join(client->thread, NULL);
     break;
