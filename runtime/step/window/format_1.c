@@ -404,7 +404,7 @@ static void read_range_row(Over *over, OldRow *row, uint64_t waiting_position, A
   row->age = over_key(over, row->id)->rows.queue.count;
   add_blank_row(over, row->id, window_line(window)->now = time, archive);
   keys_touch(&window->keys, row->id, time);
-  if (waiting_position && !archive->failed) {
+  if (waiting_position && archive_require(archive, over->waiting) && !archive->failed) {
     saved_row_persist(window->step.inputs[0].schema, over_add_waiting(over, row->id, waiting_position), archive);
   }
 }

@@ -2,6 +2,8 @@
 #ifndef WEIR_STEP_WINDOW_OVER_H
 #define WEIR_STEP_WINDOW_OVER_H
 
+#include <assert.h>
+
 #include "aggregate/sliding.h"
 #include "step/window/window.h"
 
@@ -38,6 +40,7 @@ static inline OverKey *over_key(const Over *over, KeyId id) { return keys_payloa
 
 // Adds a row to those of the key that wait, and returns it to be filled.
 static inline Word *over_add_waiting(Over *over, KeyId id, uint64_t position) {
+  assert(over->waiting);
   Word *row = block_queue_extend(&over->waiting_rows, &over->waiting[partition_of(id)]);
   row[over->window.input_words].bits = position;
   ((OverLine *)keys_line(&over->window.keys))->waiting_count++;
