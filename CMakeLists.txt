@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 project(weir VERSION 0.1.0 DESCRIPTION "Stream processing for edge devices, in fixed memory" LANGUAGES C CXX)
 
 option(WEIR_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WEIR_LUA_LINES "Keep line numbers in weir's own Lua modules, for finding a fault in them" ${WEIR_SANITIZE})
 
 # With no build type, weir is optimised all the same, also within another project.
 if(NOT CMAKE_BUILD_TYPE)
@@ -50,12 +51,14 @@ foreach(room IN LISTS rooms)
   include(runtime/${room}/libraries.cmake OPTIONAL)
 endforeach()
 
+find_program(LUA_INTERPRETER NAMES lua5.4 lua-5.4 lua54 lua REQUIRED NO_CMAKE_FIND_ROOT_PATH)
 file(GLOB_RECURSE lua_sources CONFIGURE_DEPENDS lua/weir/*.lua)
 add_custom_command(
   OUTPUT embedded_lua.c
-  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/lua -DOUTPUT=embedded_lua.c
-          -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed_lua.cmake
-  DEPENDS ${lua_sources} scripts/cmake/embed_lua.cmake)
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}/lua -DOUTPUT=embedded_lua.c -DLUA=${LUA_INTERPRETER}
+          -DKEEPS_LINES=$<IF:$<BOOL:${WEIR_LUA_LINES}>,ON,OFF> -P ${PROJECT_SOURCE_DIR}/scripts/cmake/embed_lua.cmake
+  DEPENDS ${lua_sources} scripts/cmake/embed_lua.cmake scripts/cmake/compile.lua
+  VERBATIM)
 target_sources(weir_core PRIVATE ${PROJECT_BINARY_DIR}/embedded_lua.c)
 
 # The program needs no other file of weir's.

@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/weir
 LIBRARY_PACKAGES=(liblua5.4-dev libzmq3-dev libmsgpack-dev libsimdjson-dev libxxhash-dev libcsv-dev zlib1g-dev
   libsqlite3-dev libmicrohttpd-dev libmosquitto-dev librdkafka-dev libcurl4-openssl-dev)
-BUILD_PACKAGES=(gcc g++ make cmake pkgconf tzdata "${LIBRARY_PACKAGES[@]}")
+BUILD_PACKAGES=(gcc g++ make cmake pkgconf lua5.4 tzdata "${LIBRARY_PACKAGES[@]}")
 
 say() { echo "${0##*/}: $*" >&2; }
 

@@ -1,12 +1,12 @@
-pkg_check_modules(ZMQ REQUIRED IMPORTED_TARGET libzmq)
-target_link_libraries(weir_core PUBLIC PkgConfig::ZMQ ${CMAKE_DL_LIBS})
-
-# SQLite is loaded only to read a spool of format 1.
+# Each library here is loaded when a run first uses it, so building takes only its header. SQLite is used only to read a
+# spool of format 1.
+pkg_check_modules(ZMQ REQUIRED libzmq)
 pkg_check_modules(SQLITE REQUIRED sqlite3)
-target_include_directories(weir_core SYSTEM PRIVATE ${SQLITE_INCLUDE_DIRS})
+target_include_directories(weir_core SYSTEM PRIVATE ${ZMQ_INCLUDE_DIRS} ${SQLITE_INCLUDE_DIRS})
+target_link_libraries(weir_core PUBLIC ${CMAKE_DL_LIBS})
 
-# These connectors load their library when a run first uses it, so building takes only its header. Each is built in if
-# that is installed; -DWEIR_MQTT=OFF, -DWEIR_KAFKA=OFF or -DWEIR_HTTP=OFF leaves it out.
+# Each of these connectors is built in if its header is installed; -DWEIR_MQTT=OFF, -DWEIR_KAFKA=OFF or -DWEIR_HTTP=OFF
+# leaves it out.
 function(weir_optional_connector name folder package)
   pkg_check_modules(LIBRARY_${name} QUIET ${package})
   option(WEIR_${name} "Build the ${folder} connector, on ${package}" ON)

@@ -4,8 +4,8 @@
 
 typedef struct EmbeddedModule {
   const char *name, *chunk_name;
-  const char *gzipped;  // its source
-  unsigned gzipped_size, source_size;
+  const char *gzipped;  // its bytecode
+  unsigned gzipped_size, size;
 } EmbeddedModule;
 
 // Ends with a NULL name.

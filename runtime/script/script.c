@@ -28,22 +28,22 @@ static void push_from_launch(lua_State *lua, const char *name) {
 }
 
 // Pushes the memory that holds it.
-static const char *push_source(lua_State *lua, const EmbeddedModule *module) {
+static const char *push_bytecode(lua_State *lua, const EmbeddedModule *module) {
   enum { GZIP_WINDOW_BITS = MAX_WBITS + 16 };
-  char *source = lua_newuserdatauv(lua, module->source_size, 0);
+  char *bytecode = lua_newuserdatauv(lua, module->size, 0);
   z_stream stream = {.next_in = (Bytef *)module->gzipped,
                      .avail_in = module->gzipped_size,
-                     .next_out = (Bytef *)source,
-                     .avail_out = module->source_size};
+                     .next_out = (Bytef *)bytecode,
+                     .avail_out = module->size};
   bool is_whole = inflateInit2(&stream, GZIP_WINDOW_BITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
   inflateEnd(&stream);
   if (!is_whole) luaL_error(lua, "not enough memory");
-  return source;
+  return bytecode;
 }
 
 static int load_embedded(lua_State *lua) {
   const EmbeddedModule *module = lua_touserdata(lua, lua_upvalueindex(1));
-  if (luaL_loadbufferx(lua, push_source(lua, module), module->source_size, module->chunk_name, "t") != LUA_OK)
+  if (luaL_loadbufferx(lua, push_bytecode(lua, module), module->size, module->chunk_name, "b") != LUA_OK)
     lua_error(lua);
   lua_call(lua, 0, 1);
   return 1;

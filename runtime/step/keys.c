@@ -140,16 +140,12 @@ static void find_ahead(const KeyTable *table, PreparedKey *batch, size_t count) 
 static inline void look_up(Keys *keys, const Word *const *rows, size_t count, size_t at, size_t words) {
   const KeyTable table = keys->table;
   PreparedKey *batch = keys->batch;
+  for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key = rows[i] + at, words);
   if (key_table_outgrows_cache(&table)) {
-    for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key = rows[i] + at, words);
     find_ahead(&keys->table, batch, count);
     return;
   }
-  for (size_t i = 0; i < count; i++) {
-    const Word *key = rows[i] + at;
-    uint32_t hash = key_table_hash_sized(&table, key, words);
-    batch[i] = (PreparedKey){key, hash, key_table_guess(&table, key, hash, words)};
-  }
+  for (size_t i = 0; i < count; i++) batch[i].id = key_table_guess(&table, batch[i].key, batch[i].hash, words);
 }
 
 // Flattened, so that the common sizes of key get loops of their own, with the hash worked out in line.

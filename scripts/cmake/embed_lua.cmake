@@ -1,5 +1,6 @@
-# Writes OUTPUT, a C file that holds every module under ROOT/weir as gzipped text.
-# Text, unlike bytecode, suits every target.
+# Writes OUTPUT, a C file that holds every module under ROOT/weir as gzipped bytecode, which the interpreter LUA makes.
+# Compiling them at each start would take a third of the start-up. Lua 5.4's bytecode is the same on all little-endian
+# machines, of 32 bits or 64, so it suits a cross build too.
 file(GLOB_RECURSE paths RELATIVE ${ROOT} ${ROOT}/weir/*.lua)
 set(arrays "")
 set(entries "")
@@ -7,11 +8,9 @@ foreach(path IN LISTS paths)
   string(MAKE_C_IDENTIFIER ${path} array)
   string(REGEX REPLACE "(/init)?\\.lua$" "" module ${path})
   string(REPLACE "/" "." module ${module})
-  file(READ ${ROOT}/${path} text)
-  # Annotations are a fifth of the text. Their lines stay, empty, so that line numbers hold.
-  string(REGEX REPLACE "\n *---[^\n]*" "\n" text "${text}")
-  string(LENGTH "${text}" size)
-  file(WRITE ${OUTPUT}.module "${text}")
+  execute_process(COMMAND ${LUA} ${CMAKE_CURRENT_LIST_DIR}/compile.lua ${ROOT}/${path} =[weir]/${path} ${OUTPUT}.module
+                          ${KEEPS_LINES} COMMAND_ERROR_IS_FATAL ANY)
+  file(SIZE ${OUTPUT}.module size)
   file(ARCHIVE_CREATE OUTPUT ${OUTPUT}.gz PATHS ${OUTPUT}.module FORMAT raw COMPRESSION GZip COMPRESSION_LEVEL 9)
   file(READ ${OUTPUT}.gz hex HEX)
   # Bytes 4 to 7 of the header are the time. Without it, each build gives the same program.

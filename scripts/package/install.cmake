@@ -40,6 +40,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # The libraries are loaded only by a run that uses them, so they cannot be found from the binary. The service reloads
 # with procps's `kill`.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0, procps")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libsqlite3-0, libzmq5, procps")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, libcurl4, libmicrohttpd12, libmosquitto1, librdkafka1, tzdata")
 include(CPack)

@@ -1,7 +1,8 @@
 #include "connector/zeromq/context.h"
 
 #include <errno.h>
-#include <zmq.h>
+
+#include "connector/zeromq/library.h"
 
 enum {
   // ZMQ_ZERO_COPY_RECV, which zmq.h names only in draft builds although every build obeys it. While it is on, each
@@ -12,9 +13,10 @@ enum {
 
 bool zeromq_start(ZeromqContext *context, Fault *fault) {
   if (context->handle) return true;
-  context->handle = zmq_ctx_new();
-  if (context->handle && zmq_ctx_set(context->handle, OPTION_ZERO_COPY_RECEIVE, 0) == 0 &&
-      zmq_ctx_set(context->handle, ZMQ_MAX_SOCKETS, MOST_SOCKETS) == 0) {
+  if (!zeromq_load(fault)) return false;
+  context->handle = zmq.ctx_new();
+  if (context->handle && zmq.ctx_set(context->handle, OPTION_ZERO_COPY_RECEIVE, 0) == 0 &&
+      zmq.ctx_set(context->handle, ZMQ_MAX_SOCKETS, MOST_SOCKETS) == 0) {
     return true;
   }
   fault_from_errno(fault, "start", "ZeroMQ");
@@ -24,8 +26,8 @@ bool zeromq_start(ZeromqContext *context, Fault *fault) {
 
 void zeromq_end(ZeromqContext *context) {
   if (!context->handle) return;
-  zmq_ctx_shutdown(context->handle);
+  zmq.ctx_shutdown(context->handle);
   gate_close(&context->gate);
-  while (zmq_ctx_term(context->handle) != 0 && errno == EINTR) continue;
+  while (zmq.ctx_term(context->handle) != 0 && errno == EINTR) continue;
   context->handle = NULL;
 }

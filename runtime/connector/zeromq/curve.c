@@ -4,24 +4,24 @@
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
-#include <zmq.h>
 
 #include "connector/file.h"
 #include "connector/secret.h"
+#include "connector/zeromq/library.h"
 
 static bool read_keys(const Plan *source, KeyPair *keys, Fault *fault) {
   Secret file;
   if (!secret_read(&file, source, fault)) return false;
   const char *line = strstr(file.text, "secret-key");
   bool is_found = line && sscanf(line, "secret-key = %*1[\"']%40[^\"'\n]", keys->secret) == 1 &&
-                  strlen(keys->secret) == KEY_TEXT_BYTES && zmq_curve_public(keys->public, keys->secret) == 0;
+                  strlen(keys->secret) == KEY_TEXT_BYTES && zmq.curve_public(keys->public, keys->secret) == 0;
   secret_forget(&file);
   return is_found || fault_set(fault, REASON_ERROR, "%s holds no secret key; `weir keygen` writes a .key_secret file",
                                plan_text(source, "file"));
 }
 
 static bool make_keys(KeyPair *keys, Fault *fault) {
-  return zmq_curve_keypair(keys->public, keys->secret) == 0 || fault_from_errno(fault, "make", "CURVE keys");
+  return zmq.curve_keypair(keys->public, keys->secret) == 0 || fault_from_errno(fault, "make", "CURVE keys");
 }
 
 bool curve_own_keys(const Plan *curve, KeyPair *keys, Fault *fault) {
@@ -51,7 +51,7 @@ bool curve_write_keys(const char *name, Fault *fault) {
     return fault_set(fault, REASON_ERROR, "the name for the keys is too long");
   }
   KeyPair keys;
-  bool has_secret = make_keys(&keys, fault) && write_certificate(secret_path, &keys, true, fault);
+  bool has_secret = zeromq_load(fault) && make_keys(&keys, fault) && write_certificate(secret_path, &keys, true, fault);
   bool has_both = has_secret && write_certificate(public_path, &keys, false, fault);
   explicit_bzero(&keys, sizeof keys);
   if (has_secret && !has_both) unlink(secret_path);

@@ -10,7 +10,8 @@ typedef struct KeyPair {
   char public[KEY_TEXT_BYTES + 1], secret[KEY_TEXT_BYTES + 1];
 } KeyPair;
 
-// Reads the pair that a plan's `curve` names as its `secret`, or else makes a new one. The caller wipes it after use.
+// With libzmq loaded, reads the pair that a plan's `curve` names as its `secret`, or else makes a new one. The caller
+// wipes it after use.
 bool curve_own_keys(const Plan *curve, KeyPair *keys, Fault *fault);
 
 // Writes a new pair: the public key to NAME.key, and both to NAME.key_secret, which only its owner can read. Fails,

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <zmq.h>
 
 #include "connector/support.h"
+#include "connector/zeromq/library.h"
 
 // The frames of a request.
 enum { VERSION, REQUEST_ID, DOMAIN, ADDRESS, IDENTITY, MECHANISM, CLIENT_KEY, REQUEST_FRAMES };
@@ -19,8 +19,8 @@ static bool read_request(void *socket, Request *request) {
   memset(request, 0, sizeof *request);
   for (int frame = 0, has_more = 1; has_more; frame++) {
     int place = frame < REQUEST_FRAMES ? frame : ADDRESS;
-    int size = zmq_recv(socket, request->storage[place], sizeof request->storage[place], 0);
-    if (size < 0 || zmq_getsockopt(socket, ZMQ_RCVMORE, &has_more, &(size_t){sizeof has_more}) != 0) return false;
+    int size = zmq.recv(socket, request->storage[place], sizeof request->storage[place], 0);
+    if (size < 0 || zmq.getsockopt(socket, ZMQ_RCVMORE, &has_more, &(size_t){sizeof has_more}) != 0) return false;
     request->frames[place] = (Bytes){request->storage[place], min_size((size_t)size, sizeof request->storage[place])};
   }
   return true;
@@ -30,7 +30,7 @@ static bool is_admitted(Gate *gate, const Request *request) {
   const Bytes *frames = request->frames;
   if (!bytes_equal(frames[MECHANISM], bytes_of("CURVE")) || frames[CLIENT_KEY].size != KEY_BYTES) return false;
   char key[KEY_TEXT_BYTES + 1];
-  zmq_z85_encode(key, (const uint8_t *)frames[CLIENT_KEY].data, KEY_BYTES);
+  zmq.z85_encode(key, (const uint8_t *)frames[CLIENT_KEY].data, KEY_BYTES);
   bool is_listed = false;
   pthread_mutex_lock(&gate->lock);
   const GuestList *list = gate->lists;
@@ -48,7 +48,7 @@ static void *answer_requests(void *context) {
     // Version, request, status, status text, user and metadata.
     const Bytes reply[] = {bytes_of("1.0"), request.frames[REQUEST_ID], status, none, none, none};
     for (size_t i = 0; i < COUNT_OF(reply); i++) {
-      zmq_send(gate->socket, reply[i].data, reply[i].size, i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0);
+      zmq.send(gate->socket, reply[i].data, reply[i].size, i + 1 < COUNT_OF(reply) ? ZMQ_SNDMORE : 0);
     }
   }
   return NULL;
@@ -56,13 +56,13 @@ static void *answer_requests(void *context) {
 
 static bool start(Gate *gate, void *context, Fault *fault) {
   gate->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  gate->socket = zmq_socket(context, ZMQ_REP);
-  if (gate->socket && zmq_setsockopt(gate->socket, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
-      zmq_bind(gate->socket, "inproc://zeromq.zap.01") == 0 && thread_start(&gate->thread, answer_requests, gate)) {
+  gate->socket = zmq.socket(context, ZMQ_REP);
+  if (gate->socket && zmq.setsockopt(gate->socket, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
+      zmq.bind(gate->socket, "inproc://zeromq.zap.01") == 0 && thread_start(&gate->thread, answer_requests, gate)) {
     return true;
   }
   fault_from_errno(fault, "start", "the check of CURVE clients");
-  if (gate->socket) zmq_close(gate->socket);
+  if (gate->socket) zmq.close(gate->socket);
   gate->socket = NULL;
   return false;
 }
@@ -90,6 +90,6 @@ void gate_remove_list(Gate *gate, GuestList *list) {
 void gate_close(Gate *gate) {
   if (!gate->socket) return;
   pthread_join(gate->thread, NULL);
-  zmq_close(gate->socket);
+  zmq.close(gate->socket);
   gate->socket = NULL;
 }

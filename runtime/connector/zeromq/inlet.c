@@ -3,10 +3,10 @@
 // While messages keep coming, they are taken from libzmq and freed a run at a time. Another core has written them, and
 // in a tight loop the waits for its cache overlap.
 #include <errno.h>
-#include <zmq.h>
 
 #include "connector/catalog.h"
 #include "connector/zeromq/ipc.h"
+#include "connector/zeromq/library.h"
 #include "connector/zeromq/mark.h"
 
 enum {
@@ -83,13 +83,13 @@ static bool open_sockets(Inlet *inlet, Fault *fault) {
 }
 
 static void release_run(ZeromqInlet *self) {
-  for (size_t i = 0; i < self->held; i++) zmq_msg_close(&self->parts[i]);
+  for (size_t i = 0; i < self->held; i++) zmq.msg_close(&self->parts[i]);
   self->message_count = self->handed_out = self->held = 0;
 }
 
 static int receive_part(zmq_msg_t *part, void *socket) {
-  int size = zmq_msg_recv(part, socket, ZMQ_DONTWAIT);
-  while (size < 0 && errno == EINTR) size = zmq_msg_recv(part, socket, ZMQ_DONTWAIT);
+  int size = zmq.msg_recv(part, socket, ZMQ_DONTWAIT);
+  while (size < 0 && errno == EINTR) size = zmq.msg_recv(part, socket, ZMQ_DONTWAIT);
   return size;
 }
 
@@ -98,14 +98,14 @@ static int receive_part(zmq_msg_t *part, void *socket) {
 static inline bool receive_message(ZeromqInlet *self, void *socket, Received *received) {
   *received = (Received){.first_frame = self->held};
   for (bool has_more = true; has_more; received->frame_count++) {
-    if (received->frame_count >= MESSAGE_MAX_FRAMES) zmq_msg_close(&self->parts[--self->held]);
+    if (received->frame_count >= MESSAGE_MAX_FRAMES) zmq.msg_close(&self->parts[--self->held]);
     zmq_msg_t *part = &self->parts[self->held];
-    zmq_msg_init(part);
+    zmq.msg_init(part);
     int size = receive_part(part, socket);
     if (size < 0) return false;
-    self->frames[self->held++] = (Bytes){zmq_msg_data(part), (size_t)size};
+    self->frames[self->held++] = (Bytes){zmq.msg_data(part), (size_t)size};
     received->bytes += (uint64_t)size;
-    has_more = zmq_msg_more(part);
+    has_more = zmq.msg_more(part);
   }
   return true;
 }
@@ -131,7 +131,7 @@ static bool receive_run(ZeromqInlet *self, Peer *peer) {
 
 static bool has_messages(const Link *link) {
   int events = 0;
-  return zmq_getsockopt(link->socket, ZMQ_EVENTS, &events, &(size_t){sizeof events}) == 0 && (events & ZMQ_POLLIN);
+  return zmq.getsockopt(link->socket, ZMQ_EVENTS, &events, &(size_t){sizeof events}) == 0 && (events & ZMQ_POLLIN);
 }
 
 static int64_t spare_deadline(const Peer *peer) {

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-#include <zmq.h>
 
 #include "base/clock.h"
 #include "connector/file.h"
 #include "connector/support.h"
+#include "connector/zeromq/library.h"
 
 #define SCHEME "ipc://"
 
@@ -47,7 +47,7 @@ bool ipc_bind(void *socket, const char *endpoint, Fault *fault) {
   int64_t deadline = clock_steady() + SECOND;
   while (folder >= 0 && flock(folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK && nap_before(deadline)) continue;
   bool is_bound =
-      require_free(endpoint, fault) && (zmq_bind(socket, endpoint) == 0 || fault_from_errno(fault, "bind", endpoint));
+      require_free(endpoint, fault) && (zmq.bind(socket, endpoint) == 0 || fault_from_errno(fault, "bind", endpoint));
   if (folder >= 0) close(folder);
   return is_bound;
 }

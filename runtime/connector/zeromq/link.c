@@ -1,12 +1,12 @@
 #include "connector/zeromq/link.h"
 
 #include <errno.h>
-#include <zmq.h>
 
 #include "base/clock.h"
 #include "connector/transports.h"
 #include "connector/zeromq/curve.h"
 #include "connector/zeromq/ipc.h"
+#include "connector/zeromq/library.h"
 
 // libzmq closes a socket in the background, so a port that a reload has just given up is busy for a moment.
 #define BIND_PATIENCE (250 * MILLISECOND)
@@ -29,8 +29,8 @@ static const struct {
 };
 
 bool link_set_bytes(Link *link, int option, Bytes value, Fault *fault) {
-  return zmq_setsockopt(link->socket, option, value.data, value.size) == 0 ||
-         fault_set(fault, REASON_ERROR, "cannot set ZeroMQ option %d: %s", option, zmq_strerror(errno));
+  return zmq.setsockopt(link->socket, option, value.data, value.size) == 0 ||
+         fault_set(fault, REASON_ERROR, "cannot set ZeroMQ option %d: %s", option, zmq.strerror(errno));
 }
 
 bool link_set(Link *link, int option, int value, Fault *fault) {
@@ -64,10 +64,10 @@ bool link_create(Link *link, int type, Fault *fault) {
   link->context = plan_flag(link->setup->plan, "has_names") ? &link->own_context : &link->setup->transports->zeromq;
   if (!zeromq_start(link->context, fault)) return false;
   void *context = link->context->handle;
-  link->socket = zmq_socket(context, type);
+  link->socket = zmq.socket(context, type);
   inbox_init(&link->monitor.inbox, link->setup->transports);
   link->monitor.is_connecting = !plan_flag(link->setup->plan, "binds");
-  if (!link->socket || zmq_getsockopt(link->socket, ZMQ_FD, &link->descriptor, &(size_t){sizeof(int)}) != 0 ||
+  if (!link->socket || zmq.getsockopt(link->socket, ZMQ_FD, &link->descriptor, &(size_t){sizeof(int)}) != 0 ||
       !monitor_start(&link->monitor, context, link->socket, link->context->sockets_made++)) {
     return fault_from_errno(fault, "open", "a ZeroMQ socket");
   }
@@ -80,7 +80,7 @@ bool link_create(Link *link, int type, Fault *fault) {
 static bool bind_endpoint(Link *link, const char *endpoint, Fault *fault) {
   if (ipc_path_of(endpoint)) return ipc_bind(link->socket, endpoint, fault);
   int64_t deadline = clock_steady() + BIND_PATIENCE;
-  while (zmq_bind(link->socket, endpoint) != 0) {
+  while (zmq.bind(link->socket, endpoint) != 0) {
     bool may_pass = errno == EADDRINUSE || errno == EINTR;
     fault_from_errno(fault, "bind", endpoint);
     if (!may_pass || !nap_before(deadline)) return false;
@@ -91,7 +91,7 @@ static bool bind_endpoint(Link *link, const char *endpoint, Fault *fault) {
 static bool attach_endpoint(Link *link, const char *endpoint, Fault *fault) {
   if (!link_set(link, ZMQ_IPV6, strchr(endpoint, '[') != NULL, fault)) return false;
   if (!link->monitor.is_connecting) return bind_endpoint(link, endpoint, fault);
-  return zmq_connect(link->socket, endpoint) == 0 || fault_from_errno(fault, "connect to", endpoint);
+  return zmq.connect(link->socket, endpoint) == 0 || fault_from_errno(fault, "connect to", endpoint);
 }
 
 bool link_attach(Link *link, Fault *fault) {
@@ -112,7 +112,7 @@ static void name_refusal(Link *link) {
 static void connect_anew(Link *link) {
   Fault fault;
   const char *endpoint = link->endpoints[0].text.data;
-  zmq_disconnect(link->socket, endpoint);
+  zmq.disconnect(link->socket, endpoint);
   if (!attach_endpoint(link, endpoint, &fault)) console_say(link->setup->console, "%s", fault.detail);
 }
 
@@ -141,7 +141,7 @@ void link_close(Link *link) {
   for (size_t i = 0; i < link->attached_count && binds; i++) {
     ipc_remove(link->endpoints[i].text.data);
   }
-  zmq_close(link->socket);
+  zmq.close(link->socket);
   gate_remove_list(&link->context->gate, &link->guests);
   zeromq_end(&link->own_context);
   link->socket = NULL;

@@ -17,7 +17,7 @@ void mark_init(Mark *mark, size_t message_limit, bool is_ipc) {
 // The monitor may not have heard of a new connection yet. But connections take turns, so if several messages in a row
 // are from the known one, no other has filled its queue.
 static bool is_alone(const Mark *mark, const Link *link, const zmq_msg_t *last) {
-  return last && (link->monitor.is_connecting || (uint32_t)zmq_msg_get(last, ZMQ_SRCFD) == (uint32_t)mark->connection);
+  return last && (link->monitor.is_connecting || (uint32_t)zmq.msg_get(last, ZMQ_SRCFD) == (uint32_t)mark->connection);
 }
 
 // libzmq 4.3 sends a new mark to the far end of every queue, also of one whose connection has ended and whose far end

@@ -9,8 +9,7 @@
 #ifndef WEIR_CONNECTOR_ZEROMQ_MARK_H
 #define WEIR_CONNECTOR_ZEROMQ_MARK_H
 
-#include <zmq.h>
-
+#include "connector/zeromq/library.h"
 #include "connector/zeromq/link.h"
 
 typedef struct Mark {

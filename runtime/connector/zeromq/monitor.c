@@ -11,9 +11,9 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
-#include <zmq.h>
 
 #include "connector/support.h"
+#include "connector/zeromq/library.h"
 
 enum {
   FOLLOWED_EVENTS = ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
@@ -35,10 +35,10 @@ typedef struct Event {
 static Event read_event(void *events) {
   char frame[sizeof(uint16_t) + sizeof(int32_t)];
   Event event = {.kind = ZMQ_EVENT_MONITOR_STOPPED};
-  if (zmq_recv(events, frame, sizeof frame, 0) < 0) return event;
+  if (zmq.recv(events, frame, sizeof frame, 0) < 0) return event;
   memcpy(&event.kind, frame, sizeof event.kind);
   memcpy(&event.value, frame + sizeof event.kind, sizeof event.value);
-  zmq_recv(events, frame, 0, 0);
+  zmq.recv(events, frame, 0, 0);
   return event;
 }
 
@@ -64,7 +64,7 @@ static void note_arrival(Monitor *monitor, int descriptor) {
 }
 
 static bool await_event(const Monitor *monitor, int patience_ms) {
-  return zmq_poll(&(zmq_pollitem_t){.socket = monitor->events, .events = ZMQ_POLLIN}, 1, patience_ms) != 0;
+  return zmq.poll(&(zmq_pollitem_t){.socket = monitor->events, .events = ZMQ_POLLIN}, 1, patience_ms) != 0;
 }
 
 // A descriptor of the connection in that place, or -1. libzmq announces a connection's end before it closes it, so
@@ -172,7 +172,7 @@ static void *follow_events(void *context) {
   uint32_t hung_up_to = 0;
   for (int64_t checked_at = clock_steady();;) {
     bool checks_stalls = monitor->is_sending && atomic_load(&monitor->open);
-    if (zmq_poll(waits, COUNT_OF(waits), checks_stalls ? STALL_CHECK_PERIOD / MILLISECOND : -1) < 0) break;
+    if (zmq.poll(waits, COUNT_OF(waits), checks_stalls ? STALL_CHECK_PERIOD / MILLISECOND : -1) < 0) break;
     if (waits[1].revents) eventfd_read(monitor->wake_descriptor, &(eventfd_t){0});
     if (waits[0].revents && !follow_event(monitor)) break;
     if (await_event(monitor, 0)) continue;
@@ -196,19 +196,19 @@ static void *follow_events(void *context) {
 bool monitor_start(Monitor *monitor, void *context, void *socket, uint64_t serial) {
   char address[64];
   snprintf(address, sizeof address, "inproc://monitor-%" PRIu64, serial);
-  monitor->events = zmq_socket(context, ZMQ_PAIR);
+  monitor->events = zmq.socket(context, ZMQ_PAIR);
   monitor->wake_descriptor = monitor->events ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
   monitor->is_running =
-      monitor->wake_descriptor >= 0 && zmq_setsockopt(monitor->events, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
-      zmq_connect(monitor->events, address) == 0 && zmq_socket_monitor(socket, address, FOLLOWED_EVENTS) == 0 &&
+      monitor->wake_descriptor >= 0 && zmq.setsockopt(monitor->events, ZMQ_LINGER, &(int){0}, sizeof(int)) == 0 &&
+      zmq.connect(monitor->events, address) == 0 && zmq.socket_monitor(socket, address, FOLLOWED_EVENTS) == 0 &&
       thread_start(&monitor->thread, follow_events, monitor);
   return monitor->is_running;
 }
 
 void monitor_stop(Monitor *monitor, void *socket) {
-  zmq_socket_monitor(socket, NULL, 0);
+  zmq.socket_monitor(socket, NULL, 0);
   if (monitor->is_running) pthread_join(monitor->thread, NULL);
-  if (monitor->events) zmq_close(monitor->events);
+  if (monitor->events) zmq.close(monitor->events);
   if (monitor->events && monitor->wake_descriptor >= 0) close(monitor->wake_descriptor);
   memset(monitor, 0, sizeof *monitor);
 }

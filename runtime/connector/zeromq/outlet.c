@@ -1,9 +1,9 @@
 // Sends to ZeroMQ: PUB and PUSH.
 #include <errno.h>
-#include <zmq.h>
 
 #include "base/clock.h"
 #include "connector/catalog.h"
+#include "connector/zeromq/library.h"
 #include "connector/zeromq/link.h"
 #include "connector/zeromq/parcels.h"
 
@@ -60,11 +60,11 @@ static bool open_socket(Outlet *outlet, bool is_resuming, Fault *fault) {
 
 // A subscriber sends one message for each topic: a byte that is 1 when it subscribes, or 0 when it leaves.
 static void note_subscription(ZeromqOutlet *self, zmq_msg_t *message) {
-  int action = zmq_msg_size(message) > 0 ? *(const unsigned char *)zmq_msg_data(message) : -1;
+  int action = zmq.msg_size(message) > 0 ? *(const unsigned char *)zmq.msg_data(message) : -1;
   if (action == 0 && self->subscriptions > 0) self->subscriptions--;
   if (action != 1) return;
   self->subscriptions++;
-  int descriptor = zmq_msg_get(message, ZMQ_SRCFD);
+  int descriptor = zmq.msg_get(message, ZMQ_SRCFD);
   for (size_t i = 0; i < self->subscriber_count; i++) {
     if (self->subscribers[i] == descriptor) return;
   }
@@ -76,13 +76,13 @@ static bool tend(ZeromqOutlet *self) {
   link_tend(&self->link);
   if (!self->is_publisher) {
     int events = 0;
-    zmq_getsockopt(self->link.socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
+    zmq.getsockopt(self->link.socket, ZMQ_EVENTS, &events, &(size_t){sizeof events});
     return self->needs_handshake ? atomic_load(&self->link.monitor.is_established) : events & ZMQ_POLLOUT;
   }
   zmq_msg_t message;
-  zmq_msg_init(&message);
-  while (zmq_msg_recv(&message, self->link.socket, ZMQ_DONTWAIT) >= 0) note_subscription(self, &message);
-  zmq_msg_close(&message);
+  zmq.msg_init(&message);
+  while (zmq.msg_recv(&message, self->link.socket, ZMQ_DONTWAIT) >= 0) note_subscription(self, &message);
+  zmq.msg_close(&message);
   return self->subscriptions > 0;
 }
 
@@ -94,11 +94,11 @@ typedef struct Outgoing {
 
 static bool hand_over(void *socket, const Outgoing *outgoing, zmq_msg_t *last) {
   for (const Bytes *frame = outgoing->parts; frame < outgoing->parts + outgoing->leading; frame++) {
-    while (zmq_send(socket, frame->data, frame->size, ZMQ_DONTWAIT | ZMQ_SNDMORE) < 0) {
+    while (zmq.send(socket, frame->data, frame->size, ZMQ_DONTWAIT | ZMQ_SNDMORE) < 0) {
       if (errno != EINTR) return false;
     }
   }
-  while (zmq_msg_send(last, socket, ZMQ_DONTWAIT) < 0) {
+  while (zmq.msg_send(last, socket, ZMQ_DONTWAIT) < 0) {
     if (errno != EINTR) return false;
   }
   return true;
@@ -121,7 +121,7 @@ static Delivery try_send(ZeromqOutlet *self, const Outgoing *outgoing) {
   if (!parcel) return DELIVERY_FAILED;
   if (!hand_over(self->link.socket, outgoing, &last)) {
     Delivery delivery = errno == EAGAIN ? DELIVERY_FULL : DELIVERY_FAILED;
-    zmq_msg_close(&last);
+    zmq.msg_close(&last);
     return delivery;
   }
   if (self->parcels.dropped != parcel) return DELIVERY_SENT;

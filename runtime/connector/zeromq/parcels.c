@@ -59,7 +59,7 @@ const void *parcels_pack(Parcels *parcels, zmq_msg_t *message, const Bytes *part
   Crate *crate = crate_for(parcels, room);
   if (!crate) return NULL;
   Buffer parcel = {.data = crate->bytes + parcels->crate_used, .capacity = size};
-  if (zmq_msg_init_data(message, parcel.data, size, take_back, crate) != 0) return NULL;
+  if (zmq.msg_init_data(message, parcel.data, size, take_back, crate) != 0) return NULL;
   for (size_t i = 0; i < part_count; i++) buffer_append(&parcel, parts[i]);
   generation_add(crate->generation);
   parcels->crate_used += room;

@@ -3,9 +3,8 @@
 #ifndef WEIR_CONNECTOR_ZEROMQ_PARCELS_H
 #define WEIR_CONNECTOR_ZEROMQ_PARCELS_H
 
-#include <zmq.h>
-
 #include "connector/backlog.h"
+#include "connector/zeromq/library.h"
 
 // All zeros is ready for use. It must last until its backlog is empty.
 typedef struct Parcels {
