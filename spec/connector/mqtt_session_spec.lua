@@ -235,6 +235,51 @@ for n in range(1, 301):
   end)
 end)
 
+describe("an MQTT source on a steady feed", function()
+  -- Each connection ends in the middle of a message. The next starts with all that the broker has no answer for.
+  local STEADY_BROKER = [[
+import select, time
+unanswered, n = [], 0
+def row(n): return {"n": n, "pad": "x" * (60000 if n % 50 == 0 else 0)}
+for connection in range(4):
+    client = Client(has_session=connection > 0)
+    if connection == 0: client.grant()
+    client.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    for id in unanswered: client.socket.sendall(message(id, row(id), dup=True))
+    for _ in range(150):
+        n += 1
+        whole = message(n, row(n))
+        for part in whole[:7], whole[7:]:
+            client.socket.sendall(part)
+            time.sleep(0.001)
+        unanswered.append(n)
+        while select.select([client.socket], [], [], 0)[0]:
+            kind, body = client.read()
+            if kind == 0x40: unanswered.remove(struct.unpack(">H", body[:2])[0])
+    if connection < 3:
+        client.socket.sendall(message(n + 1, {"n": 0})[:9])
+        client.socket.close()
+while unanswered: unanswered.remove(struct.unpack(">H", client.expect(4)[:2])[0])
+print("all acknowledged")]]
+
+  for name, case in pairs {
+    ["with --state"] = { args = { "--state", "state" }, options = "" },
+    ["with a `client_id`"] = { options = 'client_id = "gateway"' },
+    ["with neither"] = { options = "" },
+  } do
+    it(name .. " takes and acknowledges each message once, through broken connections", function()
+      local broker, folder = mock(STEADY_BROKER), support.folder()
+      local script = reader(broker, 'topic = "t", ' .. case.options, 'to = weir.file "out.jsonl"')
+      local run = support.start('weir.limits { message = "64K" }' .. script, { folder = folder, args = case.args })
+      broker:wait_for("all acknowledged")
+      run:wait_until(function() return #folder:rows "out.jsonl" >= 600 end, "600 rows in the file")
+      local wanted = {}
+      for n = 1, 600 do wanted[n] = n end
+      assert.same(wanted, live.column(folder:rows "out.jsonl", "n"))
+    end)
+  end
+end)
+
 describe("an MQTT source", function()
   it("takes a message once where filters overlap, and twice if it is published twice", function()
     local broker = peers.mosquitto():start()

@@ -1,8 +1,8 @@
 // A connection to an MQTT broker, which a thread of its own makes, serves and makes again. It speaks version 5 where
 // the broker does, else 3.1.1.
 //
-// Each connection gets a new handle of the library's, which only that thread uses. So the library never sends anything
-// again by itself.
+// Each connection gets a new handle of the library's, which only that thread uses, unless it lends it (loan.h). So the
+// library never sends anything again by itself.
 //
 // Legal order: open, start, use, close. The library's callbacks get the client as their context.
 #ifndef WEIR_CONNECTOR_MQTT_CLIENT_H

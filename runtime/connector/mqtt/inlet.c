@@ -1,13 +1,15 @@
 // Subscribes to MQTT topics.
 //
 // The client's thread fills one buffer while the loop reads the other. When both are full the thread waits, and so
-// holds the broker back.
+// holds the broker back. While messages come often and the loop keeps up, the thread lends it the connection (loan.h),
+// and the loop fills the buffer itself, one message at a time.
 //
 // The library queues an acknowledgement as it reads a message, and sends its whole queue when it is told to write. So
 // messages are read in groups. At the end of each, the thread waits until the loop has taken the group and the journal
 // has synced it, and only then lets the library write. While it waits it pings.
 #include "base/varint.h"
 #include "connector/catalog.h"
+#include "connector/mqtt/loan.h"
 #include "connector/mqtt/repeats.h"
 #include "connector/mqtt/subscriptions.h"
 #include "connector/support.h"
@@ -15,6 +17,8 @@
 // With a journal each group costs a sync, so it lasts this long unless the broker's window is half used first.
 #define GROUP_PERIOD (250 * MILLISECOND)
 #define HOLDING_PING_PERIOD (2 * SECOND)  // within the shortest keepalive that the library takes
+// A loan costs two wake-ups of its own, so it is offered only where messages are at most this far apart.
+#define LOAN_MESSAGE_GAP (50 * MILLISECOND)
 
 enum {
   VERSION_3_WINDOW = 20,  // which a client cannot ask to change; this is Mosquitto's
@@ -53,6 +57,8 @@ typedef struct MqttInlet {
   MqttClient client;
   bool is_qos_1, takes_empty, takes_retained;
   int64_t probe_after;  // a silence this long is checked with a ping, before it can count toward `idle`
+  bool uses_tls;
+  Loan loan;
 
   // The thread's own.
   Subscriptions subscriptions;
@@ -62,9 +68,11 @@ typedef struct MqttInlet {
   bool is_watching_dups;  // through the log callback, which costs too much to leave on
   bool is_marked_dup;     // the message being read
   int64_t heard_at, message_at, pinged_at;
+  int64_t message_gap;  // between the last two
 
   atomic_bool wants_retained, is_unanswered;
   atomic_bool is_hanging_up, has_hung_up;
+  atomic_bool has_kept_up;  // the loop has run out of messages since the last loan began
   atomic_bool is_awaiting;  // the thread waits for the end of a group; the loop clears it
   pthread_mutex_t lock;     // guards the next three
   Buffer filling;
@@ -126,6 +134,11 @@ static void note_dup_flag(struct mosquitto *handle, void *context, int level, co
   if (found) inlet_of(context)->is_marked_dup = found[sizeof LABEL - 1] == '1';
 }
 
+static void note_hearing(MqttInlet *self) {
+  self->heard_at = clock_steady();
+  if (atomic_exchange(&self->is_unanswered, false)) inbox_post(&self->client.inbox, NEWS_ANY);
+}
+
 static void note_qos_1(MqttInlet *self, Delivered *head, int id) {
   MqttClient *client = &self->client;
   head->id = (uint16_t)id;
@@ -146,6 +159,7 @@ static void take_message(struct mosquitto *handle, void *context, const struct m
   Bytes topic = bytes_of(message->topic), payload = {message->payload, (size_t)message->payloadlen};
   Delivered head = {
       .payload_size = (uint32_t)payload.size, .topic_size = (uint16_t)topic.size, .is_retained = message->retain};
+  note_hearing(self);
   if (message->qos > 0) note_qos_1(self, &head, message->mid);
   uint32_t first_match = subscriptions_match(&self->subscriptions, message->topic), other = 0;
   const mosquitto_property *found = self->client.mosquitto.property_read_varint(
@@ -160,6 +174,7 @@ static void take_message(struct mosquitto *handle, void *context, const struct m
   queue(self, &head, topic, payload);
   self->has_news = true;
   self->is_marked_dup = false;
+  self->message_gap = self->heard_at - self->message_at;
   self->message_at = self->heard_at;
 }
 
@@ -207,8 +222,7 @@ static void begin(MqttClient *client) {
 static int read_burst(MqttInlet *self) {
   MqttClient *client = &self->client;
   int status = MOSQ_ERR_SUCCESS, reads = 0;
-  self->heard_at = clock_steady();
-  if (atomic_exchange(&self->is_unanswered, false)) inbox_post(&client->inbox, NEWS_ANY);
+  note_hearing(self);
   do {
     self->has_news = false;
     status = client->mosquitto.loop_read(client->handle, 1);
@@ -237,19 +251,21 @@ static int64_t group_deadline(const MqttInlet *self) {
 }
 
 // Returns whether the group may be acknowledged. A session that ends with this run has nothing to wait for.
-static bool end_group(MqttInlet *self, int64_t now) {
-  learn_window(self, now);
-  if (self->client.session == SESSION_FOR_GOOD) {
-    self->pinged_at = max_i64(self->pinged_at, self->group.ended_at);
-    atomic_store(&self->is_awaiting, true);
-    inbox_post(&self->client.inbox, NEWS_ANY);
-    while (atomic_load(&self->is_awaiting)) {
-      if (!hold_on(self) && atomic_load(&self->is_awaiting)) return false;
-    }
+static bool await_confirmation(MqttInlet *self) {
+  if (self->client.session != SESSION_FOR_GOOD) return true;
+  self->pinged_at = max_i64(self->pinged_at, self->group.ended_at);
+  atomic_store(&self->is_awaiting, true);
+  inbox_post(&self->client.inbox, NEWS_ANY);
+  while (atomic_load(&self->is_awaiting)) {
+    if (!hold_on(self) && atomic_load(&self->is_awaiting)) return false;
   }
+  return true;
+}
+
+static void end_group(MqttInlet *self, int64_t now) {
+  learn_window(self, now);
   self->group.count = 0;
   self->group.ended_at = clock_steady();
-  return true;
 }
 
 static void age_doubt(MqttInlet *self) {
@@ -277,10 +293,25 @@ static int64_t probe_silence(MqttInlet *self, int64_t now) {
   return now + self->probe_after;
 }
 
+// Over TLS one read can give any number of messages, and only the thread can wait until there is room for them.
+static bool needs_thread(const MqttInlet *self) {
+  return self->uses_tls || self->client.is_mid_packet || atomic_load(&self->is_hanging_up);
+}
+
+// The loop notices only messages, so it would miss the answer to a ping.
+static bool is_worth_lending(MqttInlet *self, int64_t now) {
+  bool is_steady = max_i64(self->message_gap, now - self->message_at) < LOAN_MESSAGE_GAP;
+  bool awaits_answer = self->pinged_at > self->heard_at;
+  return is_steady && !awaits_answer && !needs_thread(self) && atomic_exchange(&self->has_kept_up, false);
+}
+
 static int serve(MqttClient *client) {
   MqttInlet *self = client->owner;
   int64_t now = clock_steady();
-  if (now >= group_deadline(self) && !end_group(self, now)) return MOSQ_ERR_SUCCESS;
+  if (now >= group_deadline(self)) {
+    if (!await_confirmation(self)) return MOSQ_ERR_SUCCESS;
+    end_group(self, now);
+  }
   if (self->group.count == 0) {
     if (atomic_load(&self->wants_retained))
       subscriptions_update(&self->subscriptions, atomic_exchange(&self->wants_retained, false));
@@ -295,6 +326,8 @@ static int serve(MqttClient *client) {
   bool is_last = atomic_load(&self->is_hanging_up);
   short events = client->is_mid_packet && self->group.count == 0 ? POLLIN | POLLOUT : POLLIN;
   int64_t deadline = is_last ? 0 : min_i64(group_deadline(self), probe_silence(self, now));
+  // The loan ends before the deadline of any group that begins during it.
+  if (is_worth_lending(self, now)) return loan_offer(&self->loan, min_i64(deadline, now + GROUP_PERIOD));
   if (mqtt_client_wait(client, events, deadline)) return read_burst(self);
   if (is_last) atomic_store(&self->has_hung_up, true);
   return MOSQ_ERR_SUCCESS;
@@ -364,12 +397,37 @@ static void confirm(Inlet *inlet) {
   mqtt_client_wake(&self->client);
 }
 
+// Without a journal, a message is acknowledged once the loop has taken it, and the loop has taken them all.
+static int serve_on_loan(MqttInlet *self) {
+  MqttClient *client = &self->client;
+  if (self->group.count && !self->inlet.defers_acks) {
+    end_group(self, self->heard_at);
+    int status = mqtt_client_write(client);
+    if (status != MOSQ_ERR_SUCCESS) return status;
+  }
+  self->has_news = false;
+  int status = client->mosquitto.loop_read(client->handle, 1);
+  if (!self->has_news) atomic_store(&self->has_kept_up, true);
+  return status;
+}
+
+// The loop cannot wait for room, so it reads only into an empty buffer. Returns whether the connection is on loan.
+static bool use_loan(MqttInlet *self) {
+  if (!loan_enter(&self->loan)) return false;
+  int status = self->filling.size ? MOSQ_ERR_SUCCESS : serve_on_loan(self);
+  bool awaits_sync = self->inlet.defers_acks && self->heard_at >= group_deadline(self);
+  loan_leave(&self->loan, status, awaits_sync || needs_thread(self));
+  return true;
+}
+
 static Receipt refill(MqttInlet *self, Fault *fault) {
   MqttClient *client = &self->client;
   if (!client->is_running && !mqtt_client_start(client, fault)) return RECEIPT_FAILED;
   if (!inbox_check(&client->inbox, client->setup.console, fault)) return RECEIPT_FAILED;
+  bool is_on_loan = use_loan(self);
   swap_buffers(self);
   if (self->unread.size) return RECEIPT_DATA;
+  if (!is_on_loan) atomic_store(&self->has_kept_up, true);
   if (!self->inlet.defers_acks && awaits_confirmation(&self->inlet)) confirm(&self->inlet);
   return RECEIPT_NOTHING;
 }
@@ -398,6 +456,7 @@ static void watch_client(Inlet *inlet, Watch *watch) {
   pthread_mutex_lock(&self->lock);
   if (self->filling.size > 0 || !self->client.is_running) watch_until(watch, 0);
   pthread_mutex_unlock(&self->lock);
+  loan_watch(&self->loan, watch);
   inbox_watch(&self->client.inbox, watch);
 }
 
@@ -469,6 +528,8 @@ Inlet *mqtt_inlet_create(const ConnectorSetup *setup) {
   self->takes_empty = plan_flag(setup->plan, "takes_empty");
   self->takes_retained = plan_flag(setup->plan, "retained");
   self->probe_after = plan_int(setup->plan, "probe_after", TIME_MAX);
+  self->uses_tls = plan_flag(setup->plan, "uses_tls");
+  loan_init(&self->loan, &self->client);
   self->doubt.received = REPEATS_REMEMBERED;  // all that an earlier run left is in doubt
   subscriptions_init(&self->subscriptions, setup->arena, &self->client);
   self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -23,7 +23,7 @@ void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client);
 // Gives the client its id and its kind of session.
 bool subscriptions_open(Subscriptions *self, Fault *fault);
 
-// The rest is for the client's thread.
+// The rest is for the client's thread, or for the loop while it has the connection on loan.
 
 // The broker has no session for this client.
 void subscriptions_lose_session(Subscriptions *self);

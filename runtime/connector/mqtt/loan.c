@@ -1,0 +1,42 @@
+#include "connector/mqtt/loan.h"
+
+#include <errno.h>
+
+void loan_init(Loan *loan, MqttClient *client) { *loan = (Loan){.client = client, .lock = PTHREAD_MUTEX_INITIALIZER}; }
+
+static void set_open(Loan *loan, bool is_open) {
+  pthread_mutex_lock(&loan->lock);
+  loan->is_open = is_open;
+  pthread_mutex_unlock(&loan->lock);
+}
+
+int loan_offer(Loan *loan, int64_t deadline) {
+  loan->status = MOSQ_ERR_SUCCESS;
+  set_open(loan, true);
+  inbox_nudge(&loan->client->inbox);
+  mqtt_client_wait(loan->client, 0, deadline);
+  set_open(loan, false);
+  errno = loan->error;
+  return loan->status;
+}
+
+bool loan_enter(Loan *loan) {
+  pthread_mutex_lock(&loan->lock);
+  if (loan->is_open) return true;
+  pthread_mutex_unlock(&loan->lock);
+  return false;
+}
+
+void loan_leave(Loan *loan, int status, bool needs_thread) {
+  loan->status = status;
+  loan->error = errno;
+  loan->is_open = status == MOSQ_ERR_SUCCESS && !needs_thread;
+  if (!loan->is_open) mqtt_client_wake(loan->client);
+  pthread_mutex_unlock(&loan->lock);
+}
+
+void loan_watch(Loan *loan, Watch *watch) {
+  if (!loan_enter(loan)) return;
+  watch_descriptor(watch, loan->client->mosquitto.socket(loan->client->handle), POLLIN);
+  pthread_mutex_unlock(&loan->lock);
+}
