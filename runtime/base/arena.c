@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 // musl does not name it.
 #ifndef MADV_POPULATE_WRITE
@@ -12,6 +13,7 @@
 enum {
   MAPPED_BYTES = 128 * 1024,  // from here on a block is mapped, which reserves even more than the machine has
   PAGE_BYTES = 4096,          // the smallest page of any target
+  HUGE_PAGE_BYTES = 2 << 20,
 };
 
 typedef struct ArenaBlock {
@@ -31,11 +33,18 @@ uint64_t arena_try(Arena *arena, void (*build)(void *context), void *context) {
   return wanted;
 }
 
-static char *reserve(size_t bytes) {
-  if (bytes < MAPPED_BYTES) return calloc(1, max_size(bytes, 1));
-  void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return data == MAP_FAILED ? NULL : data;
+// Linux starts a mapping on a huge page's boundary only if it is a whole number of them long. So it is made that long,
+// and then cut back.
+static char *map(size_t bytes) {
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), kept = (bytes + page - 1) / page * page;
+  size_t mapped = bytes < HUGE_PAGE_BYTES ? kept : (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+  char *data = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (data == MAP_FAILED) return NULL;
+  if (mapped > kept) munmap(data + kept, mapped - kept);
+  return data;
 }
+
+static char *reserve(size_t bytes) { return bytes < MAPPED_BYTES ? calloc(1, max_size(bytes, 1)) : map(bytes); }
 
 void *arena_take(Arena *arena, uint64_t count, uint64_t item_bytes) {
   assert(arena->escape && "memory is taken only while a pipeline is built");

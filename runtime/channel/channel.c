@@ -14,10 +14,17 @@ enum { WRITE_BYTES = 64 * 1024 };
 #define DRAIN_SLICE (100 * MILLISECOND)  // how soon a drain notices a stop
 #define DRAIN_PATIENCE SECOND            // for a sink that may not wait
 
+// A read lands just after the unfinished record at the buffer's start. AMD's processors copy ten times slower to a
+// place that is 1 to 31 bytes further into its page than the source is, so the buffer does not start with a page.
+static Buffer read_buffer(const ConnectorSetup *setup) {
+  enum { OFFSET = 64 };
+  Buffer buffer = padded_buffer(setup->arena, (uint64_t)setup->message_limit + INPUT_CHUNK_BYTES + OFFSET);
+  return (Buffer){.data = buffer.data + OFFSET, .capacity = buffer.capacity - OFFSET};
+}
+
 static void create_inlet(Channel *channel, const ConnectorSetup *setup) {
   channel->inlet = inlet_create(setup);
-  if (channel->is_stream)
-    channel->bytes = padded_buffer(setup->arena, (uint64_t)setup->message_limit + INPUT_CHUNK_BYTES);
+  if (channel->is_stream) channel->bytes = read_buffer(setup);
   if (!plan_has(setup->plan, "gatherer")) return;
   channel->gatherer =
       gatherer_wrap(setup, plan_get(setup->plan, "gatherer"), channel->context->around->journal, channel->inlet);

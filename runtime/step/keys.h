@@ -131,6 +131,16 @@ static inline KeyId keys_find(const Keys *keys, size_t index) {
 
 static inline void *keys_payload(const Keys *keys, KeyId id) { return key_table_payload(&keys->table, id); }
 
+// Fetches the payloads of the batch's first `count` keys.
+static inline __attribute__((always_inline)) void keys_prefetch_payloads(const Keys *keys, size_t count) {
+  const KeyTable *table = &keys->table;
+  for (size_t i = 0; i < count; i++) {
+    const Word *entry = key_table_key(table, keys->batch[i].id);
+    __builtin_prefetch(entry + table->entry_words / 2);
+    __builtin_prefetch(entry + table->entry_words - 1);
+  }
+}
+
 // Lines ---------------------------------------------------------------------------------------------------------------
 
 // Makes a line the current one.
