@@ -230,13 +230,13 @@ void journal_sync_soon(Journal *journal) {
   log_sync_soon(&journal->log);
 }
 
-void journal_tend(Journal *journal, int64_t steady) {
+void journal_tend(Journal *journal) {
   if (journal->health == JOURNAL_OFF) return;
   Fault fault;
   if (!log_check_sync(&journal->log, &fault)) break_by_disk(journal, &fault);
   uint64_t floor = journal_floor(journal);
   log_release(&journal->log, journal->health == JOURNAL_WHOLE ? min_u64(floor, journal->log.stored) : floor);
-  if (steady >= time_add(journal->unsynced_since, SYNC_PERIOD)) journal_sync_soon(journal);
+  if (clock_steady() >= time_add(journal->unsynced_since, SYNC_PERIOD)) journal_sync_soon(journal);
 }
 
 void journal_watch(const Journal *journal, Watch *watch) {

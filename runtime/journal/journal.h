@@ -158,7 +158,7 @@ bool journal_has_settled(const Journal *journal, uint64_t end);
 void journal_sync_soon(Journal *journal);
 
 // Frees the tail of what has been read, and syncs when that is due.
-void journal_tend(Journal *journal, int64_t steady);
+void journal_tend(Journal *journal);
 void journal_watch(const Journal *journal, Watch *watch);
 
 // Only a checkpoint makes it whole again.

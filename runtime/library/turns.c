@@ -22,7 +22,7 @@ static bool gather(weir *session, bool is_held) {
 
 void turn_tend(weir *session) {
   Engine *engine = session_engine(session);
-  if (session->journal.health != JOURNAL_OFF) journal_tend(&session->journal, clock_steady());
+  journal_tend(&session->journal);
   for (size_t i = 0; i < engine->feed_count; i++) {
     if (engine->channels[i].gatherer) gatherer_tend(engine->channels[i].gatherer);
   }
