@@ -149,7 +149,7 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
   }
   moment_hold_back(&around->clock, clock_steady() - since);
   bool is_last_chance = delivery == DELIVERY_FULL && channel->has_spool && around->journal &&
-                        around->journal->is_partial && !channel->context->is_abandoned;
+                        around->journal->coverage == COVERS_SOME && !channel->context->is_abandoned;
   if (!is_last_chance) return delivery;
   spool_take_all(outlet, true);
   return outlet->send(outlet, topic, payload, fault);

@@ -34,6 +34,14 @@ typedef struct InputPlace {
 
 static inline bool place_has_unread(const InputPlace *place) { return place->next < place->end; }
 
+// Which of a pipeline's sources are journaled.
+typedef enum Coverage {
+  COVERS_NONE,
+  COVERS_SOME,     // not all of them, so a replay cannot be exact
+  COVERS_READING,  // all, but some are files or Kafka topics, which are read directly (see journal/gatherer.h)
+  COVERS_ALL,
+} Coverage;
+
 typedef enum JournalHealth {
   JOURNAL_OFF,  // it records no turns: no source is journaled, a replay is under way, or the run is ending
   JOURNAL_WHOLE,
@@ -68,7 +76,7 @@ typedef struct Journal {
   Log log;
   uint64_t size;
   JournalHealth health;
-  bool is_partial;     // some source is not journaled
+  Coverage coverage;   // of the running pipeline
   bool can_retry;      // it is broken, but has missed no turn yet
   int64_t retry_at;    // on the steady clock
   uint64_t missed;     // messages that it has not stored in this gap
@@ -98,7 +106,7 @@ static inline bool journal_is_open(const Journal *journal) { return journal->log
 
 // Whether a run that ended now with no checkpoint would lose no message that is on disk: the next would replay them.
 static inline bool journal_can_make_up(const Journal *journal) {
-  return !journal->is_partial && (journal->health == JOURNAL_WHOLE || journal->health == JOURNAL_BROKEN);
+  return journal->coverage != COVERS_SOME && (journal->health == JOURNAL_WHOLE || journal->health == JOURNAL_BROKEN);
 }
 
 // Whether its entries are all that the runs took in since the checkpoint. A file says so, as one can be removed even on

@@ -95,8 +95,8 @@ static void note_timeout(void *context, const TimedOutCall *call) {
 bool journaling_attach(weir *session, Fault *fault) {
   Journal *journal = &session->journal;
   const Engine *engine = session_engine(session);
-  journal->is_partial = journaling_coverage(engine) == COVERS_SOME;
-  if (journaling_coverage(engine) == COVERS_NONE && journal->input_count == 0) return true;
+  journal->coverage = journaling_coverage(engine);
+  if (journal->coverage == COVERS_NONE && journal->input_count == 0) return true;
   script_watch_timeouts(&session->pipeline->script, note_timeout, journal);
   return journal_open(journal, session->options.state_directory, engine->context.message_limit,
                       session->around.wake_descriptor, fault) &&

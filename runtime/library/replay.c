@@ -80,7 +80,7 @@ static const char *flaw_of(const weir *session, const Survey *survey) {
   if (!survey->is_same_script) return "the script, its tables, its outputs or weir have changed";
   if (!journal_is_complete(&session->journal))
     return "the journal could not be written to the end, so messages are lost";
-  return journaling_coverage(session_engine(session)) == COVERS_SOME ? "a source is not journaled" : NULL;
+  return session->journal.coverage == COVERS_SOME ? "a source is not journaled" : NULL;
 }
 
 static void mention_replay(const weir *session, const Survey *survey, const char *flaw) {
@@ -335,7 +335,7 @@ bool replay_begin(weir *session, Fault *fault) {
   const char *flaw = flaw_of(session, &survey);
   mention_replay(session, &survey, flaw);
   replay->is_exact = !flaw;
-  if (journaling_coverage(engine) == COVERS_NONE) {
+  if (journal->coverage == COVERS_NONE) {
     replay_end(session);
     return true;
   }

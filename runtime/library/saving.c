@@ -115,8 +115,7 @@ bool saving_now(weir *session, Fault *fault) {
 
 static void schedule_next(weir *session, int64_t now) {
   int64_t period = session->options.save_every_ms * MILLISECOND;
-  bool is_covered =
-      session->journal.health == JOURNAL_WHOLE && journaling_coverage(session_engine(session)) == COVERS_ALL;
+  bool is_covered = session->journal.health == JOURNAL_WHOLE && session->journal.coverage == COVERS_ALL;
   session->saving.due_at = period > 0 ? time_add(now, period) : is_covered ? TIME_MAX : now + DEFAULT_SAVE_EVERY;
 }
 
@@ -298,7 +297,7 @@ static bool switch_journal(weir *session) {
   if (!session->options.state_directory) return false;
   spool_mention_orphans(session->options.state_directory, plan_get(engine->channels[0].plan, "spool_names"),
                         &session->around.console);
-  if (journaling_coverage(engine) == COVERS_NONE) {
+  if (journal->coverage == COVERS_NONE) {
     journal_store(journal);
     journal->health = JOURNAL_OFF;
     return false;

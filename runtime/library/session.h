@@ -107,14 +107,7 @@ void session_hang_up(weir *session);
 
 // journaling.c --------------------------------------------------------------------------------------------------------
 
-// How a pipeline's sources are journaled.
-typedef enum Coverage {
-  COVERS_NONE,
-  COVERS_SOME,     // a replay cannot be exact
-  COVERS_READING,  // all, but of files and Kafka only the order of reading
-  COVERS_ALL,
-} Coverage;
-
+// Which of the engine's sources are journaled. `journaling_attach` stores this in the journal for the running pipeline.
 Coverage journaling_coverage(const Engine *engine);
 
 // Opens the journal if the pipeline needs one, and gives each journaled input its place there.
