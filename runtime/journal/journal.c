@@ -88,14 +88,25 @@ static void break_by_disk(Journal *journal, const Fault *trouble) {
   journal_break(journal, trouble);
 }
 
-bool journal_retry(Journal *journal, int64_t steady) {
-  if (!journal->can_retry || steady < journal->retry_at) return false;
-  journal->retry_at = steady + RETRY_PERIOD;
+void journal_stop_retrying(Journal *journal) {
+  journal->can_retry = false;
+  journal->retry_at = 0;
+}
+
+bool journal_retry(Journal *journal, const Console *console) {
+  if (!journal->can_retry || clock_steady() < journal->retry_at) return false;
+  bool is_first = journal->retry_at == 0;
+  journal->retry_at = clock_steady() + RETRY_PERIOD;
   Fault fault;
   log_check_sync(&journal->log, &fault);
-  if (!log_store(&journal->log, &fault) || !log_sync(&journal->log, &fault)) return false;
+  if (!log_store(&journal->log, &fault) || !log_sync(&journal->log, &fault)) {
+    if (is_first)
+      console_say(console, "the journal cannot be written, and weir will keep trying: %s", journal->trouble.detail);
+    return false;
+  }
+  if (!is_first) console_say(console, "the journal is written again");
   journal->health = JOURNAL_WHOLE;
-  journal->can_retry = false;
+  journal_stop_retrying(journal);
   return true;
 }
 

@@ -78,7 +78,7 @@ typedef struct Journal {
   JournalHealth health;
   Coverage coverage;   // of the running pipeline
   bool can_retry;      // it is broken, but has missed no turn yet
-  int64_t retry_at;    // on the steady clock
+  int64_t retry_at;    // on the steady clock; 0 until a retry has failed
   uint64_t missed;     // messages that it has not stored in this gap
   Fault trouble;       // that broke it
   ReplayTrace *trace;  // NULL except during a replay
@@ -172,8 +172,12 @@ void journal_watch(const Journal *journal, Watch *watch);
 // Only a checkpoint makes it whole again.
 void journal_break(Journal *journal, const Fault *trouble);
 
-// Tries the write or sync that failed in this turn again, at most once a second. No checkpoint can be taken while a
-// sink waits, which may be for days. Returns whether it is whole again.
-bool journal_retry(Journal *journal, int64_t steady);
+// Tries the write or sync that failed in this turn again, at most once a second, and tells the user if that fails too.
+// Call it while a sink waits: that may last for days, and no checkpoint can mend the journal until the turn ends.
+// Returns whether this call made the journal whole again.
+bool journal_retry(Journal *journal, const Console *console);
+
+// Call before a new turn, which a broken journal will not record, and before a checkpoint is taken to mend it.
+void journal_stop_retrying(Journal *journal);
 
 #endif

@@ -157,8 +157,7 @@ static void mend_journal(weir *session) {
   Saving *saving = &session->saving;
   bool is_new = journal->health == JOURNAL_BROKEN;
   if (!context_has_all_output(&session_engine(session)->context)) return;
-  journal->can_retry = false;
-  journal->retry_at = 0;
+  journal_stop_retrying(journal);
   if (!is_new && clock_steady() < saving->mend_at) return;
   saving->mend_at = clock_steady() + DISK_CHECK_PERIOD;
   if (!is_new && log_disk_room(&journal->log) < saving->checkpoints.last_bytes + journal->log.tail.capacity) return;

@@ -92,7 +92,7 @@ static Turn take_recorded_turn(weir *session, Action action, bool has_input) {
 
 Turn turn_take(weir *session, Action action) {
   bool has_input = action < ACTION_HALT_NONE && gather(session, false);
-  session->journal.can_retry = false;
+  journal_stop_retrying(&session->journal);
   Turn turn = session->journal.health == JOURNAL_WHOLE
                   ? take_recorded_turn(session, action, has_input)
                   : turn_perform(session, action,
@@ -102,27 +102,14 @@ Turn turn_take(weir *session, Action action) {
   return turn;
 }
 
-static void retry_journal(weir *session) {
-  Journal *journal = &session->journal;
-  const Console *console = &session->around.console;
-  if (!journal->can_retry) return;
-  bool is_first = journal->retry_at == 0;
-  if (journal_retry(journal, clock_steady())) {
-    if (!is_first) console_say(console, "the journal is written again");
-    journal->retry_at = 0;
-    session->saving.due_at = 0;  // it may lack a note of this turn's
-  } else if (is_first) {
-    console_say(console, "the journal cannot be written, and weir will keep trying: %s", journal->trouble.detail);
-  }
-}
-
 void turn_watch(weir *session, Watch *watch, bool is_held) {
   Engine *engine = session_engine(session);
   // Until a replay has seen the whole journal, the inlets do not know what they have given already.
   if (session->replay && session->journal.health == JOURNAL_OFF) return;
   if (is_held) {
     if (gather(session, true)) journal_commit(&session->journal);
-    retry_journal(session);
+    // Notes of this turn were left out while the journal was broken, so a checkpoint is due as soon as the turn ends.
+    if (journal_retry(&session->journal, &session->around.console)) session->saving.due_at = 0;
     turn_tend(session);
     session_publish(session, true);
   } else {
