@@ -30,6 +30,11 @@ typedef struct Channel {
 
 static inline const char *channel_text(const Channel *channel) { return plan_text(channel->plan, "text"); }
 
+// The connector's own inlet, behind the gatherer if there is one. NULL if the channel has no inlet.
+static inline Inlet *channel_real_inlet(const Channel *channel) {
+  return channel->gatherer ? channel->gatherer->inner : channel->inlet;
+}
+
 // Does no I/O. Call within `arena_try` on `parent`.
 void channel_create(Channel *channel, Context *context, const Plan *plan, const Arena *parent);
 

@@ -234,7 +234,7 @@ static bool open_patiently(Channel *channel, int attempts, Fault *fault) {
 
 // A source that knows its place, or whose broker keeps a session for it, can go on where it stopped.
 static bool loses_input(const Channel *channel) {
-  const Inlet *inlet = channel->gatherer ? channel->gatherer->inner : channel->inlet;
+  const Inlet *inlet = channel_real_inlet(channel);
   const Plan *connector = plan_get(channel->plan, "connector");
   bool is_kept_by_broker = plan_has(connector, "session") && plan_int(connector, "qos", 0) > 0;
   return inlet && !channel->is_file && !inlet->persist && !is_kept_by_broker;

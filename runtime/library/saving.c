@@ -277,7 +277,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
 // A live table that holds nothing is filled from the broker's retained messages.
 static void ask_for_retained(const Engine *engine) {
   for (const Channel *channel = engine->channels; channel < engine->channels + engine->feed_count; channel++) {
-    Inlet *inlet = channel->gatherer ? channel->gatherer->inner : NULL;
+    Inlet *inlet = channel_real_inlet(channel);
     const Plan *tables = plan_get(channel->plan, "tables");
     for (size_t i = 0; inlet && inlet->ask_for_retained && i < tables->count; i++) {
       const Step *join = engine_step(engine, &tables->items[i]);

@@ -123,15 +123,11 @@ void turn_watch(weir *session, Watch *watch, bool is_held) {
 
 // Settling ------------------------------------------------------------------------------------------------------------
 
-static Inlet *real_inlet(const Channel *channel) {
-  return channel->gatherer ? channel->gatherer->inner : channel->inlet;
-}
-
 // Returns whether some peer is still connected.
 static bool ask_peers_to_hang_up(const Engine *engine) {
   bool is_any_open = false;
   for (size_t i = 0; i < engine->feed_count; i++) {
-    Inlet *inlet = real_inlet(&engine->channels[i]);
+    Inlet *inlet = channel_real_inlet(&engine->channels[i]);
     if (inlet && inlet->hang_up) is_any_open |= inlet->hang_up(inlet);
   }
   return is_any_open;

@@ -77,7 +77,7 @@ static void update_contact(StepFigures *figures) {
   Contact contact = {0};
   if (channel->is_open) {
     // A gatherer would answer as of the message that the feed has reached in its queue.
-    Inlet *inlet = channel->gatherer ? channel->gatherer->inner : channel->inlet;
+    Inlet *inlet = channel_real_inlet(channel);
     contact = inlet ? inlet->contact(inlet) : channel->outlet->contact(channel->outlet);
   }
   put(&figures->is_connected, contact.is_up);
