@@ -35,3 +35,8 @@ uint64_t backlog_drain(Outlet *outlet, int64_t deadline) {
   while (backlog_count(outlet->backlog) > 0 && nap_before(deadline)) continue;
   return backlog_count(outlet->backlog);
 }
+
+uint64_t backlog_drain_with_service(Outlet *outlet, int64_t deadline) {
+  while (outlet->service(outlet, &(Fault){0}) && backlog_count(outlet->backlog) > 0 && nap_before(deadline)) continue;
+  return backlog_count(outlet->backlog);
+}

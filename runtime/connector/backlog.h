@@ -58,4 +58,7 @@ void backlog_await(Backlog *backlog, int64_t deadline);
 // An outlet's `drain`, for one whose library settles messages from a thread of its own.
 uint64_t backlog_drain(Outlet *outlet, int64_t deadline);
 
+// The same for an outlet whose messages move on only while its `service` is called. It stops early if that fails.
+uint64_t backlog_drain_with_service(Outlet *outlet, int64_t deadline);
+
 #endif

@@ -174,11 +174,6 @@ static Contact contact(Outlet *outlet) {
   return now;
 }
 
-static uint64_t drain(Outlet *outlet, int64_t deadline) {
-  while (service(outlet, NULL) && backlog_count(outlet->backlog) && nap_before(deadline)) continue;
-  return backlog_count(outlet->backlog);
-}
-
 static void close_outlet(Outlet *outlet) {
   HttpOutlet *self = (HttpOutlet *)outlet;
   if (self->has_thread) {
@@ -200,7 +195,7 @@ Outlet *http_outlet_create(const ConnectorSetup *setup) {
                           .service = service,
                           .watch = watch_outlet,
                           .contact = contact,
-                          .drain = drain,
+                          .drain = backlog_drain_with_service,
                           .close = close_outlet,
                           .backlog = &self->outbox.backlog};
   self->setup = setup_keep(setup);

@@ -167,11 +167,6 @@ static void watch_client(Outlet *outlet, Watch *watch, bool is_blocked) {
 
 static Contact contact(Outlet *outlet) { return kafka_client_contact(&((KafkaOutlet *)outlet)->client); }
 
-static uint64_t drain_client(Outlet *outlet, int64_t deadline) {
-  while (service(outlet, &(Fault){0}) && backlog_count(outlet->backlog) > 0 && nap_before(deadline)) continue;
-  return backlog_count(outlet->backlog);
-}
-
 static void close_client(Outlet *outlet) {
   KafkaOutlet *self = (KafkaOutlet *)outlet;
   kafka_client_close(&self->client);
@@ -186,7 +181,7 @@ Outlet *kafka_outlet_create(const ConnectorSetup *setup) {
                           .service = service,
                           .watch = watch_client,
                           .contact = contact,
-                          .drain = drain_client,
+                          .drain = backlog_drain_with_service,
                           .close = close_client,
                           .backlog = &self->backlog};
   self->client.setup = setup_keep(setup);

@@ -7,7 +7,6 @@
 #include "connector/header.h"
 #include "connector/outbox.h"
 #include "connector/stream/conduit.h"
-#include "connector/support.h"
 
 // Nothing wakes the loop when the other end reads, so it looks this often while records wait in the kernel.
 #define LOOK_PERIOD (100 * MILLISECOND)
@@ -138,12 +137,6 @@ static void watch_outlet(Outlet *outlet, Watch *watch, bool is_blocked) {
   if (is_blocked && self->outbox.count == 0) watch_until(watch, 0);
 }
 
-static uint64_t drain(Outlet *outlet, int64_t deadline) {
-  const ConduitOutlet *self = (const ConduitOutlet *)outlet;
-  while (service(outlet, &(Fault){0}) && self->outbox.count && nap_before(deadline)) continue;
-  return self->outbox.count;
-}
-
 static bool open_outlet(Outlet *outlet, bool keeps_contents, Fault *fault) {
   return conduit_open(((ConduitOutlet *)outlet)->conduit, fault);
 }
@@ -164,7 +157,7 @@ Outlet *conduit_outlet_create(const ConnectorSetup *setup, Conduit *conduit, boo
                           .service = service,
                           .watch = watch_outlet,
                           .contact = contact,
-                          .drain = drain,
+                          .drain = backlog_drain_with_service,
                           .close = close_outlet,
                           .backlog = &self->outbox.backlog};
   self->conduit = conduit;
