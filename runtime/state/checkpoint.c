@@ -4,13 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "store/folder.h"
 
 #define COPYING_SLICE MILLISECOND
@@ -160,13 +160,7 @@ bool checkpoints_begin(Checkpoints *checkpoints, Fault *fault) {
   int marker = openat(checkpoints->descriptor, RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (marker < 0 && errno != ENOSPC && errno != EDQUOT) return fail_on(checkpoints, "write", RUNNING, fault);
   if (marker >= 0) close(marker);
-  // Signals belong to the thread that runs the pipeline.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  errno = pthread_create(&checkpoints->thread, NULL, write_when_asked, checkpoints);
-  checkpoints->has_thread = errno == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  checkpoints->has_thread = thread_start(&checkpoints->thread, write_when_asked, checkpoints);
   return checkpoints->has_thread || fail_on(checkpoints, "start a thread to write", CURRENT, fault);
 }
 

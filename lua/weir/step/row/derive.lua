@@ -2,6 +2,7 @@ local fields = require "weir.fields"
 local functions = require "weir.functions"
 local mistake = require "weir.mistake"
 local stream = require "weir.stream"
+local with_fields = require "weir.step.row.with_fields"
 
 local LABEL = "the last argument of :derive"
 
@@ -10,15 +11,12 @@ local LABEL = "the last argument of :derive"
 ---@param derived weir.Field[]
 ---@return weir.Field[]
 local function output_fields(input, derived)
-  local output = table.move(input.fields, 1, #input.fields, 1, {})
   for _, field in ipairs(derived) do
     if field.name == input.clock.field then
       mistake.raise(":derive cannot replace `%s`, the stream's time; give the new field another name", field.name)
     end
-    local _, position = fields.find(output, field.name)
-    output[position or #output + 1] = field
   end
-  return output
+  return with_fields(input.fields, derived)
 end
 
 ---@param input weir.Stream
