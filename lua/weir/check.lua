@@ -99,13 +99,6 @@ function check.list_of(checker)
   end
 end
 
----Lets `false` stand in for a value.
----@param checker weir.Checker
----@return weir.Checker
-function check.or_false(checker)
-  return function(value, label) return value and checker(value, label) end
-end
-
 ---@type weir.Checker
 local function unneeded(value, label) check.count(value, label) end
 

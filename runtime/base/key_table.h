@@ -87,16 +87,6 @@ void key_table_remove(KeyTable *table, KeyId id);
 // Below this many keys the table stays in the cache, and fetching ahead only costs.
 static inline bool key_table_outgrows_cache(const KeyTable *table) { return table->count > 8192; }
 
-// For a caller that knows which keys it will remove, each of which would wait for memory twice. It names those that are
-// about once and twice this many removals ahead.
-enum { KEYS_FETCHED_AHEAD = 8 };
-
-static inline void key_table_prefetch(const KeyTable *table, KeyId ahead, KeyId far_ahead) {
-  __builtin_prefetch(&table->slots[table->links[ahead].hash & table->slot_mask]);
-  __builtin_prefetch(&table->links[far_ahead]);
-  __builtin_prefetch(key_table_payload(table, far_ahead));
-}
-
 // Removes every key, at a cost that goes by their number.
 void key_table_clear(KeyTable *table);
 
