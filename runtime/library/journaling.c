@@ -42,7 +42,8 @@ static bool is_in_script(const Engine *engine, uint64_t name) {
   return false;
 }
 
-// If just one name has gone and one has come, a source has been renamed.
+// If exactly one of the journal's inputs is no longer in the script, and exactly one of the script's is new, that is
+// taken for a renamed source, which keeps its slot.
 static void follow_rename(Journal *journal, const Engine *engine) {
   size_t gone = 0, come = 0, slot = 0, feed = 0;
   for (size_t i = 0; i < journal->input_count; i++) {
@@ -55,7 +56,8 @@ static void follow_rename(Journal *journal, const Engine *engine) {
   if (gone == 1 && come == 1) journal->inputs[slot].name = name_of(engine, feed);
 }
 
-// Slots are freed only after the new ones are given out, so that none takes over another's entries in a replay.
+// Gives each journaled input a slot. The slots of removed inputs are freed only afterwards: a new input that got one of
+// them would read the removed input's entries in a replay.
 static bool give_slots(weir *session, Fault *fault) {
   Journal *journal = &session->journal;
   const Engine *engine = session_engine(session);

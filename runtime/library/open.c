@@ -92,7 +92,8 @@ static void take_memory(void *context) {
 
 static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
   if (!session->options.plan_only && !saving_read(session, snapshot, fault)) return WEIR_FAILED;
-  // State in format 1 outlives no edit, and its rows are laid out exactly as the script declares them.
+  // A checkpoint of format 1 cannot be loaded into an edited script, and its rows are laid out exactly as the script
+  // declares them.
   bool may_follow_edit = session->options.state_directory && !snapshot_is_format_1(snapshot);
   session->pipeline = session_load(session, snapshot->tables, may_follow_edit ? &(Bytes){0} : NULL, fault);
   if (!session->pipeline || !session_check_memory(session, session->pipeline, fault)) return WEIR_MISUSED;

@@ -11,9 +11,9 @@ typedef struct Pipeline {
   Script script;
   Engine engine;
   Buffer packed_stats, stats;
-  Buffer checkpoint;   // what a checkpoint is written through; empty without a state directory
-  Arena tables_arena;  // never committed: like the Lua heap, it is apart from the stated memory
-  Buffer tables;       // `weir.state` as msgpack, for a moment at a time
+  Buffer checkpoint;   // the buffers for writing a checkpoint; empty without a state directory
+  Arena tables_arena;  // never committed: like the Lua heap, it is not part of the memory that weir states
+  Buffer tables;       // `weir.state` as msgpack, held only while it is saved or hashed
 } Pipeline;
 
 // Runs the script and sizes its engine, touching no memory and opening nothing. NULL on failure.
@@ -26,14 +26,15 @@ bool pipeline_check_room(const Pipeline *pipeline, uint64_t freed, Fault *fault)
 // Checks for room, takes the memory, and reads the static tables.
 bool pipeline_commit(Pipeline *pipeline, Fault *fault);
 
-// Must come before the next two, unless the pipeline keeps checkpoints.
+// Reserves the buffer that `pipeline_pack_tables` needs. A pipeline that keeps checkpoints has it from the start.
 bool pipeline_reserve_tables(Pipeline *pipeline, Fault *fault);
 
 // The tables of `weir.state`. They last until `pipeline_drop_tables`, or the next call.
 Bytes pipeline_pack_tables(Pipeline *pipeline);
 void pipeline_drop_tables(Pipeline *pipeline);
 
-// Changes whenever the state does, `weir.state` included, but for watermarks that only follow the clock.
+// A hash that changes whenever the state does, `weir.state` included. It ignores watermarks that move only because the
+// clock does.
 uint64_t pipeline_fingerprint(Pipeline *pipeline);
 
 // Begins a checkpoint of this instant, which is between turns and after `engine_flush`. See state/checkpoint.h.

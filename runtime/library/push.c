@@ -30,7 +30,8 @@ static weir_status change_feed(weir *session, const char *name) {
   return session->status == WEIR_RUNNING ? WEIR_OK : session->status;
 }
 
-// The time between calls is the host program's own, however long, and no freeze.
+// Tells the clock that the time since the last call was spent in the host program. However long it was, it must not be
+// taken for a freeze of the process.
 static inline void resume_from_host(weir *session) { moment_expect(&session->around.clock, TIME_MAX); }
 
 // On success `pushed_feed` is that of the source.
@@ -93,7 +94,7 @@ weir_status session_advance(weir *session, const char *source, const Value *time
   Word cell;
   Fault fault;
   if (!field_store(&field, &cell, time, &fault)) return session_error(session, WEIR_MISUSED, &fault);
-  session_turn(session);  // what was pushed before is judged by the watermark as it was
+  session_turn(session);  // so that the rows pushed earlier are checked against the old watermark
   if (session->status != WEIR_RUNNING) return outcome(session);
   if (moves_clock) session->around.clock.time = max_i64(session->around.clock.time, cell.integer);
   if (moved) sorter_advance(&moved->sorter, cell.integer);

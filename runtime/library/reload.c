@@ -14,8 +14,8 @@ enum {
   OPEN_ATTEMPTS = 20,
   OPEN_RETRY_MS = 50,
   WRITE_BYTES = 256 * 1024,
-  // Static tables up to this size are read while the old pipeline still has its own. Larger ones wait for its memory:
-  // the script has just read them through, to measure them.
+  // Static tables up to this size are read while the old pipeline still holds its own. Larger ones are read only after
+  // the old pipeline's memory is freed. That is unlikely to fail, as the script has just read them to measure them.
   EARLY_TABLE_BYTES = 8 * 1024 * 1024,
 };
 
@@ -94,7 +94,7 @@ static bool pass_tables_on(Reload *job, Bytes tables) {
   return job->tables_hash == before || script_restore_state(&job->fresh->script, tables, &job->fault);
 }
 
-// The mapping keeps the file, which has no name, until the snapshot is freed.
+// Saves the old pipeline's state to a file without a name, and maps it. The file lasts until the snapshot is freed.
 static bool save_old(Reload *job, Snapshot *snapshot) {
   const char *directory = job->session->options.state_directory;
   engine_flush(&job->old->engine);
@@ -150,7 +150,8 @@ static bool empty_steps_without_heirs(Reload *job) {
   return snapshot_activity(old) != before;
 }
 
-// The rows that come out change the steps below, which may then no longer fit their new bounds either.
+// Makes the steps without an heir emit what they hold. Those rows change the state of the steps below, which may then
+// exceed their new bounds and lose their heirs too. So it saves and matches again, until no row moves.
 static bool empty_old_steps(Reload *job) {
   while (empty_steps_without_heirs(job)) {
     Snapshot *later = &job->snapshots[job->snapshot == job->snapshots];
@@ -165,7 +166,8 @@ static bool empty_old_steps(Reload *job) {
 
 // Channels ------------------------------------------------------------------------------------------------------------
 
-// A file is read on from where it was only by a decoder that can take it up there, which its signature says.
+// Whether `fresh` can take over the open connector of `old`. For an input file the channels' signatures must be equal
+// too, which means that the new decoder can continue from the old one's position.
 static bool can_inherit(const Channel *fresh, const Channel *old) {
   bool is_input = plan_flag(fresh->plan, "is_input");
   if (!old->is_open || is_input != plan_flag(old->plan, "is_input")) return false;
@@ -232,7 +234,8 @@ static bool open_patiently(Channel *channel, int attempts, Fault *fault) {
   return true;
 }
 
-// A source that knows its place, or whose broker keeps a session for it, can go on where it stopped.
+// Whether closing this channel loses messages. It does not if the inlet can save its position, or if a broker keeps a
+// session for it.
 static bool loses_input(const Channel *channel) {
   const Inlet *inlet = channel_real_inlet(channel);
   const Plan *connector = plan_get(channel->plan, "connector");
@@ -257,7 +260,8 @@ static bool open_beside_old(Reload *job) {
   return true;
 }
 
-// Opens the other inputs, or the other outputs, after closing the old channels in their way.
+// Opens the remaining new inputs, or the remaining new outputs. It first closes any old channel that holds a port or a
+// directory which one of them needs.
 static bool open_in_place_of_old(Reload *job, bool inputs) {
   Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
   for (size_t i = inputs ? 0 : fresh->feed_count; i < (inputs ? fresh->feed_count : fresh->channel_count); i++) {
@@ -279,8 +283,7 @@ static bool load_channels(Reload *job) {
   return is_loaded;
 }
 
-// The whole
-// ------------------------------------------------------------------------------------------------------------
+// The whole -----------------------------------------------------------------------------------------------------------
 
 // An output that needs the port of an old one opens last, since the old steps may still write to that.
 static bool prepare_switch(Reload *job) {

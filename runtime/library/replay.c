@@ -17,7 +17,7 @@ enum { MOST_TIMEOUTS = 64, MOST_CAREFUL_STEPS = 4096 };
 
 static const char TRACE_FILE[] = "replaying";
 
-// A copy of an ENTRY_TIMEOUT or an ENTRY_UNDELIVERED, which is kept while its turn is replayed.
+// A copy of an ENTRY_TIMEOUT or an ENTRY_UNDELIVERED, kept while the turn in which it happened is replayed.
 typedef struct Note {
   struct Note *next;
   size_t size;
@@ -28,15 +28,15 @@ typedef struct Replay {
   Arena arena;
   LogReader scout;           // reads ahead of the turn, up to the next turn
   uint64_t end;              // of the journal as the run found it
-  uint64_t anchor, flushed;  // the numbers of those entries
+  uint64_t anchor, flushed;  // the entry numbers of the anchor, and of the last ENTRY_FLUSHED
   bool is_exact;
   bool is_exhausted;  // all input has ended, and a checkpoint must come before the windows close
-  bool has_stop;      // the scout has stopped at `stop`, an entry that comes between turns or is one
+  bool has_stop;      // the scout has stopped at `stop`: an ENTRY_TURN, ENTRY_BEGIN or ENTRY_FLUSHED
   Bytes stop;
   Moment moment;
   Gatherer *gatherers[JOURNAL_MAX_INPUTS];  // by slot
   Note *notes, *last_note;
-  ReplayTrace *mapped_trace, own_trace;  // the second stands in if the first cannot be made
+  ReplayTrace *mapped_trace, own_trace;  // `own_trace` is used if the trace's file cannot be mapped
   uint64_t waiting_turn;
   uint64_t messages_left;  // of --count, which a replay does not use up
 } Replay;
@@ -73,7 +73,7 @@ static Survey survey_journal(weir *session, Replay *replay) {
   return survey;
 }
 
-// NULL if the replay can be exact.
+// Why the replay cannot be exact, or NULL if it can.
 static const char *flaw_of(const weir *session, const Survey *survey) {
   if (session->replay->scout.lost) return "the journal is damaged";
   if (!survey->has_anchor || !session->saving.checkpoints.last_bytes) return "the journal's checkpoint is gone";
@@ -118,7 +118,8 @@ static bool go_back(Channel *channel, Bytes place) {
   return !archive.failed;
 }
 
-// After a clean stop the outputs are complete, and no turn since the checkpoint has made any.
+// Takes each output back to where it was at the anchor. That is needed only after a crash: after a clean stop the
+// outputs are complete, and no turn since the checkpoint has written to them.
 static bool go_back_to_anchor(weir *session, Replay *replay, Fault *fault) {
   Engine *engine = session_engine(session);
   Bytes places = {0};
@@ -138,7 +139,7 @@ static bool go_back_to_anchor(weir *session, Replay *replay, Fault *fault) {
   return true;
 }
 
-// The replay has come to the entry `number`.
+// Mutes each output for which the turns after the entry `number` would repeat what it had safely written before.
 static void set_muting(weir *session, uint64_t number) {
   const Replay *replay = session->replay;
   Engine *engine = session_engine(session);
@@ -150,7 +151,7 @@ static void set_muting(weir *session, uint64_t number) {
   }
 }
 
-// NULL if the plan has no such output.
+// Takes a channel's number from the front of `entry`. Returns that output, or NULL if the plan has none by that number.
 static Channel *output_named_by(const weir *session, Bytes *entry) {
   Engine *engine = session_engine(session);
   uint64_t number = varint_take(entry);
@@ -162,7 +163,8 @@ static Channel *output_named_by(const weir *session, Bytes *entry) {
 static ReplayTrace *map_trace(const Journal *journal) {
   int file = openat(journal->log.folder_descriptor, TRACE_FILE, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   if (file < 0) return NULL;
-  // Writing it gives it its room on the disk, without which a store to the mapping would end the process.
+  // Writing the file allocates its block on the disk. Without that, a store to the mapping on a full disk would kill
+  // the process.
   ReplayTrace trace = {0};
   bool is_ready =
       pread(file, &trace, sizeof trace, 0) >= 0 && file_write_at(file, (Bytes){(char *)&trace, sizeof trace}, 0);
@@ -171,8 +173,9 @@ static ReplayTrace *map_trace(const Journal *journal) {
   return mapped == MAP_FAILED ? NULL : mapped;
 }
 
-// The first replay that dies shows the turn, and the second the message. A turn that needs no message to kill a second
-// replay is itself the poison, and is left out.
+// Finds what kills the process, over two replays. When one dies, the trace names its turn, and the next replay takes
+// that turn one message at a time. If that dies too, the message that it took last is marked as poison, and is rejected
+// from then on. If it had taken no message, the turn itself is marked, and is left out.
 static void learn_from_death(ReplayTrace *trace) {
   if (trace->turn && trace->turn == trace->careful_turn) {
     trace->poisons[trace->poison_count++ % JOURNAL_MAX_POISONS] = trace->suspect ? trace->suspect : trace->turn;
@@ -215,7 +218,8 @@ static void take_entry(weir *session, Bytes entry) {
   }
 }
 
-// Takes in the entries up to the next stop. Returns that one's number.
+// Processes the entries up to the next ENTRY_TURN, ENTRY_BEGIN or ENTRY_FLUSHED. Returns that entry's number, or the
+// journal's end if there is none.
 static uint64_t scout_ahead(weir *session) {
   Replay *replay = session->replay;
   while ((replay->has_stop = log_read(&replay->scout, replay->end, &replay->stop))) {
@@ -229,7 +233,8 @@ static uint64_t scout_ahead(weir *session) {
     context_fail(&session_engine(session)->context, "the journal", &fault);
     return replay->end;
   }
-  // The last turn may wait for a peer for long, and the inlets can now be read on meanwhile.
+  // The whole journal has been scanned. Recording starts now, so that the inlets can be read if the last replayed turn
+  // has to wait long for a peer.
   session->journal.health = JOURNAL_WHOLE;
   journaling_resume_inputs(session);
   return replay->end;
@@ -274,7 +279,8 @@ static void replay_turn(weir *session, uint64_t number, Action action, uint64_t 
   }
   TimedOutCall calls[MOST_TIMEOUTS];
   script_begin_turn(&session->pipeline->script, calls, list_timeouts(replay, calls));
-  // Batches are timed on the steady clock, which kept pace with `running`. Here it lies before any real reading.
+  // Batches are timed on the steady clock, which the journal does not store. It advanced as `running` did, so that
+  // stands in for it, shifted to lie before any real reading of the steady clock.
   Moment moment = replay->moment;
   moment.steady = moment.running + TIME_MIN / 2;
   if (action < ACTION_HALT_NONE) moment_replay(&session->around.clock, &moment);

@@ -8,7 +8,8 @@
 #define FAILURE_NOTICE_EVERY (60 * SECOND)
 #define RETRY_PERIOD (10 * SECOND)
 #define DISK_CHECK_PERIOD SECOND
-// With the loading of the state, this keeps a restart within about five seconds.
+// A checkpoint is taken once a replay of the journal would take this long. Together with the time to load the state,
+// that keeps a restart within about five seconds.
 #define LONGEST_REPLAY (3 * SECOND)
 
 enum { SMALLEST_FULL_JOURNAL = 4 << 20 };
@@ -24,7 +25,8 @@ static void persist_session(void *context, Archive *archive) {
   archive_leave(archive);
 }
 
-// A checkpoint counts all output so far as made, and the messages that wait in the journal as safe there.
+// After a checkpoint, no replay makes the earlier output again, and unread messages exist only in the journal. So both
+// must be synced before the new checkpoint replaces the old one.
 static bool sync_before_rename(void *context, Fault *fault) {
   weir *session = context;
   Engine *engine = session_engine(session);
@@ -48,7 +50,8 @@ static bool mark_journal(weir *session, Fault *fault) {
   return saving->floor == saving->position || log_store(&journal->log, fault);
 }
 
-// Messages that a spool cannot store must not be passed by a checkpoint, as long as the older one can make them again.
+// Returns false if a spool cannot store its messages and a restart from the previous checkpoint would make them again.
+// No new checkpoint may be taken then, as a crash after it would lose them.
 static bool store_spools(weir *session, Fault *fault) {
   Engine *engine = session_engine(session);
   bool are_stored = true;
@@ -57,7 +60,7 @@ static bool store_spools(weir *session, Fault *fault) {
   return are_stored || !(journal_can_make_up(&session->journal) || plan_flag(engine->plan, "is_replayed"));
 }
 
-// Begins a checkpoint, unless the state is as it was: flash wears.
+// Begins a checkpoint. It is skipped if the state has not changed since the last one, to spare flash storage.
 static bool start_checkpoint(weir *session, Fault *fault) {
   Saving *saving = &session->saving;
   Engine *engine = session_engine(session);
@@ -82,7 +85,8 @@ static void note_failure(weir *session, const Fault *fault) {
   Saving *saving = &session->saving;
   saving->is_stale = true;
   saving->retry_at = clock_steady() + RETRY_PERIOD;
-  // No later sync vouches for that file, so the journal would only grow. The next run writes its rows again.
+  // Once the sync of an output file has failed, every later one fails too. No checkpoint could succeed, and the journal
+  // would only grow. So the run ends, and the next one replays the journal and writes those rows again.
   if (saving->is_file_unsafe && journal_can_make_up(&session->journal)) {
     context_fail(&session_engine(session)->context, "output", fault);
     return;
@@ -119,7 +123,8 @@ static void schedule_next(weir *session, int64_t now) {
   session->saving.due_at = period > 0 ? time_add(now, period) : is_covered ? TIME_MAX : now + DEFAULT_SAVE_EVERY;
 }
 
-// A checkpoint is worth its writing once it frees as many bytes of the journal as it takes itself.
+// The journal asks for a checkpoint when a replay would take too long, or when a checkpoint would free at least as many
+// bytes of the journal as it takes to write. A journal that is three quarters full asks sooner.
 static bool journal_wants_checkpoint(const weir *session) {
   const Journal *journal = &session->journal;
   if (journal->health != JOURNAL_WHOLE) return false;
@@ -129,7 +134,7 @@ static bool journal_wants_checkpoint(const weir *session) {
   return journal->log.disk_bytes >= worth && journal_spent_bytes(journal) >= worth;
 }
 
-// The journal is whole again from a checkpoint that holds all that it has missed.
+// Makes the journal whole again. It first takes a checkpoint, which covers all the turns that the journal has missed.
 static bool resume_journal(weir *session, Fault *fault) {
   Journal *journal = &session->journal;
   session->saving.is_stale = true;
@@ -174,7 +179,8 @@ static void mend_journal(weir *session) {
   schedule_next(session, clock_steady());
 }
 
-// Input that comes faster than checkpoints are written has to wait for one.
+// If the journal has outgrown its size, waits for the checkpoint under way to free some of it. That holds back input
+// which comes faster than checkpoints are written. If it is still too large, the journal counts as broken.
 static void keep_journal_in_size(weir *session) {
   Journal *journal = &session->journal;
   if (journal->health != JOURNAL_WHOLE || log_bytes(&journal->log) <= journal->size) return;
@@ -288,7 +294,8 @@ static void ask_for_retained(const Engine *engine) {
   }
 }
 
-// Turns are recorded from here on, if a source is journaled. Returns whether the journal has a gap before them.
+// Switches the journal on if any source is journaled, and otherwise off. Returns whether it is on, but lacks some of
+// the input since the checkpoint.
 static bool switch_journal(weir *session) {
   Journal *journal = &session->journal;
   const Engine *engine = session_engine(session);

@@ -12,16 +12,16 @@
 typedef struct Saving {
   Checkpoints checkpoints;
   int64_t due_at;    // on the steady clock; TIME_MAX if only the journal's size decides
-  int64_t retry_at;  // after a failure, the journal asks for none before this
-  int64_t mend_at;   // when to try the journal again, in a gap
+  int64_t retry_at;  // after a failed checkpoint, the journal's growth starts no other before this time
+  int64_t mend_at;   // when to try again to make the journal whole, while it is in JOURNAL_GAP
   int64_t saved_at;
   uint64_t fingerprint;
-  bool is_stale;        // it must be written whether or not anything has changed
+  bool is_stale;        // the next checkpoint must be written even if the state has not changed
   bool is_file_unsafe;  // an output file could not be synced. The checkpoint's thread sets it
-  int64_t quiet_until;
+  int64_t quiet_until;  // no further failure is reported before this time
   uint64_t position;    // of the checkpoint's ENTRY_BEGIN in the journal
-  uint64_t floor;       // the first entry that it needs: that one, or one that an input had not read
-  int64_t replay_time;  // an estimate of how long the turns since then would take again
+  uint64_t floor;       // the oldest entry that a restart needs: `position`, or an earlier unread one
+  int64_t replay_time;  // an estimate of how long a replay of the turns since the checkpoint would take
 } Saving;
 
 struct weir {
@@ -36,15 +36,15 @@ struct weir {
   bool is_deaf;           // the inlets are read no more
   bool has_settled;       // a reload has halted the feeds
   bool has_resumed_inputs;
-  bool has_unnoted_output;
-  int64_t output_noted_at;             // see ENTRY_FLUSHED
-  int64_t blocked_since, blocked_for;  // of the wait for a peer, and of all those in this turn
+  bool has_unnoted_output;             // output that cannot be cut back may have been made since the last ENTRY_FLUSHED
+  int64_t output_noted_at;             // when the output was last flushed for such an entry
+  int64_t blocked_since, blocked_for;  // when a sink's wait for its peer began; the sum of this turn's waits
   Metrics *metrics;                    // NULL unless asked for
   atomic_bool reload_asked;
   weir_status status;    // WEIR_RUNNING until the run has ended
-  bool is_busy;          // there is work that no descriptor would show
-  bool is_calling_back;  // so the engine is in the midst of something
-  Feed *pushed_feed;     // that of the last push, and its source's name
+  bool is_busy;          // there is work to do that would not wake `poll`, so the loop must not sleep
+  bool is_calling_back;  // a callback of the host program is running, and must not re-enter the engine
+  Feed *pushed_feed;     // the feed of the last push, and below, the name of its source
   const char *pushed_name;
   char error[4 * sizeof(Fault)];
 };
@@ -73,10 +73,10 @@ bool session_check_memory(const weir *session, const Pipeline *pipeline, Fault *
 // Keeps the fault for `weir_error`, and returns `status`.
 weir_status session_error(weir *session, weir_status status, const Fault *fault);
 
-// For a call that would move rows from within a callback.
+// Sets and returns the error for a push, advance, poll or finish that is called from within a callback.
 weir_status session_refuse_reentry(weir *session);
 
-// As msgpack.
+// The run's statistics, as msgpack.
 Bytes session_stats(weir *session);
 
 // Takes one turn of the loop, and ends the run if it is over. Returns whether there is more to do at once.
@@ -90,13 +90,15 @@ weir_status session_advance(weir *session, const char *source, const Value *time
 // moved.
 Turn turn_take(weir *session, Action action);
 
-// Does what a turn does, on the entries before `end`; see `gatherer_begin_turn`.
+// Runs one turn, live or replayed, without recording it. The feeds read the journal's entries before `end`; see
+// `gatherer_begin_turn` for that and for `replay_end`.
 Turn turn_perform(weir *session, Action action, Moment now, uint64_t end, uint64_t replay_end);
 
-// Before each sleep. With `is_held`, a sink is waiting in the midst of a turn, and the inlets are read on first.
+// Adds what the journal and the gatherers wait for to `watch`; call it before each sleep. `is_held` means that a sink
+// is waiting for its peer in the middle of a turn. It then first reads the inlets whose peers would drop messages.
 void turn_watch(weir *session, Watch *watch, bool is_held);
 
-// Lets the inlets acknowledge what is safe.
+// Tends the journal, and lets the inlets acknowledge the messages that it has synced.
 void turn_tend(weir *session);
 
 // Takes in what has already reached the sockets, for a short while at most, and then halts all feeds.
@@ -113,13 +115,14 @@ Coverage journaling_coverage(const Engine *engine);
 // Opens the journal if the pipeline needs one, and gives each journaled input its place there.
 bool journaling_attach(weir *session, Fault *fault);
 
-// Notes, once in a run, that the inlets have begun anew. It must come before they are read.
+// Calls `gatherer_resume` on each journaled input, once in a run. It must come before the inlets are read.
 void journaling_resume_inputs(weir *session);
 
-// Changes with all that a replay must find unchanged: weir's version, the script, and where its output goes.
+// A hash of all that must be unchanged for an exact replay: weir's version, the script, and where its output goes.
 uint64_t journaling_fingerprint(const weir *session);
 
-// What tells an output's place in an ENTRY_BEGIN from that of another, such as an earlier --rejects.
+// A hash that identifies an output in an ENTRY_BEGIN. It keeps a replay from applying a saved position to another
+// output, such as after --rejects has been given another file.
 uint64_t journaling_name(const Channel *output);
 
 // Appends an ENTRY_BEGIN, after `engine_flush`. `is_final` if all output so far has been synced.
@@ -137,10 +140,12 @@ bool replay_begin(weir *session, Fault *fault);
 // Replays one turn. Returns false once there is none left.
 bool replay_step(weir *session);
 
-// Returns whether the state may differ from what the same replay would give again. Safe if there is no replay.
+// Ends the replay, if there is one. Returns whether replaying the same journal again might give another state, in which
+// case a checkpoint is needed.
 bool replay_end(weir *session);
 
-// A process that ends while it waits for a peer has not died of a message.
+// Marks the replay as waiting for a peer. If the process is killed meanwhile, the next replay does not blame the turn
+// or the message that this one was at.
 void replay_set_waiting(weir *session, bool is_waiting);
 
 // saving.c ------------------------------------------------------------------------------------------------------------
@@ -151,7 +156,7 @@ bool saving_read(weir *session, Snapshot *snapshot, Fault *fault);
 // Opens the engine's channels and loads what was read.
 bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault);
 
-// Follows that and any replay: from here on, turns are recorded.
+// Call after `saving_resume` and any replay. From here on, turns are recorded in the journal.
 void saving_go_live(weir *session);
 
 // Goes on with the checkpoint under way, or starts one that is due. Returns whether there is more to do at once.

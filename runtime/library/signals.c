@@ -19,7 +19,7 @@ static void handle(int number) {
 bool signals_take(weir *session) {
   weir *nobody = NULL;
   if (!atomic_compare_exchange_strong(&owner, &nobody, session)) return false;
-  // A stop interrupts a blocked call; a reload can wait for it.
+  // SIGINT and SIGTERM interrupt a blocked system call. SIGHUP lets it go on, as a reload can wait.
   for (size_t i = 0; i < COUNT_OF(HANDLED); i++) {
     struct sigaction action = {.sa_handler = handle, .sa_flags = HANDLED[i] == SIGHUP ? SA_RESTART : 0};
     sigaction(HANDLED[i], &action, &before[i]);

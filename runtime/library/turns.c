@@ -3,9 +3,11 @@
 #include "library/session.h"
 
 #define SETTLE_TIME (300 * MILLISECOND)
-// How much of its output a crash may repeat on a channel that cannot be cut back, such as stdout.
+// How often the journal notes that all output has been written. On a channel that cannot be cut back, such as stdout, a
+// replay repeats the output since the last such note.
 #define FLUSHED_PERIOD (250 * MILLISECOND)
-// A live turn spends up to this long on system calls and a cold cache, of which a replay pays about a sixteenth.
+// Up to this much of a live turn's time goes to system calls and a cold cache. A replay pays about a sixteenth of that,
+// so the estimate of the replay's time counts only a sixteenth.
 #define COLD_TURN_TIME (32 * MICROSECOND)
 
 static bool gather(weir *session, bool is_held) {
@@ -104,7 +106,8 @@ Turn turn_take(weir *session, Action action) {
 
 void turn_watch(weir *session, Watch *watch, bool is_held) {
   Engine *engine = session_engine(session);
-  // Until a replay has seen the whole journal, the inlets do not know what they have given already.
+  // The inlets must not be read until the replay has scanned the whole journal: only then do they know which of their
+  // messages are in it already.
   if (session->replay && session->journal.health == JOURNAL_OFF) return;
   if (is_held) {
     if (gather(session, true)) journal_commit(&session->journal);
@@ -133,7 +136,7 @@ static bool ask_peers_to_hang_up(const Engine *engine) {
   return is_any_open;
 }
 
-// What the pipeline has no time for waits in the journal for the next run.
+// At a stop, moves the messages that the pipeline had no time to process into the journal, for the next run.
 static void journal_the_rest(weir *session) {
   Engine *engine = session_engine(session);
   if (session->journal.health != JOURNAL_WHOLE) return;
