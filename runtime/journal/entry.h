@@ -6,9 +6,9 @@
 
 // These values are stored, so new kinds go at the end of each group.
 typedef enum EntryKind {
-  // Comes at each checkpoint and each start. Whether all output before it is complete and synced (1 byte), the script's
-  // fingerprint, then for each output the size and bytes of its
-  // place: its name's hash, and a file's length, or how many messages a spool has taken.
+  // Written at each checkpoint and each start. It holds whether all earlier output is complete and synced (1 byte), the
+  // script's fingerprint, and then each output's position, preceded by its size. A position is the hash of the output's
+  // name, and then a file's length or the number of messages that a spool has taken.
   ENTRY_BEGIN,
   // A turn of the loop, which may read the inputs' entries before this one. Its Action, then its Moment.
   ENTRY_TURN,

@@ -3,7 +3,8 @@
 #include <assert.h>
 #include <inttypes.h>
 
-// How long a full queue leaves its peer unread before it drops messages. The buffers on the way cover a short stall.
+// When the queue is full, the inlet is left unread for this long before messages are dropped. The buffers of the peer
+// and the network can hold the messages of such a short stall.
 #define OVERFLOW_PATIENCE (250 * MILLISECOND)
 
 enum {
@@ -136,7 +137,8 @@ static inline bool append_held(Gatherer *self) {
   return is_stream(self) ? append_chunk(self) : append_message(self, 0, &self->message);
 }
 
-// The log has no room for the receipt that is held. Returns whether that is dropped.
+// Call when the log has no room for the held receipt. Drops and counts it if the peer cannot wait and the log has been
+// full for OVERFLOW_PATIENCE. Returns whether it did.
 static bool drop_held(Gatherer *self) {
   int64_t now = clock_steady();
   if (self->full_since == TIME_MAX) self->full_since = now;
@@ -162,7 +164,8 @@ static bool gather_receipts(Gatherer *self, uint64_t most, bool is_queueing) {
   return true;
 }
 
-// While the feed keeps up, the inlet is read only when the feed has taken all, so that a peer that can wait does.
+// Normally the inlet is read only once the feed has taken all that was gathered, so that a slow pipeline slows its peer
+// down. It is read further ahead only at a stop, or if the peer would drop messages while the pipeline is behind.
 static bool wants_to_gather(const Gatherer *self, bool is_held) {
   if (self->is_direct || self->has_ended || self->has_failed) return false;
   if (!is_held && !place_has_unread(self->place)) return true;
@@ -178,7 +181,7 @@ bool gatherer_fill(Gatherer *self, uint64_t most, bool is_held) {
   if (!wants_to_gather(self, is_held)) return false;
   bool is_queueing = is_held || has_unread;
   uint64_t end = self->place->end;
-  // A queue is worked off twice as fast as it is added to.
+  // While the feed works through a queue, a turn gathers half as many messages as it reads, so that the queue shrinks.
   uint64_t share = has_unread && self->was_read && !is_held ? GATHER_MESSAGES / 2 : GATHER_MESSAGES;
   if (self->overflowed && !is_queueing && append_number(self, ENTRY_OVERFLOW, self->overflowed)) self->overflowed = 0;
   append_status(self, gather_receipts(self, min_u64(most, share), is_queueing));
@@ -295,7 +298,8 @@ static Receipt refuse_overflow(Gatherer *self, Fault *fault) {
   return RECEIPT_REFUSED;
 }
 
-// A careful turn notes the message that it is about to take. Returns whether two replays have died at it.
+// Returns whether two replays have died at the next message. In a turn that takes one message at a time, it also notes
+// that message in the trace, in case this replay dies at it.
 static bool is_poison(const Gatherer *self, ReplayTrace *trace, Fault *fault) {
   if (trace->turn == trace->careful_turn) trace->suspect = self->place->next + 1;
   return trace_has_poison(trace, self->place->next + 1) &&
@@ -339,7 +343,7 @@ static Receipt give_nothing(const Gatherer *self, Fault *fault) {
   return self->place->status.has_more ? RECEIPT_LATER : RECEIPT_NOTHING;
 }
 
-// Gives an entry other than a plain message. RECEIPT_NOTHING means that the entry was for nobody, and is passed over.
+// Gives an entry other than a plain message. RECEIPT_NOTHING means that it has nothing for the feed, and is skipped.
 static Receipt give_other(Gatherer *self, Message *message, Buffer *into, Fault *fault) {
   Bytes body = self->entry.body;
   EntryKind kind = self->entry.kind;
@@ -393,7 +397,7 @@ static inline __attribute__((always_inline)) Receipt give(Gatherer *self, size_t
 
 static bool is_recording(const Gatherer *self) { return self->journal->health == JOURNAL_WHOLE; }
 
-// The feed has what the entries that were just appended say, so nobody reads those.
+// Marks the entries that were just appended as read. The feed got their contents directly; only a replay reads them.
 static void pass_own_entries(Gatherer *self) {
   self->place->next = self->place->end;
   self->place->taken = self->place->appended + 1;
@@ -493,7 +497,8 @@ static Contact contact(Inlet *inlet) {
                    .lost = status->lost};
 }
 
-// A replay must find the feed's buffer as it was. A file gives those bytes again; other streams' are saved.
+// Saves or loads the bytes that the feed has read but not decoded, as a replay must start with the same ones. For a
+// file only their number is saved, and they are read again. For other streams the bytes themselves are saved.
 static void persist_unread(Gatherer *self, Archive *archive, size_t unread) {
   Buffer *bytes = self->unread;
   if (!self->is_direct) {
@@ -511,7 +516,7 @@ static void persist(Inlet *inlet, Archive *archive, size_t unread) {
   Gatherer *self = (Gatherer *)inlet;
   if (self->inner->persist) self->inner->persist(self->inner, archive, self->is_direct ? unread : 0);
   self->has_loaded |= archive->loading;
-  self->has_status = false;  // a replay from this checkpoint must be told it again
+  self->has_status = false;  // so the status is appended again, for a replay that starts at this checkpoint
   if (!is_stream(self) || !archive_enter(archive, "unread")) return;
   persist_unread(self, archive, unread);
   archive_leave(archive);

@@ -27,10 +27,10 @@ typedef struct Gatherer {
   InputPlace *place;
   size_t slot;
   bool is_direct;
-  bool drops;     // the peer drops what is not read
-  bool can_wait;  // but not what it has sent and weir has not acknowledged
+  bool drops;     // the peer drops messages if weir does not read them in time
+  bool can_wait;  // but it keeps those that it has sent until weir acknowledges them
   bool is_live;
-  Buffer *unread;  // a stream's bytes that the feed has read, of which it has not decoded the last
+  Buffer *unread;  // the feed's buffer of a stream's bytes; those at its end are not decoded yet
 
   // Gathering.
   InletStatus status;  // as last appended
@@ -54,7 +54,7 @@ typedef struct Gatherer {
   bool has_loaded;  // the inlet is at the place that the checkpoint names
   Bytes frames[MESSAGE_MAX_FRAMES];
 
-  Log queue;  // these two serve without a journal
+  Log queue;  // without a journal, `log` and `place` point to these two
   InputPlace own_place;
 } Gatherer;
 
@@ -67,11 +67,12 @@ void gatherer_attach(Gatherer *self, size_t slot);
 // With `is_held` the pipeline is waiting in the midst of a turn. Returns whether it appended anything.
 bool gatherer_fill(Gatherer *self, uint64_t most, bool is_held);
 
-// The turn may read the entries before `end`. In a replay, a direct gatherer's lie after the turn's, before
-// `replay_end`.
+// Lets the coming turn read the entries before `end`. A direct gatherer appends its entries during the turn, so they
+// come after the ENTRY_TURN; in a replay it reads those before `replay_end`.
 void gatherer_begin_turn(Gatherer *self, uint64_t end, uint64_t replay_end);
 
-// Lets the inlet acknowledge what is safe.
+// Lets the inlet acknowledge its messages once the journal has synced them. Without a journal, frees those that the
+// feed has read.
 void gatherer_tend(Gatherer *self);
 
 void gatherer_watch(Gatherer *self, Watch *watch, bool is_held);
@@ -82,10 +83,12 @@ bool gatherer_holds_unstored(const Gatherer *self);
 // Takes apart an entry of an input, and returns its slot.
 size_t gatherer_parse(Bytes bytes, InputEntry *entry);
 
-// A replay has come to one of this input's entries: does what gathering it did.
+// Call when a replay reaches one of this input's entries. It updates the counts and the inlet's position, as appending
+// the entry did in the live run.
 void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *entry);
 
-// Follows the replay at the start of a run.
+// Call at the start of a run, after any replay. If the inlet is a stream that cannot continue where it stopped, this
+// notes in the journal that it starts anew, so that half a record is not joined to the new bytes.
 void gatherer_resume(Gatherer *self);
 
 #endif

@@ -204,7 +204,7 @@ void journal_note(Journal *journal, const EntryHead *head, Bytes first, Bytes se
 
 // The disk ------------------------------------------------------------------------------------------------------------
 
-// The last eighth is kept for the turns that will work the queue off.
+// Queued messages may fill seven eighths of the journal. The rest is kept for recording the turns that process them.
 bool journal_can_queue(const Journal *journal) {
   return journal->health != JOURNAL_WHOLE || log_bytes(&journal->log) < journal->size - journal->size / 8;
 }

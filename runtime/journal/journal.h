@@ -4,7 +4,8 @@
 // after that. All of it is stored before the turn runs, and the turn reads its messages from the journal. So a replay
 // is the same turn on the same entries, and the messages that no turn has read yet are a queue on disk.
 //
-// Most turns of an idle run only read the clock. Of a row of such quiet turns, only the first and the last are kept.
+// Most turns of an idle run only read the clock. Where such quiet turns follow one another, only the first and the last
+// are recorded.
 #ifndef WEIR_JOURNAL_JOURNAL_H
 #define WEIR_JOURNAL_JOURNAL_H
 
@@ -15,21 +16,22 @@
 
 enum { JOURNAL_MAX_INPUTS = 256, JOURNAL_MAX_POISONS = 16 };
 
-// What a feed may ask of its inlet besides messages. All fields are saved as they lie here.
+// What a feed may ask of its inlet besides messages. Its fields are stored in this order, which must not change.
 typedef struct InletStatus {
   uint64_t has_more;  // the inlet was not empty when it was last asked
   uint64_t is_up, is_cut_off, connections, lost;
   uint64_t lane_count;
 } InletStatus;
 
-// How far one input has been written to a log, and read from it. All fields are saved as they lie here.
+// How far one input has been written to a log, and read from it. Checkpoints hold this struct byte for byte, so its
+// layout must not change.
 typedef struct InputPlace {
   uint64_t name;          // a hash of its first source's name; 0 if the slot is free
   uint64_t next, offset;  // the entry to read next, and how much of that has been read
   uint64_t end;           // the number after its last entry
-  uint64_t appended;      // messages, counted from 1 and in 16 bits on disk
-  uint64_t taken;         // the count that the next one to be read should have; 0 if unknown
-  InletStatus status;     // as far as it has been read
+  uint64_t appended;      // how many messages have been appended; each entry stores the low 16 bits of this
+  uint64_t taken;         // the count that the next message read should have, or some were lost; 0 if unknown
+  InletStatus status;     // from the last ENTRY_STATUS that has been read
 } InputPlace;
 
 static inline bool place_has_unread(const InputPlace *place) { return place->next < place->end; }
@@ -45,16 +47,17 @@ typedef enum Coverage {
 typedef enum JournalHealth {
   JOURNAL_OFF,  // it records no turns: no source is journaled, a replay is under way, or the run is ending
   JOURNAL_WHOLE,
-  JOURNAL_BROKEN,  // a write or a sync has failed, and a checkpoint may yet cover for it
-  JOURNAL_GAP,     // that failed too. Messages pass through its tail, and are not stored
+  JOURNAL_BROKEN,  // a write or a sync has failed; a retry or a checkpoint may still make it whole
+  JOURNAL_GAP,     // that checkpoint failed too. Messages pass through the log's memory, and are not stored
 } JournalHealth;
 
-// What the replays of a journal know of those that died before them. It lies in a mapped file, so it costs no call to
-// keep it up to date, and it outlasts the process. It names an entry by its number plus one.
+// Where earlier replays of this journal died, so that a message which kills the process can be found and skipped. It
+// lies in a mapped file, so updating it takes no system call, and it outlasts the process. Entries are given as their
+// number plus one, so that 0 means none.
 typedef struct ReplayTrace {
-  uint64_t turn;                                        // that is being replayed; 0 for none
-  uint64_t careful_turn;                                // a replay has died in it, so it takes one message at a time
-  uint64_t suspect;                                     // the entry that it took last
+  uint64_t turn;                                        // the turn that is being replayed
+  uint64_t careful_turn;                                // a replay died in it, so it takes one message at a time
+  uint64_t suspect;                                     // the last message that the careful turn took
   uint64_t poison_count, poisons[JOURNAL_MAX_POISONS];  // entries at which a second replay has died
 } ReplayTrace;
 
@@ -79,19 +82,19 @@ typedef struct Journal {
   Coverage coverage;   // of the running pipeline
   bool can_retry;      // it is broken, but has missed no turn yet
   int64_t retry_at;    // on the steady clock; 0 until a retry has failed
-  uint64_t missed;     // messages that it has not stored in this gap
-  Fault trouble;       // that broke it
+  uint64_t missed;     // messages that have passed without being stored, in JOURNAL_GAP
+  Fault trouble;       // the failure that broke it
   ReplayTrace *trace;  // NULL except during a replay
   InputPlace inputs[JOURNAL_MAX_INPUTS];
   size_t input_count;
 
   HeldTurn quiet, current;  // not appended yet: the last quiet turn, and the one under way
-  bool was_quiet;           // the turn before
+  bool was_quiet;           // the previous turn was quiet
   Moment last_appended;
-  unsigned turns_to_absolute;  // Moments are stored as differences, but now and then whole, in case of damage
+  unsigned turns_to_absolute;  // until a Moment is stored whole, not as a difference; this limits damage
 
   uint64_t sync_asked_for;  // the log's end at the last request
-  int64_t unsynced_since;   // on the steady clock; TIME_MAX if all that is stored has been asked for
+  int64_t unsynced_since;   // on the steady clock; TIME_MAX if a sync has been requested for all that is stored
 } Journal;
 
 // The memory that it takes for messages of up to `message_limit` bytes.
@@ -104,13 +107,14 @@ void journal_close(Journal *journal);
 
 static inline bool journal_is_open(const Journal *journal) { return journal->log.folder; }
 
-// Whether a run that ended now with no checkpoint would lose no message that is on disk: the next would replay them.
+// Whether the run could end now without a checkpoint, and the next run would make up for that by replaying the messages
+// that are on disk.
 static inline bool journal_can_make_up(const Journal *journal) {
   return journal->coverage != COVERS_SOME && (journal->health == JOURNAL_WHOLE || journal->health == JOURNAL_BROKEN);
 }
 
-// Whether its entries are all that the runs took in since the checkpoint. A file says so, as one can be removed even on
-// a full disk.
+// Whether the journal holds all the input since the checkpoint. An empty file, `complete`, marks that. Removing a file
+// works even on a full disk, where writing a note of the gap would not.
 bool journal_is_complete(const Journal *journal);
 bool journal_set_complete(Journal *journal, bool is_complete, Fault *fault);
 
@@ -133,10 +137,10 @@ static inline void journal_commit(Journal *journal) {
   if (journal->log.stored < journal->log.end) journal_store(journal);
 }
 
-// A quiet turn has changed nothing but what follows the clock.
+// Ends the turn under way. `is_quiet` means that it changed nothing, except what moves with the clock alone.
 void journal_end_turn(Journal *journal, bool is_quiet);
 
-// Reads an ENTRY_TURN after its kind. `moment` holds that of the turn before.
+// Decodes an ENTRY_TURN, without its first byte. `moment` must hold the previous turn's Moment, and gets this turn's.
 Action journal_read_turn(Bytes entry, Moment *moment);
 
 // Entries -----------------------------------------------------------------------------------------------------------
@@ -145,7 +149,7 @@ Action journal_read_turn(Bytes entry, Moment *moment);
 // full.
 bool journal_append(Journal *journal, const Bytes *parts, size_t part_count);
 
-// The same for one that only a replay needs: it is left out unless the journal is whole.
+// The same for an entry that only a replay reads. It is left out during a replay, and unless the journal is whole.
 void journal_note(Journal *journal, const EntryHead *head, Bytes first, Bytes second);
 
 // The disk ----------------------------------------------------------------------------------------------------------
@@ -159,17 +163,18 @@ uint64_t journal_floor(const Journal *journal);
 // The bytes that a checkpoint would free.
 uint64_t journal_spent_bytes(const Journal *journal);
 
-// Whether the entries before `end` need no more waiting for: they survive a power cut, or never will.
+// Whether an inlet may acknowledge the entries before `end`: they are synced, or the journal has a gap and they never
+// will be.
 bool journal_has_settled(const Journal *journal, uint64_t end);
 
 // Starts a sync in the background, unless one that covers all that is appended has been started.
 void journal_sync_soon(Journal *journal);
 
-// Frees the tail of what has been read, and syncs when that is due.
+// Checks for a failed sync, frees the memory of the entries that have been read, and starts a sync when one is due.
 void journal_tend(Journal *journal);
 void journal_watch(const Journal *journal, Watch *watch);
 
-// Only a checkpoint makes it whole again.
+// Stops the recording of turns because of `trouble`. Only a checkpoint makes the journal whole again after this call.
 void journal_break(Journal *journal, const Fault *trouble);
 
 // Tries the write or sync that failed in this turn again, at most once a second, and tells the user if that fails too.

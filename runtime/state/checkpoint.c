@@ -15,7 +15,8 @@
 
 #define COPYING_SLICE MILLISECOND
 
-// Copying in passing leaves this many buffers free, for the keys that a turn has to save before it changes them.
+// The copying between turns leaves this many buffers free. A turn needs them when it must save a key before changing
+// it, and would otherwise wait for the disk.
 enum { SPARE_BUFFERS = CHECKPOINT_BUFFERS / 2 };
 
 static const char CURRENT[] = "checkpoint", UNFINISHED[] = "checkpoint.new", RUNNING[] = "running";
@@ -215,7 +216,8 @@ static void end_copying(Checkpoints *checkpoints) {
   pthread_mutex_unlock(&checkpoints->mutex);
 }
 
-// Whether the thread has to go first. If so, it will write to the wake descriptor.
+// Whether nothing can be done until the writing thread has made progress. If so, that thread will write to the wake
+// descriptor when it has.
 static bool must_wait(Checkpoints *checkpoints) {
   pthread_mutex_lock(&checkpoints->mutex);
   bool has_room =

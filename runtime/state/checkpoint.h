@@ -24,7 +24,7 @@ typedef enum CheckpointProgress {
   CHECKPOINT_NONE,     // none is under way
   CHECKPOINT_COPYING,  // there is more to do at once
   CHECKPOINT_WAITING,  // for the disk; the wake descriptor is written when that is over
-  CHECKPOINT_DONE,     // each of these two is said once
+  CHECKPOINT_DONE,     // this and the next are returned only once for each checkpoint
   CHECKPOINT_FAILED,
 } CheckpointProgress;
 
@@ -83,7 +83,8 @@ CheckpointProgress checkpoints_go_on(Checkpoints *checkpoints, Fault *fault);
 // Completes the checkpoint under way, if there is one. False if it failed.
 bool checkpoints_finish(Checkpoints *checkpoints, Fault *fault);
 
-// Gives up a checkpoint that is still being copied. `is_clean` tells the next run that nothing came after the last one.
+// Gives up a checkpoint that is still being copied, and closes the directory. `is_clean` tells the next run that this
+// one did not crash, and did nothing after its last checkpoint.
 void checkpoints_close(Checkpoints *checkpoints, bool is_clean);
 
 #endif

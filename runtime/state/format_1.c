@@ -9,10 +9,11 @@ static const Reason REASONS[] = {REASON_MALFORMED, REASON_MISSING, REASON_TYPE, 
                                  REASON_LATE,      REASON_FUTURE,  REASON_MAX_KEYS,   REASON_MAX_ROWS,
                                  REASON_DUPLICATE, REASON_ERROR,   REASON_UNDELIVERED};
 
-// Each of a record's three bounds, as the gauges that it bounded.
+// A record of format 1 has three bounds. These are the names of the gauges that each one limited.
 static const char *const GAUGES[][3] = {{"keys"}, {"rows", "left_rows", "right_rows"}, {"buffer"}};
 
-// What each gauge showed was not saved. It was at most the bound, and at most all that the step held.
+// Format 1 did not save the gauges' values. Each is estimated from above: by its bound, or by all the keys and rows
+// that the step held if that is less.
 static void read_record(SnapshotRecord *record, Archive *archive) {
   uint64_t bounds[COUNT_OF(GAUGES)] = {0};
   archive_u64(archive, &record->traits[TRAIT_SIGNATURE]);
@@ -48,7 +49,8 @@ bool format_1_read(Snapshot *snapshot) {
   return archive_require(&archive, !archive_has_more(&archive));
 }
 
-// No row had its order then. A later binding replaces an earlier one.
+// Rows of format 1 lack the hidden field that `schema_with_order` adds, so each schema is first bound without it. Where
+// the plan has `format_1_fields`, those bindings then replace the first ones.
 void format_1_bind_schemas(const Step *step, Archive *archive) {
   saved_schema_bind(step->schema, schema_as_seen(step->schema), archive);
   for (const StepInput *input = step->inputs; input < step->inputs + step->input_count; input++) {
@@ -69,7 +71,7 @@ void format_1_bind_schemas(const Step *step, Archive *archive) {
   }
 }
 
-// Gauges had a place among the counters, and a count of 0.
+// Format 1 saved one number for each meter, by position. Those of gauges are 0, and are skipped.
 void format_1_load_counters(Step *step, Archive *archive) {
   for (size_t i = 0, count = archive_count(archive, 0, MAX_METERS); i < count; i++) {
     uint64_t value = 0;

@@ -13,7 +13,7 @@ enum { OPTIONS = 1 << TRAIT_OPTIONS, SOURCES = 1 << TRAIT_SOURCES, SINKS = 1 << 
 static const unsigned LIKENESSES[] = {OPTIONS | SOURCES | SINKS, SOURCES | SINKS, OPTIONS | SINKS, SINKS,
                                       OPTIONS | SOURCES,         SOURCES,         OPTIONS};
 
-// Format 1 has a signature that holds all options, and a place, which is kept as the sources.
+// In format 1 the signature covers all options. Its only other trait is the step's place, held in TRAIT_SOURCES.
 static const unsigned FORMAT_1_LIKENESSES[] = {SOURCES, 0};
 
 // Which step a record is for ------------------------------------------------------------------------------------------
@@ -47,8 +47,8 @@ static bool is_free_and_like(const SnapshotRecord *record, const Candidate *mode
   return !record->claimant && are_alike(record->traits, model->traits, likeness);
 }
 
-// Steps that are alike claim their records in order, but only if there are as many of both: a guess could give one the
-// windows of another.
+// Pairs the unmatched steps and records that are like `model`, in their order. It does so only if there are as many
+// steps as records: otherwise it would have to guess, and could give one step the windows of another.
 static void claim_like(Snapshot *snapshot, Candidate *all, size_t count, Candidate model, unsigned likeness) {
   size_t records = 0, candidates = 0;
   for (size_t i = 0; i < snapshot->count; i++) records += is_free_and_like(&snapshot->records[i], &model, likeness);
@@ -88,7 +88,8 @@ static bool has_room(SnapshotRecord *record, const Step *step) {
   return true;
 }
 
-// A join's keys have no missing parts, so it does not matter there whether a field is optional.
+// Whether the step's key fields can hold all the saved keys. A join never holds a key with a missing field, so there it
+// does not matter whether the field is optional.
 static bool keys_fit(SnapshotRecord *record, const Step *step) {
   const Plan *names = plan_get(step->plan, "key_fields");
   size_t port = max_size(step->input_count, 1) - 1;
@@ -113,7 +114,7 @@ static bool schemas_equal(const Schema *a, const Schema *b) {
   return a->count == b->count;
 }
 
-// Rows that one side held must not become the other's.
+// Checks that an edit to a join or union would not hand the saved rows of one side to the other.
 static bool sides_fit(SnapshotRecord *record, const Step *step) {
   if (step->input_count < 2) return true;
   uint64_t left = snapshot_trait(step->plan, TRAIT_LEFT), right = snapshot_trait(step->plan, TRAIT_RIGHT);
@@ -143,7 +144,8 @@ static SnapshotRecord *record_claimed_by(const Snapshot *snapshot, const Plan *p
   return NULL;
 }
 
-// In the order of the steps, as whether one fits may depend on those above it. Returns the records left without heirs.
+// Makes each record's claimant its heir, if the record fits. It goes in the order of the steps, as whether one fits may
+// depend on those above it. Returns how many records with state have no heir.
 static size_t name_heirs(Snapshot *snapshot, const Engine *engine) {
   for (size_t i = 0; i < engine->step_count; i++) {
     SnapshotRecord *record = record_claimed_by(snapshot, engine->steps[i]->plan);

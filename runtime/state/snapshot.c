@@ -22,7 +22,7 @@ uint64_t snapshot_activity(const Engine *engine) {
   uint64_t activity = 0;
   for (size_t i = 0; i < engine->step_count; i++) {
     const Step *step = engine->steps[i];
-    if (step->kind == &timer_step) continue;  // what a call changes shows elsewhere
+    if (step->kind == &timer_step) continue;  // if its function changes state, other counters or `weir.state` show that
     activity += step->rows_in + step->rows_out + step->rejected + step->ended;
     for (size_t m = 0; m < step->meter_count; m++) activity += step->meters[m].count;
   }
@@ -71,7 +71,8 @@ static void persist_counters(Step *step, Archive *archive) {
 static void persist_step(Step *step, Archive *archive) {
   persist_counters(step, archive);
   archive_bool(archive, &step->ended);
-  // A step without state has no past to stay in order with, and may now be fed from elsewhere.
+  // A step without state saves no watermarks. It holds no earlier rows that new ones must stay in order with, and after
+  // an edit another source may feed it.
   if (!(archive->is_format_1 ? snapshot_step_has_state(step) : step->kind->persist != NULL)) return;
   archive_i64(archive, &step->watermark);
   for (StepInput *input = step->inputs; input < step->inputs + step->input_count; input++) {
@@ -271,7 +272,8 @@ static void keep_in_order(const Snapshot *snapshot, Engine *engine, Step *step, 
   }
 }
 
-// Steps that kept their state have seen their inputs end. Fresh ones below an ended source are told now.
+// Brings the `ended` flags into line with the sources. A step that kept its state has already handled the end of its
+// inputs, so only its flags are set. A new step below an ended source is told of the end now.
 static void settle_steps(const Snapshot *snapshot, Engine *engine) {
   for (size_t i = 0; i < engine->step_count; i++) {
     Step *step = engine->steps[i];

@@ -28,7 +28,7 @@ typedef struct SavedGauge {
 typedef struct SnapshotRecord {
   uint64_t traits[TRAIT_COUNT];
   Bytes name;
-  bool has_state;  // it is more than counters, so dropping it loses something
+  bool has_state;  // it holds more than counters, so dropping it loses something
   uint64_t held;   // the keys and rows in that state
   SavedGauge gauges[STEP_MAX_METERS];
   size_t gauge_count;
@@ -37,8 +37,8 @@ typedef struct SnapshotRecord {
   Archive body;
 
   const Plan *heir;      // the step or channel that takes it
-  const Plan *claimant;  // the step that it is for, even if it does not fit
-  Fault misfit;          // why not
+  const Plan *claimant;  // the step or channel that it was matched to, even if it does not fit there
+  Fault misfit;          // why it does not fit
 } SnapshotRecord;
 
 // Once it has been read it must not move, as its records point at it.
@@ -57,7 +57,7 @@ static inline bool snapshot_is_format_1(const Snapshot *snapshot) { return snaps
 // Whether a step or channel has a record.
 static inline bool snapshot_covers(const Plan *plan) { return plan_has(plan, "signature"); }
 
-// Timers have a place in time that is saved, but losing it is not worth a word.
+// Whether a step has state whose loss the user is told of. A timer saves its next time, but that does not count.
 static inline bool snapshot_step_has_state(const Step *step) {
   return step->kind->persist && step->kind != &timer_step;
 }
@@ -65,12 +65,13 @@ static inline bool snapshot_step_has_state(const Step *step) {
 // The hash of one trait of a step or channel.
 uint64_t snapshot_trait(const Plan *plan, Trait trait);
 
-// Begins to save this instant, which is between turns and after `engine_flush`. The archive then owes pieces.
-// `persist_session` may be NULL.
+// Begins to save the state as it is now. Call it between turns, after `engine_flush`. Large parts are deferred: call
+// `archive_save_pieces` until it returns false. `persist_session` may be NULL.
 void snapshot_save(Engine *engine, Bytes tables, void (*persist_session)(void *context, Archive *archive),
                    void *context, Archive *archive);
 
-// Changes whenever the state does, but for watermarks that only follow the clock.
+// A sum of the steps' counters, which changes whenever the state does. It ignores watermarks that move only because the
+// clock does.
 uint64_t snapshot_activity(const Engine *engine);
 
 // Reads the list of records from `mapped`, which has been checked. False if it is damaged.

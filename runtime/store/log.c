@@ -20,7 +20,7 @@
 enum {
   FORMAT_VERSION = 2,
   SEGMENTS_PER_SIZE = 16,
-  // A reader that seeks passes all the segment's entries before its own, so segments are kept small.
+  // To seek to an entry, a reader scans its segment from the start, so segments are kept small.
   LARGEST_SEGMENT_BYTES = 4 << 20,
   DISK_MARGIN_BYTES = 128 * 1024,
 };
@@ -100,7 +100,8 @@ void log_release(Log *log, uint64_t number) {
     log->stored = log->tail_first;
     log->stored_at = log->first_at;
   }
-  // Starting from the front again keeps the tail in the cache.
+  // Once half of the tail's bytes are released, the rest moves to the front, so that the same memory stays in the
+  // cache.
   if (log->first_at >= log->tail.size - log->first_at) drop_tail_front(log);
 }
 
@@ -136,8 +137,9 @@ static Segment *last_segment(const Log *log) { return &log->segments[log->segmen
 
 static bool sync_all(Log *log);
 
-// The entries of a segment have numbers without gaps. A run never appends to the segment of an earlier one, whose end
-// may be torn. Only the last segment is ever unsynced, so a power cut shortens the log, and leaves no hole in it.
+// Makes sure that a segment is open for the next write. It starts a new one if the last is full, if entries were
+// released unstored (a segment's numbers have no gaps), or if the last is from an earlier run (its end may be torn).
+// The old segment is synced first, so a power cut can shorten the log, but leaves no hole in it.
 static bool open_segment_for_store(Log *log) {
   if (log->segment_descriptor >= 0 && log->written == log->stored && last_segment(log)->bytes < log->segment_limit) {
     return true;
@@ -203,7 +205,7 @@ void log_forget(Log *log, uint64_t number) {
 }
 
 bool log_save_head(Log *log, Fault *fault) {
-  // It names only entries that are sure to be on disk, so that a power cut is not taken for damage.
+  // `written` counts only synced entries. Otherwise those that a power cut took would be reported as damaged.
   Head head = {.version = FORMAT_VERSION, .first = log->first, .written = atomic_load(&log->synced)};
   head.checksum = head_checksum(&head);
   bool is_new = log->head_descriptor < 0;
@@ -230,8 +232,8 @@ uint64_t log_disk_room(const Log *log) {
 
 // Syncing -------------------------------------------------------------------------------------------------------------
 
-// After a failed sync, Linux takes the pages that it could not write for clean. Only writing them again makes the next
-// sync cover them.
+// After a failed sync, Linux marks the pages that it could not write as clean, so the next sync would skip them.
+// Writing them again makes them dirty.
 static bool rewrite(int file, uint64_t from, uint64_t to) {
   char bytes[16 * 1024];
   while (from < to) {
@@ -360,7 +362,7 @@ static bool find_end(Log *log, Fault *fault) {
   return log_check_read(&reader, fault);
 }
 
-// A damaged head costs only repeats: reading then starts with the oldest segment.
+// If `head` is missing or damaged, reading starts at the oldest segment. Entries may then repeat, but none is lost.
 static Head read_head(const Log *log) {
   Head head = {0};
   int file = openat(log->folder_descriptor, HEAD, O_RDONLY | O_CLOEXEC);
@@ -377,7 +379,7 @@ bool log_open_to_read(Log *log, const char *folder, Fault *fault) {
   Head head = read_head(log);
   if (head.version > FORMAT_VERSION) return fault_set(fault, REASON_ERROR, "%s was written by a later weir", folder);
   if (log->segment_count && !find_end(log, fault)) return false;
-  // Segments are deleted before the head says so.
+  // Segments are deleted before `head` is updated, so the oldest segment may start after `head.first`.
   log->first = log->saved_first = max_u64(head.first, log->segment_count ? log->segments->first : head.written);
   log->end = log->tail_first = log->stored = max_u64(max_u64(log->written, head.written), log->first);
   return true;

@@ -40,9 +40,9 @@ typedef struct Log {
   char *folder;  // NULL while it has none
   int folder_descriptor, segment_descriptor, head_descriptor;
   uint64_t segment_limit, disk_bytes;
-  uint64_t saved_first;  // as `head` has it
+  uint64_t saved_first;  // the value of `first` in the file `head`
 
-  pthread_mutex_t lock;  // guards what follows, down to the thread
+  pthread_mutex_t lock;  // guards the fields from `segments` to `changed`
   Segment *segments;
   size_t segment_count, segment_capacity;
   uint64_t written;  // the segments hold no entry from this one on
@@ -54,7 +54,7 @@ typedef struct Log {
   int wake_descriptor;
 
   pthread_mutex_t sync_lock;  // one sync at a time
-  bool must_rewrite;          // the last one failed
+  bool must_rewrite;          // the last sync failed, so the next must write the unsynced bytes again
   _Atomic uint64_t synced;    // the stored entries before this one survive a power cut
   atomic_int sync_error;      // the errno of a failed sync, until `log_check_sync` takes it
 } Log;
@@ -66,7 +66,7 @@ void log_init(Log *log, Arena *arena, uint64_t tail_bytes);
 // Segments are about a sixteenth of `size`. `wake_descriptor` is written when a sync in the background is over.
 bool log_open(Log *log, const char *folder, uint64_t size, int wake_descriptor, Fault *fault);
 
-// The same only for reading, beside the run that may have it open.
+// Opens a log only for reading. It takes no lock, so a run may have the log open meanwhile.
 bool log_open_to_read(Log *log, const char *folder, Fault *fault);
 
 // Waits for a sync that is under way, and stores nothing. Safe on a log that has no folder, or is all zeros.
@@ -87,7 +87,8 @@ bool log_store(Log *log, Fault *fault);
 // Frees the tail's entries before `number`. Any that were not stored are gone, and leave a gap in the numbers.
 void log_release(Log *log, uint64_t number);
 
-// Gives up the entries before `number`, and deletes the segments that hold no others. `end` rises to `number` too.
+// Gives up the entries before `number`, and deletes the segments that hold no others. If `end` is below `number`, it is
+// raised to it.
 void log_forget(Log *log, uint64_t number);
 
 // Writes `head`, so that the next run starts at `first`.

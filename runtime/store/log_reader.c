@@ -103,7 +103,8 @@ static inline uint64_t measure(const LogReader *reader, Bytes *entry) {
 
 // The tail ------------------------------------------------------------------------------------------------------------
 
-// Copies on from the tail, since appending may move that. False if the tail has dropped the reader's place.
+// Copies the next entries from the tail into the buffer, because an append may move the tail's bytes. False if the
+// entry that the reader is at has left the tail.
 static bool refill_from_tail(LogReader *reader) {
   const Log *log = reader->log;
   if (reader->expected < log->tail_first) return false;

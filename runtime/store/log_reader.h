@@ -17,13 +17,13 @@ typedef struct LogReader {
   int error;  // the errno at which the last `log_read` stopped, such as for want of a descriptor; a later one may go on
 
   LogPlace place;
-  uint64_t segment;   // the first entry of the one that it is in
+  uint64_t segment;   // the segment that it is in, as the number of that segment's first entry
   uint64_t offset;    // of the buffer's first byte: in that segment, or among all bytes that the tail has held
   uint64_t expected;  // the number of the entry at `at`; it is below `next` while the reader catches up
   uint64_t skipped;   // bytes of damage since the last good entry
   Buffer buffer;
   size_t at;
-  char *grown;  // takes the buffer's place for an entry that a run with larger limits has stored
+  char *grown;  // a larger buffer from the heap, for an entry stored by a run with a larger `message` limit
 } LogReader;
 
 void log_reader_init(LogReader *reader, Arena *arena, const Log *log, uint64_t largest_entry);
