@@ -158,7 +158,7 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
 // Whether output is dropped: it was made before a crash, or will be made by the next run.
 static bool is_muted(const Channel *channel) { return channel->resend.is_muted || channel->context->is_abandoned; }
 
-// Nothing may leave before the journal holds what caused it.
+// Writes the journal before any output leaves, so that a replay has the input that caused the output.
 static void commit_journal(const Channel *channel) {
   if (channel->context->around->journal) journal_commit(channel->context->around->journal);
 }

@@ -14,18 +14,18 @@ typedef struct Channel {
   Arena arena;
   Inlet *inlet;  // both are NULL where the host program stands in for the connector
   Outlet *outlet;
-  Gatherer *gatherer;  // the inlet, if it is one
-  bool has_spool;      // the outlet is one
+  Gatherer *gatherer;  // the same object as `inlet`, if that is a gatherer; else NULL
+  bool has_spool;      // `outlet` is a spool, which wraps the connector's own
   bool is_optional;    // it keeps rejects, so the run goes on if it fails
   Resend resend;
   Buffer bytes;     // of a file: those read ahead, or those not yet written
-  size_t consumed;  // of those read ahead
+  size_t consumed;  // how many of the bytes read ahead have been used
   bool is_stream;   // it carries one run of bytes rather than messages
   bool is_file;     // a stream that is written in long runs and always waited for: a file, or stdout
   bool is_open;
   bool is_inherited;     // from the pipeline before a reload
-  uint64_t written_off;  // queued messages that `channel_drain` has reported
-  int64_t quiet_until;   // no further word on waiting before then
+  uint64_t written_off;  // unsent messages that `channel_drain` has already reported as lost
+  int64_t quiet_until;   // no further notice of a wait or a failure is printed before this time
 } Channel;
 
 static inline const char *channel_text(const Channel *channel) { return plan_text(channel->plan, "text"); }
@@ -63,7 +63,8 @@ void channel_set_header(Channel *channel, Bytes header, bool is_new);
 // Appends to a file.
 void channel_write(Channel *channel, Bytes bytes);
 
-// The same for a line in several parts, which a write that fails then loses whole.
+// The same for a line in several parts. It first flushes if the line would not fit in the buffer, so that a failed
+// write loses the whole line and not a part of it.
 void channel_write_whole(Channel *channel, const Bytes *parts, size_t count);
 
 void channel_flush(Channel *channel);
@@ -71,13 +72,14 @@ void channel_flush(Channel *channel);
 // Does the pending work of an outlet. A failure ends the run.
 bool channel_service(Channel *channel);
 
-// Makes `sync` cover all that has been sent. Follows `channel_flush`.
+// Writes the messages that a spool holds only in memory, so that `channel_sync` covers all that has been sent. Call it
+// after `channel_flush`.
 bool channel_store(Channel *channel, Fault *fault);
 
 // Whether a replay can tell how much of its output was made before the crash.
 bool channel_has_place(const Channel *channel);
 
-// Makes that survive a power cut. It may run on another thread, while sending goes on.
+// Makes the output so far survive a power cut. It may run on another thread, while sending goes on.
 bool channel_sync(Channel *channel, Fault *fault);
 
 // Opens a file again by its name. If that fails, it says so and the old one stays open.

@@ -23,7 +23,9 @@ typedef struct Halves {
   Outlet *inner;
   BatchFormat format;
   Piece *waiting;
-  bool is_busy;    // pieces wait or are on their way, and both generations of the backlog hold a place for them
+  // Pieces are waiting or being sent. Meanwhile each generation of the backlog counts one extra message, so that
+  // nothing takes the refused batch for delivered.
+  bool is_busy;
   bool is_trying;  // the only message on its way is a piece
 } Halves;
 

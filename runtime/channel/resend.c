@@ -21,7 +21,8 @@ bool resend_is_settled(Resend *resend, Delivery *delivery, Fault *fault) {
 }
 
 void resend_note(Resend *resend, Journal *journal, size_t channel, Delivery delivery, const Fault *fault) {
-  // A refusal has a cause of its own each time. A failure ends the run, and the next one tries again.
+  // Every refusal is noted, as each has its own detail. A failure never is: it ends the run, and the next run must try
+  // that send again.
   if ((delivery == resend->noted && delivery != DELIVERY_REFUSED) || delivery == DELIVERY_FAILED) return;
   resend->noted = delivery;
   EntryHead head;

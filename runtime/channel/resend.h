@@ -17,28 +17,29 @@ typedef struct OutcomeChange {
 // All zeros is a channel whose sends are taken, and that is not being replayed.
 typedef struct Resend {
   uint64_t sends;  // since the journal's last ENTRY_BEGIN
-  Delivery noted;  // the outcome that the journal has for them
+  Delivery noted;  // the outcome that was last noted in the journal
 
   // During a replay.
   bool is_muted;           // all that is output now was complete and safe before the crash
-  uint64_t repeats;        // the next so many messages were taken before it
+  uint64_t repeats;        // how many of the next messages to skip, as the outlet took them before the crash
   OutcomeChange *current;  // NULL while sends are taken
   OutcomeChange *coming, *last;
 } Resend;
 
-// Counts a send. Returns whether a replay knows its outcome, so that it must not be made.
+// Counts a send. Returns true if a replay already knows its outcome, which is then in `delivery`; the message must not
+// be sent again.
 bool resend_is_settled(Resend *resend, Delivery *delivery, Fault *fault);
 
-// Notes the outcome of a send that was made, if that is news. `channel` is its number in the plan.
+// Notes a real send's outcome in the journal, if it differs from the last one. `channel` is its number in the plan.
 void resend_note(Resend *resend, Journal *journal, size_t channel, Delivery delivery, const Fault *fault);
 
-// Takes an ENTRY_DELIVERY, after its channel.
+// Queues the change of outcome that an ENTRY_DELIVERY records. `entry` is what follows the channel's number.
 void resend_expect(Resend *resend, Bytes entry);
 
-// At an ENTRY_BEGIN.
+// Counts the sends from 0 again, and forgets the noted outcomes. Call it at each ENTRY_BEGIN.
 void resend_begin(Resend *resend);
 
-// At the end of a replay.
+// Also ends the muting and the skipping of messages. Call it at the end of a replay.
 void resend_end(Resend *resend);
 
 #endif

@@ -1,5 +1,6 @@
-// All that was ever spooled is one run of bytes. The table `batches` holds stretches of it, each known by the position
-// of its end. A message is a byte that says whether it has a topic, a topic part and a payload part.
+// In format 1, all the messages that were ever spooled form one sequence of bytes. Each row of the table `batches`
+// holds a stretch of it, keyed by the offset of its end. A message is a byte that says whether it has a topic, and then
+// the topic and the payload, each preceded by its size.
 #include "connector/spool/format_1.h"
 
 #include <sqlite3.h>

@@ -2,8 +2,10 @@
 //
 //   log.first <= marked <= sent <= log.end
 //
-// The peer has confirmed all before `log.first`, and the inner outlet has taken all before `sent`. Entries are stored
-// only when the peer is behind or slow to confirm, so a spool whose peer keeps up writes no messages.
+// The peer has confirmed all before `log.first`, and the inner outlet has taken all before `sent`. `marked` is where
+// `sent` was when the inner backlog last turned, so the next turn confirms all before it (see connector/backlog.h).
+// Entries are stored only when the peer is behind or slow to confirm, so a spool whose peer keeps up writes no
+// messages.
 #include "connector/spool/spool.h"
 
 #include <inttypes.h>
@@ -16,7 +18,8 @@
 #include "connector/transports.h"
 #include "store/log_reader.h"
 
-// While the peer is behind, messages are stored at once but not more often than this, to spare flash.
+// While the peer is behind, new messages are written to disk as soon as they come, but with at least this long between
+// two writes, to spare flash storage.
 #define STORE_PERIOD (100 * MILLISECOND)
 // What has been sent is stored if nothing is confirmed for this long.
 #define CONFIRM_PATIENCE (250 * MILLISECOND)
@@ -99,7 +102,7 @@ static int64_t head_deadline(const Spool *self) {
   return is_due ? self->head_saved_at + (self->is_head_wanted ? STORE_PERIOD : CONFIRM_PATIENCE) : TIME_MAX;
 }
 
-// A head that cannot be written costs only repeats after a crash.
+// Saves how far the peer has confirmed. A failure is ignored: at worst, messages are sent again after a crash.
 static void save_head(Spool *self) {
   self->head_saved_at = clock_steady();
   if (!log_save_head(&self->log, &(Fault){0})) return;
@@ -120,13 +123,15 @@ static void tend_disk(Spool *self, int64_t now) {
 
 // The peer ------------------------------------------------------------------------------------------------------------
 
-// Moves `log.first` on as far as the inner outlet allows, or goes back there if what followed may have been dropped.
+// Forgets the messages that the peer has confirmed. If the inner outlet may have dropped some, as when a connection
+// broke, sending starts again from the oldest unconfirmed message.
 static void confirm(Spool *self) {
   Backlog *backlog = self->inner->backlog;
   uint64_t reached = self->log.first, marked = self->marked;
   self->asked_at = clock_steady();
   if (self->keeping == KEEPS_COUNT) {
-    // One stuck subscriber would keep the backlog from ever turning, so a message counts as gone a moment later.
+    // One stuck subscriber would keep the backlog from ever emptying. So the backlog is not asked here, and a message
+    // counts as delivered at the second call after it was sent.
     reached = marked;
     marked = self->sent;
   } else {
@@ -281,7 +286,8 @@ static bool open_spool(Outlet *outlet, bool keeps_contents, Fault *fault) {
   return true;
 }
 
-// It asks for more time only while the peer is taking messages. The rest can wait on disk.
+// Returns 1, to be called again, only while messages are left and the peer has confirmed some within PEER_PATIENCE.
+// Otherwise the rest waits on disk for the next run.
 static uint64_t drain_spool(Outlet *outlet, int64_t deadline) {
   Spool *self = (Spool *)outlet;
   if (self->keeping == KEEPS_COUNT) return self->inner->drain(self->inner, deadline);

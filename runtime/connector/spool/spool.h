@@ -10,8 +10,9 @@ Outlet *spool_wrap(const ConnectorSetup *setup, Outlet *inner);
 // Stores the messages that are only in memory, so that the next `sync` covers all that were sent.
 bool spool_store(Outlet *outlet, Fault *fault);
 
-// Makes it take all that fits, whether or not its peer is there: in a replay, as those messages were taken once before,
-// and at a stop after which no replay can make them.
+// With `takes_all`, a spool that normally keeps only what its inner outlet has taken queues every message that fits,
+// even with no peer. A replay uses that, as its messages were taken once before. So does a stop, if no replay could
+// make the waiting messages again.
 void spool_take_all(Outlet *outlet, bool takes_all);
 
 // What the peer has not confirmed yet.

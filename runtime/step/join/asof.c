@@ -1,5 +1,5 @@
-// :asof joins each left row with its key's last right row. With both sides in one order, where right rows go first at
-// equal times, that is simply the latest so far.
+// :asof joins each left row with the last right row of its key. The rows of both sides are taken in one order of time,
+// right rows first at equal times. So the match is always the latest right row that the key has had so far.
 #include "step/join/interleave.h"
 #include "step/join/latest.h"
 

@@ -2,7 +2,7 @@
 
 #include "step/join/static_table.h"
 
-// Rows without time all have 0.
+// A side's bound before its first row. In streams without time, every row has the time 0.
 static int64_t first_bound(const Step *step) { return step->waits ? TIME_MIN : 0; }
 
 void interleave_init(Interleave *both, const StepSetup *setup, size_t first, void (*drain)(Interleave *both)) {
@@ -25,7 +25,8 @@ static void drain_and_advance(Interleave *both) {
   if (!interleave_has_ended(both)) step_advance(&both->step, interleave_now(both));
 }
 
-// Whether the other input's progress could free room on this side. It is never true of both.
+// Whether this side is ahead of the other, so that more input on the other side could free room on this one. It is
+// never true of both sides.
 static bool leads(const Interleave *both, size_t port) {
   const Side *side = &both->sides[port];
   return !both->step.inputs[!port].ended && (interleave_has_waiting(side) || both->sides[!port].bound < side->bound);
@@ -91,7 +92,8 @@ size_t interleave_room(const Step *step, size_t port) {
   bool has_repeats = has_repeats_above(side->nearest_table_join);
   size_t room = side->queue.capacity - side->queue.count;
   room -= min_size(room, has_repeats ? side->queue.capacity / 2 : side->reserve);
-  // A full side that nothing can empty takes one more row, to put it in its file or reject it.
+  // If waiting for the other side cannot make room, pausing the source would stall the run. So a full side then takes
+  // one more row, which goes to its spill file or is rejected.
   if (room == 0) return leads(both, port) ? 0 : 1;
   return side->is_one_by_one || has_repeats ? 1 : room;
 }

@@ -1,8 +1,8 @@
 // The front of a step with two streams as inputs: it puts their rows in one order of time.
 //
-// A side's rows wait until the other side can send nothing that goes before them. So what the step sees, and which
-// rows find no room, does not depend on how the inputs take turns, provided that their sources keep to
-// `interleave_room`.
+// A side's rows wait until the other side can no longer send an earlier one. So neither the order in which the step
+// sees rows, nor which rows are rejected for lack of room, depends on which input happens to be read first. That holds
+// as long as the sources send no more rows than `interleave_room` allows.
 #ifndef WEIR_STEP_JOIN_INTERLEAVE_H
 #define WEIR_STEP_JOIN_INTERLEAVE_H
 
@@ -57,8 +57,8 @@ static inline bool interleave_has_ended(const Interleave *both) {
   return both->step.inputs[LEFT].ended && both->step.inputs[RIGHT].ended;
 }
 
-// Whether a side has no row at `time` or later. An input that has ended counts only once the timeline has passed it,
-// as it is chance how much sooner its end is known.
+// Whether a side has no row at `time` or later. An input that has ended counts only once `time` is past its last row
+// and watermark. How early its end becomes known depends on the order of reading, and must not affect the results.
 static inline bool interleave_side_is_over(const Interleave *both, size_t port, int64_t time) {
   return both->step.inputs[port].ended && time > both->sides[port].bound;
 }
@@ -79,7 +79,8 @@ size_t interleave_room(const Step *step, size_t port);
 void interleave_restart(Step *step, size_t port);
 void interleave_close(Step *step);
 
-// Saves or loads all rows as waiting. A step that holds some says how many itself.
+// Saves or loads the rows of both sides. Loaded rows all count as waiting, so a step that uses `Side.held` must save
+// and load that itself.
 void interleave_persist(Step *step, Archive *archive);
 
 #define INTERLEAVE_CALLBACKS                                                                                    \

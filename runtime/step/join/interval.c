@@ -1,9 +1,9 @@
 // The join of two streams within an interval of time.
 //
-// A row's *deadline* is the latest time that a match on the other side can have. In order of time, each row first
-// frees the rows whose deadline has passed; those that are left are all new enough to match it. It then pairs with its
-// key's rows on the other side, oldest first, until one is too new, and is held in its turn. So a row costs its own
-// matches and no more. A row that has had a match is marked. A key leaves with its last row.
+// A row's *deadline* is the latest time that a match on the other side can have. Rows are taken in order of time. Each
+// first frees the held rows whose deadline has passed, so none of the rest is too old to match it. It then pairs with
+// its key's rows on the other side, oldest first, until one is too new, and is then held itself. So the work for a row
+// is in proportion to its matches. A row that has had a match is marked. A key is removed with its last row.
 #include "step/join/interleave.h"
 #include "step/join/join_key.h"
 
@@ -52,7 +52,8 @@ static void free_earliest(IntervalJoin *join) {
   free_oldest(join, join->both.sides[LEFT].held && join->deadlines[LEFT] <= join->deadlines[RIGHT] ? LEFT : RIGHT);
 }
 
-// Rows need not wait for a side that is over, but one that will go on alone stays until that is its time.
+// Frees this side's rows early, as the other side is over and no match can come. It stops at an unmatched row that an
+// outer or anti join will emit: that one stays until its deadline, so that the output is in order of time.
 static void free_unneeded(IntervalJoin *join, size_t port) {
   const Side *side = &join->both.sides[port];
   while (side->held && (row_queue_oldest(&side->queue)->is_marked || !join->pairing.emits_alone[port])) {
@@ -101,7 +102,7 @@ static void rule_out(IntervalJoin *join, size_t port, QueueId taken_id, RowChain
 // The id of a row's key, which is added if it is new; 0 if it can match nothing. There is room for a key for every row.
 static KeyId key_of(IntervalJoin *join, size_t port, const QueuedRow *held) {
   const JoinKey *key = &join->keys[port];
-  // A deadline before the earliest time that there is would be taken for that time.
+  // This row's deadline lies before TIME_MIN. It would be clamped to TIME_MIN, and wrongly match rows of that time.
   if (join->reach[port] < 0 && row_time(held->row) < TIME_MIN - join->reach[port]) return 0;
   return join_key_read(key, held->row) ? join_key_admit(key, &join->table) : 0;
 }

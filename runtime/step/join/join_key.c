@@ -12,7 +12,8 @@ void join_key_init(JoinKey *key, Arena *arena, const Plan *node, const Plan *nam
   key->keys = arena_take(arena, batch_limit, (uint64_t)key->words * sizeof(Word));
 }
 
-// A part at a time, and from copies, so that the loop over the rows has nothing to load or decide again.
+// Reads the keys of all rows, one key field at a time. `key` and `part` are local copies, so that the compiler can keep
+// them in registers and move the tests of their type out of the loop over the rows.
 static void read_all(JoinKey key, const Word *const *rows, size_t count, KeyId *has_key) {
   for (size_t i = 0; i < count; i++) has_key[i] = 1;
   for (size_t number = 0; number < key.part_count; number++) {
@@ -22,7 +23,7 @@ static void read_all(JoinKey key, const Word *const *rows, size_t count, KeyId *
   }
 }
 
-// `ids` comes as 1 for each row that has a key.
+// Looks up `count` keys. On entry `ids` has 1 for each row that has a key, else 0; on return, each key's id, or 0.
 static void find_sized(const KeyTable *table, const Word *keys, size_t words, size_t count, KeyId *restrict ids) {
   uint32_t hashes[BATCH_ROWS];
   for (size_t i = 0; i < count; i++) hashes[i] = key_table_hash_sized(table, keys + i * words, words);

@@ -60,7 +60,7 @@ static inline KeyId join_key_find(const JoinKey *key, const KeyTable *table, con
   return join_key_read(key, row) ? key_table_find(table, key->keys, key_table_hash(table, key->keys)) : 0;
 }
 
-// The same for many rows, whose waits for memory then overlap.
+// The same for many rows. With a large table it prefetches their entries, so that the cache misses overlap.
 void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count, KeyId *ids);
 
 // Starts to fetch what a lookup of this row's key will need. It reads the key, as `join_key_read` does.

@@ -25,7 +25,7 @@ static inline const Word *latest_row(const Latest *latest, KeyId id, int64_t now
   return row && (expire == TIME_MAX || now <= time_add(row_time(row), expire)) ? row : NULL;
 }
 
-// What the `persist_payload` of `keys_persist` does.
+// Saves or loads one key's row. Call it from the `persist_payload` that is given to `keys_persist`.
 void latest_persist_row(Latest *latest, KeyId id, Archive *archive);
 
 #endif

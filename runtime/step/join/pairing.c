@@ -53,7 +53,8 @@ void pairing_settle_alone(const Pairing *pairing, size_t side, const Word *row, 
   step_emit(pairing->step);
 }
 
-// No string changes its size in these joins, and the left row is the output's prefix.
+// Emits a batch of pairs, column by column. In the table joins that use this, no string moves to a cell of another
+// size, and an output row starts with the left row's words.
 static void emit_all(const Pairing *pairing, const Word *const *lefts, const Word *const *rights, size_t count) {
   Step *step = pairing->step;
   size_t prefix = step->inputs[LEFT].schema->words, rest = step->schema->words - prefix;

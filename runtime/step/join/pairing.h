@@ -33,7 +33,7 @@ static inline void pairing_emit_pair(const Pairing *pairing, const Word *left, c
 // Emits or counts a row that has no match.
 void pairing_settle_alone(const Pairing *pairing, size_t side, const Word *row, int64_t time);
 
-// Settles a left row, at its own time, with a match or with NULL.
+// Emits a left row with its match, or treats it as unmatched if `right` is NULL. The output has the left row's time.
 static inline void pairing_settle(const Pairing *pairing, const Word *left, const Word *right) {
   if (!right) {
     pairing_settle_alone(pairing, LEFT, left, row_time(left));

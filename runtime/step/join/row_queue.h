@@ -11,7 +11,7 @@ typedef uint32_t QueueId;
 
 typedef struct QueuedRow {
   QueueId next : 31;             // in its chain
-  uint32_t is_newly_marked : 1;  // since the instant of a checkpoint that is still to save the row
+  uint32_t is_newly_marked : 1;  // marked after the checkpoint under way began, which must save it as unmarked
   uint32_t key : 31;             // the id of the key whose chain it is in; 0 for none
   uint32_t is_marked : 1;
   Word row[];
@@ -40,7 +40,7 @@ static inline QueueId row_queue_id(const RowQueue *queue, size_t index) {
   return (QueueId)(slot < queue->capacity ? slot : slot - queue->capacity) + 1;
 }
 
-// The reverse.
+// How many rows are older than the one with this id.
 static inline size_t row_queue_index(const RowQueue *queue, QueueId id) {
   return id - 1 >= queue->head ? id - 1 - queue->head : id - 1 + queue->capacity - queue->head;
 }
@@ -65,7 +65,8 @@ static inline QueuedRow *row_queue_add(RowQueue *queue) {
   return added;
 }
 
-// The row stays readable until the next is added. A queue that empties starts over, and so stays in the cache.
+// The dropped row stays readable until the next is added. A queue that becomes empty starts again at its first slot, so
+// that a short queue keeps using memory that is in the cache.
 static inline void row_queue_drop_oldest(RowQueue *queue) {
   assert(queue->count > 0);
   queue->head = --queue->count == 0 || queue->head + 1 == queue->capacity ? 0 : queue->head + 1;

@@ -75,7 +75,8 @@ static void load_rows(Side *side, size_t count, Archive *archive) {
   }
 }
 
-// A checkpoint that was given up has left marks behind that are new to it.
+// If the previous checkpoint was given up half way, some rows still have `is_newly_marked` from it. That is cleared
+// first, or this checkpoint would save them as unmarked.
 static void begin_saving(Side *side, const char *name, Archive *archive) {
   for (size_t i = 0; side->owed && i < side->queue.count; i++) row_queue_at(&side->queue, i)->is_newly_marked = false;
   side->saved = 0;

@@ -11,12 +11,12 @@
 
 typedef struct Side {
   RowQueue queue;
-  size_t count;                    // with those in the file
-  size_t held;                     // the oldest rows, which the step has seen. The others wait
+  size_t count;                    // the rows in the queue and in the spill file together
+  size_t held;                     // how many of the oldest rows the step has taken; the rest wait their turn
   int64_t bound;                   // no row older than this will come
   size_t reserve;                  // room that is kept for a burst from the steps above
   bool is_one_by_one;              // its sources send one row at a time, as each may become many
-  const Step *nearest_table_join;  // above it, or NULL; one whose table repeats a key makes several rows of one
+  const Step *nearest_table_join;  // upstream, or NULL. If its table repeats a key, one row becomes several
   bool loses_ties;                 // its rows wait for all of the other side's at the same time
 
   bool can_spill;
@@ -31,7 +31,7 @@ typedef struct Side {
 // Reads `max_rows` and `can_spill` from the step's plan.
 void side_init(Side *side, Step *step, size_t port, Arena *arena);
 
-// Room for a row that the full queue has none for, or NULL.
+// Adds a row to the spill file, for a side whose queue is full. NULL if the side may not spill, or the file is full.
 QueuedRow *side_add_spilled(Side *side);
 
 // Room for another row, or NULL.

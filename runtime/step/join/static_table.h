@@ -4,7 +4,7 @@
 
 #include "step/step.h"
 
-// The first such join on the way up through first inputs, or NULL.
+// The nearest join with a static table, starting at `step` and going upstream through first inputs. NULL if none.
 const Step *table_join_at_or_above(const Step *step);
 
 // Whether such a join may make several rows of one.

@@ -22,7 +22,8 @@ static int64_t first_order(const Side *side) {
   return row_order(side->queue.schema, interleave_first_waiting(side)->row);
 }
 
-// Each row is handed on alone, so that a union further down learns its order.
+// Emits rows of equal time in the order of their messages. Each row is flushed alone, with `host->order` set, so that a
+// union further down can read its order.
 static void drain_in_order(Interleave *both) {
   StepHost *host = both->step.host;
   int64_t pushed = host->order;
