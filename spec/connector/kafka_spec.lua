@@ -188,20 +188,29 @@ describe("a Kafka sink", function()
     assert.contains(weir.stderr, "cannot write to Kafka topic out: Broker: Topic authorization failed")
   end)
 
+  local function values_in(cluster)
+    local values = {}
+    for i, message in ipairs(cluster:consume "out") do values[i] = message.value end
+    return values
+  end
+
+  -- So that no second batch is on its way when one is refused, however the rows fall into batches.
+  local ONE_BATCH_AT_A_TIME = 'partitions = 0, properties = { ["max.in.flight"] = 1 }'
+
+  it("loses nothing of a batch that is refused once", function()
+    local cluster = peers.kafka("out")
+    refuse(cluster, PRODUCE, 1, MESSAGE_TOO_LARGE)
+    local weir = support.run(writer(cluster:connector("out", ONE_BATCH_AT_A_TIME)), { stdin = lines(1, 8) })
+    assert.rows(numbers(1, 8), values_in(cluster))
+    assert.same({}, weir.rejected)
+  end)
+
   it("sends a refused batch again in halves, and rejects only a message that is refused alone", function()
-    for refusals, least_lost in pairs { [2] = 0, [4] = 1 } do
-      local cluster = peers.kafka("out")
-      refuse(cluster, PRODUCE, refusals, MESSAGE_TOO_LARGE)
-      local connector = cluster:connector("out", 'partitions = 0, properties = { ["linger.ms"] = 200 }')
-      local weir = support.run(writer(connector), { stdin = lines(1, 8) })
-      local values = {}
-      for i, message in ipairs(cluster:consume "out") do values[i] = message.value end
-      -- On a busy machine the first batch is smaller, and so comes down to one message sooner.
-      local lost = 8 - #values
-      assert.is_true(lost >= least_lost and lost < refusals, lost .. " were lost")
-      assert.rows(numbers(1 + lost, 8), values)
-      assert.same({ undelivered = lost > 0 and lost or nil }, weir.rejected)
-    end
+    local cluster = peers.kafka("out")
+    cluster:refuse_batches_with '{"n":3}'
+    local weir = support.run(writer(cluster:connector("out", ONE_BATCH_AT_A_TIME)), { stdin = lines(1, 8) })
+    assert.rows({ { n = 1 }, { n = 2 }, table.unpack(numbers(4, 8)) }, values_in(cluster))
+    assert.same({ undelivered = 1 }, weir.rejected)
   end)
 
   it("with a spool keeps its rows and keys for the next run", function()

@@ -116,7 +116,7 @@ end
 -- Kafka ---------------------------------------------------------------------------------------------------------------
 
 local MOCK_CLUSTER = [[
-import ctypes, sys
+import ctypes, socket, struct, sys, threading
 kafka = ctypes.CDLL("librdkafka.so.1")
 kafka.rd_kafka_new.restype = kafka.rd_kafka_mock_cluster_new.restype = ctypes.c_void_p
 kafka.rd_kafka_mock_cluster_bootstraps.restype = ctypes.c_char_p
@@ -127,10 +127,48 @@ for named in sys.argv[1:]:
     kafka.rd_kafka_mock_topic_create(cluster, topic.encode(), int(count or 4), 1)
     for partition in range(int(count or 4)):
         kafka.rd_kafka_mock_partition_set_leader(cluster, topic.encode(), partition, 1 + partition % 2)
-print(kafka.rd_kafka_mock_cluster_bootstraps(cluster).decode())
+brokers = kafka.rd_kafka_mock_cluster_bootstraps(cluster).decode()
+print(brokers)
+
+PRODUCE, METADATA, MESSAGE_TOO_LARGE = 0, 3, 10
+relays = {}  # by the port of the broker behind each
+
+def in_background(work, *arguments):
+    threading.Thread(target=work, args=arguments, daemon=True).start()
+
+def read_frame(peer):
+    size = peer.recv(4, socket.MSG_WAITALL)
+    return size + peer.recv(int.from_bytes(size, "big"), socket.MSG_WAITALL) if size else b""
+
+def relay(client, port, text):
+    broker = socket.create_connection(("127.0.0.1", port))
+    while request := read_frame(client):
+        kind = int.from_bytes(request[4:6], "big")
+        if kind == PRODUCE and text in request:
+            kafka.rd_kafka_mock_push_request_errors(cluster, PRODUCE, ctypes.c_size_t(1), MESSAGE_TOO_LARGE)
+        broker.sendall(request)
+        answer = read_frame(broker)
+        for behind, server in relays.items() if kind == METADATA else ():
+            answer = answer.replace(*(b"127.0.0.1" + struct.pack(">i", p) for p in (behind, server.getsockname()[1])))
+        client.sendall(answer)
+
+def accept(port, text):
+    while True:
+        in_background(relay, relays[port].accept()[0], port, text)
+
+def start_relays(text):
+    for address in brokers.split(","):
+        relays[int(address.split(":")[1])] = socket.create_server(("127.0.0.1", 0))
+    for port in relays:
+        in_background(accept, port, text.encode())
+    print("relays:", ",".join("127.0.0.1:%d" % server.getsockname()[1] for server in relays.values()))
+
 for line in sys.stdin:
-    call, *numbers = line.split()
-    getattr(kafka, "rd_kafka_mock_" + call)(cluster, *map(int, numbers))
+    call, *arguments = line.split()
+    if call == "start_relays":
+        start_relays(*arguments)
+    else:
+        getattr(kafka, "rd_kafka_mock_" + call)(cluster, *map(int, arguments))
     print("done:", line.strip())
 ]]
 
@@ -147,6 +185,12 @@ end
 
 -- Such as "broker_set_down 2".
 function Cluster:order(call) self.process:write(call .. "\n"):wait_for("done: " .. call) end
+
+-- From now on, clients reach the brokers through relays, which have them refuse each batch that contains `text`.
+function Cluster:refuse_batches_with(text)
+  self:order("start_relays " .. text)
+  self.brokers = self.process.stdout:match "relays: (%S+)"
+end
 
 function Cluster:produce(topic, partition, records)
   local kcat = support.execute({ "kcat", "-P", "-b", self.brokers, "-t", topic, "-p", tostring(partition) },
