@@ -269,6 +269,59 @@ describe("a run with --state and a live source", function()
   end)
 end)
 
+describe("a PUB sink with --state that is killed while rows wait", function()
+  local folder, input, output
+  before_each(function() folder, input, output = support.folder(), support.endpoint(), support.endpoint() end)
+
+  local function start(sink_options, hwm)
+    return support.start(peers.copy(("weir.zmq.sub { connect = %q }"):format(input),
+      ("weir.zmq.pub { bind = %q, subscribers = 1, hwm = %d }"):format(output, hwm or 1000), sink_options),
+      { folder = folder, args = STATE })
+  end
+  local function publish(first, last)
+    return peers.zmq(input, ("out = publisher()\nfor n in range(%d, %d): out.send(pack({'n': n}))")
+      :format(first, last + 1))
+  end
+  local function is_row_100_journaled()
+    return support.execute({ "bash", "-c", "cat state/journal/*.log" }, { folder = folder }).stdout:find "\x81\xa1n\x64"
+  end
+  -- Kills the run and its publisher, once rows 1 to 100 are in the journal.
+  local function kill(run, publisher)
+    run:wait_until(is_row_100_journaled, "row 100 in the journal")
+    run:stop("kill")
+    publisher:stop("kill")
+  end
+
+  for name, options in pairs {
+    ["by default"] = "", ["with when_full"] = 'when_full = "wait"',
+    ["with a spool"] = 'spool = { dir = "queue", size = "1M" }',
+  } do
+    it("sends each once to a first subscriber that comes later, " .. name, function()
+      kill(start(options), publish(1, 100))
+      start(options):wait_for("replaying 100 messages")
+      publish(101, 101)
+      local reader = peers.zmq(output, 'show_rows(socket(zmq.SUB, subscribe=b""))')
+      assert.rows(numbers(1, 101), reader:wait_for '{"n": 101}'.rows)
+    end)
+  end
+
+  it("loses none for a subscriber that was full", function()
+    local reader = peers.zmq(output, [[
+sub = socket(zmq.SUB, subscribe=b"", rcvhwm=1, rcvbuf=4096)
+sub.poll()
+print("fed", file=sys.stderr)
+sys.stdin.readline()
+while True: show({"n": int(sub.recv())})]])
+    local options = 'when_full = "wait", format = function(row) return (" "):rep(200000) .. row.n end'
+    local run, publisher = start(options, 5), publish(1, 100)
+    reader:wait_for("fed")
+    kill(run:wait_for("is waiting for"), publisher)
+    start(options, 5):wait_for("replaying 100 messages")
+    publish(101, 101)
+    assert.rows(numbers(1, 101), peers.without_repeats(reader:write("\n"):wait_for '{"n": 101}'.rows))
+  end)
+end)
+
 describe("a SUB source whose pipeline waits", function()
   local function flood(count, size, ...)
     local input, output = support.endpoint(), support.endpoint()
