@@ -156,7 +156,7 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
   }
   moment_hold_back(&around->clock, clock_steady() - since);
   bool is_last_chance = delivery == DELIVERY_FULL && channel->has_spool && around->journal &&
-                        around->journal->is_partial && !channel->context->is_abandoned;
+                        around->journal->coverage == COVERS_SOME && !channel->context->is_abandoned;
   if (!is_last_chance) return delivery;
   spool_take_all(outlet, true);
   return outlet->send(outlet, topic, payload, fault);
@@ -165,7 +165,7 @@ static Delivery send_waiting(Channel *channel, const char *sender, Bytes topic, 
 // Whether output is dropped: it was made before a crash, or will be made by the next run.
 static bool is_muted(const Channel *channel) { return channel->resend.is_muted || channel->context->is_abandoned; }
 
-// Nothing may leave before the journal holds what caused it.
+// Writes the journal before any output leaves, so that a replay has the input that caused the output.
 static void commit_journal(const Channel *channel) {
   if (channel->context->around->journal) journal_commit(channel->context->around->journal);
 }

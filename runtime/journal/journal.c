@@ -88,14 +88,25 @@ static void break_by_disk(Journal *journal, const Fault *trouble) {
   journal_break(journal, trouble);
 }
 
-bool journal_retry(Journal *journal, int64_t steady) {
-  if (!journal->can_retry || steady < journal->retry_at) return false;
-  journal->retry_at = steady + RETRY_PERIOD;
+void journal_stop_retrying(Journal *journal) {
+  journal->can_retry = false;
+  journal->retry_at = 0;
+}
+
+bool journal_retry(Journal *journal, const Console *console) {
+  if (!journal->can_retry || clock_steady() < journal->retry_at) return false;
+  bool is_first = journal->retry_at == 0;
+  journal->retry_at = clock_steady() + RETRY_PERIOD;
   Fault fault;
   log_check_sync(&journal->log, &fault);
-  if (!log_store(&journal->log, &fault) || !log_sync(&journal->log, &fault)) return false;
+  if (!log_store(&journal->log, &fault) || !log_sync(&journal->log, &fault)) {
+    if (is_first)
+      console_say(console, "the journal cannot be written, and weir will keep trying: %s", journal->trouble.detail);
+    return false;
+  }
+  if (!is_first) console_say(console, "the journal is written again");
   journal->health = JOURNAL_WHOLE;
-  journal->can_retry = false;
+  journal_stop_retrying(journal);
   return true;
 }
 
@@ -193,7 +204,7 @@ void journal_note(Journal *journal, const EntryHead *head, Bytes first, Bytes se
 
 // The disk ------------------------------------------------------------------------------------------------------------
 
-// The last eighth is kept for the turns that will work the queue off.
+// Queued messages may fill seven eighths of the journal. The rest is kept for recording the turns that process them.
 bool journal_can_queue(const Journal *journal) {
   return journal->health != JOURNAL_WHOLE || log_bytes(&journal->log) < journal->size - journal->size / 8;
 }
@@ -230,13 +241,13 @@ void journal_sync_soon(Journal *journal) {
   log_sync_soon(&journal->log);
 }
 
-void journal_tend(Journal *journal, int64_t steady) {
+void journal_tend(Journal *journal) {
   if (journal->health == JOURNAL_OFF) return;
   Fault fault;
   if (!log_check_sync(&journal->log, &fault)) break_by_disk(journal, &fault);
   uint64_t floor = journal_floor(journal);
   log_release(&journal->log, journal->health == JOURNAL_WHOLE ? min_u64(floor, journal->log.stored) : floor);
-  if (steady >= time_add(journal->unsynced_since, SYNC_PERIOD)) journal_sync_soon(journal);
+  if (clock_steady() >= time_add(journal->unsynced_since, SYNC_PERIOD)) journal_sync_soon(journal);
 }
 
 void journal_watch(const Journal *journal, Watch *watch) {

@@ -3,9 +3,11 @@
 #include "library/session.h"
 
 #define SETTLE_TIME (300 * MILLISECOND)
-// How much of its output a crash may repeat on a channel that cannot be cut back, such as stdout.
+// How often the journal notes that all output has been written. On a channel that cannot be cut back, such as stdout, a
+// replay repeats the output since the last such note.
 #define FLUSHED_PERIOD (250 * MILLISECOND)
-// A live turn spends up to this long on system calls and a cold cache, of which a replay pays about a sixteenth.
+// Up to this much of a live turn's time goes to system calls and a cold cache. A replay pays about a sixteenth of that,
+// so the estimate of the replay's time counts only a sixteenth.
 #define COLD_TURN_TIME (32 * MICROSECOND)
 
 static bool gather(weir *session, bool is_held) {
@@ -22,7 +24,7 @@ static bool gather(weir *session, bool is_held) {
 
 void turn_tend(weir *session) {
   Engine *engine = session_engine(session);
-  if (session->journal.health != JOURNAL_OFF) journal_tend(&session->journal, clock_steady());
+  journal_tend(&session->journal);
   for (size_t i = 0; i < engine->feed_count; i++) {
     if (engine->channels[i].gatherer) gatherer_tend(engine->channels[i].gatherer);
   }
@@ -92,7 +94,7 @@ static Turn take_recorded_turn(weir *session, Action action, bool has_input) {
 
 Turn turn_take(weir *session, Action action) {
   bool has_input = action < ACTION_HALT_NONE && gather(session, false);
-  session->journal.can_retry = false;
+  journal_stop_retrying(&session->journal);
   Turn turn = session->journal.health == JOURNAL_WHOLE
                   ? take_recorded_turn(session, action, has_input)
                   : turn_perform(session, action,
@@ -102,27 +104,15 @@ Turn turn_take(weir *session, Action action) {
   return turn;
 }
 
-static void retry_journal(weir *session) {
-  Journal *journal = &session->journal;
-  const Console *console = &session->around.console;
-  if (!journal->can_retry) return;
-  bool is_first = journal->retry_at == 0;
-  if (journal_retry(journal, clock_steady())) {
-    if (!is_first) console_say(console, "the journal is written again");
-    journal->retry_at = 0;
-    session->saving.due_at = 0;  // it may lack a note of this turn's
-  } else if (is_first) {
-    console_say(console, "the journal cannot be written, and weir will keep trying: %s", journal->trouble.detail);
-  }
-}
-
 void turn_watch(weir *session, Watch *watch, bool is_held) {
   Engine *engine = session_engine(session);
-  // Until a replay has seen the whole journal, the inlets do not know what they have given already.
+  // The inlets must not be read until the replay has scanned the whole journal: only then do they know which of their
+  // messages are in it already.
   if (session->replay && session->journal.health == JOURNAL_OFF) return;
   if (is_held) {
     if (gather(session, true)) journal_commit(&session->journal);
-    retry_journal(session);
+    // Notes of this turn were left out while the journal was broken, so a checkpoint is due as soon as the turn ends.
+    if (journal_retry(&session->journal, &session->around.console)) session->saving.due_at = 0;
     turn_tend(session);
     session_publish(session, true);
   } else {
@@ -136,21 +126,17 @@ void turn_watch(weir *session, Watch *watch, bool is_held) {
 
 // Settling ------------------------------------------------------------------------------------------------------------
 
-static Inlet *real_inlet(const Channel *channel) {
-  return channel->gatherer ? channel->gatherer->inner : channel->inlet;
-}
-
 // Returns whether some peer is still connected.
 static bool ask_peers_to_hang_up(const Engine *engine) {
   bool is_any_open = false;
   for (size_t i = 0; i < engine->feed_count; i++) {
-    Inlet *inlet = real_inlet(&engine->channels[i]);
+    Inlet *inlet = channel_real_inlet(&engine->channels[i]);
     if (inlet && inlet->hang_up) is_any_open |= inlet->hang_up(inlet);
   }
   return is_any_open;
 }
 
-// What the pipeline has no time for waits in the journal for the next run.
+// At a stop, moves the messages that the pipeline had no time to process into the journal, for the next run.
 static void journal_the_rest(weir *session) {
   Engine *engine = session_engine(session);
   if (session->journal.health != JOURNAL_WHOLE) return;

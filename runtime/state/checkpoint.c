@@ -4,18 +4,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/thread.h"
 #include "store/folder.h"
 
 #define COPYING_SLICE MILLISECOND
 
-// Copying in passing leaves this many buffers free, for the keys that a turn has to save before it changes them.
+// The copying between turns leaves this many buffers free. A turn needs them when it must save a key before changing
+// it, and would otherwise wait for the disk.
 enum { SPARE_BUFFERS = CHECKPOINT_BUFFERS / 2 };
 
 static const char CURRENT[] = "checkpoint", UNFINISHED[] = "checkpoint.new", RUNNING[] = "running";
@@ -160,13 +161,7 @@ bool checkpoints_begin(Checkpoints *checkpoints, Fault *fault) {
   int marker = openat(checkpoints->descriptor, RUNNING, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
   if (marker < 0 && errno != ENOSPC && errno != EDQUOT) return fail_on(checkpoints, "write", RUNNING, fault);
   if (marker >= 0) close(marker);
-  // Signals belong to the thread that runs the pipeline.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  errno = pthread_create(&checkpoints->thread, NULL, write_when_asked, checkpoints);
-  checkpoints->has_thread = errno == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  checkpoints->has_thread = thread_start(&checkpoints->thread, write_when_asked, checkpoints);
   return checkpoints->has_thread || fail_on(checkpoints, "start a thread to write", CURRENT, fault);
 }
 
@@ -221,7 +216,8 @@ static void end_copying(Checkpoints *checkpoints) {
   pthread_mutex_unlock(&checkpoints->mutex);
 }
 
-// Whether the thread has to go first. If so, it will write to the wake descriptor.
+// Whether nothing can be done until the writing thread has made progress. If so, that thread will write to the wake
+// descriptor when it has.
 static bool must_wait(Checkpoints *checkpoints) {
   pthread_mutex_lock(&checkpoints->mutex);
   bool has_room =
