@@ -76,7 +76,8 @@ static bool is_marked_missing(const Binding *binding, const Value *value) {
   return value_is_listed(&first, binding->missing);
 }
 
-bool binding_store(Binding *binding, Word *row, const Value *value, Fault *fault) {
+// `field_store`, with the field's own ways of writing times and missing values.
+static bool store(Binding *binding, Word *row, const Value *value, Fault *fault) {
   if (binding->missing->count && is_marked_missing(binding, value)) {
     return field_store(&binding->field, row, &(Value){.kind = VALUE_MISSING}, fault);
   }
@@ -157,5 +158,5 @@ static bool load(Binding *binding, const Record *record, Value *value, Fault *fa
 
 bool binding_fill(Binding *binding, const Record *record, Word *row, Fault *fault) {
   Value value = {0};
-  return load(binding, record, &value, fault) && binding_store(binding, row, &value, fault);
+  return load(binding, record, &value, fault) && store(binding, row, &value, fault);
 }

@@ -37,9 +37,6 @@ typedef struct Binding {
 // `plan` is the field's entry in the decoder's plan. The caller has set `field`, `places`, `missing` and `topic_part`.
 bool binding_init(Binding *binding, const Plan *plan, Arena *arena, Fault *fault);
 
-// `field_store`, with the field's own ways of writing times and missing values.
-bool binding_store(Binding *binding, Word *row, const Value *value, Fault *fault);
-
 // Loads the field's value and stores it.
 bool binding_fill(Binding *binding, const Record *record, Word *row, Fault *fault);
 

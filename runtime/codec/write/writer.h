@@ -36,10 +36,6 @@ void *writer_create(const EncoderSetup *setup, size_t size,
 // The most bytes of a row's labels and values, if a string and an `any` may grow by those factors.
 size_t writer_max_bytes(const Schema *schema, size_t text_growth, size_t any_growth);
 
-static inline size_t writer_row_bytes(const Schema *schema, size_t growth) {
-  return writer_max_bytes(schema, growth, growth);
-}
-
 Writer *influx_writer_create(const EncoderSetup *setup);
 Writer *msgpack_writer_create(const EncoderSetup *setup);
 Writer *json_writer_create(const EncoderSetup *setup);

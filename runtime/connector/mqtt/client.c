@@ -277,13 +277,14 @@ static void *stay_connected(void *context) {
   return NULL;
 }
 
-bool mqtt_client_has_buffered(const MqttClient *client) {
+// Whether TLS holds bytes that it has taken from the socket and the library has not read.
+static bool has_buffered(const MqttClient *client) {
   const void *connection = client->mosquitto.ssl_get(client->handle);
   return connection && client->ssl.pending(connection) > 0;
 }
 
 bool mqtt_client_wait(MqttClient *client, short events, int64_t deadline) {
-  if ((events & POLLIN) && mqtt_client_has_buffered(client)) return true;
+  if ((events & POLLIN) && has_buffered(client)) return true;
   struct pollfd waits[] = {{events ? client->mosquitto.socket(client->handle) : -1, events, 0},
                            {client->wake_descriptor, POLLIN, 0}};
   int64_t wait = min_i64(max_i64(time_subtract(deadline, clock_steady()), 0), SECOND);

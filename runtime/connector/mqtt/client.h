@@ -101,9 +101,6 @@ void mqtt_client_close(MqttClient *client);
 // the library pings only between waits. Returns whether there is something to read.
 bool mqtt_client_wait(MqttClient *client, short events, int64_t deadline);
 
-// Whether TLS holds bytes that it has taken from the socket and the library has not read.
-bool mqtt_client_has_buffered(const MqttClient *client);
-
 // Writes what the library has queued, and lets it ping. Returns its status.
 int mqtt_client_write(MqttClient *client);
 

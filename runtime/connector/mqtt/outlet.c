@@ -292,12 +292,6 @@ static Contact contact(Outlet *outlet) {
   return (Contact){.is_up = atomic_load(&client->is_up), .connections = atomic_load(&client->connections)};
 }
 
-static uint64_t drain_client(Outlet *outlet, int64_t deadline) {
-  Fault fault;
-  while (service(outlet, &fault) && backlog_count(outlet->backlog) > 0 && nap_before(deadline)) continue;
-  return backlog_count(outlet->backlog);
-}
-
 static void close_client(Outlet *outlet) {
   MqttOutlet *self = (MqttOutlet *)outlet;
   mqtt_client_close(&self->client);
@@ -314,7 +308,7 @@ Outlet *mqtt_outlet_create(const ConnectorSetup *setup) {
                           .service = service,
                           .watch = watch_client,
                           .contact = contact,
-                          .drain = drain_client,
+                          .drain = backlog_drain_with_service,
                           .close = close_client,
                           .backlog = &self->backlog};
   self->client.setup = setup_keep(setup);
