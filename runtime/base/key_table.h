@@ -44,7 +44,7 @@ typedef struct KeyTable {
 // `capacity` is at most 2^30.
 void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payload_bytes, size_t capacity);
 
-// The two `_sized` functions are for a loop in which `key_words` is a constant.
+// The functions that take `key_words` are for a loop in which `key_words` is a constant.
 static inline __attribute__((always_inline)) uint32_t key_table_hash_sized(const KeyTable *table, const Word *key,
                                                                            size_t key_words) {
   return (uint32_t)XXH3_64bits_withSeed(key, key_words * sizeof(Word), table->seed);
@@ -72,11 +72,33 @@ static inline KeyId key_table_find(const KeyTable *table, const Word *key, uint3
   return key_table_find_sized(table, key, hash, table->key_words);
 }
 
-// Finds a key only if it lies in one of its first two slots, as nearly all do, and takes no branch. 0 proves nothing.
-static inline KeyId key_table_guess(const KeyTable *table, const Word *key, uint32_t hash, size_t key_words) {
-  uint32_t is_elsewhere = table->slots[hash & table->slot_mask].hash != hash;
-  KeyId id = table->slots[(hash + is_elsewhere) & table->slot_mask].id;
-  return words_equal(key_table_key(table, id), key, key_words) ? id : 0;
+typedef struct KeyLookup {
+  const Word *key;
+  uint32_t hash;
+  KeyId id;
+} KeyLookup;
+
+// Sets the `hash` and `id` of each. Each loop fetches what the next one reads, and the entry's end for the caller, so
+// that the cache misses of all keys overlap.
+static inline __attribute__((always_inline)) void key_table_find_all(const KeyTable *shared, KeyLookup *lookups,
+                                                                     size_t count, size_t key_words) {
+  const KeyTable copy = *shared, *table = &copy;  // which the compiler can keep in registers
+  KeyLookup *end = lookups + count;
+  for (KeyLookup *next = lookups; next < end; next++) {
+    next->hash = key_table_hash_sized(table, next->key, key_words);
+    __builtin_prefetch(&table->slots[next->hash & table->slot_mask]);
+  }
+  // Nearly every key lies in one of its first two slots, and choosing between those needs no branch.
+  for (KeyLookup *next = lookups; next < end; next++) {
+    uint32_t is_elsewhere = table->slots[next->hash & table->slot_mask].hash != next->hash;
+    next->id = table->slots[(next->hash + is_elsewhere) & table->slot_mask].id;
+    __builtin_prefetch(key_table_key(table, next->id));
+    __builtin_prefetch(key_table_key(table, next->id) + table->entry_words - 1);
+  }
+  for (KeyLookup *next = lookups; next < end; next++) {
+    if (next->id && !words_equal(key_table_key(table, next->id), next->key, key_words))
+      next->id = key_table_find_sized(table, next->key, next->hash, key_words);
+  }
 }
 
 // Adds a key that is not there, as the newest, with a zeroed payload. Returns 0 if the table is full.

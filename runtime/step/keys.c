@@ -28,7 +28,7 @@ static bool lies_in_row(const Keys *keys) {
 
 static void init_batch(Keys *keys, Arena *arena) {
   size_t count = keys->step->batch_limit, words = keys->table.key_words;
-  keys->batch = ARENA_ARRAY(arena, PreparedKey, count);
+  keys->batch = ARENA_ARRAY(arena, KeyLookup, count);
   if (lies_in_row(keys)) return;
   Word *room = arena_take(arena, count, words * sizeof(Word));
   keys->gathered = ARENA_ARRAY(arena, Word *, count);
@@ -125,29 +125,6 @@ static void gather(Keys *keys, const Word *const *rows, size_t count) {
   }
 }
 
-// Finds keys in a table that is too large for the cache, so that all their misses overlap.
-static void find_ahead(const KeyTable *table, PreparedKey *batch, size_t count) {
-  for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[batch[i].hash & table->slot_mask]);
-  for (size_t i = 0; i < count; i++) {
-    const Word *entry = key_table_key(table, table->slots[batch[i].hash & table->slot_mask].id);
-    __builtin_prefetch(entry);
-    __builtin_prefetch(entry + table->entry_words - 1);
-  }
-  for (size_t i = 0; i < count; i++) batch[i].id = key_table_find(table, batch[i].key, batch[i].hash);
-}
-
-// Each key lies at word `at` of a row. The table is copied so that the compiler can keep it in registers.
-static inline void look_up(Keys *keys, const Word *const *rows, size_t count, size_t at, size_t words) {
-  const KeyTable table = keys->table;
-  PreparedKey *batch = keys->batch;
-  for (size_t i = 0; i < count; i++) batch[i].hash = key_table_hash_sized(&table, batch[i].key = rows[i] + at, words);
-  if (key_table_outgrows_cache(&table)) {
-    find_ahead(&keys->table, batch, count);
-    return;
-  }
-  for (size_t i = 0; i < count; i++) batch[i].id = key_table_guess(&table, batch[i].key, batch[i].hash, words);
-}
-
 // Flattened, so that the common sizes of key get loops of their own, with the hash worked out in line.
 __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
   assert(count <= keys->step->batch_limit);
@@ -158,19 +135,20 @@ __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, 
     at = 0;
   }
   keys->removals = keys->table.removals;
+  for (size_t i = 0; i < count; i++) keys->batch[i].key = rows[i] + at;
   if (words == 0) {
-    look_up(keys, rows, count, at, 0);
+    key_table_find_all(&keys->table, keys->batch, count, 0);
   } else if (words == 1) {
-    look_up(keys, rows, count, at, 1);
+    key_table_find_all(&keys->table, keys->batch, count, 1);
   } else if (words == 2) {
-    look_up(keys, rows, count, at, 2);
+    key_table_find_all(&keys->table, keys->batch, count, 2);
   } else {
-    look_up(keys, rows, count, at, words);
+    key_table_find_all(&keys->table, keys->batch, count, words);
   }
   for (size_t i = 0; keys->saving.keys.archive && i < count; i++) keys_save_key(keys, keys_find(keys, i));
 }
 
-KeyId keys_search(const Keys *keys, const PreparedKey *prepared) {
+KeyId keys_search(const Keys *keys, const KeyLookup *prepared) {
   return key_table_find(&keys->table, prepared->key, prepared->hash);
 }
 
@@ -273,7 +251,7 @@ static void evict(Keys *keys) {
   keys_go_to_line(keys, own);
 }
 
-KeyId keys_insert(Keys *keys, const PreparedKey *key, const Word *row) {
+KeyId keys_insert(Keys *keys, const KeyLookup *key, const Word *row) {
   if (keys_are_full(keys) && keys->evicted) evict(keys);
   KeyId id = key_table_add(&keys->table, key->key, key->hash);
   if (!id) {

@@ -17,12 +17,6 @@
 #include "step/saved.h"
 #include "step/step.h"
 
-typedef struct PreparedKey {
-  const Word *key;
-  uint32_t hash;
-  KeyId id;  // when the batch was prepared; 0 if it is still to be searched for
-} PreparedKey;
-
 typedef struct KeyLine {
   int64_t quiet_until;   // up to this time no key expires and no deadline passes
   int64_t watermark;     // the input's, below `clock_by`
@@ -56,7 +50,7 @@ typedef struct Keys {
   Schema schema;      // of a key
   Projection gather;  // from a row to its key
   Word **gathered;    // the keys of a batch; NULL if a key lies in its row as it is
-  PreparedKey *batch;
+  KeyLookup *batch;   // as of `keys_prepare`: a key whose id is 0 may have been added since
   uint64_t removals;  // of the table when the batch was prepared
   size_t port;        // whose rows are rejected when there is no room
   bool is_join;
@@ -121,25 +115,15 @@ void keys_use_deadlines(Keys *keys, Arena *arena, void (*on_due)(Step *step, Key
 // Looks up the keys of a batch, in one tight loop. The rows must stay as they are while it is in use.
 void keys_prepare(Keys *keys, const Word *const *rows, size_t count);
 
-KeyId keys_search(const Keys *keys, const PreparedKey *prepared);
+KeyId keys_search(const Keys *keys, const KeyLookup *prepared);
 
 static inline KeyId keys_find(const Keys *keys, size_t index) {
-  const PreparedKey *prepared = &keys->batch[index];
+  const KeyLookup *prepared = &keys->batch[index];
   if (__builtin_expect(prepared->id && keys->removals == keys->table.removals, 1)) return prepared->id;
   return keys_search(keys, prepared);
 }
 
 static inline void *keys_payload(const Keys *keys, KeyId id) { return key_table_payload(&keys->table, id); }
-
-// Fetches the payloads of the batch's first `count` keys.
-static inline __attribute__((always_inline)) void keys_prefetch_payloads(const Keys *keys, size_t count) {
-  const KeyTable *table = &keys->table;
-  for (size_t i = 0; i < count; i++) {
-    const Word *entry = key_table_key(table, keys->batch[i].id);
-    __builtin_prefetch(entry + table->entry_words / 2);
-    __builtin_prefetch(entry + table->entry_words - 1);
-  }
-}
 
 // Lines ---------------------------------------------------------------------------------------------------------------
 
@@ -171,7 +155,7 @@ void keys_restart_line(Keys *keys);
 
 // Adds a key that is not there, with a zeroed payload. Evicts for it if that is allowed; else, with no room, rejects
 // the row as `max_keys` and returns 0.
-KeyId keys_insert(Keys *keys, const PreparedKey *key, const Word *row);
+KeyId keys_insert(Keys *keys, const KeyLookup *key, const Word *row);
 
 // The same for a row of the batch that `keys_find` did not find.
 static inline KeyId keys_add(Keys *keys, size_t index, const Word *row) {

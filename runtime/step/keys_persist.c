@@ -17,7 +17,7 @@ static void load_key(Keys *keys, KeyExtras extras, Archive *archive) {
   uint32_t hash = key_table_hash(table, key);
   if (!archive_require(archive, !key_table_find(table, key, hash) && !keys_are_full(keys))) return;
   if (keys->senders) keys_go_to_line(keys, keys_sender_of(keys, key));
-  KeyId id = keys_insert(keys, &(PreparedKey){.key = key, .hash = hash}, NULL);
+  KeyId id = keys_insert(keys, &(KeyLookup){.key = key, .hash = hash}, NULL);
   if (keys->last_seen) keys->last_seen[id] = step_input_time(keys->step, keys->port);
   keys->saving.lacks_times = keys->last_seen && !extras.has_times;
   keys_persist_key(keys, id, extras, archive);

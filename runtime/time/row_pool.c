@@ -22,15 +22,19 @@ bool row_pool_spills(RowPool *pool) {
   return spill_reserve(&pool->spill, (uint64_t)(pool->count - pool->capacity) * row_pool_slot_bytes(pool));
 }
 
+static Slot take_slot(const RowPool *pool, SlotRange *range) {
+  Slot slot = range->first_free;
+  if (!slot) return range->used++;
+  range->first_free = row_list_next(pool, slot);
+  return slot;
+}
+
 Slot row_pool_find_slot(RowPool *pool) {
-  if (pool->in_memory.used < pool->memory_slots) return pool->in_memory.used++;
+  if (pool->in_memory.first_free || pool->in_memory.used < pool->memory_slots) return take_slot(pool, &pool->in_memory);
   pool->file_rows++;
   assert(pool->file_rows * row_pool_slot_bytes(pool) <= pool->spill.size);
   spill_rest(&pool->spill, max_size(row_pool_slot_bytes(pool), BYTES_TOUCHED_PER_ROW));
-  Slot slot = pool->in_file.first_free;
-  if (!slot) return pool->in_file.used++;
-  pool->in_file.first_free = row_list_next(pool, slot);
-  return slot;
+  return take_slot(pool, &pool->in_file);
 }
 
 static inline void free_slot(RowPool *pool, Slot slot) {
@@ -39,6 +43,9 @@ static inline void free_slot(RowPool *pool, Slot slot) {
     range = &pool->in_file;
     pool->file_rows--;
     spill_rest(&pool->spill, max_size(row_pool_slot_bytes(pool), BYTES_TOUCHED_PER_ROW));
+  } else if (pool->spare_count < COUNT_OF(pool->spare)) {
+    pool->spare[pool->spare_count++] = slot;
+    return;
   }
   *row_pool_links(pool, slot) = range->first_free;
   range->first_free = slot;

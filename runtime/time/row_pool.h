@@ -37,6 +37,8 @@ typedef struct RowPool {
   size_t file_rows;  // the slots of the file that are in use
   Slot taken[BATCH_ROWS];
   size_t taken_count;
+  Slot spare[2 * BATCH_ROWS];  // free slots in memory that are on no list, as following a list waits for each link
+  size_t spare_count;
 } RowPool;
 
 // `time_at` is the word of a row that holds its time. With a capacity of 0, no row may be added.
@@ -65,17 +67,12 @@ static inline bool row_pool_overflows(RowPool *pool) {
   return pool->count > pool->capacity && !(pool->may_spill && row_pool_spills(pool));
 }
 
-// For `row_pool_add`, when no slot in memory has been freed.
+// For `row_pool_add`, when no slot is spare.
 Slot row_pool_find_slot(RowPool *pool);
 
 // Copies a row in. The pool must not overflow.
 static inline Slot row_pool_add(RowPool *pool, const Word *row) {
-  Slot slot = pool->in_memory.first_free;
-  if (slot) {
-    pool->in_memory.first_free = (Slot)*row_pool_links(pool, slot);
-  } else {
-    slot = row_pool_find_slot(pool);
-  }
+  Slot slot = pool->spare_count ? pool->spare[--pool->spare_count] : row_pool_find_slot(pool);
   words_copy_inline(row_pool_row(pool, slot), row, pool->schema->words);
   pool->count++;
   return slot;

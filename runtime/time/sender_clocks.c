@@ -329,7 +329,7 @@ static inline __attribute__((always_inline)) void prefetch_senders(const SenderC
   }
 }
 
-static inline __attribute__((always_inline)) void prefetch_lines(const Keys *below, const PreparedKey *batch,
+static inline __attribute__((always_inline)) void prefetch_lines(const Keys *below, const KeyLookup *batch,
                                                                  size_t count) {
   for (size_t i = 0; i < count; i++) {
     __builtin_prefetch(&below->lines[batch[i].id]);

@@ -19,7 +19,8 @@ typedef struct JsonMasks {
 // otherwise build them anew for each block. `[` and `{` differ only in the bit that a space has, as do `]` and `}`.
 typedef struct JsonProbes {
   char quote[32], space[32], opener[32], closer[32], backslash[32];
-  char key_nibbles[32];  // twice 16: the top bit is set where a key starts with a byte that has these low four bits
+  // Twice 16, by a byte's low four bits: no key starts with an ASCII byte that is this or lower.
+  signed char below_keys[32];
 } JsonProbes;
 
 static inline void json_probes_init(JsonProbes *probes) {
@@ -28,10 +29,12 @@ static inline void json_probes_init(JsonProbes *probes) {
   memset(probes->opener, '{', sizeof probes->opener);
   memset(probes->closer, '}', sizeof probes->closer);
   memset(probes->backslash, '\\', sizeof probes->backslash);
+  memset(probes->below_keys, INT8_MAX, sizeof probes->below_keys);
 }
 
 static inline void json_probes_add_key(JsonProbes *probes, char first) {
-  probes->key_nibbles[first & 15] = probes->key_nibbles[16 + (first & 15)] = (char)0x80;
+  signed char *below = &probes->below_keys[first & 15];
+  if (!(first & 0x80) && first <= *below) below[0] = below[16] = (signed char)(first - 1);
 }
 
 // `bytes` is one vector of the block, `load` and `mask_of` are those for its size, and `shift` is its offset.
@@ -89,9 +92,8 @@ WITH_AVX2 static inline JsonMasks json_masks_avx2(const char *block, const JsonP
   for (unsigned at = 0; at < 64; at += sizeof(Bytes32)) {
     Bytes32 bytes = load_32(block + at);
     JSON_MASKS_ADD(masks, bytes, probes, load_32, mask_of_32, at);
-    // The look-up gives zero for a byte that is not ASCII, so all of those count.
-    masks.key_starts |=
-        mask_of_32((Bytes32)_mm256_shuffle_epi8((__m256i)load_32(probes->key_nibbles), (__m256i)bytes) | bytes) << at;
+    Bytes32 below = (Bytes32)_mm256_shuffle_epi8((__m256i)load_32((const char *)probes->below_keys), (__m256i)bytes);
+    masks.key_starts |= mask_of_32((bytes > below) | bytes) << at;  // all bytes that are not ASCII count
   }
   return masks;
 }

@@ -23,35 +23,21 @@ static void read_all(JoinKey key, const Word *const *rows, size_t count, KeyId *
   }
 }
 
-// Looks up `count` keys. On entry `ids` has 1 for each row that has a key, else 0; on return, each key's id, or 0.
-static void find_sized(const KeyTable *table, const Word *keys, size_t words, size_t count, KeyId *restrict ids) {
-  uint32_t hashes[BATCH_ROWS];
-  for (size_t i = 0; i < count; i++) hashes[i] = key_table_hash_sized(table, keys + i * words, words);
-  if (key_table_outgrows_cache(table)) {
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
-    for (size_t i = 0; i < count; i++) {
-      __builtin_prefetch(key_table_key(table, table->slots[hashes[i] & table->slot_mask].id));
-    }
-  }
-  for (size_t i = 0; i < count; i++) {
-    if (!ids[i]) continue;
-    ids[i] = key_table_guess(table, keys + i * words, hashes[i], words);
-    if (!ids[i]) ids[i] = key_table_find_sized(table, keys + i * words, hashes[i], words);
-  }
-}
-
 // Flattened, so that the hash is worked out in line.
 __attribute__((flatten)) void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows,
                                                 size_t count, KeyId *ids) {
   read_all(*key, rows, count, ids);
+  KeyLookup lookups[BATCH_ROWS];
+  for (size_t i = 0; i < count; i++) lookups[i].key = key->keys + i * key->words;
   // A number, or a string of up to 12 bytes, gets a loop compiled for its size.
   if (key->words == 1) {
-    find_sized(table, key->keys, 1, count, ids);
+    key_table_find_all(table, lookups, count, 1);
   } else if (key->words == 2) {
-    find_sized(table, key->keys, 2, count, ids);
+    key_table_find_all(table, lookups, count, 2);
   } else {
-    find_sized(table, key->keys, key->words, count, ids);
+    key_table_find_all(table, lookups, count, key->words);
   }
+  for (size_t i = 0; i < count; i++) ids[i] = ids[i] ? lookups[i].id : 0;
 }
 
 void join_key_prefetch(const JoinKey *key, const KeyTable *table, const Word *row) {

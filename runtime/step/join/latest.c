@@ -19,7 +19,7 @@ void latest_store(Latest *latest, const Word *row) {
   Keys *keys = &latest->keys;
   keys_expire(keys, row_time(row));
   if (!join_key_read(&latest->key, row)) return;
-  PreparedKey key = {.key = latest->key.keys, .hash = key_table_hash(&keys->table, latest->key.keys)};
+  KeyLookup key = {.key = latest->key.keys, .hash = key_table_hash(&keys->table, latest->key.keys)};
   KeyId id = key_table_find(&keys->table, key.key, key.hash);
   if (!id) id = keys_insert(keys, &key, row);
   if (!id) return;

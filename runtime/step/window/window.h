@@ -94,7 +94,6 @@ static inline __attribute__((always_inline)) void window_push_prefetching(
   while (count) {
     size_t length = min_size(count, window->batch_rows), good = columns_read(columns, rows, length, &fault);
     keys_prepare(&window->keys, rows, min_size(good + 1, length));
-    if (prefetch) keys_prefetch_payloads(&window->keys, good);
     for (size_t i = 0; prefetch && i < min_size(good, ahead); i++) {
       if (window->keys.batch[i].id) prefetch(window, window->keys.batch[i].id);
     }
