@@ -17,7 +17,8 @@ typedef struct Chain {
 typedef struct Distinct {
   Index index;
   ValueTable values;
-  Chain *chains;  // by partition
+  Chain *chains;   // by partition
+  PoolId cleared;  // the oldest in a chain of the values of cleared partitions, which are still in the table
   bool slides;
 } Distinct;
 
@@ -40,15 +41,34 @@ static inline void unchain(const Distinct *distinct, Chain *chain, PoolId id) {
   chain->count--;
 }
 
+// Removing a value costs two cache misses. But most windows end for all keys at once, and the table is then wiped.
+__attribute__((noinline)) static void remove_cleared(Distinct *distinct) {
+  if (distinct->index.value_count == 0 && value_table_is_quick_to_wipe(&distinct->values)) {
+    value_table_wipe(&distinct->values);
+    distinct->cleared = 0;
+  }
+  while (distinct->cleared) {
+    PoolId id = distinct->cleared;
+    distinct->cleared = sighting_of(distinct, id)->newer;
+    value_table_remove(&distinct->values, id);
+  }
+}
+
+static inline PoolId *find(Distinct *distinct, size_t partition, const Word *value) {
+  if (__builtin_expect(distinct->cleared, 0)) remove_cleared(distinct);
+  return value_table_find(&distinct->values, partition, value);
+}
+
 static __attribute__((flatten)) void add(Index *index, size_t partition, const Word *value, uint64_t number) {
   Distinct *distinct = (Distinct *)index;
   Chain *chain = &distinct->chains[partition];
-  PoolId *link = value_table_find(&distinct->values, partition, value), id = *link;
+  PoolId *link = find(distinct, partition, value), id = *link;
   if (id && !distinct->slides) return;
   if (id) {
     unchain(distinct, chain, id);
   } else {
     id = value_table_add(&distinct->values, link, partition, value);
+    index->value_count++;
   }
   *sighting_of(distinct, id) = (Sighting){chain->newest, 0, number};
   *(chain->count++ ? &sighting_of(distinct, chain->newest)->newer : &chain->oldest) = id;
@@ -65,16 +85,25 @@ static void forget_before(Index *index, size_t partition, uint64_t number) {
   for (PoolId id = 0; is_before(distinct, id = chain->oldest, number);) {
     unchain(distinct, chain, id);
     value_table_remove(&distinct->values, id);
+    index->value_count--;
   }
 }
 
-static void clear(Index *index, size_t partition) { forget_before(index, partition, UINT64_MAX); }
+static void clear(Index *index, size_t partition) {
+  Distinct *distinct = (Distinct *)index;
+  Chain *chain = &distinct->chains[partition];
+  if (!chain->count) return;
+  sighting_of(distinct, chain->newest)->newer = distinct->cleared;
+  distinct->cleared = chain->oldest;
+  index->value_count -= chain->count;
+  *chain = (Chain){0};
+}
 
 static bool has_room(Index *index, size_t partition, const Word *value, uint64_t number) {
   Distinct *distinct = (Distinct *)index;
-  if (distinct->values.count < distinct->values.entries.capacity) return true;
-  return partition != SIZE_MAX && (*value_table_find(&distinct->values, partition, value) ||
-                                   is_before(distinct, distinct->chains[partition].oldest, number));
+  if (index->value_count < distinct->values.entries.capacity) return true;
+  return partition != SIZE_MAX &&
+         (*find(distinct, partition, value) || is_before(distinct, distinct->chains[partition].oldest, number));
 }
 
 static void prefetch(const Index *index, size_t partition, const Word *coming, const Word *leaving, int round) {
@@ -90,8 +119,6 @@ static void prefetch(const Index *index, size_t partition, const Word *coming, c
 static const IndexKind distinct_index = {
     sizeof(Distinct),    reserve, add, .forget_before = forget_before, .clear = clear, .has_room = has_room,
     .prefetch = prefetch};
-
-const size_t *distinct_total(const Index *index) { return &((const Distinct *)index)->values.count; }
 
 size_t distinct_count(const Index *index, size_t partition) {
   assert(index->kind == &distinct_index);

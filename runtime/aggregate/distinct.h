@@ -7,9 +7,6 @@
 
 // For saving an index that has `max_values`. It is loaded with `has_room` and `add`.
 
-// The values over all partitions.
-const size_t *distinct_total(const Index *index);
-
 size_t distinct_count(const Index *index, size_t partition);
 
 // Visits a partition's values, in the order in which they have to be added again.

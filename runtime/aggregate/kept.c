@@ -12,7 +12,7 @@ Index *kept_add_index(Kept *kept, Arena *arena, const IndexKind *kind, const Ope
     if (index->kind == kind && operands_equal(&index->in, operands) && index->max_values == max_values) return index;
   }
   Index *index = kept->indexes[kept->index_count++] = arena_take(arena, 1, kind->bytes);
-  *index = (Index){kind, *operands, max_values};
+  *index = (Index){.kind = kind, .in = *operands, .max_values = max_values};
   operands_settle(&index->in, NEEDS_X);
   kept->is_numbered = true;
   kept->has_own_bounds |= max_values > 0;
@@ -40,7 +40,7 @@ const Index *kept_full_index(const Kept *kept, size_t partition, const Word *val
   uint64_t first = partition == SIZE_MAX ? 0 : kept->numbers[partition].first + leaving;
   for (size_t i = 0; i < kept->index_count; i++) {
     Index *index = kept->indexes[i];
-    if (!index->max_values || operands_skip(&index->in, values)) continue;
+    if (!index->max_values || index->value_count < index->max_values || operands_skip(&index->in, values)) continue;
     if (!index->kind->has_room(index, partition, values + index->in.x.at, first)) return index;
   }
   return NULL;

@@ -15,7 +15,8 @@
 typedef struct Index {
   const struct IndexKind *kind;
   Operands in;
-  size_t max_values;  // the script's bound on different values, or 0. With one, the index needs no kept rows.
+  size_t max_values;   // the script's bound on different values, or 0. With one, the index needs no kept rows.
+  size_t value_count;  // over all partitions; only a kind that takes `max_values` counts them
 } Index;
 
 // A partition's rows are numbered from 0, in the order in which they came.
@@ -28,7 +29,7 @@ typedef struct IndexKind {
   void (*remove)(Index *index, size_t partition, const Word *value);
   void (*forget_before)(Index *index, size_t partition, uint64_t number);
   void (*clear)(Index *index, size_t partition);
-  // Whether the value could be added once the rows before `number` have left. NULL if the window's bounds see to that.
+  // Whether the value could be added once the rows before `number` have left. NULL if it takes no `max_values`.
   bool (*has_room)(Index *index, size_t partition, const Word *value, uint64_t number);
   // Fetches what adding `coming` and removing `leaving`, which may be NULL, will touch. Round 1 may read what round 0
   // has fetched.

@@ -51,4 +51,6 @@ static inline void pool_give_back(Pool *pool, PoolId id) {
   pool->first_free = id;
 }
 
+static inline void pool_give_back_all(Pool *pool) { pool->highest_used = pool->first_free = 0; }
+
 #endif

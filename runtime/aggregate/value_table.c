@@ -20,6 +20,12 @@ __attribute__((flatten)) void value_table_remove(ValueTable *table, PoolId id) {
   value_table_unlink(table, link);
 }
 
+void value_table_wipe(ValueTable *table) {
+  memset(table->buckets, 0, ((size_t)table->bucket_mask + 1) * sizeof *table->buckets);
+  pool_give_back_all(&table->entries);
+  table->count = 0;
+}
+
 __attribute__((flatten)) void value_table_prefetch(const ValueTable *table, size_t partition, const Word *value,
                                                    int round) {
   const PoolId *bucket = value_table_bucket(table, partition, value);

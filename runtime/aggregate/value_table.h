@@ -83,6 +83,15 @@ static inline void value_table_unlink(ValueTable *table, PoolId *link) {
 
 void value_table_remove(ValueTable *table, PoolId id);
 
+// Whether `value_table_wipe` takes less time than removing the entries one by one.
+static inline bool value_table_is_quick_to_wipe(const ValueTable *table) {
+  enum { BUCKETS_WIPED_PER_REMOVAL = 128 };
+  return table->count > table->bucket_mask / BUCKETS_WIPED_PER_REMOVAL;
+}
+
+// Removes all entries.
+void value_table_wipe(ValueTable *table);
+
 // In round 0 it fetches the value's bucket, and in a later one the first entry there.
 void value_table_prefetch(const ValueTable *table, size_t partition, const Word *value, int round);
 

@@ -113,6 +113,19 @@ void key_table_remove(KeyTable *table, KeyId id) {
   table->removals++;
 }
 
+void key_table_prefetch_removals(const KeyTable *table, const KeyId *ids, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    __builtin_prefetch(&table->links[ids[i]]);
+    __builtin_prefetch(key_table_payload(table, ids[i]));
+  }
+  for (size_t i = 0; i < count; i++) {
+    KeyLinks links = table->links[ids[i]];
+    __builtin_prefetch(&table->slots[links.hash & table->slot_mask]);
+    __builtin_prefetch(&table->links[links.older]);
+    __builtin_prefetch(&table->links[links.newer]);
+  }
+}
+
 void key_table_clear(KeyTable *table) {
   if (table->count < table->slot_mask / SLOTS_WIPED_PER_REMOVAL) {
     while (table->count) key_table_remove(table, key_table_oldest(table));

@@ -109,6 +109,9 @@ void key_table_remove(KeyTable *table, KeyId id);
 // Below this many keys the table stays in the cache, and fetching ahead only costs.
 static inline bool key_table_outgrows_cache(const KeyTable *table) { return table->count > 8192; }
 
+// Fetches the payloads of these ids, which may be 0, and what removing them will touch.
+void key_table_prefetch_removals(const KeyTable *table, const KeyId *ids, size_t count);
+
 // Removes every key, at a cost that goes by their number.
 void key_table_clear(KeyTable *table);
 

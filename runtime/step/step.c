@@ -65,6 +65,12 @@ void step_forward(Step *step, const Word *const *rows, size_t count) {
   }
 }
 
+void step_announce(const Step *step, const Word *const *rows, size_t count) {
+  for (const StepOutput *output = step->outputs; output; output = output->next) {
+    if (output->to->kind->expect) output->to->kind->expect(output->to, output->port, rows, count);
+  }
+}
+
 static void flush_all_rows(Step *step) {
   if (step->kind->flush) step->kind->flush(step);
   if (step->made_count) step_flush(step);

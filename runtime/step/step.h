@@ -80,6 +80,8 @@ typedef struct StepKind {
   int64_t (*due)(const Step *step);
   // See `step_skip`. May be NULL.
   void (*skip)(Step *step, int64_t duration, bool is_clock_step);
+  // Where rows move one at a time: these are about to be pushed, so it may fetch what they will touch. May be NULL.
+  void (*expect)(Step *step, size_t port, const Word *const *rows, size_t count);
   bool starts_time;  // its output has time lines of its own, so the input's senders, restarts and skips end here
 } StepKind;
 
@@ -158,6 +160,9 @@ static inline void step_emit(Step *step) {
 
 // Hands on rows that lie elsewhere, any number of them.
 void step_forward(Step *step, const Word *const *rows, size_t count);
+
+// Tells the steps just below of rows that it will hand on one at a time.
+void step_announce(const Step *step, const Word *const *rows, size_t count);
 
 // Raises the output's watermark. A lower one than before is ignored.
 void step_advance(Step *step, int64_t watermark);

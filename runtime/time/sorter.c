@@ -150,6 +150,7 @@ void sorter_emit(Sorter *sorter, size_t count) {
     update_gauge(sorter);
   } else {
     count = min_size(count, intake->ready_count - intake->ready_at);
+    if (intake->ready_at == 0 && count == 1) step_announce(intake->step, intake->ready, intake->ready_count);
     forward(intake->step, intake->ready + intake->ready_at, count);
     intake->ready_at += count;
   }

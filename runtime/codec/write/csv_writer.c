@@ -2,6 +2,7 @@
 
 #include "codec/write/json_text.h"
 #include "codec/write/writer.h"
+#include "row/byte_masks.h"
 #include "row/time_text.h"
 
 enum { TEXT_GROWTH = 2 };  // quotes are doubled
@@ -13,21 +14,35 @@ typedef struct CsvWriter {
   bool escapes_formulas;
 } CsvWriter;
 
-static bool starts_formula(Bytes text) { return text.size && text.data[0] && strchr("=+-@\t\r", text.data[0]); }
+static bool starts_formula(Bytes text) {
+  char first = (char)(text.size ? text.data[0] : 0);
+  return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' || first == '\r';
+}
 
-// Every delimiter that a reader may assume counts. So do empty text, which is not missing, and outer spaces.
-static bool needs_quotes(Bytes text) {
-  bool is_special = text.size == 0 || text.data[0] == ' ' || text.data[text.size - 1] == ' ';
-  for (size_t i = 0; i < text.size; i++) {
-    char c = text.data[i];
-    is_special |= c == '"' || c == ',' || c == ';' || c == '|' || (unsigned char)c < ' ';
+// Every delimiter that a reader may assume counts.
+static inline Bytes16 special_bytes(const CsvWriter *csv, Bytes16 bytes) {
+  return (bytes == '"') | (bytes == ',') | (bytes == ';') | (bytes == '|') | (bytes == (signed char)csv->delimiter) |
+         ((bytes < ' ') & (bytes >= 0));
+}
+
+// Empty text needs them too, as it is not missing, and so do outer spaces.
+static bool needs_quotes(const CsvWriter *csv, Bytes text) {
+  if (text.size == 0 || text.data[0] == ' ' || text.data[text.size - 1] == ' ') return true;
+  Bytes16 special = {0};
+  if (text.size < sizeof special) {
+    char padded[sizeof special];
+    memset(padded, text.data[0], sizeof padded);
+    memcpy(padded, text.data, text.size);
+    return mask_of_16(special_bytes(csv, load_16(padded)));
   }
-  return is_special;
+  const char *last = text.data + text.size - sizeof special;
+  for (const char *at = text.data; at < last; at += sizeof special) special |= special_bytes(csv, load_16(at));
+  return mask_of_16(special | special_bytes(csv, load_16(last)));
 }
 
 static char *put_text(const CsvWriter *csv, char *to, Bytes text) {
   bool is_formula = csv->escapes_formulas && starts_formula(text);
-  if (!is_formula && !needs_quotes(text) && !memchr(text.data, csv->delimiter, text.size)) {
+  if (!is_formula && !needs_quotes(csv, text)) {
     return mempcpy(to, text.data, text.size);
   }
   // The apostrophe makes a spreadsheet take the cell as text. It goes where the opening quote is first written.
@@ -43,7 +58,7 @@ static char *put_any(const CsvWriter *csv, char *to, Bytes packed) {
   char *end = json_put_packed(to, packed);
   if (!end) return NULL;
   Bytes json = text_between(to, end);
-  if (!needs_quotes(json) && !memchr(json.data, csv->delimiter, json.size)) return end;
+  if (!needs_quotes(csv, json)) return end;
   char *cell_end = to + csv_write(NULL, 0, json.data, json.size), *at = cell_end;
   *--at = '"';
   while (end > to) {

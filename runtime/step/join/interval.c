@@ -7,6 +7,8 @@
 #include "step/join/interleave.h"
 #include "step/join/join_key.h"
 
+enum { FETCHED_ROWS = 32 };
+
 typedef struct IntervalJoin {
   Interleave both;
   JoinKey keys[2];  // by side
@@ -14,6 +16,8 @@ typedef struct IntervalJoin {
   Pairing pairing;
   int64_t reach[2];      // by side: from a row's time to its deadline
   int64_t deadlines[2];  // by side: that of its oldest held row, or TIME_MAX
+  // By side: how many of the next rows to be taken, and to be freed, have had their memory fetched.
+  size_t fetched_to_take[2], fetched_to_free[2];
 } IntervalJoin;
 
 static RowChain *chains_of(const IntervalJoin *join, KeyId id) { return key_table_payload(&join->table, id); }
@@ -27,12 +31,59 @@ static inline void note_oldest_deadline(IntervalJoin *join, size_t port) {
   join->deadlines[port] = side->held ? deadline_of(join, port, row_queue_oldest(&side->queue)) : TIME_MAX;
 }
 
+// Fetching ahead -----------------------------------------------------------------------------------------------------
+
+// With many keys a row waits for memory several times in turn. So what the next rows will touch is fetched for all of
+// them together, and their waits overlap.
+
+static void fetch_for_rows(IntervalJoin *join, size_t port, const Word *const *rows, size_t count) {
+  const Side *sides = join->both.sides;
+  KeyId ids[FETCHED_ROWS];
+  join_key_find_all(&join->keys[port], &join->table, rows, count, ids);
+  for (size_t i = 0; i < count; i++) {
+    const RowChain *chains = chains_of(join, ids[i]);
+    row_queue_prefetch(&sides[port].queue, chains[port].last);
+    row_queue_prefetch(&sides[!port].queue, chains[!port].first);
+  }
+}
+
+// The next two return the number of rows that they have fetched for.
+static size_t fetch_to_take(IntervalJoin *join, size_t port) {
+  const Side *side = &join->both.sides[port];
+  size_t count = min_size(side->queue.count - side->held, FETCHED_ROWS);
+  const Word *rows[FETCHED_ROWS];
+  for (size_t i = 0; i < count; i++) rows[i] = row_queue_at(&side->queue, side->held + i)->row;
+  if (count > 1) fetch_for_rows(join, port, rows, count);
+  return count;
+}
+
+static size_t fetch_to_free(IntervalJoin *join, size_t port) {
+  const Side *side = &join->both.sides[port];
+  size_t count = min_size(side->held, FETCHED_ROWS);
+  KeyId ids[FETCHED_ROWS];
+  for (size_t i = 0; i < count; i++) ids[i] = row_queue_at(&side->queue, i)->key;
+  key_table_prefetch_removals(&join->table, ids, count);
+  return count;
+}
+
+static inline void fetch_if_due(IntervalJoin *join, size_t port, size_t *fetched,
+                                size_t (*fetch)(IntervalJoin *join, size_t port)) {
+  if (key_table_outgrows_cache(&join->table)) *fetched = (*fetched ? *fetched : fetch(join, port)) - 1;
+}
+
+static void expect(Step *step, size_t port, const Word *const *rows, size_t count) {
+  IntervalJoin *join = (IntervalJoin *)step;
+  for (size_t at = 0; at < count && key_table_outgrows_cache(&join->table); at += FETCHED_ROWS) {
+    fetch_for_rows(join, port, rows + at, min_size(count - at, FETCHED_ROWS));
+  }
+}
+
 // Freeing ------------------------------------------------------------------------------------------------------------
 
 static void free_oldest(IntervalJoin *join, size_t port) {
   Side *side = &join->both.sides[port];
   QueuedRow *oldest = row_queue_oldest(&side->queue);
-  interleave_look_ahead(side, 0, &join->keys[port], &join->table);
+  fetch_if_due(join, port, &join->fetched_to_free[port], fetch_to_free);
   KeyId id = oldest->key;
   if (id) {
     RowChain *chains = chains_of(join, id);
@@ -114,10 +165,10 @@ static bool is_ruled_out(const IntervalJoin *join, size_t port, const QueuedRow 
 static void take(IntervalJoin *join, size_t port) {
   Side *side = &join->both.sides[port];
   free_spent(join, row_time(interleave_first_waiting(side)->row));
+  fetch_if_due(join, port, &join->fetched_to_take[port], fetch_to_take);
   QueueId id = row_queue_id(&side->queue, side->held++);
   QueuedRow *taken = row_queue_get(&side->queue, id);
   if (side->held == 1) note_oldest_deadline(join, port);
-  interleave_look_ahead(side, side->held, &join->keys[port], &join->table);
   KeyId key = key_of(join, port, taken);
   if (!join->pairing.emits_pairs && port == RIGHT) side_mark(side, id);
   if (!key) return;
@@ -146,8 +197,10 @@ static void init(Step *step, const StepSetup *setup) {
   join->reach[RIGHT] = time_subtract(0, plan_integer(plan, "low"));
   join->deadlines[LEFT] = join->deadlines[RIGHT] = TIME_MAX;
   interleave_init(&join->both, setup, LEFT, drain);
-  join_key_init(&join->keys[LEFT], setup->arena, plan, plan_get(plan, "left_on"), step->inputs[LEFT].schema, 1);
-  join_key_init(&join->keys[RIGHT], setup->arena, plan, plan_get(plan, "right_on"), step->inputs[RIGHT].schema, 1);
+  join_key_init(&join->keys[LEFT], setup->arena, plan, plan_get(plan, "left_on"), step->inputs[LEFT].schema,
+                FETCHED_ROWS);
+  join_key_init(&join->keys[RIGHT], setup->arena, plan, plan_get(plan, "right_on"), step->inputs[RIGHT].schema,
+                FETCHED_ROWS);
   size_t key_words = join->keys[LEFT].words, max_keys = key_words ? 2 * plan_size(plan, "max_rows") : 1;
   key_table_init(&join->table, setup->arena, key_words, 2 * sizeof(RowChain), max_keys);
   pairing_init(&join->pairing, step, setup);
@@ -171,6 +224,7 @@ static void persist(Step *step, Archive *archive) {
 const StepKind interval_join_step = {.name = "interval_join",
                                      .bytes = sizeof(IntervalJoin),
                                      .init = init,
+                                     .expect = expect,
                                      .persist = persist,
                                      .restart = interleave_restart,
                                      INTERLEAVE_CALLBACKS};

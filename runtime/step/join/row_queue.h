@@ -49,6 +49,11 @@ static inline QueuedRow *row_queue_get(const RowQueue *queue, QueueId id) {
   return (QueuedRow *)(queue->slots + (id - 1) * queue->slot_words);
 }
 
+// `id` may be 0.
+static inline __attribute__((always_inline)) void row_queue_prefetch(const RowQueue *queue, QueueId id) {
+  __builtin_prefetch(row_queue_get(queue, id + !id));
+}
+
 static inline QueuedRow *row_queue_at(const RowQueue *queue, size_t index) {
   return row_queue_get(queue, row_queue_id(queue, index));
 }

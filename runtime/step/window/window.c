@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "aggregate/distinct.h"
-
 // Wide rows and summaries are worked on in shorter batches, so that a batch stays in the cache and its memory stays
 // small.
 enum { BATCH_BYTES = 16 * 1024 };
@@ -78,7 +76,7 @@ RowRoom window_room(Window *window, Arena *arena, size_t rows_each) {
   for (size_t i = 0; i < kept->index_count && step->meter_count + OTHER_METERS < STEP_MAX_METERS; i++) {
     const Index *index = kept->indexes[i];
     if (!index->max_values) continue;
-    step_gauge(step, plan_text(reader_of(window, index)->plan, "gauge"), distinct_total(index), index->max_values);
+    step_gauge(step, plan_text(reader_of(window, index)->plan, "gauge"), &index->value_count, index->max_values);
   }
   if (rows_each) return (RowRoom){keys, (uint64_t)keys * rows_each, rows_each};
   return (RowRoom){keys, kept->has_queues ? window->max_rows : 0, 0};
