@@ -75,40 +75,26 @@ static bool is_below_one(Cursor digits, int64_t exponent) {
   return places + exponent <= 0;
 }
 
+// The digits of a number that has a point and at least 8 bytes, less the zeros of a start like 0.00, or some of them.
+static size_t count_significant(Bytes text) {
+  uint64_t unlike = load_text_word(text.data) ^ load_text_word("0.000000");
+  return text.size - max_size(first_marked(unlike | UINT64_C(1) << 63), 1);
+}
+
 // A float that a program has printed in full has 16 or 17 digits. Such digits are divided by their power of ten in 128
 // bits: the quotient, with a last bit that says whether it was exact, then rounds as the true value does.
-static bool divide_exactly(Cursor text, uint64_t digits, double *real) {
+static bool divide_exactly(Cursor text, size_t decimals, uint64_t digits, double *real) {
 #ifdef __SIZEOF_INT128__
-  static const uint64_t fives[] = {1,
-                                   5,
-                                   25,
-                                   125,
-                                   625,
-                                   3125,
-                                   15625,
-                                   78125,
-                                   390625,
-                                   1953125,
-                                   9765625,
-                                   48828125,
-                                   244140625,
-                                   1220703125,
-                                   6103515625,
-                                   30517578125,
-                                   152587890625,
-                                   762939453125,
-                                   3814697265625,
-                                   19073486328125,
-                                   95367431640625,
-                                   476837158203125,
-                                   2384185791015625};
+  // clang-format off
+  static const uint64_t fives[] = {
+      1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125, 6103515625,
+      30517578125, 152587890625, 762939453125, 3814697265625, 19073486328125, 95367431640625, 476837158203125,
+      2384185791015625};
+  // clang-format on
   enum { MOST_DIGITS = 19, QUOTIENT_BITS = 62, EXPONENT_BIAS = 1023, FRACTION_BITS = 52 };
   bool is_negative = cursor_take(&text, '-');
-  const char *point = text.at;
-  while (point < text.end && *point != '.') point++;
-  while (text.at < text.end && (*text.at == '0' || *text.at == '.')) text.at++;
-  size_t decimals = (size_t)(text.end - point) - 1;
-  if (decimals >= COUNT_OF(fives) || cursor_left(&text) > MOST_DIGITS || digits == 0) return false;
+  if (decimals >= COUNT_OF(fives) || count_significant(text_between(text.at, text.end)) > MOST_DIGITS || digits == 0)
+    return false;
   int shift = QUOTIENT_BITS + __builtin_clzll(digits) - __builtin_clzll(fives[decimals]);
   if (shift < 0) return false;
   unsigned __int128 dividend = (unsigned __int128)digits << shift;
@@ -129,7 +115,8 @@ static const char *end_of_exponent(const char *at) {
   return at;
 }
 
-const char *number_scan_long(const char *start, const char *at, const char *end, uint64_t digits, Value *number) {
+const char *number_scan_long(const char *start, const char *point, const char *at, const char *end, uint64_t digits,
+                             Value *number) {
   Cursor cursor = {at, end ? end : end_of_exponent(at)};
   number->kind = VALUE_REAL;
   int64_t exponent = 0;
@@ -139,7 +126,8 @@ const char *number_scan_long(const char *start, const char *at, const char *end,
     if (!is_digit(cursor_peek(&cursor))) return NULL;
     while (is_digit(cursor_peek(&cursor))) exponent = min_i64(exponent * 10 + (*cursor.at++ - '0'), INT32_MAX);
     if (is_negative) exponent = -exponent;
-  } else if (divide_exactly((Cursor){start, at}, digits, &number->real) || read_integer((Cursor){start, at}, number)) {
+  } else if (point < at ? divide_exactly((Cursor){start, at}, (size_t)(at - point) - 1, digits, &number->real)
+                        : read_integer((Cursor){start, at}, number)) {
     return at;
   }
   if (!cxx_read_real(start, cursor.at, &number->real)) {

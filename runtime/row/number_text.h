@@ -25,9 +25,11 @@ static inline bool literal_has_digits(Bytes literal) {
   return literal.size && is_digit(literal.data[literal.size - 1]);
 }
 
-// The rest of `number_scan`, for a number with an exponent or many digits. `at` is where its digits end, and `digits`
-// is what they spell without the point, if that fits. With no `end`, something that is no part of a number follows.
-const char *number_scan_long(const char *start, const char *at, const char *end, uint64_t digits, Value *number);
+// The rest of `number_scan`, for a number with an exponent or more than 15 digits. Its whole part ends at `point`, and
+// all its digits at `at`. `digits` is what they spell without the point, if that fits. With no `end`, something that is
+// no part of a number follows.
+const char *number_scan_long(const char *start, const char *point, const char *at, const char *end, uint64_t digits,
+                             Value *number);
 
 static inline bool number_has_eight_digits(const char *at) {
   uint64_t values = load_text_word(at) ^ EACH_BYTE('0');
@@ -66,7 +68,7 @@ ALWAYS_INLINE const char *number_scan_within(const char *start, const char *end,
   if (is_json && (point == first || at == point + 1 || (*first == '0' && point > first + 1))) return NULL;
   if (count > (has_point ? DBL_DIG : INTEGER_DIGITS) || ((!end || at < end) && (*at | ' ') == 'e')) {
     Value exact;  // apart from `number`, which can then stay in registers
-    at = number_scan_long(start, at, end, digits, &exact);
+    at = number_scan_long(start, point, at, end, digits, &exact);
     if (at) number->kind = exact.kind, number->integer = exact.integer;
     return at;
   }
