@@ -35,7 +35,7 @@ for first in range(1, 1000000, 1000):
 
   if support.is_sanitized then return end
 
-  it("is under 12 MiB for a small pipeline, which does not wake while it is idle", function()
+  it("is under 12 MB for a small pipeline, which does not wake while it is idle", function()
     local sender = live.sender()
     local run = support.start(([[
       weir.source("s", { from = %s, fields = { t = "time(ms)", k = "string(8)", x = "float" }, time = "t",
@@ -43,7 +43,7 @@ for first in range(1, 1000000, 1000):
         :over { by = "k", max_keys = 100, rows = 100, agg = { weir.avg "x" } }:sink "out"]]):format(sender.from))
     sender:send { t = 1, k = "a", x = 1 }
     run:wait_rows(1)
-    assert.is_true(run:rss() < 12 << 20, run:rss() .. " bytes")
+    assert.is_true(run:rss() < 12 * MEGABYTE, run:rss() .. " bytes")
     run:wait_rest()
   end)
 
