@@ -18,6 +18,9 @@ static inline RealSum real_sum_add(RealSum a, RealSum b) {
 
 static inline double real_sum_value(RealSum sum) { return sum.rounded + sum.error; }
 
+// A sum's count of values from here on says that the number is not known, so the sum gives no average.
+#define COUNT_UNKNOWN (UINT64_C(1) << 44)
+
 // An integer of 128 bits in two's complement: a sum may pass 64 bits on its way and come back.
 typedef struct WideSum {
   uint64_t low, high;

@@ -59,14 +59,18 @@ DEFINE_FINISH(finish_sum) {
   }
 }
 
+static inline bool gives_average(uint64_t count) { return count > 0 && count < COUNT_UNKNOWN; }
+
 DEFINE_FINISH(finish_avg) {
   const Word *state = aggregate_state(aggregate, outcome);
   if (aggregate->in.x.type == TYPE_FLOAT) {
     RealTotal total = real_total_load(NULL, state);
-    aggregate_put_real_if(aggregate, outcome, total.count, real_sum_value(total.sum) / (double)(int64_t)total.count);
+    aggregate_put_real_if(aggregate, outcome, gives_average(total.count),
+                          real_sum_value(total.sum) / (double)(int64_t)total.count);
   } else {
     IntegerTotal total = integer_total_load(NULL, state);
-    aggregate_put_real_if(aggregate, outcome, total.count, wide_sum_value(total.sum) / (double)(int64_t)total.count);
+    aggregate_put_real_if(aggregate, outcome, gives_average(total.count),
+                          wide_sum_value(total.sum) / (double)(int64_t)total.count);
   }
 }
 

@@ -23,6 +23,12 @@ local function run(folder, ...)
   assert(result.status == 0 and not result.stderr:find "afresh", result:describe())
 end
 
+local function upgrade(folder)
+  dir.makepath(folder:path "state")
+  folder:write("state/checkpoint", support.execute { "gzip", "-dc", HERE .. "checkpoint.gz" }.stdout)
+  run(folder, "--state", "state", "--count", "5")
+end
+
 -- Calls `visit` with the name and the lines of each output file.
 local function each_output(folder, visit)
   for _, file in ipairs(dir.getfiles(folder.root, "*.out.jsonl")) do
@@ -35,9 +41,7 @@ describe("a checkpoint of weir 0.1 with every kind of window and aggregate", fun
     local whole, resumed = support.folder(), support.folder()
     for _, folder in ipairs { whole, resumed } do folder:write("in.jsonl", input()) end
     run(whole)
-    dir.makepath(resumed:path "state")
-    resumed:write("state/checkpoint", support.execute { "gzip", "-dc", HERE .. "checkpoint.gz" }.stdout)
-    run(resumed, "--state", "state", "--count", "5")
+    upgrade(resumed)
     run(resumed, "--state", "state")
     local compared = 0
     each_output(resumed, function(name, lines)
@@ -53,5 +57,20 @@ describe("a checkpoint of weir 0.1 with every kind of window and aggregate", fun
       compared = compared + 1
     end)
     assert.equal(15, compared)
+  end)
+
+  it("gives no average from a sum whose values it did not count", function()
+    local folder = support.folder()
+    folder:write("in.jsonl", input())
+    upgrade(folder)
+    folder:write("edited.lua", (utils.readfile(HERE .. "windows.lua"):gsub('weir.sum "x", ', '%0weir.avg "x", ')))
+    assert.equal(0, support.weir({ "run", "edited.lua", "--state", "state" }, { folder = folder }).status)
+    local groups = folder:rows "group.out.jsonl"
+    assert.equal(5, #groups)
+    for _, group in ipairs(groups) do
+      assert.is_number(group.x_sum)
+      assert.is_number(group.n_avg)
+      assert.are_not.equal("number", type(group.x_avg))
+    end
   end)
 end)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "aggregate/arithmetic.h"
 #include "step/window/hop.h"
 #include "step/window/over.h"
 #include "step/window/saving.h"
@@ -77,6 +78,12 @@ typedef struct Migration {
   Word *items;  // room for a hop's queue
 } Migration;
 
+// The values of an optional field were not counted if it was only summed.
+static uint64_t count_values(const Part *part, const OldPart *old, const Word *summary, uint64_t rows) {
+  if (old->count_at != NOWHERE) return summary[old->count_at].bits;
+  return part->in.x.optional && rows ? COUNT_UNKNOWN + rows : rows;
+}
+
 // Writes the old summary of `rows` rows as one of today's.
 static void convert_summary(Window *window, const Word *from, uint64_t rows, Word *to, Archive *archive) {
   const Summaries *summaries = window_summaries(window);
@@ -84,7 +91,7 @@ static void convert_summary(Window *window, const Word *from, uint64_t rows, Wor
     const Part *part = &summaries->parts[i];
     const OldPart *old = &window->migration->old.parts[i];
     Word *state = to + part->at;
-    uint64_t values = old->count_at == NOWHERE ? rows : from[old->count_at].bits;
+    uint64_t values = count_values(part, old, from, rows);
     words_copy(state, from + old->at, old->words);
     if (old->words < part->words)
       state[old->words].bits = strcmp(part->kind->name, "missing") == 0 ? rows - values : values;
