@@ -13,7 +13,7 @@ TimeText advice_time(const TimeRules *rules, int64_t time) {
   return shown;
 }
 
-// As a script would write it, rounded up to at most four digits or so.
+// Formats a duration as a script would write it, such as "250ms", rounded up to about four digits.
 static TimeText show_duration(const TimeRules *rules, int64_t length) {
   static const struct {
     const char *name;
@@ -30,7 +30,7 @@ static TimeText show_duration(const TimeRules *rules, int64_t length) {
   return shown;
 }
 
-// Nobody would delay a live feed's results by hours, or a file's by years, for the sake of one row.
+// Whether a row is too late for `lateness` to be sensible advice: by over an hour on a live feed, or a year in a file.
 static bool suggests_wrong_clock(const TimeRules *rules, int64_t gap) {
   int64_t longest_delay = rules->guard == GUARD_CLOCK || rules->idle != TIME_MAX ? HOUR : 366 * DAY;
   return rules->is_real_time && gap > longest_delay && gap / 10 > rules->lateness;

@@ -14,7 +14,7 @@ void advise_late(Fault *fault, const TimeRules *rules, const Watermark *watermar
 // The row is more than `max_ahead` past the machine's clock.
 void advise_past_clock(Fault *fault, const TimeRules *rules, int64_t time, int64_t clock);
 
-// The row is past the clock by less, and a full buffer has no room for it to wait.
+// The row is past the clock by at most `max_ahead`, but the buffer is full and cannot hold it.
 void advise_no_room(Fault *fault, const TimeRules *rules, int64_t time, int64_t clock);
 
 void advise_ahead_of_neighbours(Fault *fault, const TimeRules *rules, int64_t time);

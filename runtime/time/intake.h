@@ -14,7 +14,7 @@
 typedef enum Supply {
   SUPPLY_OPEN,
   SUPPLY_OVER,     // no more rows will come
-  SUPPLY_CLOSING,  // likewise, and the held rows go on whatever the watermark
+  SUPPLY_CLOSING,  // no more rows will come, and the held rows are released regardless of the watermark
 } Supply;
 
 typedef struct Intake {
@@ -49,7 +49,7 @@ static inline bool intake_has_unjudged(const Intake *intake) { return intake->ju
 static inline bool intake_has_ready(const Intake *intake) { return intake->ready_at < intake->ready_count; }
 static inline size_t intake_ready_room(const Intake *intake) { return intake->capacity - intake->ready_count; }
 
-// Whether every row that will ever come has been judged, and the held ones are to go.
+// Whether the last row of the input has been judged, so that all held rows are to be released.
 static inline bool intake_is_draining(const Intake *intake) {
   return intake->supply == SUPPLY_CLOSING && !intake_has_unjudged(intake);
 }
@@ -71,10 +71,10 @@ const Field *intake_time_field(const Intake *intake);
 // Rejects a held row, which no list or tree holds any more.
 void intake_reject_held(Intake *intake, Slot slot, const Fault *fault);
 
-// Notes the time of the first row, and says so if it looks like seconds that were read as a finer unit.
+// Records the time of the first row, and warns if it looks like seconds that were read as a finer unit.
 void intake_begin_at(Intake *intake, int64_t time);
 
-// Says so if the staged rows of a file run from newest to oldest. Returns whether they do.
+// Warns if the staged rows of a file run from newest to oldest. Returns whether they do.
 bool intake_mention_backwards(const Intake *intake);
 
 #endif

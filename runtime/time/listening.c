@@ -3,7 +3,7 @@
 #define BACKLOG_LEAST_WAIT SECOND
 #define BACKLOG_MOST_WAIT (10 * SECOND)
 
-// Absences that follow each other closely do not put off the latest end, so they cannot stall the watermark.
+// A wait that is already under way keeps its `backlog_latest`, so repeated absences cannot stall the watermark.
 static void await_backlog(Listening *listening) {
   if (!listening->awaits_backlog) listening->backlog_latest = time_add(listening->time, BACKLOG_MOST_WAIT);
   listening->backlog_soonest = time_add(listening->time, BACKLOG_LEAST_WAIT);

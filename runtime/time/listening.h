@@ -8,7 +8,7 @@
 
 #include "time/moment.h"
 
-// How an input stands with its peers.
+// The state of an input's connection to its peers.
 typedef struct Link {
   bool is_cut_off;         // from a broker that keeps its messages
   uint64_t reconnections;  // in this run
@@ -18,16 +18,16 @@ typedef struct Listening {
   int64_t time;
   Moment seen;  // at the last turn; all zeros before the first
   Link link;
-  bool follows_format_1;  // which did not save `seen`, and so cannot show the absence
+  bool follows_format_1;  // loaded from a checkpoint of format 1, which lacks `seen`, so an absence is assumed
   bool awaits_backlog;
-  int64_t backlog_soonest, backlog_latest;  // the times between which that wait ends
+  int64_t backlog_soonest, backlog_latest;  // the earliest and latest end of the wait for a backlog
 } Listening;
 
 // What has happened since the last turn.
 typedef struct ClockNews {
   int64_t unheard;           // time that passed while the input was not listened to
   int64_t stepped, skipped;  // as in a Moment
-  bool has_restarted;        // arrival time
+  bool has_restarted;        // arrival time has restarted
   bool is_new_run;
 } ClockNews;
 
@@ -39,7 +39,7 @@ static inline void listening_hear_nothing(Listening *listening) {
   if (listening->time >= listening->backlog_soonest) listening->awaits_backlog = false;
 }
 
-// How long from now the listening time is `time`, if nothing interrupts it. TIME_MAX for never.
+// The time left until the listening time reaches `time`, if nothing interrupts it. TIME_MAX for never.
 static inline int64_t listening_wait_for(const Listening *listening, int64_t time) {
   return time == TIME_MAX || listening->link.is_cut_off ? TIME_MAX : max_i64(time_subtract(time, listening->time), 0);
 }

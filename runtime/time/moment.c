@@ -43,7 +43,8 @@ static int64_t read_machine(ArrivalClock *clock, Moment *now) {
   return 0;
 }
 
-// A reading that comes late does not show when in the gap weir was stopped, so next to none of the gap counts.
+// Adds `elapsed` to `running` and `listened`. A late reading means that weir was frozen for an unknown part of the gap,
+// so at most one CLOCK_TICK of the gap counts as listening.
 static void count_listening(const ArrivalClock *clock, Moment *now, int64_t elapsed) {
   int64_t unblocked = max_i64(elapsed - clock->held_back, 0);
   bool is_late = now->steady - clock->held_back > time_add(clock->due_by, WAKING_SLACK);

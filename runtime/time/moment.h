@@ -30,7 +30,7 @@ typedef struct Moment {
 // A step of the machine's clock this large restarts time. It is an hour, less room for the error in measuring one.
 #define LARGE_STEP (3599 * SECOND)
 
-// Whether one of the rare events lies between two Moments.
+// Whether a clock step, a time restart, an absence or a new run lies between two Moments.
 static inline bool moment_has_news(const Moment *before, const Moment *after) {
   return before->stepped != after->stepped || before->skipped != after->skipped ||
          before->restarts != after->restarts || before->absences != after->absences || before->runs != after->runs;
@@ -48,13 +48,13 @@ static inline Moment moment_recorded(int64_t arrival) {
 // synchronised. After any other large step it restarts from the machine's clock.
 typedef struct ArrivalClock {
   int64_t time;       // arrival time
-  bool is_manual;     // `time` moves only when the host program sets it, and the machine's clock has no say
-  Moment last;        // that was read, replayed or loaded
+  bool is_manual;     // `time` moves only when the host program sets it, and the machine's clock is ignored
+  Moment last;        // the latest Moment that was read, replayed or loaded
   bool has_read;      // in this run, so `last.steady` is of this boot
   int64_t offset;     // of the machine's clock from the steady one
   int64_t suspended;  // how long the machine had been suspended when `offset` was taken
   int64_t due_by;     // on the steady clock: a reading that comes well after this shows that weir was not listening
-  int64_t held_back;  // since the last reading
+  int64_t held_back;  // time spent waiting for sinks since the last reading
   int64_t asked_at;   // on the steady clock: when the kernel was last asked whether the clock is synchronised
 } ArrivalClock;
 

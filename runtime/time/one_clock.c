@@ -4,7 +4,7 @@
 #include "time/advice.h"
 
 #define NEIGHBOUR_PATIENCE (250 * MILLISECOND)  // how long a doubtful row waits for more neighbours
-#define LONE_PATIENCE (5 * SECOND)              // likewise on a live input, while it has none at all
+#define LONE_PATIENCE (5 * SECOND)              // the same wait on a live input, for a row with no neighbour yet
 
 typedef enum Verdict { VERDICT_ACCEPT, VERDICT_REJECT, VERDICT_WAIT } Verdict;
 
@@ -55,7 +55,8 @@ int64_t one_clock_plausible(const OneClock *self, int64_t wall) {
   return time_subtract(wall, self->unproven_step);
 }
 
-// A row up to this time is plausible, and says nothing new about the machine's clock either.
+// The latest time that a row may have to skip `judge`: such a row is plausible, and neither confirms the machine's
+// clock nor proves a step of it.
 static int64_t plain_until(const OneClock *self) {
   const TimeRules *rules = &self->intake->rules;
   if (rules->guard != GUARD_CLOCK) return one_clock_plausible(self, TIME_MAX);
@@ -77,7 +78,8 @@ static bool proves_step(const OneClock *self, int64_t time) {
   return step < 0 && time < middle && time >= time_subtract(self->wall, max_ahead);
 }
 
-// A sender that shares the machine's clock steps with it. Its jump is no more time passing than the machine's is.
+// A row has proved the step of the machine's clock, so rows are now judged by the new clock. If the rows' times jumped
+// too, the sender shares that clock, and the jump does not count as time that passed.
 static void adopt_step(OneClock *self, int64_t time) {
   int64_t step = self->unproven_step, reached = max_i64(self->watermark.newest, self->watermark.value);
   int64_t jump = reached == TIME_MIN ? 0 : time_subtract(time, reached);
@@ -111,8 +113,9 @@ static bool is_near(const TimeRules *rules, int64_t a, int64_t b) {
   return time_subtract(max_i64(a, b), min_i64(a, b)) <= time_rules_leap(rules);
 }
 
-// In a file, a row with no neighbours is the last, and nothing speaks against it. On a live input the clock does. A
-// slow feed's next row then has the rejected one for a neighbour.
+// Judges a row that may be too far ahead by the rows that follow it. A row with no neighbours is accepted in a file,
+// where it is the last. On a live input it is rejected, as it disagrees with the clock, unless it is near the last row
+// that was rejected in this way (`lone_time`): on a slow feed, that row serves as its neighbour.
 static Verdict judge_by_neighbours(OneClock *self, int64_t time) {
   const Intake *intake = self->intake;
   const TimeRules *rules = &intake->rules;
@@ -161,7 +164,8 @@ static void hold(OneClock *self, Slot slot, int64_t time) {
   }
 }
 
-// This comes before any other row is held, so that rows of equal time keep their order of arrival.
+// Moves the early rows up to `until` into `reorder`. Call it before holding another row, so that rows of equal time
+// keep their order of arrival.
 static void reorder_early_rows(OneClock *self, int64_t until) {
   while (self->early.root && self->early.oldest <= until) {
     int64_t time = self->early.oldest;
@@ -185,7 +189,8 @@ static size_t take_held(OneClock *self, int64_t until, size_t most) {
   return count;
 }
 
-// Makes ready the held rows that may go, and those that must for want of room. Returns whether more rows can be taken.
+// Makes ready the held rows that the watermark has reached, and more if the buffer overflows. Returns whether more
+// staged rows can be judged.
 static bool release_held(OneClock *self) {
   Intake *intake = self->intake;
   if (!intake->pool.count) return intake_ready_room(intake) && !self->is_restarting;
@@ -218,8 +223,8 @@ static void accept(OneClock *self, Word *row, int64_t time) {
   hold(self, row_pool_add(&intake->pool, row), time);
 }
 
-// Most rows need no judging, and runs of them are taken in one of the next two sweeps. Each stops at the first row that
-// does.
+// The next two functions are fast paths for runs of rows that are neither late nor doubtful. Each stops at the first
+// row that needs `judge`.
 
 // With no lateness and nothing held, a row that is in order goes straight on.
 static void pass_plain_rows(OneClock *self) {
@@ -259,7 +264,7 @@ static void hold_plain_rows(OneClock *self) {
   intake->judged += held;
 }
 
-// Returns whether it took any.
+// Returns whether either fast path took a row.
 static bool take_plain_rows(OneClock *self) {
   Intake *intake = self->intake;
   size_t before = intake->judged;
@@ -351,7 +356,7 @@ void one_clock_hear_nothing(OneClock *self) {
   self->is_impatient = listened >= doubted_until(self);
 }
 
-// Whether the clock, a lane or a backlog keeps the watermark from where the rows would take it.
+// Whether the clock, a lane or a backlog keeps the watermark below the newest time less `lateness`.
 static bool is_held_back(const OneClock *self) {
   return self->watermark.value < time_subtract(self->watermark.newest, self->intake->rules.lateness);
 }
@@ -388,7 +393,8 @@ static void persist_reorder(OneClock *self, Word *scratch, Archive *archive) {
   }
 }
 
-// Format 1 has one list of held rows. They all count as early, until the first turn finds which are.
+// Format 1 has one list of held rows. All are loaded as early rows, and the first turn moves those that are not to
+// `reorder`.
 void one_clock_persist(OneClock *self, Word *scratch, Archive *archive) {
   row_tree_persist(&self->early, &self->intake->pool, scratch, archive);
   if (!archive_enter(archive, "one clock")) return;

@@ -1,4 +1,4 @@
-// Event time with one watermark for all rows: which rows it takes, and when it lets them go.
+// Event time with one watermark for all rows: decides which rows are accepted, and when they are released.
 //
 // On a live input the machine's clock guards it. The watermark never passes that clock less `lateness`, and a row more
 // than `max_ahead` past it is rejected. As the machine's clock may be the wrong one, there are two exceptions:
@@ -17,15 +17,15 @@ typedef struct OneClock {
   int64_t ceiling;  // how far the input's slowest lane has come; TIME_MAX without lanes
   Reorder reorder;
   RowTree early;       // the held rows that are past the clock, so that a full buffer can drop the furthest
-  bool is_restarting;  // the held rows are going on, and then time starts afresh
+  bool is_restarting;  // all held rows are being released, and then time restarts
 
-  int64_t wall;           // the machine's clock; TIME_MAX if it has no say
-  int64_t unproven_step;  // how far that has stepped from the clock that the rows last agreed with
+  int64_t wall;           // the machine's clock; TIME_MAX if rows are not checked against it
+  int64_t unproven_step;  // how far `wall` has stepped from the clock that the rows last agreed with
   bool is_confirmed;      // a row of this run was within `max_ahead` of the clock
 
   int64_t doubted_since;  // in listening time: when the input ran dry with a row waiting for neighbours; else TIME_MAX
-  bool is_impatient;      // such a row is judged by the neighbours that have come
-  int64_t lone_time;      // of the last row that was rejected for having none; TIME_MIN if there is none
+  bool is_impatient;      // that row's wait is over: it is judged by the neighbours that have come
+  int64_t lone_time;      // of the last row that was rejected for having no neighbours; TIME_MIN if there is none
   bool has_mentioned_backwards;
 } OneClock;
 
@@ -49,7 +49,7 @@ static inline void one_clock_hear(OneClock *self) {
 // The input was found empty.
 void one_clock_hear_nothing(OneClock *self);
 
-// The latest time that the guard vouches for, with the machine's clock at `wall`.
+// The latest row time that the guard takes as plausible, with the machine's clock at `wall`.
 int64_t one_clock_plausible(const OneClock *self, int64_t wall);
 
 static inline int64_t one_clock_oldest_held(const OneClock *self) {

@@ -2,9 +2,9 @@
 //
 // Most rows belong at or near the end. They are inserted into `recent`, a sorted array, from whose front the rows move
 // on to `queue` whenever it fills. A row that belongs more than REORDER_REACH places from the end is a straggler.
-// Stragglers go into a radix heap, which has a bucket for each hexadecimal digit in which a time can first differ from
-// `base`. Taking from a bucket spreads it over finer ones, so a row is moved a few times at most, and rows of equal
-// time stay together and in order. Every operation is thus O(1), amortised.
+// Stragglers go into a radix heap, which has 16 buckets, one for each value, for each hexadecimal digit in which a time
+// can first differ from `base`. Taking from a bucket spreads it over finer ones, so a row is moved a few times at most,
+// and rows of equal time stay together and in order. Every operation is thus O(1), amortised.
 #ifndef WEIR_TIME_REORDER_H
 #define WEIR_TIME_REORDER_H
 
@@ -24,8 +24,8 @@ typedef struct Bucket {
 typedef struct Reorder {
   RowPool *pool;
   RowList queue;  // sorted, and all before the recent rows
-  // The rows are those from `first` to `end`. The entries just before them are of rows that have gone, and stop a
-  // search.
+  // The rows are those from `first` to `end`. The entries before `first` are stale, and serve as sentinels for the
+  // insertion in `reorder_put`.
   size_t first, end;
   size_t straggler_count;
   int64_t base;                           // no straggler is older
@@ -34,7 +34,7 @@ typedef struct Reorder {
   Bucket buckets[REORDER_BUCKETS];
 } Reorder;
 
-// Also makes one that is empty forget the rows that it has had, so that older ones may come.
+// Also resets an empty Reorder, so that it accepts rows older than those already taken.
 void reorder_init(Reorder *reorder, RowPool *pool);
 
 // For `reorder_put`.
@@ -52,7 +52,7 @@ static inline void reorder_put(Reorder *reorder, Slot slot, int64_t time) {
   if (++reorder->end == REORDER_RECENT) reorder_queue_recent(reorder);
 }
 
-// Stragglers are older than some recent row, so they are gone by the time that those are.
+// Every straggler is older than some recent row, so there are no stragglers once `recent` is empty.
 static inline bool reorder_is_empty(const Reorder *reorder) { return reorder->first == reorder->end; }
 
 // TIME_MAX if it is empty.

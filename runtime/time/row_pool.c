@@ -12,7 +12,7 @@ void row_pool_init(RowPool *pool, Arena *arena, const Schema *schema, size_t tim
                     .slot_words = schema->words + (time_at == 0),
                     .capacity = capacity,
                     .in_memory.used = 1};
-  // Beside the capacity: slot 0, the one row too many, and the rows that were taken.
+  // The extra slots are for slot 0, one row of overflow, and the taken rows that are not recycled yet.
   pool->memory_slots = capacity ? (Slot)capacity + 2 + BATCH_ROWS : 0;
   pool->memory = arena_take(arena, pool->memory_slots, row_pool_slot_bytes(pool));
   pool->in_file.used = pool->memory_slots;

@@ -37,7 +37,7 @@ typedef struct RowPool {
   size_t file_rows;  // the slots of the file that are in use
   Slot taken[BATCH_ROWS];
   size_t taken_count;
-  Slot spare[2 * BATCH_ROWS];  // free slots in memory that are on no list, as following a list waits for each link
+  Slot spare[2 * BATCH_ROWS];  // free slots in memory that are on no list, as walking a list stalls on each link
   size_t spare_count;
 } RowPool;
 
@@ -62,7 +62,7 @@ static inline uint64_t *row_pool_links(const RowPool *pool, Slot slot) {
 // Whether the spill file has room for the rows that exceed the capacity, after growing if need be.
 bool row_pool_spills(RowPool *pool);
 
-// Whether a row has to go before another is added.
+// Whether a row must be removed before another is added.
 static inline bool row_pool_overflows(RowPool *pool) {
   return pool->count > pool->capacity && !(pool->may_spill && row_pool_spills(pool));
 }
@@ -88,7 +88,7 @@ static inline const Word *row_pool_take(RowPool *pool, Slot slot) {
   return row;
 }
 
-// Frees such a row's slot at once.
+// Frees at once the slot of a row that no list or tree holds any more.
 void row_pool_drop(RowPool *pool, Slot slot);
 
 // Frees the slots of the rows that were taken.

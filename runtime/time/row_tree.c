@@ -2,7 +2,7 @@
 
 typedef enum Side { OLDER, NEWER } Side;
 
-// The place that a search is after: before all rows, or else just after the rows up to `time`.
+// The position that a search looks for: before all rows, or else just after the rows up to `time`.
 typedef struct Place {
   bool is_first;
   int64_t time;

@@ -5,7 +5,7 @@
 #include "time/row_tree.h"
 #include "time/sequence.h"
 
-enum { RESTART_ROWS = 16 };  // this many rows in a row, all far behind their sender's watermark, restart its time
+enum { RESTART_ROWS = 16 };  // this many consecutive rows far behind their sender's watermark restart its time
 
 #define RESTART_NOTICE_EVERY (10 * SECOND)
 
@@ -14,7 +14,7 @@ typedef struct Sender {
   RowList queue;    // the held rows that came in order
   int64_t oldest;   // of all its held rows; TIME_MAX if there is none
   RowList doubted;  // in order of arrival: a doubted row, and all that came after it
-  uint32_t mark;    // where it is among the marks, if it is
+  uint32_t mark;    // its index in `marks`; stale unless that entry names this sender
   Watermark watermark;
   RowTree stragglers;   // the other held rows
   int64_t accepted_at;  // in listening time: when its last row was accepted
@@ -28,14 +28,14 @@ struct SenderClocks {
   Keys keys;
   const Field *sequence_field;
   int64_t expire;              // TIME_MAX if senders never end
-  int64_t quiet_for;           // the lesser of that and `idle`: how long silence changes nothing
-  int64_t wall;                // the machine's clock; TIME_MAX if it has no say
+  int64_t quiet_for;           // the lesser of `expire` and `idle`: a shorter silence has no effect
+  int64_t wall;                // the machine's clock; TIME_MAX if rows are not checked against it
   int64_t now;                 // the listening time of the row being judged
   int64_t silent_until;        // the last listening time at which all that had come was judged
   LineMark marks[BATCH_ROWS];  // the senders whose watermarks are still to be handed on
   size_t mark_count;
   Word *scratch;
-  int64_t quiet_until;  // on the steady clock: no further word of restarts before then
+  int64_t quiet_until;  // on the steady clock: no further notice of a restart before then
 };
 
 static SenderClocks *clocks_of(const Step *step) { return (SenderClocks *)step->senders; }
@@ -54,7 +54,7 @@ static inline void make_ready_room(Intake *intake) {
   if (!intake_ready_room(intake)) emit_rows(intake);
 }
 
-// Hands on the ready rows, and then the watermarks that let them go.
+// Emits the ready rows, and then the watermarks that released them.
 static void emit_all(SenderClocks *self) {
   emit_rows(self->intake);
   size_t count = self->mark_count;
@@ -80,7 +80,7 @@ static inline void release_until(Intake *intake, Sender *sender, int64_t time) {
   }
 }
 
-// Lets go the rows that the sender's watermark has reached, and notes that watermark for the steps below.
+// Releases the rows that the sender's watermark has reached, and notes that watermark for the steps below.
 static inline void release(SenderClocks *self, KeyId id, Sender *sender) {
   release_until(self->intake, sender, sender->watermark.value);
   if (sender->mark >= self->mark_count || self->marks[sender->mark].line != id) {
@@ -111,8 +111,8 @@ static inline bool is_far_behind(const TimeRules *rules, const Sender *sender, i
   return time < time_subtract(sender->watermark.value, rules->max_ahead) && rules->guard != GUARD_NONE;
 }
 
-// A sender's first row sets its time, whatever that is. On a live input, a leap is no news if that much time has
-// passed, or if it leads to the machine's clock.
+// A sender's first row sets its time, whatever that is. On a live input, a jump forward is accepted if as much time has
+// passed since the sender's last row, or if the row is at most `max_ahead` past the machine's clock.
 static inline bool is_far_ahead(const SenderClocks *self, const Sender *sender, int64_t time) {
   const TimeRules *rules = &self->intake->rules;
   int64_t near = time_add(sender->watermark.newest, time_rules_leap(rules));
@@ -137,7 +137,7 @@ static void restart(SenderClocks *self, KeyId id, Sender *sender, int64_t time) 
 
 typedef enum Finding { FINDING_UNKNOWN, FINDING_ORDINARY, FINDING_FUTURE, FINDING_RESTART } Finding;
 
-// What the first doubted row is, to judge by those after it. With `is_final`, no more will come.
+// Classifies the first doubted row by the rows after it. With `is_final`, no more rows will come.
 static Finding examine(const SenderClocks *self, const Sender *sender, bool is_final) {
   const TimeRules *rules = &self->intake->rules;
   const RowPool *pool = &self->intake->pool;
@@ -150,7 +150,8 @@ static Finding examine(const SenderClocks *self, const Sender *sender, bool is_f
   if (behind >= RESTART_ROWS) return FINDING_RESTART;
   if (behind == count && !is_final) return FINDING_UNKNOWN;
   if (!is_far_ahead(self, sender, times[0])) return FINDING_ORDINARY;
-  // A live sender's next row decides, as sixteen may take hours. If there is none, the clock speaks against the row.
+  // On a live input one following row decides, as sixteen may take hours. With none, the row is rejected, as it is
+  // ahead of the machine's clock.
   bool has_clock = rules->guard == GUARD_CLOCK;
   if (count <= (has_clock ? 1 : NEIGHBOURS) && !is_final) return FINDING_UNKNOWN;
   bool is_wrong = count == 1 ? has_clock : is_ahead_of_neighbours(rules, times[0], times + 1, count - 1);
@@ -175,7 +176,7 @@ static void settle_doubts(SenderClocks *self, KeyId id, Sender *sender, bool is_
   }
 }
 
-// The sender whose row found the buffer full lets its oldest row go early.
+// The sender whose row found the buffer full releases its oldest row early.
 static void make_room(SenderClocks *self, KeyId id, Sender *sender) {
   if (!holds_rows(sender)) settle_doubts(self, id, sender, true);
   if (holds_rows(sender)) watermark_raise(&sender->watermark, sender->oldest, CAUSE_BUFFER);
@@ -217,14 +218,16 @@ static int64_t expires_at(const SenderClocks *self, const Sender *sender) {
   return self->expire == TIME_MAX ? TIME_MAX : time_add(sender->watermark.silent_since, self->expire);
 }
 
-// The listening time at which the sender's silence next changes something, here or below.
+// The listening time at which the sender's silence next releases a row, reaches a deadline in a step below, or expires
+// the sender.
 static int64_t next_due(const SenderClocks *self, KeyId id, const Sender *sender) {
   const Intake *intake = self->intake;
   int64_t wanted = min_i64(sender->oldest, step_line_due(intake->step, id, sender->watermark.value));
   return min_i64(watermark_reaches_at(&sender->watermark, &intake->rules, wanted), expires_at(self, sender));
 }
 
-// A deadline that was too soon is only set anew, so senders act in the order in which they are really due.
+// Called at a sender's deadline. If nothing is due yet, it only sets a later deadline, so that senders act in the order
+// in which they are really due.
 static void check_sender(Step *step, KeyId id, int64_t deadline) {
   SenderClocks *self = clocks_of(step);
   Sender *sender = sender_at(self, id);
@@ -287,7 +290,7 @@ static KeyId add_sender(SenderClocks *self, size_t index, const Word *row) {
   return id;
 }
 
-// The silence before the row moves the watermark first, and a new one begins with it.
+// Moves the watermark by the silence before the row, judges the row, and starts to count a new silence.
 static void judge_after_silence(SenderClocks *self, KeyId id, Sender *sender, Word *row) {
   const TimeRules *rules = &self->intake->rules;
   watermark_pass_silence(&sender->watermark, rules, self->silent_until, TIME_MAX);
@@ -316,8 +319,9 @@ static inline void take_row(SenderClocks *self, size_t index, Word *row) {
   }
 }
 
-// With many senders, all that is kept for one has left the cache by the time that its next row comes. These two fetch
-// it for a whole batch, so that the misses overlap. The compiler would drop a call that does nothing but prefetch.
+// With many senders, all that is kept for one has left the cache by the time that its next row comes. The next two
+// functions prefetch that state for a whole batch, so that the misses overlap. They are always inlined, as the compiler
+// would drop a call that does nothing but prefetch.
 static inline __attribute__((always_inline)) void prefetch_senders(const SenderClocks *self, size_t count) {
   const RowPool *pool = &self->intake->pool;
   for (size_t i = 0; i < count; i++) {

@@ -1,7 +1,8 @@
 // Event time under `clock_by`: a watermark for each sender, so that its rows give what they would give alone.
 //
-// Only the pool of held rows is shared. The machine's clock holds nobody back. A row that is far from its sender's time
-// is doubted, and waits for that sender's next rows to show whether the row or the sender's time is wrong.
+// Only the pool of held rows is shared. The machine's clock does not limit any sender's watermark. A row that is far
+// from its sender's time is doubted, and waits for that sender's next rows to show whether the row or the sender's time
+// is wrong.
 //
 // Rows are emitted as they are judged, so the intake's ready list is empty between calls. A row costs O(1), or
 // O(log N) if it is out of order. Silent senders cost nothing until something below is due for them.
@@ -18,10 +19,11 @@ SenderClocks *sender_clocks_create(Intake *intake, Arena *arena);
 // Call on each turn of a live input, before rows are judged.
 void sender_clocks_attend(SenderClocks *self, int64_t wall);
 
-// Judges at most `count` staged rows, and emits what that lets go.
+// Judges at most `count` staged rows, and emits the rows that this releases.
 void sender_clocks_admit(SenderClocks *self, size_t count);
 
-// The input was found empty: moves on, or ends, the senders that have been silent for long enough.
+// The input was found empty: advances the watermarks of senders that have been silent for `idle`, and ends those silent
+// for `expire`.
 void sender_clocks_hear_nothing(SenderClocks *self);
 
 // Raises the watermark of every sender.

@@ -5,7 +5,7 @@
 
 enum { STAGED_BYTES = 64 * 1024 };  // wide rows are staged in shorter batches
 
-// A freeze shows only as a turn that comes later than planned, so a live source with event time always plans one.
+// A freeze is detected only when the loop wakes later than planned, so a live source with event time limits each sleep.
 #define LONGEST_SLEEP (2 * SECOND)
 
 static void init_pool(Sorter *sorter, Arena *arena) {
@@ -73,7 +73,8 @@ static void restart_arrival(Sorter *sorter) {
   sorter->clock.is_restarting = false;
 }
 
-// Arrival times are in order as they come, but for those of rows that were staged before time restarted.
+// Passes staged rows straight on, for a source without event time. Arrival times are already in order, except those of
+// rows that were staged before time restarted, which are clamped. Returns whether time restarted.
 static bool admit_in_order(Sorter *sorter) {
   Intake *intake = &sorter->intake;
   Watermark *watermark = &sorter->clock.watermark;
@@ -93,13 +94,13 @@ static bool admit_in_order(Sorter *sorter) {
   return restarts;
 }
 
-// The gauge leaves out the one row too many that a full buffer may hold for a moment.
+// The gauge leaves out the one row of overflow that a full buffer may hold for a moment.
 static void update_gauge(Sorter *sorter) {
   const RowPool *pool = &sorter->intake.pool;
   sorter->held = pool->may_spill ? pool->count : min_size(pool->count, pool->capacity);
 }
 
-// Frees what the emitted rows took.
+// Frees the pool slots and staging space of the emitted rows.
 static void tidy(Sorter *sorter) {
   Intake *intake = &sorter->intake;
   intake->ready_at = intake->ready_count = 0;

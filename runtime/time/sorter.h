@@ -20,7 +20,7 @@ typedef struct Sorter {
   bool is_live;
   bool is_awaited;        // a step below holds rows until the watermark moves
   OneClock clock;         // without event time, only its watermark and `is_restarting` are used
-  SenderClocks *senders;  // takes its place under `clock_by`; else NULL
+  SenderClocks *senders;  // replaces `clock` under `clock_by`; else NULL
   int64_t arrival;        // of this turn; TIME_MAX for a recording
   size_t held;            // the gauge `buffer`
   Word *restored;         // holds the ready rows of a checkpoint
@@ -39,7 +39,7 @@ static inline Word *sorter_next_row(const Sorter *sorter) {
   return intake_staged_row(&sorter->intake, sorter->intake.staged_count);
 }
 
-// Takes the rows that were written. With a count of 0 it still ends a silence.
+// Stages the `count` rows that were written at `sorter_next_row`. With a count of 0 it still ends a silence.
 static inline void sorter_stage(Sorter *sorter, size_t count) {
   sorter->intake.staged_count += count;
   one_clock_hear(&sorter->clock);
@@ -49,13 +49,13 @@ static inline void sorter_stage(Sorter *sorter, size_t count) {
 
 void sorter_attend(Sorter *sorter, const Moment *now, Link link);
 
-// Once the ready rows are gone, makes more. Returns whether anything moved.
+// Refills the ready list if it is empty. Returns whether any row was judged or released, or time restarted.
 bool sorter_release(Sorter *sorter, Supply supply);
 
 // Emits at most `count` ready rows.
 void sorter_emit(Sorter *sorter, size_t count);
 
-// Emits all that may go, without asking whether the steps below have room.
+// Emits every row that can be released, without asking whether the steps below have room.
 void sorter_emit_all(Sorter *sorter, Supply supply);
 
 void sorter_hear_nothing(Sorter *sorter);
@@ -65,7 +65,7 @@ void sorter_advance(Sorter *sorter, int64_t time);
 
 // Where it stands ----------------------------------------------------------------------------------------------------
 
-// The rows that it has outside its buffer.
+// The number of rows that are staged or ready, and so not counted in `buffer`.
 static inline size_t sorter_passing_rows(const Sorter *sorter) {
   const Intake *intake = &sorter->intake;
   return intake->staged_count - intake->judged + intake->ready_count - intake->ready_at;
@@ -80,14 +80,14 @@ static inline bool sorter_has_ready(const Sorter *sorter) {
   return sorter->senders ? intake_has_unjudged(&sorter->intake) : intake_has_ready(&sorter->intake);
 }
 
-// Whether `idle` would move its watermark, if only that stood somewhere.
+// Whether the sorter has `idle`, but no time yet from which silence could advance its watermark.
 static inline bool sorter_lacks_start(const Sorter *sorter) {
   const Watermark *watermark = &sorter->clock.watermark;
   return watermark->idle_start == TIME_MIN && watermark->newest == TIME_MIN && watermark->value == TIME_MIN &&
          sorter->intake.rules.idle != TIME_MAX && !sorter->senders;
 }
 
-// Lets such a sorter go idle from where `partner` began, if that one has.
+// Gives a sorter that lacks a start the time of `partner`'s first row, or else `partner`'s watermark, if it has either.
 void sorter_borrow_start(Sorter *sorter, const Sorter *partner);
 
 // No row that it will still emit is older than this. TIME_MIN under `clock_by`, where the senders share no order.
@@ -102,7 +102,7 @@ static inline int64_t sorter_next_time(const Sorter *sorter) {
 // watermark would release.
 int64_t sorter_patience(const Sorter *sorter, bool steps_wait);
 
-// Format 1 has a source's `sequence` between the two parts.
+// The state is saved by two functions, because format 1 has a source's `sequence` between their parts.
 void sorter_persist_watermark(Sorter *sorter, Archive *archive);
 void sorter_persist_rows(Sorter *sorter, Archive *archive);
 

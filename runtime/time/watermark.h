@@ -1,8 +1,8 @@
 // The watermark of one line of time: a source's, or one sender's. No row older than it is taken.
 //
-// Rows raise it to the newest time less `lateness`. After `idle` of silence it moves on at the clock's pace. The caller
-// gives each of the two a `limit`, a time that the line is not known to have passed, and the watermark stays `lateness`
-// behind that too.
+// Rows raise it to the newest time less `lateness`. After `idle` of silence it moves on at the clock's pace. In both
+// cases the caller gives a `limit`, such as the machine's clock, and the watermark stays at least `lateness` behind the
+// limit.
 #ifndef WEIR_TIME_WATERMARK_H
 #define WEIR_TIME_WATERMARK_H
 
@@ -11,7 +11,7 @@
 #include "row/schema.h"
 #include "time/moment.h"
 
-// What a time is held against, to catch a wrong clock.
+// What a row's time is compared with, to catch a wrong clock.
 typedef enum Guard { GUARD_NONE, GUARD_CLOCK, GUARD_NEIGHBOURS } Guard;
 
 // The rows that follow a doubtful one, and by which it is judged.
@@ -38,7 +38,7 @@ typedef struct Watermark {
   int64_t value;
   int64_t newest;        // the newest time accepted; TIME_MIN before the first
   int64_t silent_since;  // in listening time; TIME_MAX if it is not known to be silent
-  int64_t idle_start;    // where silence moves it from; TIME_MIN if it has stood nowhere
+  int64_t idle_start;    // the time from which silence advances the watermark; TIME_MIN if there is none yet
   Cause cause;
 } Watermark;
 
@@ -63,10 +63,10 @@ static inline void watermark_fall_silent(Watermark *watermark, const TimeRules *
   watermark->idle_start = max_i64(watermark->value, time_subtract(reached, rules->lateness));
 }
 
-// Moves it as far as the silence until `listened` takes it.
+// Advances the watermark by the silence beyond `idle`, up to the listening time `listened`.
 void watermark_pass_silence(Watermark *watermark, const TimeRules *rules, int64_t listened, int64_t limit);
 
-// The listening time at which silence takes it to `time`. TIME_MAX for never.
+// The listening time at which silence advances the watermark to `time`. TIME_MAX for never.
 int64_t watermark_reaches_at(const Watermark *watermark, const TimeRules *rules, int64_t time);
 
 // All but `value` and `newest`, which format 1 has elsewhere.
