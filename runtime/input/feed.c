@@ -2,7 +2,7 @@
 
 #define LANE_PATIENCE SECOND
 
-// Only a few are read in a turn, so that a file of nothing but rejects does not keep a signal waiting.
+// Only a few chunks are read in a turn, so that a file of nothing but rejects does not keep a signal waiting.
 enum { CHUNKS_PER_TURN = 4 };
 
 static bool has_lanes(const Feed *feed) { return feed->lanes.items; }
@@ -58,7 +58,9 @@ static void drop_torn_record(Feed *feed, const Fault *fault) {
   router_restart(&feed->router);
 }
 
-// A count of records could run out in the middle of the last line, and the checkpoint must then be from there.
+// A file that may grow keeps its unfinished last line unread until the checkpoint is taken. The exception is a run with
+// a limit on records: that limit could be reached within the last line's records, and the checkpoint must then be from
+// that point.
 static void reach_end(Feed *feed) {
   bool may_grow = feed->channel->inlet->persist && !feed->is_static && !feed->is_live && !feed->messages_left;
   feed->sequel = may_grow ? SEQUEL_MAYBE_END : SEQUEL_END;
@@ -211,7 +213,7 @@ static bool pump_lanes(Feed *feed, const Moment *now) {
   return false;
 }
 
-// Returns whether the message has come any further.
+// Continues to decode a half-taken message. Returns whether that made progress.
 static bool finish_message(Feed *feed) {
   bool can_go_on = router_can_go_on(&feed->router);
   router_go_on(&feed->router);

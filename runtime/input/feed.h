@@ -19,11 +19,11 @@ typedef struct Feed {
   Router router;
   size_t burst;  // the most messages taken in one turn
   bool is_static, is_live;
-  uint64_t *messages_left;  // NULL if its messages are not counted off
+  uint64_t *messages_left;  // the run's remaining limit on messages; NULL if none applies to this feed
   Lanes lanes;              // unused unless the inlet can have several
   uint64_t lost_seen;       // of the messages that the inlet knows to be lost, those that have been counted
 
-  bool needs_bytes;  // a stream's decoder can do nothing with those that it has
+  bool needs_bytes;  // a stream's decoder needs more bytes before it can go on
   Sequel sequel;
 
   bool is_empty;     // the last poll found the input empty

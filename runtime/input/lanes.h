@@ -33,7 +33,7 @@ bool lanes_choose(Lanes *lanes, size_t *lane);
 
 void lanes_heard(Lanes *lanes, size_t lane, int64_t newest, const Moment *now);
 
-// Lanes that are ahead are not read while one with a backlog is on its way.
+// Marks the lane as tried. If it has a backlog that is still being fetched, the lanes ahead of it are skipped too.
 void lanes_gave_nothing(Lanes *lanes, Inlet *inlet, size_t lane);
 
 void lanes_persist(Lanes *lanes, Archive *archive);

@@ -31,7 +31,7 @@ void listeners_init(Listeners *listeners, Arena *arena, Step *const *steps, size
 
 static Step *step_of(const Listener *listener) { return listener->sorter->intake.step; }
 
-// It is cut off if any of its feeds is.
+// A listener is cut off if any of its feeds is.
 static Link link_of(const Listener *listener) {
   Link link = {0};
   for (size_t i = 0; i < listener->feed_count; i++) {
@@ -60,7 +60,7 @@ static bool is_silent(const Listener *listener) {
   return is_open && has_clock && !step->ended;
 }
 
-// One that has never had a row goes idle from where the first of its partners began.
+// A listener that has never had a row takes the start of its idle time from the first partner that has a time.
 static void borrow_start(const Listeners *listeners, const Listener *listener) {
   for (size_t i = 0; i < listener->partners->count && sorter_lacks_start(listener->sorter); i++) {
     sorter_borrow_start(listener->sorter, sorter_of(listeners->steps[listener->partners->items[i].integer - 1]));

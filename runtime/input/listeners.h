@@ -23,7 +23,7 @@ void listeners_init(Listeners *listeners, Arena *arena, Step *const *steps, size
 // Call after the feeds were read, and before their rows are judged.
 void listeners_attend(const Listeners *listeners, const Moment *now);
 
-// Lets silence act. Call once all rows have moved that can; the sources may then have more to emit.
+// Advances the watermarks of silent listeners. Call once no more rows can move; the sources may then have more to emit.
 void listeners_tick(const Listeners *listeners);
 
 // How long the loop may sleep before a tick would do something. `steps_wait` if any step holds something that a

@@ -15,7 +15,7 @@ static Decoded *decoded_of(const Route *route) { return source_decoded(route->so
 
 // Messages that no source takes ---------------------------------------------------------------------------------------
 
-// The first few are named on the console, and then one now and then.
+// Counts an unclaimed message. The first few are printed on the console, and then at most one every NAMED_EVERY.
 static void count_unclaimed(Router *router, const char *why, Bytes topic, Bytes record, bool is_packed) {
   const Source *first = router->routes->source;
   ++*first->unclaimed;

@@ -13,7 +13,7 @@
 typedef struct Route {
   Source *source;
   Topics topics;
-  Bytes *topic_parts;  // its own, among those of its leader's decoder
+  Bytes *topic_parts;  // this source's slice of the array that its leader's decoder reads
   size_t frame;        // from 1; 0 is the last
   Bytes separator;
   bool takes_untitled;  // a message without a topic, as a test may push one
@@ -30,19 +30,19 @@ typedef struct Router {
   size_t route_count;
   bool is_recorded, keeps_order;
   uint64_t message_number;
-  Source *plain_source;  // its only one, if that reads each message's last frame and has a short way to decode it
+  Source *plain_source;  // the only source, if it reads each message's last frame and has `decode_one`; else NULL
 
   Message message;
-  Bytes offered[2];  // its frames, if the host gave it
+  Bytes offered[2];  // the frames of `message`, if the host program pushed it
   Moment received_at;
-  size_t next_route;  // the leader that the message has come to; `route_count` when it is done with
+  size_t next_route;  // the leader that is to decode the message next; `route_count` once the message is finished
   Input input;
-  Decoded *takers;                             // linked, while that leader's decoder is at work; else NULL
-  bool is_claimed;                             // by some source, in whole or in part
-  bool has_other_takers;                       // under another leader
+  Decoded *takers;                             // a list, while that leader's decoder is at work; else NULL
+  bool is_claimed;                             // some source took all or part of the message
+  bool has_other_takers;                       // sources under more than one leader take the message
   uint64_t records_before, unclaimed_records;  // of that leader's decoder, in this message
   bool goes_record_by_record;
-  bool is_restored;            // its takers have yet to be chosen
+  bool is_restored;            // the message came from saved state, and its takers have yet to be chosen
   struct SavedMessage *saved;  // holds a half-taken message that came with saved state
 
   int64_t steady, named_at;  // on the steady clock: this turn, and when a message was last named as unclaimed
@@ -52,8 +52,8 @@ typedef struct Router {
 // `sources` lists their numbers among `steps`.
 void router_init(Router *router, Arena *arena, const Plan *sources, Step *const *steps);
 
-// A message that gives one row to one source is never left half taken, and so needs none of that bookkeeping.
-// `topic` is NULL if it has only one frame. After false, it must go the long way.
+// The fast path for a message that gives one row to one source, and so is never left half taken. `topic` is NULL if the
+// message has only one frame. After false, pass the message to `router_begin` or `router_offer`.
 static inline __attribute__((always_inline)) bool router_take_lone_record(Router *router, const Bytes *topic,
                                                                           Bytes payload, const Moment *now) {
   Source *source = router->plain_source;
@@ -68,15 +68,15 @@ static inline __attribute__((always_inline)) bool router_take_lone_record(Router
   return source_decode_one(source, payload, &router->input, source_clock(source, now));
 }
 
-// The long way for a message of the host program's. It is borrowed until `router_is_midway` turns false.
+// `router_begin` for a message that the host program pushes. Its bytes are borrowed until `router_is_midway` is false.
 void router_offer(Router *router, const Bytes *topic, Bytes payload, const Moment *now);
 
 static inline bool router_is_midway(const Router *router) { return router->next_route < router->route_count; }
 
-// Takes `message` the long way. Returns whether every source is done with it.
+// Starts to decode `message` for the sources that take it. Returns whether every source is done with it.
 bool router_begin(Router *router, const Moment *now);
 
-// Goes on with a message that is half taken, and returns the same.
+// Goes on with a message that is half taken, and returns whether every source is done with it.
 bool router_go_on(Router *router);
 
 // Whether `router_go_on` would get any further.

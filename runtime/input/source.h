@@ -9,7 +9,7 @@
 typedef enum SourcePhase {
   SOURCE_READING,
   SOURCE_EXHAUSTED,  // no more input will be read
-  SOURCE_CLOSING,    // held rows go on, whatever the watermark
+  SOURCE_CLOSING,    // held rows are released regardless of the watermark
 } SourcePhase;
 
 // What has been said on stderr about a source that stalls. The times are on the steady clock.
@@ -36,10 +36,10 @@ typedef struct Source {
   bool expects_tail;  // it is exhausted, but the last line of its file is still to be decoded
 
   Decoded staged;             // the sorter's staging area, as a decoder sees it
-  size_t staged_before_turn;  // by a feed with lanes, which credits the later rows to the lane that it reads
+  size_t staged_before_turn;  // the staged count before this turn; a feed credits later rows to the lane that it reads
   int64_t arrival;            // of the input being decoded
-  uint64_t repeats;           // the records to come that were taken before the state was saved
-  bool is_repeating;          // the decoder is reading those
+  uint64_t repeats;           // how many of the next records to skip, as they were taken before the state was saved
+  bool is_repeating;          // the decoder is reading records that are to be skipped
 
   const Field *sequence_field;  // NULL also under `clock_by`, where each sender has its own sequence
   Sequence sequence;
@@ -62,8 +62,8 @@ static inline Decoded *source_decoded(Source *source) { return &source->staged; 
 // The time at which its rows arrive.
 static inline int64_t source_clock(const Source *source, const Moment *moment) { return moment->arrival; }
 
-// What comes before and after a call of a decoder that fills `source_decoded`. It may read at most `max_records`, good
-// or bad.
+// Call these before and after a decoder fills `source_decoded`. The decoder may read at most `max_records`, good or
+// bad.
 void source_begin_decoding(Source *source, size_t max_records, int64_t arrival);
 void source_end_decoding(Source *source, DecodeResult result);
 
@@ -89,7 +89,7 @@ static inline bool source_has_ready(const Source *source) { return sorter_has_re
 static inline size_t source_passing_rows(const Source *source) { return sorter_passing_rows(&source->sorter); }
 static inline bool source_holds_rows(const Source *source) { return sorter_holds_rows(&source->sorter); }
 
-// Once the ready rows are gone, makes more. Returns whether anything moved.
+// Refills the ready list if it is empty. Returns whether anything moved.
 static inline bool source_release(Source *source) {
   bool is_open = source->phase == SOURCE_READING || source->expects_tail;
   Supply supply = source->phase == SOURCE_CLOSING ? SUPPLY_CLOSING : is_open ? SUPPLY_OPEN : SUPPLY_OVER;
