@@ -59,7 +59,7 @@ Channel *engine_channel(const Engine *engine, const Plan *plan, const char *key)
   return plan_has(plan, key) ? &engine->channels[plan_size(plan, key) - 1] : NULL;
 }
 
-// The engine's own kinds of step reach further than the others.
+// Adds a timer, sink or source to the engine's list of its kind, and connects a sink's encoder or a source's decoder.
 static bool enlist(Engine *engine, Step *step, const StepSetup *setup, Fault *fault) {
   Channel *channel = engine_channel(engine, step->plan, "channel");
   if (step->kind == &timer_step) engine->timers[engine->timer_count++] = (Timer *)step;

@@ -44,7 +44,7 @@ uint64_t engine_bytes(const Engine *engine);
 // Opens the decoders, and reads the static tables.
 bool engine_prepare(Engine *engine, Fault *fault);
 
-// The two halves of that, for a reload.
+// The two halves of `engine_prepare`, for a reload.
 bool engine_open_decoders(Engine *engine, Fault *fault);
 bool engine_read_tables(Engine *engine, Fault *fault);
 

@@ -29,8 +29,8 @@ static bool any_source_is(const Engine *engine, SourcePhase phase) {
   return false;
 }
 
-// The run's last checkpoint is taken when the last source is exhausted, and before that one closes. A source that is
-// exhausted earlier has no such checkpoint to wait for.
+// Whether an exhausted source may close. The last source to be exhausted must wait for the run's last checkpoint, which
+// follows TURN_EXHAUSTED. The others close at once.
 static bool may_close(const Engine *engine) {
   return engine->has_told_exhaustion || any_source_is(engine, SOURCE_READING);
 }
@@ -66,7 +66,8 @@ static bool pump_feeds(Engine *engine) {
 
 // The clocks ---------------------------------------------------------------------------------------------------------
 
-// The rejects are stamped with arrival time too. A restart from before the first turn shows as a watermark ahead of it.
+// Applies clock steps to the stream of rejects, whose rows have arrival time. A time restart from before the first turn
+// is detected by the stream's watermark being ahead of arrival time.
 static void attend_rejects(Step *rejects, const Moment *last, const Moment *now) {
   if (now->restarts != last->restarts || rejects->watermark > now->arrival) {
     step_end_line(rejects, 0, true);
@@ -92,7 +93,7 @@ static void tick_clocks(Engine *engine) {
   step_advance(rejects, time_floor(engine->context.now.arrival, MILLISECOND, 0));
 }
 
-// A step without gauges may hold anything.
+// A step without gauges is assumed to hold something.
 static bool holds_anything(const Step *step) {
   bool has_gauge = false;
   for (const Meter *meter = step->meters; meter < step->meters + step->meter_count; meter++) {
@@ -185,7 +186,7 @@ static bool has_unread_input(const Engine *engine) {
   return false;
 }
 
-// An inlet that has more for a later turn wakes nobody, so the loop must not sleep on it.
+// An inlet that has deferred input to a later turn does not wake the loop, so the loop must not sleep.
 static bool has_deferred_input(const Engine *engine) {
   for (const Feed *feed = engine->feeds; feed < engine->feeds + engine->feed_count; feed++) {
     if (feed->is_deferred) return true;

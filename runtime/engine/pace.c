@@ -39,7 +39,8 @@ static bool holds_up_host(const Engine *engine, const Source *source) {
   return !feed->channel->inlet && (feed_is_midway(feed) || !source_room(source));
 }
 
-// Whether a source with an earlier row is stuck too. That one gives way first, which may make room for this one.
+// Whether a source with an earlier row is stuck too. The earlier source must send its row first, which may make room
+// for `source`.
 static bool has_earlier_stuck_source(const Engine *engine, const Source *source) {
   for (size_t i = 0; i < engine->source_count; i++) {
     const Source *other = engine->sources[i];
@@ -54,7 +55,8 @@ static bool may_pause(const Engine *engine, const Source *source) {
   return !holds_up_host(engine, source) && (can_move(engine, source, 0) || has_earlier_stuck_source(engine, source));
 }
 
-// How many ready rows the source may emit now. One that may not pause sends a row on, for the full step to reject.
+// How many ready rows the source may emit now. A source that may not pause emits one row even without room, for the
+// full step to reject.
 static size_t allowed_rows(const Engine *engine, const Source *source) {
   size_t room = room_for(source).rows;
   if (room == 0) return may_pause(engine, source) ? 0 : 1;
@@ -79,8 +81,8 @@ static bool is_on_timeline(const Engine *engine, const Source *source) {
          !source->step.ended;
 }
 
-// The file that is to emit next: the one with the earliest time, and at equal times the first declared. One that a full
-// step has paused is passed over.
+// The file that is to emit next: the one with the earliest time, and at equal times the first declared. A file that a
+// full step has paused is passed over.
 static Source *next_on_timeline(const Engine *engine) {
   Source *next = NULL;
   for (size_t i = 0; i < engine->source_count; i++) {
@@ -94,8 +96,8 @@ static Source *next_on_timeline(const Engine *engine) {
   return next;
 }
 
-// The source itself if it has a row ready, or else one that shares its feed and has. That one must go first: until it
-// does, the feed cannot be read on to the row that `source` waits for.
+// Returns `source` if it has a row ready, or else a source on the same feed that has, or NULL. That other source must
+// emit first: until it does, the feed cannot read on to the row that `source` waits for.
 static Source *ready_beside(const Engine *engine, Source *source) {
   const Feed *feed = engine_feed_of(engine, source);
   for (size_t i = 0; !source_has_ready(source) && i < feed->router.route_count; i++)

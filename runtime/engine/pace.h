@@ -4,11 +4,11 @@
 
 #include "engine/engine.h"
 
-// Emits every ready row that may go. Returns whether there were any.
+// Emits every ready row that may go. Returns whether a row or a watermark moved.
 bool pace_emit(Engine *engine);
 
-// Names, at a bounded rate, sources that are paused and sources whose silence holds results back. Lowers the watch's
-// deadline to when there may be more to say.
+// Warns, at a bounded rate, of sources that are paused and sources whose silence holds results back. Lowers the watch's
+// deadline to when the next warning may be due.
 void pace_mention_stalls(Engine *engine, Watch *watch);
 
 #endif
