@@ -74,7 +74,7 @@ static void store_record(RejectStream *stream, Word *row, Bytes record) {
 static void offer(Rejects *rejects, const Step *at, const Fault *fault, Bytes record) {
   RejectStream *stream = (RejectStream *)rejects->stream;
   if (stream->is_emitting || stream->step.ended || plan_flag(at->plan, "follows_rejects")) return;
-  // Steps that no other source feeds cannot be the ones that are at work now.
+  // A full stream can be emitted now if only rejects feed the steps below it (`is_apart`), as none of them is running.
   if (stream->count == STREAM_ROWS && plan_flag(stream->step.plan, "is_apart") && !rejects->is_within_outlet)
     rejects_emit(rejects);
   if (stream->count == STREAM_ROWS) {

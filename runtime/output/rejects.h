@@ -5,7 +5,7 @@
 
 #include "channel/channel.h"
 
-// How often rejects of one reason may be named.
+// The rate limit on printing the rejects of one reason.
 typedef struct Allowance {
   int64_t refilled_at;
   unsigned left;

@@ -15,7 +15,7 @@ typedef struct Sink {
   bool has_topic, may_wait;
   bool is_resumed;  // it wrote to this file before a reload or a restart
   size_t batch_rows, pending_rows;
-  Bytes value;                 // the one that `sink_send` is sending, for its reject
+  Bytes value;                 // the value that `sink_send` is sending, for its reject
   Word *pending;               // copies of the rows of a batch, for their rejects
   int64_t batch_wait, due_at;  // on the steady clock; TIME_MAX while no batch is open
   uint64_t *written, *unheard;
@@ -36,10 +36,10 @@ bool sink_send(Sink *sink, Bytes topic, Bytes value);
 // Sends the open batch, if there is one.
 void sink_flush(Sink *sink);
 
-// Takes back a message that was counted as written, and that its peer then refused.
+// Recounts a written message as rejected, because its peer refused it.
 void sink_count_refused(Sink *sink, Bytes payload, const Fault *fault);
 
-// Takes back messages that were counted as written, but never left the channel.
+// Recounts written messages as rejected, because they never left the channel.
 void sink_count_undelivered(Sink *sink, uint64_t messages);
 
 #endif
