@@ -31,7 +31,7 @@ typedef struct StorageFigures {
   int64_t checkpoint_at;  // when the last was written or loaded, on the steady clock; 0 if there is none
 } StorageFigures;
 
-// The same for a run with a state directory.
+// Brings the storage figures up to date, in a run with a state directory.
 void metrics_publish_storage(Metrics *metrics, StorageFigures storage);
 
 void metrics_close(Metrics *metrics);

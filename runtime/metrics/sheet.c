@@ -76,7 +76,7 @@ static void update_contact(StepFigures *figures) {
   const Channel *channel = figures->channel;
   Contact contact = {0};
   if (channel->is_open) {
-    // A gatherer would answer as of the message that the feed has reached in its queue.
+    // Ask the real inlet: a gatherer reports the connection as it was at the message that the feed is reading.
     Inlet *inlet = channel_real_inlet(channel);
     contact = inlet ? inlet->contact(inlet) : channel->outlet->contact(channel->outlet);
   }
