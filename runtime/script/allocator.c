@@ -48,7 +48,7 @@ static void *grow(Allocator *heap, void *block, size_t size, size_t added) {
 
 static void *reallocate(void *context, void *block, size_t old_size, size_t size) {
   Allocator *heap = context;
-  if (!block) old_size = 0;  // it holds the type of the new object then
+  if (!block) old_size = 0;  // for a new object, Lua passes its type in `old_size`
   if (size > old_size) return grow(heap, block, size, size - old_size);
   heap->used -= old_size - size;
   heap->live = min_size(heap->live, heap->used);
@@ -68,7 +68,7 @@ void allocator_install(Allocator *allocator, lua_State *lua, const Watchdog *wat
 
 bool allocator_set_limit(Allocator *allocator, size_t limit) {
   collect(allocator, allocator->lua);
-  if (allocator->used > limit) collect(allocator, allocator->lua);  // what had a finalizer goes in the second round
+  if (allocator->used > limit) collect(allocator, allocator->lua);  // objects with finalizers take two cycles
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif

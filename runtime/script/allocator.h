@@ -6,7 +6,7 @@
 
 typedef struct Allocator {
   size_t used, limit;
-  size_t live;  // the least in use since it last had garbage collected
+  size_t live;  // the lowest `used` since the last forced collection
   bool is_collection_due;
   lua_State *lua;
   const Watchdog *watchdog;  // knows which coroutine runs

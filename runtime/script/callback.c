@@ -153,7 +153,8 @@ static void push_argument(Call *call, lua_State *lua, size_t position) {
   }
 }
 
-// A `custom` aggregate may give a table, for an `any`. Replaces that by its msgpack.
+// A `custom` aggregate may give a table, for an `any`. Returns the table at the top of the stack as msgpack, which a
+// pushed Lua string keeps alive.
 static Value pack_top(lua_State *lua) {
   char room[FIRST_PACK_BYTES];
   Bytes packed = script_pack_whole(lua, -1, room);

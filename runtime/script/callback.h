@@ -4,12 +4,12 @@
 
 #include "script/host.h"
 
-// Reads a weir.FunctionPlan, and then, inside a protected call, the weir.FunctionBinding on top of the stack.
-// `position` is the function's among those of the script, from 0.
+// `callback_create` reads a weir.FunctionPlan; `position` is the function's index among the script's, from 0. Then
+// `callback_bind`, inside a protected call, reads the weir.FunctionBinding on top of the stack.
 Function *callback_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position);
 void callback_bind(Function *function, lua_State *lua);
 
-// Of the argument at `position`, from 0.
+// The schema of the argument at `position`, from 0.
 const Schema *callback_schema(const Function *function, size_t position);
 
 #endif

@@ -131,7 +131,7 @@ int data_list(lua_State *lua) {
 // Boxed values -------------------------------------------------------------------------------------------------------
 
 typedef struct Boxed {
-  const char *type;  // BOXED_TYPE, which tells it from other userdata without a look at its metatable
+  const char *type;  // BOXED_TYPE, which identifies this userdata without a metatable lookup
   char packed[];
 } Boxed;
 

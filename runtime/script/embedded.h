@@ -13,7 +13,7 @@ extern const EmbeddedModule embedded_modules[];
 
 struct lua_State;
 
-// Lets `require` find them, and weir.native. It may raise.
+// Registers the embedded modules and weir.native with `require`. It may raise.
 void embedded_preload(struct lua_State *lua);
 
 #endif

@@ -36,7 +36,8 @@ bool lua_host_bind(LuaHost *host, Arena *arena, const Plan *plan, Functions *fun
 // so the program has to ask for it. That signal can interrupt a wait once after Lua has run.
 bool lua_host_start_watchdog(LuaHost *host, Fault *fault);
 
-// Time between these two is not charged to the call in progress, if there is one. They nest, and cost a few stores.
+// Time between a pause and its resume is not charged to the call in progress, if there is one. They nest, and cost a
+// few stores.
 void lua_host_pause(LuaHost *host);
 void lua_host_resume(LuaHost *host);
 

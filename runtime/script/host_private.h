@@ -16,7 +16,7 @@ struct LuaHost {
   bool has_timed_out;  // of the last call that failed
   size_t pack_depth;
   size_t open_calls;     // more than one when a function has sent a message, and that has called another
-  uint64_t ended_calls;  // Lua values can change only while a call is open, so this tells if any may have
+  uint64_t ended_calls;  // Lua values can change only while a call is open, so an unchanged count means that none did
   int result_reference;  // keeps the text of the last result alive
 };
 

@@ -14,7 +14,7 @@ typedef struct Trial {
   Fault fault;
 } Trial;
 
-// Notes are dropped here, as the run reads the table again and gives them then.
+// Console messages are dropped here, as the real run reads the table again and prints them then.
 static void say_nothing(void *context, const char *line) {}
 
 static void build(void *context) {

@@ -15,8 +15,8 @@
 // of room.
 bool script_pack(lua_State *lua, int index, Buffer *out, size_t depth_limit, Fault *fault);
 
-// The same for UNPACK_SAVED, which gives back tables that no script can tell from these. A map that the heap has no
-// room to sort is written unsorted, as state must not be lost for that.
+// Like `script_pack`, but for UNPACK_SAVED, which restores the tables with their holes and key order. A map that the
+// heap has no room to sort is written unsorted, so that state is not lost for lack of memory.
 bool script_pack_to_save(lua_State *lua, int index, Buffer *out, Fault *fault);
 
 // The room on the C stack that is tried first for a packed value.

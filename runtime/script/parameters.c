@@ -5,11 +5,11 @@
 #include "script/row_table.h"
 
 typedef struct Parameter {
-  int parent;      // an earlier one, from 1, or 0 for the function itself
+  int parent;      // the index of an earlier parameter, from 1, or 0 for the function itself
   int upvalue;     // 0 for an entry of a table
   size_t term;     // 0 if only its type matters
-  bool is_pinned;  // the program holds only for the value that it had
-  bool is_given;   // it is that value, and is not looked up
+  bool is_pinned;  // the program is valid only for the value that this had when it was lifted
+  bool is_given;   // the pinned value is used as it is, without a lookup
   int key_reference, pinned_reference;
   int type;
   ValueKind kind;
@@ -43,12 +43,12 @@ void parameters_bind(Parameters *parameters, lua_State *lua, size_t program_numb
   lua_pop(lua, 2);
 }
 
-// A table's number is its place on the stack.
+// A table is represented by its index on the stack.
 static Value value_on_top(lua_State *lua) {
   return lua_istable(lua, -1) ? (Value){VALUE_OTHER, .integer = lua_gettop(lua)} : script_to_value(lua, -1);
 }
 
-// Leaves the value on the stack, if it is one that the expression holds for.
+// Pushes the parameter's current value. False if the program is not valid for that value.
 static bool push_checked(const Parameter *parameter, lua_State *lua, int parent) {
   if (parameter->is_given) {
     lua_rawgeti(lua, LUA_REGISTRYINDEX, parameter->pinned_reference);

@@ -13,13 +13,13 @@ typedef struct Parameters {
   int function_reference;
 } Parameters;
 
-// Reads a program's list of them, and then, inside a protected call, the list of that number in the
-// weir.FunctionBinding on top of the stack.
+// `parameters_init` reads a program's list of parameters from the plan. Then `parameters_bind`, inside a protected
+// call, reads the list at `program_number` in the weir.FunctionBinding on top of the stack.
 void parameters_init(Parameters *parameters, Arena *arena, const Plan *plans);
 void parameters_bind(Parameters *parameters, lua_State *lua, size_t program_number);
 
-// Hands their present values to the expression, and leaves them on the stack, where its `tables` finds them. False if
-// the program does not hold for those values. Runs no Lua, and never raises.
+// Hands the parameters' current values to the expression, and leaves them on the stack, where its `tables` finds them.
+// False if the program is not valid for those values. Runs no Lua, and never raises.
 bool parameters_push(const Parameters *parameters, lua_State *lua, Expression *expression);
 
 // Looks into tables that are on the stack, and leaves there the tables and the text that it finds. It may raise.

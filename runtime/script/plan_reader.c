@@ -49,7 +49,8 @@ static Plan read_map(PlanReader *reader) {
 }
 
 static Plan read_table(PlanReader *reader) {
-  if (!lua_checkstack(reader->lua, STACK_PER_LEVEL)) arena_take(reader->arena, UINT64_MAX, 1);  // out of memory too
+  // Fails as out of memory.
+  if (!lua_checkstack(reader->lua, STACK_PER_LEVEL)) arena_take(reader->arena, UINT64_MAX, 1);
   size_t count = (size_t)lua_rawlen(reader->lua, -1);
   if (count == 0) return read_map(reader);
   Plan *items = take(reader, count * sizeof(Plan));

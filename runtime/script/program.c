@@ -22,7 +22,7 @@ typedef struct Program {
   size_t group_rows;  // how many rows the next group has at most
   Parameters parameters;
   uint64_t read_at;  // the host's `ended_calls` when the parameters were read
-  bool holds;        // for the parameters as they were then
+  bool holds;        // the program is valid for the parameters as they were at `read_at`
   Word *old_state;   // a copy of a scan's state, as text that is written to the state may point into it
   size_t state_words;
 } Program;
@@ -45,7 +45,7 @@ static bool push_parameters(Program *program) {
   return program->holds;
 }
 
-// Only Lua code can change a parameter, so they are read again only if some has run.
+// Only Lua code can change a parameter, so they are read again only if Lua code has run.
 static inline bool program_holds(Program *program) {
   LuaHost *host = program->host;
   if (program->read_at == host->ended_calls && !host->open_calls) return program->holds;
@@ -152,7 +152,7 @@ static size_t store_column(const Case *cases, size_t count, const Field *field, 
   return count;
 }
 
-// The same for all outputs. `fault` ends up with the first field of the first row that does not fit, as in Lua.
+// `store_column` for all outputs. `fault` ends up with the first field of the first row that does not fit, as in Lua.
 static size_t store_outputs(const Program *program, size_t count, const Field *const *fields, Word *const *targets,
                             Fault *fault) {
   const Expression *expression = &program->expression;

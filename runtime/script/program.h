@@ -4,7 +4,7 @@
 
 #include "script/host.h"
 
-// As in callback.h. A function without programs is just that callback.
+// These work like `callback_create` and `callback_bind`. A function without programs gets the plain Lua callback.
 Function *programs_create(LuaHost *host, Arena *arena, const Plan *plan, uint32_t position);
 void programs_bind(Function *function, lua_State *lua);
 

@@ -18,10 +18,10 @@ typedef struct RowTable {
   TableField *fields;  // those that the function can see
   size_t count;
   int metatable_reference;  // makes a wrong name an error; LUA_REFNIL for a plain table
-  int reused_reference;     // LUA_REFNIL unless the function provably lets go of the table
+  int reused_reference;     // LUA_REFNIL unless the function provably keeps no reference to the table
 } RowTable;
 
-// Reads a weir.ArgumentPlan, and then the weir.ArgumentBinding on top of the stack.
+// `row_table_init` reads a weir.ArgumentPlan, and then `row_table_bind` the weir.ArgumentBinding on top of the stack.
 void row_table_init(RowTable *table, Arena *arena, const Plan *plan);
 void row_table_bind(RowTable *table, lua_State *lua);
 
@@ -33,7 +33,7 @@ void row_table_push_empty(const RowTable *table, lua_State *lua, bool may_reuse)
 // Writes the table at the positive `index` back into a row. Fails as `field_store` does.
 bool row_table_store(const RowTable *table, lua_State *lua, int index, Word *row, Fault *fault);
 
-// The same into a row of another schema, in which `fields` gives the place of each of the table's.
+// Like `row_table_store`, but into a row of another schema: `fields[i]` is the target of the table's field `i`.
 bool row_table_store_in(const RowTable *table, lua_State *lua, int index, const Field *const *fields, Word *row,
                         Fault *fault);
 

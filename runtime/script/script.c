@@ -27,7 +27,7 @@ static void push_from_launch(lua_State *lua, const char *name) {
   lua_remove(lua, -2);
 }
 
-// Pushes the memory that holds it.
+// Inflates a module's bytecode into a userdata, which is left on the stack.
 static const char *push_bytecode(lua_State *lua, const EmbeddedModule *module) {
   enum { GZIP_WINDOW_BITS = MAX_WBITS + 16 };
   char *bytecode = lua_newuserdatauv(lua, module->size, 0);

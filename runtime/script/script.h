@@ -38,8 +38,8 @@ bool script_bind(Script *script, Arena *arena, Fault *fault);
 // With `has_state`, a hash of the script's text, the files that it loaded, its arguments and its static tables.
 uint64_t script_fingerprint(const Script *script);
 
-// For the journal; see timeouts.h. The hook hears of each call that runs past the `call` limit. The calls in `recorded`
-// fail in the coming turn without being run, and the hook does not hear of those.
+// For the journal; see timeouts.h. The hook is called for each call that runs past the `call` limit. The calls in
+// `recorded` fail in the coming turn without being run, and without calling the hook.
 void script_watch_timeouts(Script *script, TimeoutHook hook, void *context);
 void script_begin_turn(Script *script, const TimedOutCall *recorded, size_t recorded_count);
 

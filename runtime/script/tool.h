@@ -1,4 +1,4 @@
-// An object from lua/weir/tools/, in a Lua state of its own: the part of a command that is easier said in Lua. Only
+// An object from lua/weir/tools/, in a Lua state of its own: the part of a command that is easier to write in Lua. Only
 // plain data passes, as plans. Legal order: open, calls, close.
 #ifndef WEIR_SCRIPT_TOOL_H
 #define WEIR_SCRIPT_TOOL_H

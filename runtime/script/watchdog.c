@@ -17,8 +17,8 @@ enum { TICKS_PER_LIMIT = 8 };
 #define LONGEST_TICK (SECOND / 2)
 #define LONGEST_LIMIT (INT64_C(365) * 24 * 3600 * SECOND)  // so that its ticks fit a sig_atomic_t
 
-// A call that cannot be interrupted gets this long past its limit to return. Then it costs its row, and else the
-// process.
+// A call that cannot be interrupted gets this long past its limit to return. If it returns in time, only its row is
+// rejected; otherwise the process ends.
 #define GRACE (3 * SECOND)
 
 static const char registry_key = 0;
@@ -54,7 +54,7 @@ static void interrupt(lua_State *lua, lua_Debug *event) {
     return;
   }
   if (!watchdog->interrupted.text[0]) watchdog->interrupted = place_of(lua);
-  // Lua takes this very text for a memory error, and calls no `xpcall` handler, in which hooks would be off.
+  // Lua treats exactly this text as a memory error, and so calls no `xpcall` handler, which would run with hooks off.
   lua_pushliteral(lua, "not enough memory");
   lua_error(lua);
 }

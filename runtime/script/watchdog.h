@@ -17,7 +17,7 @@ typedef struct CallClock {
   lua_State *running;   // the coroutine that has the processor, if any
   const char *where;    // blamed if no line can be found
   sig_atomic_t ticks;   // charged so far
-  sig_atomic_t pauses;  // it runs while this is 0
+  sig_atomic_t pauses;  // the clock runs while this is 0
 } CallClock;
 
 typedef struct Watchdog {
@@ -51,7 +51,7 @@ static inline bool watchdog_is_overdue(const Watchdog *watchdog) {
 void watchdog_pause(Watchdog *watchdog);
 void watchdog_resume(Watchdog *watchdog);
 
-// Says which coroutine runs from now on, as a hook reaches only one. Returns the one before.
+// Sets the coroutine that runs from now on, as a hook applies to one coroutine only. Returns the previous one.
 lua_State *watchdog_follow(Watchdog *watchdog, lua_State *coroutine);
 
 #endif

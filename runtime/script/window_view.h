@@ -6,7 +6,7 @@
 
 // Lives in Lua's heap, so a script may keep it. Set `view` to NULL when the call ends: any use is then an error.
 typedef struct WindowLoan {
-  const char *type;  // tells it from other userdata without a look at its metatable
+  const char *type;  // identifies this userdata without a metatable lookup
   const WindowView *view;
   const RowTable *rows;
   bool may_reuse;
