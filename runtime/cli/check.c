@@ -85,7 +85,7 @@ static void print_json(const weir *session, const char *description, const Snaps
   puts("}");
 }
 
-// A run may have the state directory, so it is only read.
+// A running pipeline may own the state directory, so it is only read here.
 static weir_status show(weir *pipeline, const ScriptCall *call, weir_status status) {
   const char *description = weir_describe(pipeline, call->as_json), *directory = call->options.state_directory;
   if (!description) return status == WEIR_OK ? WEIR_FAILED : status;

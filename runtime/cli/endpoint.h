@@ -78,10 +78,10 @@ typedef struct Station {
   bool is_misused;
 } Station;
 
-// SIGINT and SIGTERM then ask it to stop. `station_end` must follow.
+// Sets up the station, and makes SIGINT and SIGTERM ask it to stop. `station_end` must follow.
 void station_begin(Station *station, const EndpointCall *call);
 
-// Says why, if it has failed, closes everything, and returns the exit status.
+// Closes everything, prints the failure if there was one, and returns the exit status.
 int station_end(Station *station, bool has_rejects);
 
 static inline bool station_goes_on(const Station *station) {

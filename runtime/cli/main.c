@@ -26,7 +26,7 @@ static int dispatch(const Command *command, int argc, char **argv) {
   return command->run(command, argc, argv);
 }
 
-// NULL if there is none, which has then been said.
+// Prints an error and returns NULL if there is no such command.
 static const Command *find_command(const char *name) {
   Nearest nearest = nearest_to(bytes_of(name));
   for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {

@@ -5,11 +5,11 @@
 
 #define HINT_AFTER (3 * SECOND)
 #define PATIENCE (30 * SECOND)  // for the first message
-#define WATCH_FOR (3 * SECOND)  // after it
+#define WATCH_FOR (3 * SECOND)  // after the first message
 
 enum { OPTION_SAMPLE = OPTION_OWN, DEFAULT_SAMPLE = 8 << 20, LARGEST_SAMPLE = 32 << 20 };
 
-// Without --count. The second is for recordings and --for, and takes about a second to work through.
+// The limits without --count. MOST_MESSAGES is for recordings and --for, and takes about a second to analyse.
 enum { FEED_MESSAGES = 1000, MOST_MESSAGES = 20000 };
 
 static const struct option OPTIONS[] = {
@@ -59,7 +59,7 @@ static bool await_first(Peek *peek, Message *message) {
   return true;
 }
 
-// Returns its size.
+// Adds a message to the sample, and returns its size in bytes.
 static uint64_t keep_message(Peek *peek, const Message *message) {
   Plan frames[MESSAGE_MAX_FRAMES];
   uint64_t bytes = 0;

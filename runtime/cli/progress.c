@@ -11,15 +11,15 @@
 
 enum { WIDEST_BAR = 50, FIGURES_WIDTH = 24 };
 
-// In place: the cursor is saved, and restored afterwards.
+// These save and restore the cursor's position.
 #define SAVE "\0337"
 #define RESTORE "\0338"
-// Down and up again, which scrolls only if the cursor is on the last line. It is then above the bar's.
+// Moves the cursor down and up again, which scrolls only if it is on the last line. That frees the line for the bar.
 #define MAKE_ROOM SAVE "\033[r" RESTORE "\033D\033[A"
 
 static const char RELEASE[] = SAVE "\033[r" RESTORE "\033[J";
 
-// Suspending or quitting must not leave the shell a line short.
+// Gives the bar's line back to the shell before a signal suspends or ends the process.
 static void release_and_yield(int number) {
   (void)!write(STDERR_FILENO, RELEASE, sizeof RELEASE - 1);
   raise(number);
@@ -43,7 +43,7 @@ static void print_bar(Buffer *line, double part, double seconds_left, int column
   if (seconds_left >= 0) buffer_print(line, " %d:%02d left", left / 60, left % 60);
 }
 
-// Negative if there is no telling.
+// Negative if there is no estimate.
 static double seconds_left(const Progress *progress, double part, int64_t now) {
   enum { LONGEST = 999 * 60 };
   double done = part - progress->first_part, work_left = (double)(now - progress->first_at) / SECOND * (1 - part);

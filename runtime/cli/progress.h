@@ -9,7 +9,7 @@
 
 typedef struct Progress {
   int64_t due_at;     // on the steady clock; TIME_MAX without a terminal
-  int64_t first_at;   // when the first part was seen; 0 until then
+  int64_t first_at;   // when progress was first reported; 0 until then
   double first_part;  // a run that resumes does not start from 0
   bool is_shown;
 } Progress;

@@ -14,10 +14,10 @@ typedef struct ScriptCall {
   bool as_json;
 } ScriptCall;
 
-// False if the call is wrong, which has then been said.
+// Returns false after printing a usage error.
 bool script_call_parse(ScriptCall *call, const Command *command, int argc, char **argv);
 
-// Says why, if the status is a failure, closes the pipeline, and returns the status.
+// Prints the error if the status is a failure, closes the pipeline, and returns the status.
 int script_call_end(weir *pipeline, weir_status status);
 
 #endif

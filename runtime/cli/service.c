@@ -9,7 +9,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 
-// systemd advises two. Four leave room for a long turn, such as a reload.
+// systemd advises two pings per timeout. Four leave room for a long turn, such as a reload.
 enum { PINGS_PER_TIMEOUT = 4 };
 
 static void notify(const Service *service, const char *state) {

@@ -15,8 +15,8 @@ typedef struct Service {
   int64_t ping_at;         // on the steady clock
 } Service;
 
-// Reads systemd's variables, and removes them from the environment so that no child speaks for weir. With a watchdog
-// it sets `on_wait` and `context` in the options: a run that waits for a slow peer is not stuck.
+// Reads systemd's variables, and removes them from the environment so that no child process notifies systemd in weir's
+// name. With a watchdog it sets `on_wait` and `context` in the options: a run that waits for a slow peer is not stuck.
 void service_begin(Service *service, weir_options *options);
 
 void service_ready(const Service *service);

@@ -12,7 +12,7 @@ typedef struct Tap {
   Channel *output;   // flushed whenever the tap waits; may be NULL
   uint64_t taken, refused;
   size_t lane;
-  bool has_ended;  // the input itself has
+  bool has_ended;  // the input itself has ended, rather than a limit being reached
 } Tap;
 
 // Its limits are the call's --count and --for.

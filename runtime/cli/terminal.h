@@ -14,7 +14,7 @@ static inline bool terminal_is_capable(int descriptor) {
   return isatty(descriptor) && !(name && strcmp(name, "dumb") == 0);
 }
 
-// A serial line tells no size.
+// 24 by 80 if the terminal reports no size, as on a serial line.
 static inline struct winsize terminal_size(int descriptor) {
   struct winsize size;
   bool is_known = ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col;

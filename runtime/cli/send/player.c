@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-// If a peer holds it up for longer than this, it goes on at its usual pace instead of catching up in a burst.
+// If a peer blocks the player for longer than this, the player goes on at its usual pace instead of catching up in a
+// burst.
 #define MOST_CATCHING_UP SECOND
 #define NOTICE_AFTER SECOND
 

@@ -19,11 +19,11 @@ typedef struct Player {
   uint64_t sent, unheard;
   uint64_t refused_later;  // of those that were sent
   int64_t began_at;    // on the steady clock, when the first message was taken; later by as much as the peer held it up
-  int64_t first_time;  // that message's own
+  int64_t first_time;  // the first message's own time
   int64_t last_due;
 } Player;
 
-// Has it count the messages that the peer refuses after the output has taken them.
+// Starts to count the messages that the peer refuses after the output has taken them.
 void player_begin(Player *player);
 
 // Waits until the message is due and the peer has room. `arrival` is its own time, for --speed.

@@ -6,7 +6,7 @@
 
 enum { HEAD_BYTES = 1 << 20 };
 
-#define HEAD_PATIENCE (200 * MILLISECOND)  // with a pipe that has given something, but less than that
+#define HEAD_PATIENCE (200 * MILLISECOND)  // how long to wait for the rest of the head from a pipe
 
 typedef struct Playing {
   Player *player;
@@ -56,7 +56,7 @@ static void ignore_record(void *context) {}
 
 static void refuse_record(void *context, const Fault *fault, Bytes record) {
   Tap *tap = &((Playing *)context)->player->tap;
-  if (tap_goes_on(tap)) tap_refuse(tap, fault);  // else the file only seems to be cut short
+  if (tap_goes_on(tap)) tap_refuse(tap, fault);  // else a stop or limit cut the record short
 }
 
 static void play_record(void *context, Bytes packed) {

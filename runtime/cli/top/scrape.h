@@ -6,7 +6,7 @@
 
 #include "base/fault.h"
 
-// Gives up after about a second. `page` points into `room`.
+// Gives up after a second without an answer, or if the page is not complete after two. `page` points into `room`.
 bool scrape(const struct addrinfo *address, Buffer *room, Bytes *page, Fault *fault);
 
 #endif

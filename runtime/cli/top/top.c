@@ -32,7 +32,7 @@ static const char *apply(void *context, int option) {
   return is_period ? NULL : "--every takes a duration of 100ms or more";
 }
 
-// That a run does not answer is something to show, not a failure.
+// A run that does not answer is shown as such, and is not an error.
 static bool update(Top *top) {
   Bytes page = {0};
   Fault problem;
@@ -47,7 +47,7 @@ static bool print(Top *top, const char *method, const Plan *argument) {
   return text && command_print(text->text, &top->fault);
 }
 
-// Rates take two looks.
+// Fetches twice, as rates need two samples.
 static bool print_once(Top *top) {
   if (!update(top) || !tool_call(&top->tool, "require_run", NULL, &top->fault)) return false;
   poll(NULL, 0, watch_timeout(&(Watch){.deadline = time_add(clock_steady(), top->period)}));
