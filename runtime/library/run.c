@@ -60,7 +60,7 @@ static void save_or_fail(weir *session) {
 
 static void end_run(weir *session) {
   Engine *engine = session_engine(session);
-  // Part of a replay's batch must not go out, as the next replay would not know of it.
+  // A run that ends during a replay must not send its partial batches, as the next replay would not know of them.
   engine->context.is_abandoned |= session->replay != NULL;
   bool is_clean = !engine->context.is_abandoned;
   flush_and_drain(session);
