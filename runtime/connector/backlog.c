@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "connector/support.h"
 
-// Read in this order, no more can seem settled than were added.
+// `settled` is read before `added`, so that the difference is never negative.
 static size_t count_of(Generation *generation) {
   size_t settled = atomic_load(&generation->settled);
   return atomic_load(&generation->added) - settled;

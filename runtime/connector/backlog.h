@@ -24,8 +24,8 @@ typedef struct Backlog {
   Generation generations[2];
   atomic_size_t young;
   atomic_size_t losses;  // rises when messages may have been settled without arriving
-  // For a library that settles messages once the kernel has them. Asked when the old generation is empty, until it says
-  // that the peer's kernel has all that had been written by the first time of asking. May be NULL.
+  // For a library that settles messages once the kernel has them. Polled when the old generation is empty. It returns
+  // true once the peer's kernel has every byte that had been written at the first poll. May be NULL.
   bool (*have_arrived)(void *context);
   void *context;
 } Backlog;
@@ -58,7 +58,8 @@ void backlog_await(Backlog *backlog, int64_t deadline);
 // An outlet's `drain`, for one whose library settles messages from a thread of its own.
 uint64_t backlog_drain(Outlet *outlet, int64_t deadline);
 
-// The same for an outlet whose messages move on only while its `service` is called. It stops early if that fails.
+// The `drain` of an outlet whose messages move on only while its `service` is called. It stops early if `service`
+// fails.
 uint64_t backlog_drain_with_service(Outlet *outlet, int64_t deadline);
 
 #endif

@@ -53,7 +53,7 @@ static inline void watch_descriptor(Watch *watch, int descriptor, short events) 
   }
 }
 
-// How a connector stands with its peer.
+// The state of a connector's connection to its peer.
 typedef struct Contact {
   bool is_up;
   bool is_cut_off;       // it is down, and the peer keeps its messages meanwhile: a broker with a session
@@ -76,7 +76,7 @@ typedef struct Message {
 typedef enum Receipt {
   RECEIPT_DATA,
   RECEIPT_NOTHING,  // the input is empty for now
-  RECEIPT_LATER,    // nothing more in this turn, but the input is not empty: this is no silence, and no time to sleep
+  RECEIPT_LATER,    // nothing more in this turn, but the input is not empty: do not count silence, and do not sleep
   // From `receive`: one message was dropped, such as one past the size limit; `fault` says why. From `read`: as
   // RECEIPT_BREAK, but any bytes that are not decoded yet are a torn record, and one reject with `fault`.
   RECEIPT_REFUSED,
@@ -104,11 +104,12 @@ struct Inlet {
   // Saves the place after the last message, less `unread` bytes that `read` gave. Loading, which follows `open`,
   // goes back there, and fails the archive if the input is no longer the same. NULL if there is no going back.
   void (*persist)(Inlet *self, Archive *archive, size_t unread);
-  // The journal holds something that this inlet gave after the checkpoint, with the `mark` that it had then: the inlet
-  // moves its place past it. Follows `persist`, and comes before the first `receive` or `read`. `message` is NULL for
-  // bytes and for a refusal.
+  // Called for each message or chunk that the journal holds from after the checkpoint, with the `mark` that the inlet
+  // set for it. The inlet moves its position past that input. Follows `persist`, and comes before the first `receive`
+  // or `read`. `message` is NULL for bytes and for a refusal.
   void (*replayed)(Inlet *self, size_t lane, const Message *message, Bytes mark);
-  // Whether it has stopped, and acknowledges what it has given only after `confirm`. Asked only with `defers_acks`.
+  // Whether the inlet has paused until `confirm` lets it acknowledge the messages that it has given. Called only with
+  // `defers_acks`.
   bool (*awaits_confirmation)(Inlet *self);
   void (*confirm)(Inlet *self);
   // A table below starts afresh, so the broker's retained messages are wanted again.
@@ -119,7 +120,7 @@ struct Inlet {
   void (*close)(Inlet *self);
   Bytes mark;                    // for `replayed`: set by each `receive` or `read`, in at most MARK_MAX_BYTES
   bool defers_acks;              // set by the journal before `open`
-  size_t lane_count, max_lanes;  // the first is set by `open`, and may rise later; the second is set at creation
+  size_t lane_count, max_lanes;  // `lane_count` is set by `open` and may rise later; `max_lanes` is set at creation
   uint64_t position, size;       // in bytes, for a progress bar; `size` is 0 if unknown
 };
 
@@ -138,7 +139,7 @@ typedef enum Delivery {
 
 static inline bool delivery_is_taken(Delivery delivery) { return delivery < DELIVERY_FULL; }
 
-// Hears of a message that `send` had taken and that its peer will never take. It copies what it keeps.
+// A callback for a message that `send` had taken and that the peer then refused for good. It must copy what it keeps.
 typedef struct Refusals {
   void (*hear)(void *context, Bytes topic, Bytes payload, const Fault *fault);
   void *context;
@@ -153,7 +154,7 @@ struct Outlet {
   // One message, or the next bytes of a file. `topic.data` is NULL if there is none. A pipe that is full may have
   // taken some of the bytes: give it the same ones again, and it goes on from there.
   Delivery (*send)(Outlet *self, Bytes topic, Bytes payload, Fault *fault);
-  // The same for a message of any number of frames, the last being the payload. Only ZeroMQ has it.
+  // Like `send`, for a message of any number of frames, the last being the payload. Only ZeroMQ has it.
   Delivery (*send_frames)(Outlet *self, const Bytes *frames, size_t frame_count, Fault *fault);
   // Takes the place of `send` for files that are chosen record by record. It may buffer until `flush`.
   Delivery (*send_record)(Outlet *self, int64_t row_time, Bytes record, Fault *fault);
@@ -167,8 +168,8 @@ struct Outlet {
   void (*watch)(Outlet *self, Watch *watch, bool is_blocked);
   // NULL if it has no peer.
   Contact (*contact)(Outlet *self);
-  // Saves how far it has come, in at most 4 KiB. Loading, which may come at any time after `open`, takes back all that
-  // followed, as that will be sent again: a file is cut back. NULL if what is sent cannot be taken back.
+  // Saves the outlet's position, in at most 4 KiB. Loading, which may come at any time after `open`, undoes all output
+  // after that position, as it will be sent again: a file is truncated. NULL if output cannot be undone.
   void (*persist)(Outlet *self, Archive *archive);
   // How many messages it has taken in all runs together. After a crash, those that it had sent or stored. NULL if it
   // cannot tell.
@@ -178,11 +179,11 @@ struct Outlet {
   // Makes all that was sent survive a power cut. The checkpoint thread calls it, while `send` goes on. NULL where a
   // spool does that for it. After a failure it must keep failing, as Linux reports a lost write only once.
   bool (*sync)(Outlet *self, Fault *fault);
-  // Waits, at most until `deadline` on the steady clock, for what it has taken to leave. Returns how many messages
-  // it knows have not and would be lost by `close`. May be called again.
+  // Waits, at most until `deadline` on the steady clock, for what it has taken to leave. Returns how many messages are
+  // known to be still unsent, and would be lost by `close`. May be called again.
   uint64_t (*drain)(Outlet *self, int64_t deadline);
   void (*close)(Outlet *self);
-  bool is_pipe;             // so `persist` cannot take it back
+  bool is_pipe;             // so `persist` cannot undo its output
   bool is_durable;          // `close` keeps what `drain` reports for the next run, so it is not lost
   struct Backlog *backlog;  // the messages that are still on their way; NULL for a file
   Refusals refusals;        // set by its user

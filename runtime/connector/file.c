@@ -68,7 +68,7 @@ ssize_t file_write_to_pipe(int descriptor, Bytes bytes) {
   pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
   ssize_t wrote = write(descriptor, bytes.data, bytes.size);
   int error = errno;
-  // A reader that goes in the midst of the write gives a short count, and the signal too.
+  // A reader that closes during the write causes a short count, and also raises SIGPIPE.
   if (wrote != (ssize_t)bytes.size) sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   errno = error;

@@ -10,7 +10,7 @@
 
 #include "connector/connector.h"
 
-// News is a set of bits. Those above this one mean what a connector likes.
+// News is a set of bits. Each connector defines its own bits above NEWS_ANY.
 enum { NEWS_ANY = 1 };
 
 enum { INBOX_LINES = 4, INBOX_LINE_BYTES = 384 };
@@ -27,7 +27,8 @@ typedef struct Inbox {
 
 void inbox_init(Inbox *inbox, const Transports *transports);
 
-// Only the first news wakes the loop, and another sleep may have taken that wake-up.
+// Prevents a sleep while news is pending: only the first news wakes the loop, and an earlier sleep may have consumed
+// that wake-up.
 static inline void inbox_watch(Inbox *inbox, Watch *watch) {
   if (atomic_load(&inbox->news)) watch_until(watch, 0);
 }
@@ -40,18 +41,18 @@ void inbox_say(Inbox *inbox, const char *format, ...) PRINTF_LIKE(2, 3);
 // Ends the run. The first failure is the one that is reported.
 void inbox_fail(Inbox *inbox, const char *format, ...) PRINTF_LIKE(2, 3);
 
-// For what happens too often to post each time, such as room in a queue. The loop awaits, then looks once more, then
-// sleeps; the other thread changes what the loop looks at, then nudges.
+// For what happens too often to post each time, such as room in a queue. The loop calls `inbox_await`, checks its
+// condition once more, and sleeps. The other thread changes the condition, and then calls `inbox_nudge`.
 static inline void inbox_await(Inbox *inbox) { atomic_store(&inbox->is_awaited, true); }
 
 static inline void inbox_nudge(Inbox *inbox) {
   if (atomic_load(&inbox->is_awaited) && atomic_exchange(&inbox->is_awaited, false)) inbox_post(inbox, NEWS_ANY);
 }
 
-// Says the lines, and returns the news since the last call.
+// Prints the queued lines, and returns the news since the last call.
 unsigned inbox_take(Inbox *inbox, const Console *console);
 
-// The same, but returns whether the run can go on. A failure stays news.
+// Like `inbox_take`, but returns whether the run can go on. A failure is reported again by every later call.
 bool inbox_check(Inbox *inbox, const Console *console, Fault *fault);
 
 #endif

@@ -12,8 +12,8 @@ void outbox_init(Outbox *outbox, const ConnectorSetup *setup) {
   outbox->entries = ARENA_ARRAY(setup->arena, OutboxEntry, OUTBOX_MESSAGES);
 }
 
-// Where a message of that size can go, or NULL. The newest never reaches the oldest, so that their order in memory
-// tells whether the ring has wrapped.
+// Where a message of that size can go, or NULL. The newest message always ends short of the oldest, so that their order
+// in memory tells whether the ring has wrapped.
 static char *room_for(const Outbox *outbox, size_t size) {
   if (outbox->count == 0) return outbox->bytes;
   Bytes newest = outbox_at(outbox, outbox->count - 1);

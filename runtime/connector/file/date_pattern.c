@@ -34,7 +34,7 @@ void date_pattern_fill(const char *pattern, int64_t minute, DatedName *name) {
   name->text[out.size] = '\0';
 }
 
-// Takes whatever is in the places of the digits. Filling the pattern again then shows whether that was a date.
+// Reads the characters at the digits' positions unchecked, then validates by formatting the date and comparing paths.
 bool date_pattern_read(const char *pattern, const char *path, int64_t *minute) {
   int parts[PART_COUNT + 1] = {[YEAR] = 1970, [MONTH] = 1, [DAY] = 1};
   const char *at = path;

@@ -28,7 +28,7 @@ typedef struct DatedOutlet {
   bool is_current;      // the open file is that of `minute`, and is ready for records
   int64_t minute;       // the local time of the last record
   int64_t from, until;  // the times that lie in that minute
-  bool empties_files;   // each when this run first writes it
+  bool empties_files;   // each file is truncated when this run first writes it
   Names emptied;
   UndoLog log;   // closed without a state directory
   Names logged;  // the files whose lengths at the last save are known
@@ -87,8 +87,8 @@ static bool is_own_file(const DatedOutlet *self, const char *path, int64_t *minu
           transports_use_of(self->output.setup.transports, &file) == FILE_UNUSED);
 }
 
-// The open file is spared even if it is too old, and takes no newer one's place: a sender that thinks it is 1970 must
-// not cost a file of real data.
+// The open file is spared even if it is too old, and then does not count towards `keep`: a sender that thinks it is
+// 1970 must not cost a file of real data.
 static void remove_oldest(const DatedOutlet *self) {
   DatedName wanted;
   date_pattern_glob(self->output.path, &wanted);
@@ -143,7 +143,7 @@ static Delivery send_record(Outlet *outlet, int64_t row_time, Bytes record, Faul
   return output_append(&self->output, record, fault) ? DELIVERY_SENT : DELIVERY_FAILED;
 }
 
-// Shows at the start, and not at the first row, that the folder before the first % cannot be written.
+// Fails at the start, rather than at the first row, if the folder before the first % cannot be written.
 static bool require_folder(const char *pattern, Fault *fault) {
   DatedName folder = {"."};
   const char *slash = memrchr(pattern, '/', strcspn(pattern, "%"));
@@ -187,8 +187,9 @@ static void close_series(Outlet *outlet) {
 
 // Going back ---------------------------------------------------------------------------------------------------------
 
-// A file that has gone or has other contents is left alone. Entries only ever shorten a file, so their order does not
-// matter, and a crash in the midst of this does no harm.
+// Truncates a file to its saved length, or removes it if that length is 0. Otherwise a file that is gone or has other
+// contents is left alone. Entries only ever shorten a file, so their order does not matter, and a crash in the midst of
+// this does no harm.
 static bool undo(DatedOutlet *self, Undo saved) {
   DatedName name;
   date_pattern_fill(self->output.path, saved.minute, &name);

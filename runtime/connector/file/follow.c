@@ -48,7 +48,8 @@ static void close_file(Follower *self) {
   self->watched = self->descriptor = -1;
 }
 
-// Opens the log or its sibling with that suffix, in place of the open file. If it fails that stays, and errno is set.
+// Opens the log or its sibling with that suffix, in place of the open file. On failure the old file stays open, and
+// errno is set.
 static bool open_sibling(Follower *self, const char *suffix) {
   char name[PATH_MAX];
   snprintf(name, sizeof name, "%s%s", self->path, suffix);
@@ -68,7 +69,7 @@ static bool open_sibling(Follower *self, const char *suffix) {
   return true;
 }
 
-// Starts on that file. If it cannot, it says why, once.
+// Starts to read the sibling from its beginning. If it cannot be opened, prints why, once for each error.
 static bool begin_sibling(Follower *self, const char *suffix) {
   if (open_sibling(self, suffix)) {
     self->at.place = (FilePlace){0};
@@ -129,7 +130,7 @@ static bool is_older(const char *first, const char *second) {
 
 typedef struct Succession {
   uint64_t inode;
-  Suffix own, next;  // the second is empty for the log itself
+  Suffix own, next;  // `next` is empty for the log itself
 } Succession;
 
 static void note_own_suffix(void *context, const Sibling *sibling) {
@@ -172,7 +173,7 @@ static Receipt cut_short(const Follower *self, const char *cause, Fault *fault) 
 }
 
 // The place is checked after the read, so that bytes of a file that was truncated and has grown again are never taken
-// for the sequel of the old ones.
+// for the continuation of the old bytes.
 static Receipt read_open_file(Follower *self, Buffer *into, Fault *fault) {
   FilePlace *place = &self->at.place;
   ssize_t got = pread(self->descriptor, into->data + into->size, into->capacity - into->size, (off_t)place->position);
@@ -201,7 +202,7 @@ static Receipt read_on(Follower *self, Buffer *into, Fault *fault) {
   Receipt receipt = read_open_file(self, into, fault);
   Suffix next;
   if (receipt != RECEIPT_NOTHING || !is_replaced(self, &next)) return receipt;
-  // The writer may have added its last lines between those two looks.
+  // The writer may have added its last lines between the read and the check for a new file.
   receipt = read_open_file(self, into, fault);
   return receipt == RECEIPT_NOTHING && begin_sibling(self, next.text) ? RECEIPT_BREAK : receipt;
 }

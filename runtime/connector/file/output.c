@@ -77,7 +77,8 @@ bool output_open(OutputFile *self, const char *path, Fault *fault) {
 
 bool output_open_stdout(OutputFile *self, Fault *fault) { return adopt(self, "stdout", STDOUT_FILENO, fault); }
 
-// Whoever redirected a standard stream has chosen whether it is emptied, also if it is named as /dev/stdout.
+// Whether the file is stdout or stderr, even by a name such as /dev/stdout. weir never truncates those: whoever
+// redirected the stream has chosen whether it is emptied.
 static bool is_standard_stream(const struct stat *file) {
   struct stat stream;
   return (fstat(STDOUT_FILENO, &stream) == 0 && file_is_same(&stream, file)) ||
@@ -130,7 +131,7 @@ OutputEnd output_persist_end(const OutputFile *self, Archive *archive) {
   return end;
 }
 
-// A file that was rotated or replaced meanwhile is not weir's to cut, and no reason to stay down.
+// A file that was rotated or replaced meanwhile is not truncated, and does not keep the run from starting.
 bool output_go_back(OutputFile *self, OutputEnd end, Fault *fault) {
   if (file_has_place(self->descriptor, end.place)) {
     self->last_header = end.last_header;
@@ -217,8 +218,8 @@ bool output_set_header(Outlet *outlet, Bytes header, bool is_new, Fault *fault) 
 
 // Syncing ------------------------------------------------------------------------------------------------------------
 
-// Files that were left, and their names, are covered by a sync of the whole file system. That keeps the loop from
-// waiting for the disk each time that it moves to another file.
+// Files that the outlet wrote earlier, and their directory entries, are covered by a sync of the whole file system.
+// That keeps the loop from waiting for the disk each time that it moves to another file.
 static bool sync_once(OutputFile *self) {
   if (fdatasync(self->descriptor) != 0) return false;
   if (atomic_exchange(&self->has_left_a_file, false) && syncfs(self->descriptor) != 0) return false;

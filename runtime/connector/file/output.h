@@ -20,7 +20,7 @@ typedef struct OutputFile {
   Bytes header;
   Buffer pending;        // records that wait for `flush`
   bool is_claimed;       // no other outlet of the run may open it
-  bool has_written;      // to this file, since it was opened or cut
+  bool has_written;      // to this file, since it was opened
   bool ends_cleanly;     // it is known to end with a whole record
   uint64_t last_header;  // a hash of the header that the file's last rows are under; 0 if that is not known
   atomic_bool is_regular;
@@ -33,7 +33,7 @@ typedef struct OutputFile {
 // `close`. With `is_buffered` it also sets `flush`, and `output_append` may be used.
 void *output_create(const ConnectorSetup *setup, size_t size, bool is_buffered);
 
-// Opens or creates that file, after flushing the one before it. If it fails, that one stays open. It refuses a file
+// Opens or creates the file at `path`, after flushing the current file, which stays open on failure. It refuses a file
 // that is an input or another output of this run.
 bool output_open(OutputFile *self, const char *path, Fault *fault);
 
@@ -61,10 +61,10 @@ typedef struct OutputEnd {
 // Saves the open file's end, or loads one. Returns it either way.
 OutputEnd output_persist_end(const OutputFile *self, Archive *archive);
 
-// Cuts the file back to an end that was saved. If the file has no such place, it is left whole, and that is said.
+// Cuts the file back to an end that was saved. If the file has no such place, it is left whole, with a warning.
 bool output_go_back(OutputFile *self, OutputEnd end, Fault *fault);
 
-// Both take whole records. The first writes at once.
+// Both take whole records. `output_write` writes at once, and `output_append` buffers.
 bool output_write(OutputFile *self, Bytes records, Fault *fault);
 bool output_append(OutputFile *self, Bytes record, Fault *fault);
 

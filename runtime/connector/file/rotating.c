@@ -73,7 +73,7 @@ static bool open_series(Outlet *outlet, bool keeps_contents, Fault *fault) {
   return output_cut(&self->output, 0, fault);
 }
 
-// A file that had been begun by another run has its header within `size` too, and so ends that much early.
+// For a file that an earlier run began, `size` includes the header, so the file is rotated that many bytes early.
 static Delivery send_record(Outlet *outlet, int64_t row_time, Bytes record, Fault *fault) {
   RotatingOutlet *self = (RotatingOutlet *)outlet;
   bool is_full = self->size && self->output.header.size + self->size + record.size > self->max_size;

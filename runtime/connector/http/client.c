@@ -91,7 +91,7 @@ static bool add_header(HttpClient *client, const Plan *header, Fault *fault) {
   return is_added;
 }
 
-// Without an empty Expect, libcurl waits up to a second for leave to send a large body.
+// Without an empty Expect, libcurl waits up to a second for "100 Continue" before it sends a large body.
 static bool set_headers(HttpClient *client, const Plan *headers, Fault *fault) {
   for (size_t i = 0; i < headers->count; i++) {
     if (!add_header(client, &headers->items[i], fault)) return false;

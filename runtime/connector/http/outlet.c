@@ -8,8 +8,8 @@
 
 #define LONGEST_DELAY (10 * SECOND)
 #define SAME_TROUBLE_PERIOD (60 * SECOND)
-// A spool sends again after a crash what it had handed over and not seen settled. So behind a spool, the outbox holds
-// only as many messages as the server takes in this time.
+// After a crash, a spool resends every message that it had handed over and not seen settled. To limit duplicates, the
+// outbox behind a spool holds only as many messages as the server takes in this time.
 #define SPOOLED_SPAN (100 * MILLISECOND)
 
 typedef struct HttpOutlet {

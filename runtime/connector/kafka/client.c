@@ -8,7 +8,7 @@
 #include "connector/support.h"
 
 enum {
-  // A stop waits for a look-up, so that starts with little patience, and gets more only where a broker is slow.
+  // Stopping waits for a metadata lookup in progress, so its timeout starts short, and doubles only when it expires.
   LEAST_LOOKUP_MS = 250,
   MOST_LOOKUP_MS = 8000,
   RETRY_MS = 250,
@@ -44,7 +44,8 @@ void kafka_client_note_contact(KafkaClient *client, bool is_up) {
 // The log callback is given no context, but it runs only on the thread that serves its client.
 static _Thread_local KafkaClient *served_client;
 
-// An offset that is reset means that messages were deleted before they were read, which must not go unsaid.
+// An offset that is reset means that messages were deleted before they were read, so that warning bypasses the rate
+// limit.
 static void note_log(const rd_kafka_t *handle, int level, const char *facility, const char *line) {
   KafkaClient *client = served_client;
   if (!client || level > LOG_WARNING) return;

@@ -32,13 +32,13 @@ typedef struct KafkaClient KafkaClient;
 struct KafkaClient {
   ConnectorSetup setup;
   void *owner;
-  // A producer has this. It is called on the client's thread.
+  // Set for a producer. It is called on the client's thread.
   void (*on_delivery)(rd_kafka_t *handle, const rd_kafka_message_t *message, void *client);
-  // A consumer has this. It is called on the client's thread whenever that has looked the topic up, with 0 if it does
-  // not exist.
+  // Set for a consumer. It is called on the client's thread after each lookup of the topic, with the number of
+  // partitions, or 0 if the topic does not exist.
   void (*on_partitions)(KafkaClient *client, size_t count);
-  // A consumer has this too. It is called there after `kafka_client_wake`, and by the time on the steady clock that it
-  // last returned.
+  // Set for a consumer. It is called on the client's thread after `kafka_client_wake`, and at the latest at the time
+  // that it last returned, on the steady clock.
   int64_t (*on_wake)(KafkaClient *client);
   const char *topic_name;
   Kafka kafka;
@@ -51,7 +51,7 @@ struct KafkaClient {
   atomic_bool is_stopping;
   atomic_bool is_up;
   atomic_size_t connections;
-  int64_t quiet_until;  // the thread's own: the library repeats itself many times a second
+  int64_t quiet_until;  // rate-limits the thread's warnings, as the library repeats itself many times a second
 };
 
 bool kafka_client_open(KafkaClient *client, Fault *fault);

@@ -3,15 +3,16 @@
 #define ASK_EVERY (500 * MILLISECOND)
 #define FRESH_FOR SECOND  // beyond two round trips
 
-// A stop waits for the answer, so only now and then does a question get the patience that a very slow link needs.
+// Stopping waits for a request in progress, so only every LONG_QUESTION_EVERY-th attempt in a run of failures gets the
+// long timeout that a very slow link needs.
 enum { PROD_MS = 50, LEAST_PATIENCE_MS = 500, MOST_PATIENCE_MS = 8000, LONG_QUESTION_EVERY = 16 };
 
 static void add_question(KafkaClient *client, rd_kafka_topic_partition_list_t *list, const PartitionEnd *end) {
   client->kafka.topic_partition_list_add(list, client->topic_name, end->partition)->offset = RD_KAFKA_OFFSET_END;
 }
 
-// Once a queue has been full, librdkafka before 2.2 looks at it again only a second later, or when something else is
-// to be sent to that broker. So something is: a question whose answer does not matter.
+// Once a queue has been full, librdkafka before 2.2 looks at it again only a second later, or when something else is to
+// be sent to that broker. So this sends an offset request, and ignores the answer.
 static void prod(Ends *ends, size_t count, KafkaClient *client) {
   rd_kafka_topic_partition_list_t *list = client->kafka.topic_partition_list_new(1);
   for (PartitionEnd *end = ends->items; end < ends->items + count; end++) {
@@ -41,7 +42,7 @@ static bool ask(Ends *ends, size_t count, KafkaClient *client) {
   return is_answered;
 }
 
-// An answer is dated by its question, as the process may have been frozen since the broker gave it.
+// An answer's age counts from when the request was sent, as the process may have been frozen since the broker gave it.
 static void refresh(Ends *ends, size_t count, KafkaClient *client) {
   int64_t asked_at = clock_steady();
   bool is_answered = ask(ends, count, client), was_known = ends_are_known(ends, count - 1);

@@ -1,7 +1,7 @@
 // Reads the partitions of a Kafka topic, each as a lane with a queue of its own.
 //
 // It joins no consumer group and commits nothing: the offsets belong to the checkpoint, beside the state that they
-// produced. A lane starts on its first `receive`, by when `persist` has said where.
+// produced. A lane starts on its first `receive`, after `persist` has loaded its offset.
 #include <inttypes.h>
 
 #include "connector/catalog.h"
@@ -44,7 +44,7 @@ typedef struct KafkaInlet {
   Ends ends;  // by lane
   Bytes frames[2];
   Place mark;
-  int64_t quiet_until;  // on the steady clock: no further word of failed fetches before then
+  int64_t quiet_until;  // on the steady clock: no further warning of failed fetches before then
 } KafkaInlet;
 
 static void note_partitions(KafkaClient *client, size_t count) {
@@ -117,8 +117,9 @@ static void start_new_lanes_at_beginning(KafkaInlet *self, size_t first_new) {
   }
 }
 
-// An offset before the partition's start means that its messages were deleted unread, and the rest are still wanted.
-// One past its end means that it is another log: reading that from the start could count every row twice.
+// An offset before the partition's start means that its messages were deleted unread, and the rest are still wanted. An
+// offset past its end means that the partition is a different log, and reading it from the start could count every row
+// twice.
 static bool return_to_range(KafkaInlet *self, KafkaLane *lane, Fault *fault) {
   size_t index = (size_t)(lane - self->lanes);
   if (!ends_are_known(&self->ends, index)) return true;

@@ -128,7 +128,7 @@ static void give_up_on_first(KafkaOutlet *self) {
   free_first(&self->returned);
 }
 
-// Follows the report of the last message that was produced.
+// Call once every message that was produced has had its delivery report.
 static bool send_next_group(KafkaOutlet *self, Fault *fault) {
   if (self->group == 1 && self->returned.count && is_fault_of_batch(self->returned.first->error))
     give_up_on_first(self);

@@ -27,7 +27,7 @@ typedef struct ConduitKind {
   bool (*is_gone)(Conduit *self);
   // Called again and again after the descriptor is closed, until it has ended. `why` then says how.
   Ending (*end)(Conduit *self, Fault *why);
-  // Ends the other end for good, after the descriptor is closed. It gets `patience` to do so by itself. May be NULL.
+  // Terminates the peer, after the descriptor is closed. It gets `patience` to do so by itself. May be NULL.
   void (*close)(Conduit *self, int64_t patience);
   unsigned long unread_request;  // the ioctl that counts the bytes which are written but not yet taken
   int64_t longest_delay;         // between two tries
@@ -74,7 +74,7 @@ static inline Contact conduit_contact(const Conduit *self) {
   return (Contact){.is_up = self->state == CONDUIT_UP, .connections = self->connections};
 }
 
-// The first gives bytes. The second gives each line as a message, without its CR or LF.
+// `conduit_inlet_create` gives bytes. `conduit_line_inlet_create` gives each line as a message, without its CR or LF.
 Inlet *conduit_inlet_create(const ConnectorSetup *setup, Conduit *conduit);
 Inlet *conduit_line_inlet_create(const ConnectorSetup *setup, Conduit *conduit);
 

@@ -1,5 +1,6 @@
 // Writes records to a conduit. A record stays in the outbox until the other end has taken all of it from the kernel. So
-// when a program dies or a port is unplugged, the next one gets each record that this one had not read, from its start.
+// when a program dies or a port is unplugged, the restarted program or reopened port gets each record that was not
+// wholly read, from its start.
 #include <errno.h>
 #include <sys/ioctl.h>
 

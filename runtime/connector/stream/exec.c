@@ -33,7 +33,7 @@ static void become_program(const Program *self, int pipe_end, pid_t parent) {
   int target = is_output ? STDIN_FILENO : STDOUT_FILENO;
   if (dup2(pipe_end, target) < 0 || fcntl(target, F_SETFD, 0) != 0) return;
   if (!is_output) {
-    close(STDIN_FILENO);  // weir's may be another source's
+    close(STDIN_FILENO);  // another source may be reading weir's stdin
     if (open("/dev/null", O_RDONLY) != STDIN_FILENO) return;
   }
   for (int number = 1; number < NSIG; number++) sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
@@ -86,8 +86,8 @@ static bool start(Conduit *conduit, Fault *fault) {
 
 static bool is_mistake(int error) { return error == ENOENT || error == EACCES || error == ENOEXEC || error == ENOTDIR; }
 
-// Leaves it unreaped, so that no other process can get its number while its group is still signalled. A host program
-// may have reaped it, or may ignore SIGCHLD; it has then ended too.
+// Leaves the child unreaped, so that its pid cannot be reused while its group is still signalled. A host program may
+// have reaped it, or may ignore SIGCHLD; it has then ended too.
 static bool has_exited(Conduit *conduit) {
   siginfo_t child = {0};
   return waitid(P_PID, (id_t)((Program *)conduit)->pid, &child, WEXITED | WNOHANG | WNOWAIT) != 0 || child.si_pid;

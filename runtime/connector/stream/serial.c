@@ -79,7 +79,7 @@ static bool open_port(Conduit *conduit, Fault *fault) {
   return true;
 }
 
-// EACCES is not one: udev sets a port's group a moment after the port appears.
+// EACCES is not a mistake: udev sets a port's group a moment after the port appears.
 static bool is_mistake(int error) { return error == ENOTTY || error == EISDIR; }
 
 static Ending end(Conduit *conduit, Fault *why) {

@@ -25,7 +25,7 @@ typedef struct UdpInlet {
   struct sockaddr_in6 senders[BATCH];  // large enough for IPv4 too
   size_t count, next;                  // of the datagrams in the batch
   size_t batches;                      // since the drops were last asked for
-  uint32_t drops;                      // the kernel's count then, which wraps
+  uint32_t drops;                      // the kernel's count of drops when last asked, which wraps
   uint64_t lost;
   struct sockaddr_in6 last_sender;  // whose address is in `topic`
   char topic[INET6_ADDRSTRLEN + sizeof "[]:65535"];

@@ -27,7 +27,7 @@ typedef struct UdpOutlet {
   Backoff next_lookup;
   bool is_looking_up;
   pthread_t thread;
-  Inbox inbox;  // has news when the thread has set the next two
+  Inbox inbox;  // has news when the thread has set `status` and `found`
   int status;
   struct addrinfo *found;
 } UdpOutlet;
@@ -80,7 +80,7 @@ static bool service(Outlet *outlet, Fault *fault) {
   return self->is_looking_up || fault_from_errno(fault, "look up", name_of(self));
 }
 
-// The first lookup gets a moment, so that a sink which may not wait does not lose its first rows to it.
+// Waits up to a second for the first lookup, so that a sink which may not wait does not lose its first rows.
 static bool open_outlet(Outlet *outlet, bool keeps_contents, Fault *fault) {
   UdpOutlet *self = (UdpOutlet *)outlet;
   inbox_init(&self->inbox, self->setup.transports);
@@ -95,8 +95,8 @@ static bool open_outlet(Outlet *outlet, bool keeps_contents, Fault *fault) {
   return false;
 }
 
-// The socket is not connected, so a port with no listener gives no error. One that does come is the network's, which
-// may return.
+// The socket is not connected, so a port with no listener gives no error. Any error but EMSGSIZE comes from the
+// network, which may recover, so the send is tried again.
 static Delivery send_datagram(Outlet *outlet, Bytes topic, Bytes payload, Fault *fault) {
   UdpOutlet *self = (UdpOutlet *)outlet;
   if (self->socket < 0) return DELIVERY_FULL;

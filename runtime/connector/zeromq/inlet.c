@@ -1,7 +1,7 @@
 // Receives from ZeroMQ: SUB and PULL.
 //
 // While messages keep coming, they are taken from libzmq and freed a run at a time. Another core has written them, and
-// in a tight loop the waits for its cache overlap.
+// in a tight loop the cache misses overlap.
 #include <errno.h>
 
 #include "connector/catalog.h"
@@ -10,11 +10,11 @@
 #include "connector/zeromq/mark.h"
 
 enum {
-  // A run ends with the message that reaches either. It comes from one link, and the next from the next.
+  // A run ends with the message that reaches either limit. Each run comes from one link, and the links take turns.
   RUN_FRAMES = 128,
   RUN_BYTES = 32 * 1024,
-  // A failed receive costs system calls, and a run that ends in one is followed by another. So runs grow only by a
-  // frame for this many that came without a pause.
+  // A receive that finds nothing costs system calls, and if it ends a run, the next run repeats it. So the run length
+  // grows by only one frame for every this many frames that came without a pause.
   FRAMES_PER_GROWTH = 8,
   // libzmq's own size limit closes the connection, and loses what was behind the frame. It is therefore set this far
   // above weir's, to guard memory alone.
@@ -24,12 +24,12 @@ enum {
 // A relay between weir and a publisher can stay open and forward nothing, which no keepalive shows. So a SUB that has
 // been silent opens a second connection. If that hears what the first does not, it takes the first's place.
 #define SPARE_AFTER (20 * SECOND)
-#define SPARE_LIFE (60 * SECOND)  // it can go deaf too
+#define SPARE_LIFE (60 * SECOND)  // a spare can stop receiving too, so it is replaced
 #define DEAF_AFTER SECOND
 
 // One socket: for all bound endpoints, or for one that connects. Only so can one connection be told from another.
 typedef struct Peer {
-  Link *link, *spare;  // the second is NULL unless it is a SUB that connects, and is closed while messages come
+  Link *link, *spare;  // `spare` is NULL except for a SUB that connects, and is closed while messages come
   Mark mark;
   bool has_heard;        // since `silent_since` was set
   int64_t silent_since;  // or since the spare was opened
@@ -49,7 +49,7 @@ typedef struct ZeromqInlet {
   bool adapts_hwm;
   size_t streak;  // frames since all links were last empty
   Received messages[RUN_FRAMES];
-  size_t message_count, handed_out, held;  // the last is of parts
+  size_t message_count, handed_out, held;  // `held` counts `parts`
   Bytes frames[RUN_FRAMES + MESSAGE_MAX_FRAMES];
   zmq_msg_t parts[RUN_FRAMES + MESSAGE_MAX_FRAMES];
 } ZeromqInlet;

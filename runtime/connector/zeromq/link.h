@@ -13,7 +13,8 @@ typedef struct Link {
   const ConnectorSetup *setup;
   const Plan *endpoints;
   size_t endpoint_count, attached_count;
-  // The run's, or its own if it connects by name: libzmq looks names up on the thread that serves all of a context.
+  // The run's shared context, or the link's own if it connects by host name: libzmq looks names up on the thread that
+  // serves all of a context.
   ZeromqContext *context, own_context;
   void *socket;
   // Readable when libzmq has commands for the socket, not while messages wait. Any call on the socket may take those

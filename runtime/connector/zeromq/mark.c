@@ -21,8 +21,8 @@ static bool is_alone(const Mark *mark, const Link *link, const zmq_msg_t *last) 
 }
 
 // libzmq 4.3 sends a new mark to the far end of every queue, also of one whose connection has ended and whose far end
-// it has just freed, and then crashes. Such a queue is gone once this connection alone has given twice its mark, as
-// libzmq's thread must have run meanwhile, and this thread has then heard its answer.
+// it has just freed, and then crashes. Such a dead queue is gone once the live connection alone has given twice its
+// mark: libzmq's I/O thread must have run meanwhile, and this thread has then processed its commands.
 static int sightings_needed(const Mark *mark, uint64_t handshakes) {
   bool is_clear = handshakes <= 1 || handshakes == mark->cleared_at;
   return is_clear ? SIGHTINGS : 2 * mark->now + 2 * READS_PER_COMMAND_CHECK;
@@ -43,7 +43,8 @@ void mark_follow(Mark *mark, Link *link, size_t count, uint64_t largest, const z
   mark->largest = max_u64(mark->largest, largest);
   int wanted = mark->count >= mark->now || mark->is_fresh ? mark_for(mark->largest) : mark->now;
   uint64_t handshakes = atomic_load_explicit(&link->monitor.handshakes, memory_order_relaxed);
-  // Before the reader has come to the first report of a lower mark, it can go straight there.
+  // A new connection can jump straight to a lower mark, as long as it has given fewer messages than half of that mark,
+  // where the reader would first report its progress.
   bool may_jump = mark->is_fresh && handshakes <= 1 && wanted < mark->now && mark->count < wanted / 2;
   if (mark->count < mark->now && !may_jump) return;
   if (wanted != mark->now) {

@@ -14,12 +14,12 @@
 
 typedef struct Mark {
   int first, now;
-  uint64_t connection;  // that has `now`, as the monitor's `lone`
+  uint64_t connection;  // the connection whose mark is `now`, in the form of the monitor's `lone`
   int count;            // messages since the last change, or the last look
-  uint64_t largest;     // of those
-  int sightings;        // looks in a row at which that connection alone was giving messages
+  uint64_t largest;     // the size of the largest of those messages
+  int sightings;        // consecutive checks at which that connection alone was giving messages
   uint64_t cleared_at;  // the monitor's count of handshakes when the mark last moved
-  bool is_fresh;        // they are all that the connection has given
+  bool is_fresh;        // `count` covers every message that the connection has given
 } Mark;
 
 // The first mark is safe for messages up to the limit. On ipc:// it is the highest, as libzmq drops what is in transit

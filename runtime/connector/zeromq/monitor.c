@@ -18,7 +18,7 @@
 enum {
   FOLLOWED_EVENTS = ZMQ_EVENT_CONNECTED | ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED |
                     ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_MONITOR_STOPPED,
-  // libzmq announces a retry at once. The only sign that there will be none is that this long goes by without.
+  // libzmq announces a retry at once. If no event comes within this time, it has given up.
   RETRY_PATIENCE_MS = 500,
   LIBRARY_BATCH_BYTES = 8192,  // what libzmq may hold between letting go of a message and writing it
   UNANSWERED_PROBES = 3,
@@ -107,7 +107,7 @@ static bool get_tcp_info(int connection, struct tcp_info *info) {
 static void end_sending(int connection) { shutdown(connection, SHUT_WR); }
 
 // Linux's limit on unacknowledged bytes also ends a connection whose peer answers but reads nothing, with all that is
-// on its way. So the limit is lifted for as long as that is so.
+// on its way. So the limit (TCP_USER_TIMEOUT) is lifted while the peer is stalled in that way.
 static void spare_if_stalled(int connection) {
   struct tcp_info info;
   if (!get_tcp_info(connection, &info)) return;
@@ -221,7 +221,8 @@ bool monitor_has_unsent_bytes(Monitor *monitor) {
   return false;
 }
 
-// A connection that has been closed has not arrived: the thread is about to say whether anything was lost with it.
+// The bytes of a closed connection do not count as arrived: the monitor's thread is about to say whether anything was
+// lost with it.
 bool monitor_have_arrived(void *context) {
   Monitor *monitor = context;
   bool have_arrived = true;

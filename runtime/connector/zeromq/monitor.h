@@ -9,7 +9,7 @@
 
 enum {
   MONITOR_MAX_PEERS = 2048,  // further connections work, but are not looked after
-  MONITOR_MAX_COPIES = 64,   // of descriptors, for the first so many of those
+  MONITOR_MAX_COPIES = 64,   // duplicated descriptors are kept for this many connections
   // How long bytes may go unacknowledged before their connection is taken for dead. Keepalive covers only idle ones.
   MONITOR_DEAD_LINK_MS = 45 * 1000,
 };

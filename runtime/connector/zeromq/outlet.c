@@ -12,7 +12,7 @@
 
 // How long a full subscriber holds the others back, where the sources cannot wait.
 #define OVERRUN_PATIENCE (250 * MILLISECOND)
-// Nothing wakes the loop when libzmq lets go of a message, so with MOST_BYTES out it looks this often.
+// Nothing wakes the loop when libzmq lets go of a message, so while MOST_BYTES are queued it polls this often.
 #define BYTES_RETRY (10 * MILLISECOND)
 
 enum {
@@ -104,7 +104,8 @@ static bool hand_over(void *socket, const Outgoing *outgoing, zmq_msg_t *last) {
   return true;
 }
 
-// One stuck subscriber could hold all those bytes for good, so a publisher that may overrun goes by its mark alone.
+// One stuck subscriber could pin MOST_BYTES for ever, so a publisher that may overrun is limited only by its high-water
+// mark.
 static bool has_too_many_bytes(ZeromqOutlet *self) {
   return !self->may_overrun && atomic_load_explicit(&self->parcels.bytes, memory_order_relaxed) > MOST_BYTES;
 }
@@ -128,8 +129,8 @@ static Delivery try_send(ZeromqOutlet *self, const Outgoing *outgoing) {
   return self->is_publisher ? DELIVERY_UNHEARD : DELIVERY_FULL;
 }
 
-// libzmq then leaves a subscriber that was full out of all sends, and of the question whether the socket is full, until
-// it has caught up.
+// After OVERRUN_PATIENCE, sends once with dropping allowed. libzmq then skips each subscriber that was full, in all
+// sends and in its test for a full socket, until that subscriber has caught up.
 static Delivery overrun(ZeromqOutlet *self, const Outgoing *outgoing, Fault *fault) {
   if (self->full_since == TIME_MAX) self->full_since = clock_steady();
   if (clock_steady() < self->full_since + OVERRUN_PATIENCE) return DELIVERY_FULL;

@@ -12,7 +12,7 @@ typedef struct Crate {
   Generation *generation;
   pthread_t sender;
   size_t size;
-  atomic_long due;  // parcels that are out, once it is closed; until then, less than zero by those that came back
+  atomic_long due;  // parcels that libzmq still holds; until the crate is closed, minus the number that came back
   char bytes[];
 } Crate;
 

@@ -1,5 +1,6 @@
-// libzmq says neither how much it still queues nor whether anybody took a message, but it does say when it is done
-// with one. Each payload is therefore lent to it as a parcel, and when and where that comes back tells both.
+// libzmq says neither how much it still queues nor whether anybody took a message, but it does say when it is done with
+// one. Each payload is therefore lent to it as a parcel. The parcels that are not back yet are the queue, and a parcel
+// that comes back on the sending thread was dropped.
 #ifndef WEIR_CONNECTOR_ZEROMQ_PARCELS_H
 #define WEIR_CONNECTOR_ZEROMQ_PARCELS_H
 
