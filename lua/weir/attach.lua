@@ -25,7 +25,7 @@ attach.to = connector_that("can_write", "a connector that writes, such as weir.z
 ---@type table<string, weir.Checker>
 attach.source_checkers = { journal = check.boolean }
 
--- With a format of the host's own, it gives and takes whole records.
+-- The options about bytes. They are dropped if the host program sets its own format, as it then passes whole records.
 local OF_BYTES = { "format", "compression", "delimiter", "decimal", "encoding", "escape_formulas", "batch", "frame",
                    "separator", "measurement", "tags" }
 

@@ -188,7 +188,7 @@ local function batches_of(sinks)
   return first and is_batched and { format = first.format, compression = first.compression } or nil
 end
 
----For a channel to a socket, a broker or a server.
+---Plans the spool, batch splitting and overrun of a channel to a socket, a broker or a server.
 ---@param channel weir.Channel
 ---@param is_journaled boolean
 ---@param spool_names table<string, true>
@@ -220,7 +220,8 @@ local function add_rejects(list)
     channel = intern(list, plan, { plan = plan, text = "the kept rejects" }, plan, false)
     channel.disk = KEPT_REJECTS_BYTES
   end
-  -- A run on files alone had better fail: the next one then makes all its rejects again.
+  -- If all input is files that can be read again, a failure to write rejects fails the run, as the next run then makes
+  -- all the rejects again.
   local is_essential = graph.settings.rejects == "-" or channels.are_replayed() and not spool.has_live_source()
   if channel then channel.is_optional = #channel.steps == 0 and not is_essential end
   return channel

@@ -55,7 +55,7 @@ end
 ---@type table<weir.Field, weir.Field[]>
 local made_from = setmetatable({}, { __mode = "k" })
 
----Notes that `made` gets its values from `field`, and so may be missing if that is.
+---Notes that `made` gets its values from `field`, and so may be missing if `field` is.
 ---@param field weir.Field
 ---@param made weir.Field
 ---@return weir.Field made

@@ -30,7 +30,7 @@ local function delimiter(value, label)
   return value
 end
 
--- All are free of shift states, so that a file can be taken up at any record.
+-- All are free of shift states, so that a file can be resumed at any record.
 local ENCODINGS = {
   "utf-8", "utf-16le", "utf-16be", "latin1", "iso-8859-2", "iso-8859-15", "windows-1250", "windows-1251",
   "windows-1252", "macintosh", "cp437", "cp850", "cp932", "euc-kr", "gb18030", "big5",
@@ -106,7 +106,7 @@ end
 ---@return string|function
 function format.of_file(connector) return stated_format({}, connector) or default_format(connector) end
 
----A file that stands in for a socket is plain.
+---The compression to use. A file that --in or --out puts in place of a socket is not compressed.
 ---@param options table
 ---@param connector table
 ---@return string?

@@ -142,8 +142,8 @@ function harness.load(path, arguments, options)
   return pipeline
 end
 
----Runs what has been declared, until its input ends or a signal comes, and returns its statistics. Where the script
----was loaded by weir itself, that happens at its end if it does not call this.
+---Runs what has been declared, until its input ends or a signal comes, and returns its statistics. A script that weir
+---itself has loaded need not call this: the pipeline then runs when the script ends.
 ---@return table?
 function harness.run()
   if not native.run then

@@ -25,9 +25,9 @@ local function set_of(names)
   return set
 end
 
--- What a node says of its place in the script, rather than of itself.
+-- The keys of a node that describe its place in the script, rather than the step itself.
 local PLACING = set_of { "where", "id", "inputs", "origins", "channel" }
--- Its bounds, and what follows from the steps around it.
+-- The keys of a node that are bounds, or that follow from the steps around it.
 local AROUND = set_of {
   "name", "fields", "max_keys", "max_rows", "buffer", "burst", "pacing", "needs_timeline", "is_awaited",
   "follows_rejects",
@@ -105,7 +105,7 @@ local function sources_above(node, nodes)
   return above
 end
 
----The runtime keeps only hashes, so a long text can be its hash already. FNV-1a over whole words, folded after each.
+---Hashes a value: the runtime keeps only hashes, so it needs no long text. FNV-1a over 64-bit words, folded after each.
 ---@param value any
 ---@return string
 local function digest(value)

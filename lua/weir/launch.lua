@@ -66,7 +66,7 @@ function launch.load(request)
   return made
 end
 
----The runtime has copied the plan, so its bulk can go: the rows in the script above all.
+---Frees the large parts of the plan once the runtime has copied it, above all the rows written in the script.
 function launch.lighten()
   graph.attachments = {}
   for _, channel in ipairs(made.channels) do channel.connector, channel.signature = nil, nil end

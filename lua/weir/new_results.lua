@@ -2,8 +2,9 @@
 -- So that such a row can go on, a run that may take over an edited script's state makes room for a missing value in
 -- each of those results, and in every field below that is made from one.
 --
--- With a state directory that goes for every window, as one may still be open at the next restart, when none of its
--- results is new. Without one, a reload leaves the windows that no edit has touched as they are, and so their memory.
+-- With a state directory this applies to every window: a window that was open at the edit may still be open at the next
+-- restart, when none of its results counts as new. Without one, a reload leaves unedited windows as they are, so that
+-- they take no more memory.
 local fields = require "weir.fields"
 
 local new_results = {}
@@ -71,8 +72,8 @@ local function make_optional(result, essential)
   for field in pairs(affected) do field.optional, field.is_declared_required = true, true end
 end
 
----Whether a node is a window that may have none of the rows that came after an edit. A :grid holds whole rows, and a
----window of :over has at least its own row, unless that has waited.
+---Whether a node is a window that may close with no row from after an edit. A :grid does not count, as it holds whole
+---rows. Nor does an :over, whose window has at least its own row, unless that row has waited for `following`.
 ---@param node weir.Node
 ---@return boolean
 local function may_lack_rows(node)

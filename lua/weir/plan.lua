@@ -180,7 +180,7 @@ local function check_whole()
   end
 end
 
----Ends the declaring.
+---Seals the graph, and makes the plan.
 ---@param unedited_windows string? given if the run may take over the state of another version of the script
 ---@return weir.Plan
 function plan.make(unedited_windows)

@@ -8,7 +8,7 @@ local timing = require "weir.timing"
 
 local WHAT = ":retime"
 
----How the rows come, from all the sources above a node together. One that is live makes the whole so.
+---How the rows come, from all the sources above a node together. If any source is live, the supply is live.
 ---@param node weir.Node
 ---@param supply weir.Supply
 ---@param seen table<weir.Node, true>
@@ -22,7 +22,7 @@ local function add_supply(node, supply, seen)
     supply.is_live = supply.is_live or own.is_live
     supply.is_declared_live = supply.is_declared_live or own.is_declared_live
     supply.may_pause = supply.may_pause or own.may_pause
-    -- The rows of a recording have left their arrival times behind, and count as those of a file.
+    -- The rows of a recording no longer carry their arrival times here, and so count as those of a file.
     supply.is_finite = supply.is_finite or own.is_finite or own.is_recorded
   end
   for _, id in ipairs(node.inputs) do add_supply(graph.nodes[id], supply, seen) end

@@ -147,8 +147,8 @@ local function keep_order(union, group_of)
   for node in pairs(count > 1 and above or {}) do node.is_reunited, node.keeps_order = true, union.waits or nil end
 end
 
----Sources share an input if they have the same connector value. Standard input is one however often it is named, and so
----is a file that `--in` gives to several sources.
+---Sources share an input if they have the same connector value. Standard input is a single input however often it is
+---named, and so is a file that `--in` gives to several sources.
 ---@param attachment weir.Attachment
 ---@return any
 local function input_key(attachment)

@@ -28,7 +28,8 @@ end
 ---@type table<string, weir.Checker>
 spool.sink_checkers = { spool = spool_option, when_full = check.one_of("wait", "reject") }
 
----Whether any of the sources above `node` passes the test. An output has none of its own, so all count.
+---Whether any of the sources above `node` passes the test. A `weir.output` has no sources above it, so all sources
+---count.
 ---@param node weir.Node?
 ---@param test fun(from: weir.Connector): boolean?
 ---@return boolean
@@ -59,7 +60,7 @@ local function has_default_spool(node)
   return graph.settings.has_state and is_open and not is_publisher(node) and spool.has_live_source() or false
 end
 
----Whether it drops for the subscribers that are full, as the messages that it would hold back cannot be read again.
+---Whether a publisher drops messages for full subscribers rather than wait, as its live input cannot be read again.
 ---@param node weir.Node
 ---@return boolean
 function spool.may_overrun(node)
@@ -75,7 +76,7 @@ function spool.require_choice(node)
     return
   end
   if has_default_spool(node) or spool.may_overrun(node) then return end
-  -- An output has a handler that sends to it, which is no other.
+  -- A `weir.output` needs one handler that sends to it, so that handler does not count as another.
   local sinks, handlers = #graph.names "sink", #graph.names "each"
   if sinks == 1 and handlers <= (#node.inputs == 0 and 1 or 0) then return end
   local could_spool = attachment.options.spool == nil and not is_publisher(node) and spool.has_live_source()
@@ -84,8 +85,8 @@ function spool.require_choice(node)
     could_spool and "give --state, which adds a spool, or " or "")
 end
 
----The spool of the channel that these sinks share, if it has one. With a state directory each has, at least for the
----messages that are on their way: a checkpoint then never has to wait for a peer.
+---The spool of the channel that these sinks share, if it has one. With a state directory each channel has one, at least
+---for the messages that are on their way: a checkpoint then never has to wait for a peer.
 ---@param sinks weir.Node[]
 ---@param plan table of their connector
 ---@param is_journaled boolean

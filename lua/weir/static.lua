@@ -62,8 +62,8 @@ local function measure(node, from)
   end
 end
 
----A step loses its state when its input fields change, so a longer name in the table should seldom change a size.
----Small tables get the usual size of a string, and others one whose cell, with its length, is a power of two.
+---A field's size is part of a sink's signature (weir/identity.lua), so a longer name in the table should seldom change
+---it. Small tables get the usual size of a string, and others a size whose cell, with its length, is a power of two.
 ---@param longest integer
 ---@param rows integer
 ---@return integer

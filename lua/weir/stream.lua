@@ -19,7 +19,8 @@ local Stream = { __name = "weir.Stream" }
 -- The method that is declaring a step.
 local method_called
 
--- Lua gives every call in a chain the chain's first line. Only the lookup of a method has the method's own.
+-- Lua gives every call in a chain the chain's first line. Only the lookup of a method has the method's own line, so the
+-- line is taken here.
 function Stream.__index(_, name)
   if not METHODS[name] then mistake.unknown("step", name, mistake.names(METHODS)) end
   local where = mistake.where()

@@ -21,7 +21,7 @@ local DEFAULT_MAX_AHEAD = duration.UNITS.h
 ---@type table<weir.Node, true>
 local lack_idle = setmetatable({}, { __mode = "k" })
 
----What to say of each source that has a time field and yet goes by arrival.
+---The notice for each source that has a time field and yet goes by arrival.
 ---@type table<weir.Node, string>
 local arrival_notices = setmetatable({}, { __mode = "k" })
 
@@ -45,8 +45,8 @@ function timing.clock_of_field(list, name)
   return { kind = field.type, unit = field.unit, field = name }
 end
 
----Has a source that goes by arrival say so, if a step below it uses a duration: its script most likely meant `field`.
----Returns the clock of its output.
+---Makes a source that uses arrival time print a notice if a step below it uses a duration: its script most likely meant
+---`field`. Returns the clock of its output.
 ---@param node weir.Node
 ---@param clock weir.Clock
 ---@param field string
@@ -182,7 +182,7 @@ local function find_starts(nodes)
   return starts
 end
 
----A side with `idle` that has never spoken starts from where one of its partners did.
+---Sets `partners`: a side with `idle` that has had no row starts its time from where one of its partners did.
 ---@param own weir.Node[]
 ---@param others weir.Node[]
 local function add_partners(own, others)

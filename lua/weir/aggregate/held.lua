@@ -15,7 +15,7 @@ local READS_TIME = { slope_by_time = true, stairs = true, lines = true }
 ---@return string
 local function field_name(input, name) return name and name .. ":" .. fields.get(input.fields, name).type or "" end
 
----A `where` is found by the name of its first aggregate, or by its code.
+---The names under which state with a `where` is matched: by the name of its first aggregate, or by the function's code.
 ---@param stem string
 ---@param plan weir.AggregatePlan
 ---@return string[] alternatives

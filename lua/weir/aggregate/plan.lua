@@ -54,7 +54,7 @@ local function result_field(name, given, read, window)
   return result
 end
 
----Its instructions, its constants and the plain values that it captures, without lines or names.
+---A function's identity as text: its instructions, constants and plain upvalues, without line numbers or names.
 ---@param fn function
 ---@return string
 local function code_of(fn)

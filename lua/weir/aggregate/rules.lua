@@ -50,7 +50,7 @@ local function settle_distinct(plan, options, window)
     mistake.raise "weir.count_distinct takes either `error`, for an estimate, or `max_values`, not both"
   end
   settle_sketch(plan, options, window)
-  -- The cells of a window bound the values of a :grid.
+  -- A :grid needs no `max_values`: the number of cells in its window already bounds the values.
   if options.max_values and window.what ~= ":grid" then
     plan.max_values, plan.gauge = options.max_values, plan.name .. "_values"
   end

@@ -1,5 +1,5 @@
 -- The `curve` option of a ZeroMQ socket. Public keys are read here, so that a reload sees a changed list of clients.
--- The secret key stays in its file until the socket opens. No message shows what might be one.
+-- The secret key stays in its file until the socket opens. No error message shows text that might be a secret key.
 local check = require "weir.check"
 local mistake = require "weir.mistake"
 

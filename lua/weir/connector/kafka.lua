@@ -11,7 +11,8 @@ local MAX_PARTITIONS = 4096
 local COMMON_DEFAULTS = { ["client.id"] = "weir", ["socket.keepalive.enable"] = true }
 local CONSUMER_DEFAULTS = {
   ["queued.min.messages"] = 10000, ["queued.max.messages.kbytes"] = 4096, ["fetch.wait.max.ms"] = 100,
-  -- The connector decides: "earliest" would also read a log again that has become shorter than the saved offset.
+  -- The connector itself handles an offset that is out of range: "earliest" would also read a log again that has become
+  -- shorter than the saved offset.
   ["auto.offset.reset"] = "error",
 }
 local PRODUCER_DEFAULTS = {

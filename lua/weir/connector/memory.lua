@@ -1,4 +1,4 @@
--- Data written in the script. It is packed as msgpack at once, so it is read as any file is, and the tables can go.
+-- Data written in the script. It is packed as msgpack at once, so it is read like a file, and its tables can be freed.
 local check = require "weir.check"
 local mistake = require "weir.mistake"
 local native = require "weir.native"

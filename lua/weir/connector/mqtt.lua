@@ -87,7 +87,8 @@ local function plan_for_sources(plan, sources, has_own_topic)
     end
     -- An empty payload only deletes a retained message, unless a function of the script's makes something of it.
     plan.takes_empty = plan.takes_empty or node.decoder.format == "function"
-    -- A dead link must be found before its silence reaches `idle`: a third to ask, and a third for the answer.
+    -- A dead link must be found before its silence reaches `idle`: probe after a third of `idle`, and wait another
+    -- third for the answer.
     local probe_after = node.idle and math.max(node.idle // 3, SHORTEST_PROBE)
     if probe_after then plan.probe_after = math.min(plan.probe_after or probe_after, probe_after) end
   end
@@ -112,7 +113,8 @@ local function name_session(plan, name, taken)
   taken[key][plan.session], plan.sessions = true, taken[key]
 end
 
----A broker takes one connection for each client id, so all but the first with one get their step's name added.
+---A broker takes one connection for each client id, so each later channel with the same id gets its step's name
+---appended.
 ---@param plan table
 ---@param name string
 ---@param taken table<string, true>
@@ -154,7 +156,7 @@ return function(given)
             is_source and "sink" or "source")
         end
       end
-      if taken[plan] then own.will = nil end -- one connection speaks for the connector
+      if taken[plan] then own.will = nil end -- only the connector's first connection has the will
       taken[plan] = true
       make_id_unique(own, nodes[1].name, taken)
       if not is_source then return end

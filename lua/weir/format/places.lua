@@ -54,8 +54,9 @@ local function starts_with(steps, start)
   return true
 end
 
----A function that gives the plan of a path, in a source with these options. A path that goes through the one of
----`unnest` goes on in the element. The second result is a table that notes how the paths treat a record that is a list.
+---A function that gives the plan of a path, in a source with these options. A path that starts with the `unnest` path
+---continues inside each unnested element. The second result is a table that notes how the paths treat a record that is
+---a list.
 ---@param options table
 ---@return fun(path: weir.FieldPath, is_unnest: boolean?): table
 ---@return { has_positions: boolean?, has_nested_first: boolean? }

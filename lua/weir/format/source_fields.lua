@@ -8,7 +8,7 @@ local zone = require "weir.format.zone"
 
 local source_fields = {}
 
--- Directives that runtime/row/time_text.c does not need to know, as they are others in disguise.
+-- Directives that runtime/row/time_text.c does not need to know, as they expand to other directives.
 local SHORTHANDS = {
   F = "%Y-%m-%d", T = "%H:%M:%S", R = "%H:%M", D = "%m/%d/%y", e = " %d", B = "%b", A = "%a", I = "%H",
 }
@@ -132,7 +132,8 @@ local function check_filled(field, own, filled)
   end
 end
 
----The paths that a field reads. One from the topic is read from the record where there may be no topic.
+---The paths that a field reads. A field that comes from the topic is read from the record instead if the input may have
+---no topic.
 ---@param name string
 ---@param own table its options
 ---@param filled table?

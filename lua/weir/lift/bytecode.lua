@@ -136,7 +136,7 @@ function Reader:prototype(outer_file)
   return prototype
 end
 
--- Which operands are registers, if not just A. A `C` is one unless `k` is set.
+-- Which operands are registers, if not just A. An upper-case `C` is a register unless `k` is set.
 local REGISTERS = {}
 for operands, ops in pairs {
   [""] = "JMP RETURN0 VARARGPREP EXTRAARG",

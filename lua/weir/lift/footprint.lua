@@ -80,7 +80,7 @@ function Footprint:use(places, place, key, name)
   self.names[place] = self.names[place] or name
 end
 
----Counts a look into something. False once no more can be learnt.
+---Spends one unit of the budget. False once the footprint is `unknown`, when further analysis is pointless.
 ---@param name string
 ---@return boolean
 function Footprint:may_go_on(name)
@@ -111,7 +111,7 @@ local function only_indexed_at(prototype, pc)
     if (i.op == "GETFIELD" or i.op == "GETTABLE" or i.op == "GETI") and i.a == register and i.b == register then
       return not (i.op == "GETTABLE" and i.c == register) and at or nil
     end
-    -- Until then only the key may be worked out, in the registers above and without a jump.
+    -- Before the indexing, only the key may be computed, in the registers above and without a jump.
     if i.op == "JMP" or i.a <= register or bytecode.mentions(prototype, i, register) > 0 then return nil end
   end
 end
@@ -235,7 +235,7 @@ function Footprint:settle()
   while #self.pending > 0 and not self.unknown do self:look_into(table.remove(self.pending)) end
 end
 
----Of a function that runs in Lua.
+---The footprint of a function that runs in Lua.
 ---@param fn function
 ---@param budget weir.Budget
 ---@return weir.Footprint
@@ -252,7 +252,7 @@ function footprint.of_function(fn, budget)
   return found
 end
 
----Of a native program, which only reads.
+---The footprint of a native program, which only reads.
 ---@param parameters weir.Parameter[]
 ---@param budget weir.Budget
 ---@return weir.Footprint

@@ -1,7 +1,7 @@
 -- What a function reads: the fields of its rows, and parameters.
 --
 -- A parameter is an upvalue of a function or an entry of a table, and that function or table is a parameter too. The
--- program holds for as long as each keeps its type and, if it is pinned, its value. The runtime checks that.
+-- program is valid for as long as each keeps its type and, if it is pinned, its value. The runtime checks that.
 local logic = require "weir.lift.logic"
 local term = require "weir.lift.term"
 local value = require "weir.lift.value"

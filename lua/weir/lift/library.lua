@@ -47,7 +47,7 @@ function formulas.abs(x)
   return value.choose(operators.all_are_integers(x), integer, real), fails
 end
 
--- Lua gives a float where the result is past 64 bits. Those rows are left to it.
+-- Lua gives a float where the result is past 64 bits. Those rows are run in Lua.
 for _, name in ipairs { "floor", "ceil" } do
   formulas[name] = function(x)
     local rounded = { when = x.when, terms = { integer = x.terms.integer } }

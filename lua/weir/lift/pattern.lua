@@ -6,7 +6,7 @@ local term = require "weir.lift.term"
 
 local pattern = {}
 
--- The first is PATTERN_CAPTURES in C. The second keeps a match far from the depth at which Lua's matcher raises.
+-- MAX_CAPTURES is PATTERN_CAPTURES in C. MAX_ITEMS keeps a match far from the depth at which Lua's matcher raises.
 local MAX_CAPTURES, MAX_ITEMS = 9, 100
 
 ---@class weir.PatternItem

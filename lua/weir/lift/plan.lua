@@ -18,7 +18,7 @@ local plan = {}
 
 local COMPUTES = { filter = true, derive = true, fill = true, scan = true, compare = true }
 
----Of the other functions, those of one row compute too: a sink's `topic` and `format`.
+---Functions of role "other" may be native too if they take one row, as a sink's `topic` and `format` do.
 ---@param declared weir.Declared
 ---@return boolean
 local function may_be_native(declared)

@@ -4,7 +4,7 @@ local footprint = require "weir.lift.footprint"
 
 local sharing = {}
 
--- About half a second.
+-- The budget of the footprint analysis, which takes about half a second to spend.
 local MOST_LOOKS = 200000
 
 ---@class weir.Sharer
@@ -43,8 +43,9 @@ local function functions_in_lua(plans, bindings, is_timer)
   return ordered
 end
 
----Timers run between rows, so what they change shows no order. But a timer that changes what a function uses can hand
----that function any table or code of its own, so the function takes on the timer's footprint.
+---Timers run between rows, so their changes cannot reveal the order in which rows pass through steps. But a timer that
+---changes what a function uses can hand that function any table or code of its own, so the function takes on the
+---timer's footprint.
 ---@param sharer weir.Sharer
 ---@param sharers weir.Sharer[]
 local function absorb_timers(sharer, sharers)

@@ -68,7 +68,8 @@ local function copy(map)
   return copied
 end
 
----A register that only one side has set is not read again, so it is left out. The order is fixed, as it numbers terms.
+---A register that only one side has set is not read again, so it is left out. Registers are merged in a fixed order, as
+---that order decides the terms' ids.
 ---@param condition weir.Condition
 ---@param yes table<integer, weir.Value>
 ---@param no table<integer, weir.Value>
@@ -117,7 +118,7 @@ function Frame:fail(fails)
   term.refuse("would raise an error for every row as things stand%s", cause)
 end
 
----Takes what an operator returns.
+---Returns an operator's result, and leaves to Lua the rows for which the operator fails.
 ---@param result weir.Value
 ---@param fails weir.Condition?
 ---@return weir.Value
@@ -137,7 +138,7 @@ function Frame:routine(routine, ...)
   return table.unpack(outputs)
 end
 
----Sends on the rows of this path for which the condition holds.
+---Sends the rows of this path for which the condition holds to the instruction `target`.
 ---@param condition weir.Condition
 ---@param target integer
 function Frame:branch(condition, target)
@@ -165,7 +166,7 @@ function Frame:field(row, key)
   local list, is_state = declared.rows[row.argument], guard.is_written(declared, row.argument)
   local field, position = fields.find(list, name)
   if field then return field, position --[[@as integer]], is_state end
-  -- A helper may serve several streams, so a branch of it need not be meant for this one.
+  -- A helper may serve several streams, so an unknown field in one of its branches need not be a mistake.
   local is_reached = self.path.when == logic.ALWAYS and not self.trace.assumes.fixed_flags
   local is_certain = is_reached and type(name) == "string" and not key.parameter
   error { why = ("uses `%s`, which is no field"):format(name),

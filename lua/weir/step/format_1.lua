@@ -38,7 +38,8 @@ local function first_source(nodes, id)
   return origin and nodes[origin].name or ""
 end
 
----A node's fields, but for those of type `any`, which weir 0.1 did not have. `weir.rejects()` has gained one by itself.
+---A node's fields, but for those of type `any`, which weir 0.1 did not have. `weir.rejects()` has such a field even in
+---an unedited script.
 ---@param node weir.Node
 ---@return weir.Field[]
 local function fields_then(node)
@@ -77,8 +78,8 @@ local function essence(node, nodes)
   return kept
 end
 
----Sets `format_1_signature` and `format_1_place`. Where its rows had other fields then, `format_1_fields` lists those
----of its output and of each input.
+---Sets `format_1_signature` and `format_1_place`. Where its rows had other fields in weir 0.1, `format_1_fields` lists
+---those of its output and of each input.
 ---@param node weir.Node
 ---@param nodes weir.Node[]
 ---@param place table[] the names of the sources above it, and those of the sinks below

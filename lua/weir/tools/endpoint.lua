@@ -66,7 +66,7 @@ local function flags_of(request, kind)
   return check.merge(flags, options_in(request.with))
 end
 
----Calls `fn`, whose mistakes have no script to be in.
+---Calls `fn`, and raises its mistakes without a file and line, as there is no script.
 ---@param fn function
 ---@return any, any
 local function without_place(fn, ...)

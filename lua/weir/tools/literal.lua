@@ -1,5 +1,5 @@
--- Values as Lua source. Whatever bytes they hold, the text is one line that Lua reads back the same, and that a
--- terminal or an editor only shows.
+-- Values as Lua source. Whatever bytes they hold, the text is one line that Lua reads back the same, with no control
+-- characters for a terminal or an editor to obey.
 local literal = {}
 
 local KEYWORDS = {}
@@ -56,7 +56,7 @@ function literal.keys(map)
   return keys
 end
 
----A table with a metatable says itself how it is written.
+---A value as Lua source. A table with a metatable is written by its `__tostring`.
 ---@param value any
 ---@return string
 function literal.of(value)

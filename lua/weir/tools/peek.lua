@@ -73,8 +73,8 @@ local function sequence_of(columns)
   end
 end
 
----Where records differ in their measurements, a row for each suits them. That repeats the other fields, so it is only
----offered.
+---A note that suggests `unpivot` if records differ in their measurements. It is only offered, as it repeats the other
+---fields in each row.
 ---@param columns weir.Column[]
 ---@return string?
 local function unpivot_note(columns)

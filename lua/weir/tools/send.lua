@@ -31,7 +31,7 @@ local function column_named(columns, name)
   error(("`%s` is no field; %s"):format(name, mistake.suggest(name, names)), 0)
 end
 
----A record with a list of readings is as old as the first.
+---Where a record's time is. A record with a list of readings takes the time of the first.
 ---@param survey weir.Survey
 ---@param name string?
 ---@return table

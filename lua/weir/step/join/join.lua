@@ -1,4 +1,4 @@
--- :join, which leaves a table to declare its own, and joins two streams within an interval.
+-- :join, which joins two streams within an interval. A join with a table is declared by the table's own `join`.
 local check = require "weir.check"
 local duration = require "weir.duration"
 local merge = require "weir.step.join.merge"

@@ -67,8 +67,8 @@ local function burst_of(node)
   return burst
 end
 
----A side keeps room for a burst, up to half of it. Where that may not be enough, its sources must not run ahead: they
----send one row at a time, and files take turns strictly by time.
+---Each side reserves room for a burst, up to half of `max_rows`. Where that may not be enough, its sources must not run
+---ahead: they send one row at a time, and files take turns strictly by time.
 ---@param side weir.Stream
 ---@param node table
 ---@return { reserve: integer, is_one_by_one: boolean }
@@ -78,8 +78,8 @@ local function pace_of(side, node)
   return { reserve = math.min(burst, half), is_one_by_one = burst > half and not goes_to_file }
 end
 
----Separate files run ahead of each other by chance, so rows of equal time wait to get one order on every run. Rows
----from one source have one already, and those from a live source should not wait.
+---Separate files run ahead of each other by chance, so rows of equal time wait to get one order on every run. Rows from
+---one source have an order already, and those from a live source should not wait.
 ---@param left weir.Stream
 ---@param right weir.Stream
 ---@return boolean

@@ -65,7 +65,7 @@ function pairing.layout(list)
   return layout
 end
 
----A field that holds any value of either of two.
+---A field that can hold every value of both fields.
 ---@param field weir.Field
 ---@param other weir.Field
 ---@return weir.Field
@@ -74,7 +74,7 @@ function pairing.widest(field, other)
   return fields.link(other, fields.like(field, { size = size, optional = field.optional or other.optional }))
 end
 
----Where a right row may go on alone, it gives the key and leaves the other left fields missing.
+---The left fields of a join that may emit an unmatched right row. That row gives the key, and the rest are missing.
 ---@param left weir.Field[]
 ---@param on weir.On
 ---@return weir.Field[]

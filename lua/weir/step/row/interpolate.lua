@@ -82,7 +82,7 @@ local function output_fields(input, methods)
   return output
 end
 
----Rows wait for other keys, and for a value that is missing. With neither, each goes on at once.
+---`max_rows` is needed if rows can be held: for other keys under `by`, or for a linear fill of an optional field.
 ---@param input weir.Stream
 ---@param node table
 local function settle_max_rows(input, node)

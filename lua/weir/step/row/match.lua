@@ -6,7 +6,7 @@ local mistake = require "weir.mistake"
 local partition = require "weir.partition"
 local stream = require "weir.stream"
 
--- The runtime has a bit for each in one word.
+-- The runtime has one bit for each step in a 64-bit word.
 local MAX_STEPS = 64
 
 ---@alias weir.MatchStep { name: string, fn: integer, absent: boolean? }
@@ -40,7 +40,7 @@ local function check_steps(steps)
   return names
 end
 
----The fields STEP_FIELD. Each is noted in `node.needs`.
+---The output fields, named STEP_FIELD. Those of all steps but the last are noted in `node.needs`.
 ---@param node table
 ---@return weir.Field[]
 local function kept_fields(node)

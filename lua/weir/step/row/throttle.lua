@@ -11,7 +11,7 @@ return function(input, given)
   local node = check.options(":throttle", given, checkers, { "every" })
   partition.settle(":throttle", input, node)
   node.kind, node.summary = "throttle", "every " .. given.every
-  -- Once `every` has gone by, a key is as good as new.
+  -- After `every`, a key's next row passes anyway, so its state can be dropped.
   node.expire = node.every - 1
   return stream.add({ input }, node)
 end

@@ -103,7 +103,7 @@ function window.add(input, node, shape)
   if node.kind ~= "grid" then node.held, node.needs = held_by(plans, input, node) end
   node.has_bounds = shape.output == "periods"
   node.is_timeless = shape.output_clock.kind == "none"
-  -- Without empty windows or carried values, a key goes with its last window, and there is nothing left to expire.
+  -- Without empty windows or carried values, a key is dropped with its last window, so nothing is left to expire.
   if shape.has_end and not node.empty and not carries(node) then node.expire = nil end
   local by = #node.by > 0 and "by " .. table.concat(node.by, ", ") or ""
   node.summary = shape.summary .. (by ~= "" and shape.summary ~= "" and ", " or "") .. by

@@ -70,7 +70,7 @@ local function try_digit_time(self)
   if reading then column.set_time(self, reading) end
 end
 
----Dates that fit more than one way round stay text: a wrong guess would go unnoticed.
+---Dates whose order of day and month is ambiguous stay text: a wrong guess would go unnoticed.
 ---@param self weir.Column
 local function try_text_time(self)
   local readings = dates.of_text(self.values)
@@ -78,7 +78,7 @@ local function try_text_time(self)
   if #readings > 1 then self.unsure_dates, self.remark = readings, dates.offer(readings) end
 end
 
----Text counts where it is written as a plain number is, so that codes such as 007 and 1E5 do not.
+---Text counts as a number only in plain decimal form, so that codes such as 007 and 1E5 stay text.
 ---@param value any
 ---@return number?
 local function as_number(value)

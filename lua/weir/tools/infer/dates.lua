@@ -40,7 +40,7 @@ local CLOCKS = {
 local ZONES = { "", " %z" }
 local WHOLE_FORMATS = { "%a %b %d %H:%M:%S %Y", "%a %b %d %H:%M:%S %z %Y" }
 
--- Digits alone, by their count. They are tried only under a name that speaks of time.
+-- Digits alone, by their count. They are tried only for a column whose name suggests a time.
 local DIGIT_FORMATS = { [8] = "%Y%m%d", [10] = "%Y%m%d%H", [12] = "%Y%m%d%H%M", [14] = "%Y%m%d%H%M%S" }
 local DIGIT_CLOCKS = { [4] = "%H%M", [6] = "%H%M%S" }
 
@@ -74,8 +74,8 @@ end
 ---@field format string?
 ---@field unit string? of a number
 
----Whether somewhere the first reading only passes midnight, while the second jumps by weeks. A daily series gives no
----such sign against a monthly one, but it does against a yearly one.
+---Whether `reading` is more continuous than `other`: somewhere it only passes midnight while `other` jumps by weeks,
+---and never the reverse. A step of a whole day counts only where `other` jumps by a year, not by a month.
 ---@param reading weir.TimeReading
 ---@param other weir.TimeReading
 ---@return boolean

@@ -58,7 +58,7 @@ local function raw_payloads(messages, frame)
   return payloads, is_text
 end
 
----Text is a field as it is, and anything else takes a function.
+---A text payload becomes a field as it is. A binary one, or one with a counter frame, gets a `format` function.
 ---@param group weir.Group
 ---@param sample weir.Sample
 ---@param extras weir.Column[]

@@ -103,8 +103,8 @@ end
 ---@return string
 local function kind_of(message) return message.kind end
 
----Those of the commonest kind, and one that stands for them. Raw bytes can happen to be msgpack too, so a raw kind
----takes whatever has its frame.
+---The messages of the commonest kind, and one of them as a model. Raw bytes can happen to be valid msgpack, so a raw
+---kind takes every message that has its payload frame.
 ---@param messages weir.Framed[]
 ---@return weir.Framed[], weir.Framed model
 local function of_commonest_kind(messages)
@@ -152,7 +152,8 @@ local function sort_into_families(messages, shortest, families)
   end
 end
 
----A raw family with more frames than a body may have a counter, which is its own.
+---A key that is equal for families that can share a source. A raw family with more than two frames may have a counter
+---of its own, and so shares with none.
 ---@param messages weir.Framed[]
 ---@param model weir.Framed
 ---@param prefix string

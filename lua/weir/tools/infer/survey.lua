@@ -149,7 +149,7 @@ local function collect(rows, place, path)
   for _, key in ipairs(literal.keys(children)) do collect(rows, children[key], extend(path, key)) end
 end
 
----Whether a column only says whose or when the record is, so that no harm comes of repeating it.
+---Whether a column only identifies the record's sender or time, so that repeating it does no harm.
 ---@param each weir.Column
 ---@return boolean
 local function is_label(each)

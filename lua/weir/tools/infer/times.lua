@@ -27,8 +27,8 @@ local function lies_near(list, others, margin)
   return low + margin >= other_low and high - margin <= other_high
 end
 
----Ids and counters are often as large as times. So a number is a time only if it is named as one and lies near any
----time that is sure, or if it is the time at which its message came.
+---Ids and counters are often as large as times. So a number is a time only if it is named as one and lies near a column
+---that is certainly a time (if there is one), or if it is the time at which its message came.
 ---@param each weir.Column
 ---@param sure integer[][]
 ---@return boolean

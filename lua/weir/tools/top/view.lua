@@ -20,7 +20,7 @@ local FLOW_EVENTS = { received = true, written = true }
 ---@return weir.Cell
 local function rate_cell(rates) return { rates and rates[1] and amount.count(rates[#rates]) or "" } end
 
----The lowest mark is kept for no rows at all.
+---The lowest mark is used only for a rate of zero.
 ---@param rates number[]
 ---@param length integer
 ---@param has_utf8 boolean
