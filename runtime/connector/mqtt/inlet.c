@@ -17,8 +17,10 @@
 // With a journal each group costs a sync, so it lasts this long unless the broker's window is half used first.
 #define GROUP_PERIOD (250 * MILLISECOND)
 #define HOLDING_PING_PERIOD (2 * SECOND)  // within the shortest keepalive that the library takes
-// A loan costs two wake-ups of its own, so it is offered only where messages are at most this far apart.
-#define LOAN_MESSAGE_GAP (50 * MILLISECOND)
+// If the loop stalls during a loan, nobody reads until the loan ends, and a broker drops what its queue cannot hold. So
+// a loan is short. Ending it costs a wake-up, so it is offered only where several messages will come during it.
+#define LOAN_PERIOD (10 * MILLISECOND)
+#define LOAN_MESSAGE_GAP (LOAN_PERIOD / 3)
 
 enum {
   VERSION_3_WINDOW = 20,  // which a client cannot ask to change; this is Mosquitto's
@@ -326,8 +328,7 @@ static int serve(MqttClient *client) {
   bool is_last = atomic_load(&self->is_hanging_up);
   short events = client->is_mid_packet && self->group.count == 0 ? POLLIN | POLLOUT : POLLIN;
   int64_t deadline = is_last ? 0 : min_i64(group_deadline(self), probe_silence(self, now));
-  // The loan ends before the deadline of any group that begins during it.
-  if (is_worth_lending(self, now)) return loan_offer(&self->loan, min_i64(deadline, now + GROUP_PERIOD));
+  if (is_worth_lending(self, now)) return loan_offer(&self->loan, min_i64(deadline, now + LOAN_PERIOD));
   if (mqtt_client_wait(client, events, deadline)) return read_burst(self);
   if (is_last) atomic_store(&self->has_hung_up, true);
   return MOSQ_ERR_SUCCESS;
@@ -397,26 +398,26 @@ static void confirm(Inlet *inlet) {
   mqtt_client_wake(&self->client);
 }
 
-// Without a journal, a message is acknowledged once the loop has taken it, and the loop has taken them all.
+// Without a journal, a message is acknowledged once the loop has taken it, and the loop has taken them all. As on the
+// thread, a burst is read first: if the broker has hung up, a write would fail and lose what is still unread.
 static int serve_on_loan(MqttInlet *self) {
   MqttClient *client = &self->client;
-  if (self->group.count && !self->inlet.defers_acks) {
-    end_group(self, self->heard_at);
-    int status = mqtt_client_write(client);
-    if (status != MOSQ_ERR_SUCCESS) return status;
-  }
   self->has_news = false;
   int status = client->mosquitto.loop_read(client->handle, 1);
-  if (!self->has_news) atomic_store(&self->has_kept_up, true);
-  return status;
+  if (status != MOSQ_ERR_SUCCESS || self->has_news) return status;
+  atomic_store(&self->has_kept_up, true);
+  if (self->group.count == 0 || self->inlet.defers_acks) return status;
+  end_group(self, self->heard_at);
+  return mqtt_client_write(client);
 }
 
 // The loop cannot wait for room, so it reads only into an empty buffer. Returns whether the connection is on loan.
 static bool use_loan(MqttInlet *self) {
   if (!loan_enter(&self->loan)) return false;
   int status = self->filling.size ? MOSQ_ERR_SUCCESS : serve_on_loan(self);
-  bool awaits_sync = self->inlet.defers_acks && self->heard_at >= group_deadline(self);
-  loan_leave(&self->loan, status, awaits_sync || needs_thread(self));
+  bool is_group_over =
+      self->inlet.defers_acks ? self->heard_at >= group_deadline(self) : self->group.count >= BURST_MESSAGES;
+  loan_leave(&self->loan, status, is_group_over || needs_thread(self));
   return true;
 }
 

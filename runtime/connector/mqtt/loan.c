@@ -4,18 +4,17 @@
 
 void loan_init(Loan *loan, MqttClient *client) { *loan = (Loan){.client = client, .lock = PTHREAD_MUTEX_INITIALIZER}; }
 
-static void set_open(Loan *loan, bool is_open) {
-  pthread_mutex_lock(&loan->lock);
-  loan->is_open = is_open;
-  pthread_mutex_unlock(&loan->lock);
-}
-
 int loan_offer(Loan *loan, int64_t deadline) {
+  pthread_mutex_lock(&loan->lock);
   loan->status = MOSQ_ERR_SUCCESS;
-  set_open(loan, true);
-  inbox_nudge(&loan->client->inbox);
+  loan->is_open = true;
+  bool is_watched = loan->is_watched;
+  pthread_mutex_unlock(&loan->lock);
+  if (!is_watched) inbox_nudge(&loan->client->inbox);
   mqtt_client_wait(loan->client, 0, deadline);
-  set_open(loan, false);
+  pthread_mutex_lock(&loan->lock);
+  loan->is_open = false;
+  pthread_mutex_unlock(&loan->lock);
   errno = loan->error;
   return loan->status;
 }
@@ -36,7 +35,8 @@ void loan_leave(Loan *loan, int status, bool needs_thread) {
 }
 
 void loan_watch(Loan *loan, Watch *watch) {
-  if (!loan_enter(loan)) return;
-  watch_descriptor(watch, loan->client->mosquitto.socket(loan->client->handle), POLLIN);
+  pthread_mutex_lock(&loan->lock);
+  loan->is_watched = loan->is_open;
+  if (loan->is_open) watch_descriptor(watch, loan->client->mosquitto.socket(loan->client->handle), POLLIN);
   pthread_mutex_unlock(&loan->lock);
 }

@@ -1,5 +1,5 @@
 // Lets the loop use a connection in place of the client's thread, which sleeps meanwhile. A message then wakes one
-// thread and not two. The thread takes the connection back at a deadline, so it is kept alive if the loop is held up.
+// thread and not two. The thread takes the connection back at a deadline, so a loop that is held up costs no message.
 #ifndef WEIR_CONNECTOR_MQTT_LOAN_H
 #define WEIR_CONNECTOR_MQTT_LOAN_H
 
@@ -9,6 +9,7 @@ typedef struct Loan {
   MqttClient *client;
   pthread_mutex_t lock;  // guards the rest, and is held while the loop uses the connection
   bool is_open;
+  bool is_watched;    // the loop's latest sleep includes the connection
   int status, error;  // the library's status and `errno` after the loop's last use
 } Loan;
 
