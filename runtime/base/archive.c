@@ -165,7 +165,8 @@ void archive_index_pass(ArchiveIndex *index, size_t offset) {
 }
 
 static bool add_part(ArchiveIndex *index, ArchivePart part) {
-  bool is_full = (index->part_count & (index->part_count - 1)) == 0;  // its room doubles at each power of two
+  // The array's capacity doubles at each power of two.
+  bool is_full = (index->part_count & (index->part_count - 1)) == 0;
   ArchivePart *parts = is_full ? realloc(index->parts, max_size(2 * index->part_count, 1) * sizeof part) : index->parts;
   if (!parts) return false;
   index->parts = parts;
@@ -251,7 +252,7 @@ void *archive_scratch(Archive *archive, size_t count, size_t item_bytes) {
 
 // Parts ---------------------------------------------------------------------------------------------------------------
 
-// 0 if there is none.
+// The number of the current part's child called `name`, or 0 if there is none.
 static uint32_t find_part(const Archive *archive, const char *name) {
   const ArchiveIndex *index = archive->index;
   for (uint32_t part = archive->part + 1; !is_flat(archive) && part < index->part_count; part++) {
@@ -297,8 +298,8 @@ void archive_named_i64(Archive *archive, const char *name, int64_t *value) {
 
 // Values --------------------------------------------------------------------------------------------------------------
 
-// A long run is loaded a stretch at a time, so that the pages behind it can be given back, and from whichever chunks
-// it lies in, so that it need not be loaded by the same calls that saved it.
+// Loads a long run of words a stretch at a time, so that pages already read can be released. The run may span chunks,
+// so words that were saved by several calls can be loaded by one.
 static void load_words(Archive *archive, Word *words, size_t count) {
   for (size_t done = 0, length = 0; done < count; done += length) {
     size_t in_chunk = archive_has_more(archive) ? (archive->end - archive->at) / sizeof(Word) : 0;

@@ -26,7 +26,7 @@ enum { ARCHIVE_MAX_DEPTH = 8 };
 
 // Where a saving archive's bytes go.
 typedef struct ArchiveSink {
-  // Takes the filled buffer and puts an empty one in its place, whose capacity is a multiple of a word.
+  // Takes the filled buffer and replaces it with an empty buffer, whose capacity is a whole number of words.
   bool (*exchange)(struct ArchiveSink *sink, Buffer *buffer);
 } ArchiveSink;
 
@@ -39,7 +39,7 @@ typedef struct ArchivePart {
 // The parts of a saved archive, and the memory that loading it takes.
 typedef struct ArchiveIndex {
   Bytes body;
-  Bytes mapping;  // of the file that `body` lies in, whose pages are given back once read; NULL data if there is none
+  Bytes mapping;  // the mapped file that holds `body`; its pages are released once read. NULL data if not mapped
   size_t released_at;
   ArchivePart *parts;
   size_t part_count;
@@ -56,9 +56,9 @@ typedef struct Archive {
   size_t at, end;  // the room left in the buffer, or the words left in the chunk
   bool loading;
   bool failed;       // out of room, out of data, or something loaded does not fit
-  bool is_format_1;  // it was written by weir 0.1, and has no parts
+  bool is_format_1;  // the archive was written by weir 0.1, and has no parts
 
-  uint32_t part;  // the one being read or written
+  uint32_t part;  // the part being read or written
   ArchivePlace outer[ARCHIVE_MAX_DEPTH];
   size_t depth;
 
@@ -79,7 +79,7 @@ void archive_i64(Archive *archive, int64_t *value);
 void archive_u64(Archive *archive, uint64_t *value);
 void archive_bool(Archive *archive, bool *value);
 
-// Saves `count`, or loads one. Returns it either way; a loaded count above `limit` fails the archive and gives 0.
+// Saves `count`, or loads a count, and returns it. A loaded count above `limit` fails the archive and gives 0.
 size_t archive_count(Archive *archive, size_t count, size_t limit);
 
 // The buffer's contents. Loading fails if they exceed its capacity.
@@ -91,11 +91,12 @@ void archive_bytes(Archive *archive, Bytes *bytes);
 // Fails the archive unless `holds`. Returns whether the archive is still good.
 bool archive_require(Archive *archive, bool holds);
 
-// Goes into the current part's part of that name; `archive_leave` must follow. Returns false if a loading archive has
-// no such part. Each costs an entry in the index, so use parts for a step or a source, never for each key or row.
+// Enters the child of the current part that is called `name`; `archive_leave` must follow. Returns false if a loading
+// archive has no such part. Each part costs an entry in the index, so use parts for a step or a source, never for each
+// key or row.
 bool archive_enter(Archive *archive, const char *name);
 
-// Goes back to the outer part. What was not read of the inner one is skipped.
+// Returns to the parent part, skipping any unread words of the current part.
 void archive_leave(Archive *archive);
 
 // A part that holds one number. If it is absent, `value` stays as it is.
@@ -110,12 +111,12 @@ void *archive_scratch(Archive *archive, size_t count, size_t item_bytes);
 
 // State that is too large to save at once -----------------------------------------------------------------------------
 //
-// Its owner defers a part, and saves it a piece at a time over the following turns. Before it changes or drops a piece
-// that is still owed, it saves that one out of turn. So the part holds the state as it was when it was deferred. To
-// load it, enter the part and read pieces while `archive_has_more`.
+// The state's owner defers a part, and saves it a piece at a time over the following turns. A piece is "owed" until it
+// has been saved. Before the owner changes or drops an owed piece, it saves that piece at once. So the part holds the
+// state as it was when it was deferred. To load the part, enter it and read pieces while `archive_has_more`.
 
 typedef struct Pieces {
-  // Saves the next few pieces that are owed, in microseconds. Returns false once none is.
+  // Saves the next few owed pieces, which should take only microseconds. Returns false once all are saved.
   bool (*save_next)(struct Pieces *pieces);
   Archive *archive;  // NULL unless pieces are owed
   uint32_t part;
@@ -124,15 +125,16 @@ typedef struct Pieces {
 
 void archive_defer(Archive *archive, const char *name, Pieces *pieces);
 
-// The archive, ready to take one more of these pieces.
+// Switches the archive to the part of `pieces`, and returns it so that the caller can save one piece.
 Archive *pieces_archive(Pieces *pieces);
 
 // For the owner of an archive -----------------------------------------------------------------------------------------
 
-// Starts to save into `buffer`, and then into those that `sink` gives. The archive must not move while pieces are owed.
+// Starts to save into `buffer`, and then into the buffers that `sink` gives. The archive must not move while pieces are
+// owed.
 void archive_begin_saving(Archive *archive, Buffer buffer, ArchiveSink *sink);
 
-// Saves some of the pieces that are owed. Returns false once none is.
+// Saves some of the owed pieces. Returns false once all are saved.
 bool archive_save_pieces(Archive *archive);
 
 static inline uint64_t archive_saved_bytes(const Archive *archive) { return archive->handed_on + archive->at; }
@@ -144,7 +146,7 @@ Buffer archive_end_saving(Archive *archive);
 bool archive_index_read(ArchiveIndex *index);
 void archive_index_free(ArchiveIndex *index);
 
-// Notes that the body has been read up to `offset`, and now and then gives its pages back.
+// Notes that the body has been read up to `offset`. Now and then this releases the pages of a mapped body.
 void archive_index_pass(ArchiveIndex *index, size_t offset);
 
 // An archive that loads one part.

@@ -5,13 +5,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// musl does not name it.
+// musl does not define this constant.
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_WRITE 23
 #endif
 
 enum {
-  MAPPED_BYTES = 128 * 1024,  // from here on a block is mapped, which reserves even more than the machine has
+  MAPPED_BYTES = 128 * 1024,  // blocks this large use mmap, which can reserve more than the machine has
   PAGE_BYTES = 4096,          // the smallest page of any target
   HUGE_PAGE_BYTES = 2 << 20,
 };
@@ -33,8 +33,8 @@ uint64_t arena_try(Arena *arena, void (*build)(void *context), void *context) {
   return wanted;
 }
 
-// Linux starts a mapping on a huge page's boundary only if it is a whole number of them long. So it is made that long,
-// and then cut back.
+// Linux aligns a mapping to a huge page only if its length is a multiple of the huge page size. So the length is
+// rounded up for mmap, and the excess is then unmapped.
 static char *map(size_t bytes) {
   size_t page = (size_t)sysconf(_SC_PAGESIZE), kept = (bytes + page - 1) / page * page;
   size_t mapped = bytes < HUGE_PAGE_BYTES ? kept : (bytes + HUGE_PAGE_BYTES - 1) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;

@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 
-// Where `arena_take` jumps when the machine refuses. Builders hold nothing but arena memory, so nothing leaks.
+// Where `arena_take` jumps when an allocation fails. Builders hold nothing but arena memory, so nothing leaks.
 typedef struct ArenaEscape {
   jmp_buf jump;
   uint64_t wanted;
@@ -34,10 +34,10 @@ Buffer arena_buffer(Arena *arena, uint64_t capacity);
 // A copy with a terminator after it.
 const char *arena_text(Arena *arena, Bytes text);
 
-// Touches every page, so that the machine cannot run out of them later.
+// Touches every page, so that all memory is resident now and no page fault can run out of memory later.
 void arena_commit(Arena *arena);
 
-// Gives back the pages of its large blocks, which then hold zeros again.
+// Returns the pages of the arena's large blocks to the kernel. Those blocks then read as zeros again.
 void arena_rest(Arena *arena);
 
 void arena_release(Arena *arena);

@@ -41,7 +41,7 @@ static inline size_t words_for(size_t bytes) { return (bytes + sizeof(Word) - 1)
 
 static inline void words_copy(Word *to, const Word *from, size_t count) { memcpy(to, from, count * sizeof(Word)); }
 
-// The same for the loops that every row passes. Most rows are short, and two moves that overlap cost less than a call.
+// `words_copy` for hot loops. Most rows are short, and two overlapping moves cost less than a call to memcpy.
 static inline void words_copy_inline(Word *to, const Word *from, size_t count) {
   enum { MOVE = 4 };
   if (count >= MOVE && count <= 2 * MOVE) {

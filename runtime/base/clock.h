@@ -11,10 +11,10 @@
 #define TIME_MIN INT64_MIN
 #define TIME_MAX INT64_MAX
 
-// Since 1970. It may step either way.
+// Time since 1970. It may jump forwards or backwards.
 int64_t clock_wall(void);
 
-// Since some start. It never steps.
+// Monotonic time since an arbitrary start. It never jumps.
 int64_t clock_steady(void);
 
 // Both stop at TIME_MIN and TIME_MAX instead of wrapping.

@@ -9,10 +9,11 @@ typedef struct Console {
   void *context;
 } Console;
 
-// Says one line. Users' text may be part of it: it is passed through `console_escape`.
+// Prints one line. The line may contain users' text, so it is passed through `console_escape`.
 void console_say(const Console *console, const char *format, ...) PRINTF_LIKE(2, 3);
 
-// Appends `text` with control characters and broken UTF-8 as \xNN, so that a terminal shows it and obeys none of it.
+// Appends `text` with control characters and broken UTF-8 as \xNN, so that it cannot send escape sequences to a
+// terminal.
 void console_escape(Buffer *out, Bytes text);
 
 // A count of bytes as people read it, such as "1.5 MiB".

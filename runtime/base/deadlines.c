@@ -33,7 +33,7 @@ static uint32_t meld_siblings(Deadline *nodes, uint32_t first) {
   return root;
 }
 
-// The heap of the id's children takes its place.
+// The id's children are melded into one heap, which takes the id's place.
 void deadlines_clear(Deadline *nodes, DeadlineQueue *queue, uint32_t id) {
   Deadline node = nodes[id];
   if (!node.is_set) return;

@@ -1,7 +1,7 @@
 // Queues of ids by time. An id has at most one deadline, in one queue; all queues share one array of nodes.
 //
-// Each queue is a pairing heap, so a change costs O(log N), amortised. A deadline that is not before the one set last
-// hangs below that one, so deadlines that are set in rising order, as most are, form a chain and cost O(1).
+// Each queue is a pairing heap, so a change costs O(log N), amortised. A new deadline that is no earlier than the last
+// one set becomes its child. So deadlines that are set in rising order, as most are, form a chain and cost O(1).
 #ifndef WEIR_BASE_DEADLINES_H
 #define WEIR_BASE_DEADLINES_H
 

@@ -14,7 +14,7 @@ typedef enum Reason {
   REASON_MAX_KEYS,
   REASON_MAX_ROWS,
   REASON_DUPLICATE,
-  REASON_ERROR,  // also every failure that is no reject
+  REASON_ERROR,  // also used for every failure that is not a rejected row
   REASON_UNDELIVERED,
   REASON_OVERFLOW,
   REASON_COUNT

@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 
-// A collision costs a mispredicted branch. A table that fits the cache is given room to make them rare.
+// A collision costs a mispredicted branch. A table that fits the cache gets extra slots, to make collisions rare.
 enum { SPARSE_SLOTS = 16384, SPARSE_FACTOR = 8, DENSE_FACTOR = 2 };
 
 // Keys that come and go would sweep all slots through the cache, however few there are at a time. So a table starts
-// with SPARSE_SLOTS in use, and uses this many times more whenever the keys fill this share of them.
+// with at most SPARSE_SLOTS in use, and multiplies the slots in use by GROWTH whenever the keys fill 1/GROWTH of them.
 enum { GROWTH = 4 };
 
 // Wiping this many slots takes about as long as removing one key.
@@ -30,7 +30,7 @@ void key_table_init(KeyTable *table, Arena *arena, size_t key_words, size_t payl
   table->entry_bytes = table->entry_words * sizeof(Word);
   table->payloads = (char *)(table->entries + key_words);
   table->links = ARENA_ARRAY(arena, KeyLinks, keys + 1);
-  // Early in a boot there is no entropy yet, and the clock has to do.
+  // Early in a boot getrandom fails for lack of entropy. The seed then stays the clock's reading.
   (void)!getrandom(&table->seed, sizeof table->seed, GRND_NONBLOCK);
 }
 
@@ -64,7 +64,7 @@ static void fill_slots(KeyTable *table) {
   for (KeyId id = 1; id <= table->count; id++) fill_slot(table, id, table->links[id].hash);
 }
 
-// The keys have just reached a new peak.
+// Called only when the number of keys is at a new peak, so that no id is free, as `fill_slots` requires.
 static void use_more_slots(KeyTable *table) {
   wipe_slots(table);
   table->slot_mask = (table->slot_mask * GROWTH + GROWTH - 1) & table->full_slot_mask;
@@ -159,7 +159,7 @@ static void spread(const KeyId *from, KeyId *to, size_t count, const int64_t *or
     to[starts[(((uint64_t)order[from[i]] - (uint64_t)least) >> shift) % DIGITS]++] = from[i];
 }
 
-// The slots are its working memory, and are filled again afterwards.
+// Uses the slots as scratch memory, and rebuilds them afterwards.
 void key_table_sort(KeyTable *table, const int64_t *const *orders, size_t order_count,
                     void (*visit)(void *context, KeyId id), void *context) {
   size_t count = table->count;

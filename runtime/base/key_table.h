@@ -21,13 +21,13 @@ typedef struct KeySlot {
 
 typedef struct KeyLinks {
   KeyId older, newer;
-  uint32_t hash;  // leads back to its slot
+  uint32_t hash;  // the key's hash, for finding the entry's slot
 } KeyLinks;
 
 typedef struct KeyTable {
   KeySlot *slots;   // open addressing, linear probing
   Word *entries;    // by id: the key, then the payload
-  char *payloads;   // that of id 0
+  char *payloads;   // the payload of id 0, from which the others are found
   KeyLinks *links;  // by id; a ring through id 0, whose `newer` is the oldest entry
   int64_t *ranks;   // by id: rises along the list, and is 0 for a free id. NULL unless the owner gives it memory
   int64_t lowest_rank, highest_rank;
@@ -36,7 +36,7 @@ typedef struct KeyTable {
   uint32_t full_slot_mask;
   size_t key_words, entry_words, entry_bytes;
   size_t count, capacity;
-  uint64_t removals;  // while this stays the same, so does the id of every key
+  uint64_t removals;  // a counter: while it is unchanged, every key keeps its id
   KeyId highest_used;
   KeyId first_free;  // chained through `newer`
 } KeyTable;
@@ -78,11 +78,11 @@ typedef struct KeyLookup {
   KeyId id;
 } KeyLookup;
 
-// Sets the `hash` and `id` of each. Each loop fetches what the next one reads, and the entry's end for the caller, so
-// that the cache misses of all keys overlap.
+// Sets the `hash` and `id` of each lookup. Each loop prefetches what the next loop reads, so that the cache misses of
+// all keys overlap. The end of each entry is prefetched too, for the caller.
 static inline __attribute__((always_inline)) void key_table_find_all(const KeyTable *shared, KeyLookup *lookups,
                                                                      size_t count, size_t key_words) {
-  const KeyTable copy = *shared, *table = &copy;  // which the compiler can keep in registers
+  const KeyTable copy = *shared, *table = &copy;  // a local copy can stay in registers
   KeyLookup *end = lookups + count;
   for (KeyLookup *next = lookups; next < end; next++) {
     next->hash = key_table_hash_sized(table, next->key, key_words);
@@ -106,13 +106,13 @@ KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash);
 
 void key_table_remove(KeyTable *table, KeyId id);
 
-// Below this many keys the table stays in the cache, and fetching ahead only costs.
+// Up to this many keys the table stays in the cache, and prefetching would only add work.
 static inline bool key_table_outgrows_cache(const KeyTable *table) { return table->count > 8192; }
 
-// Fetches the payloads of these ids, which may be 0, and what removing them will touch.
+// Prefetches the payloads of these ids, which may be 0, and the slots and links that removing them will touch.
 void key_table_prefetch_removals(const KeyTable *table, const KeyId *ids, size_t count);
 
-// Removes every key, at a cost that goes by their number.
+// Removes every key, in time proportional to the number of keys.
 void key_table_clear(KeyTable *table);
 
 // Makes an entry the newest.
@@ -124,8 +124,8 @@ static inline KeyId key_table_oldest(const KeyTable *table) { return table->link
 static inline KeyId key_table_older(const KeyTable *table, KeyId id) { return table->links[id].older; }
 static inline KeyId key_table_newer(const KeyTable *table, KeyId id) { return table->links[id].newer; }
 
-// Sorts the ids by each array of `orders` in turn, keeping the order of equal ones, and calls `visit` with each id in
-// the order that results. For a table from which nothing has been removed. `visit` must not look keys up.
+// Stably sorts the ids by each array of `orders` in turn, then calls `visit` with each id in the resulting order.
+// Nothing may have been removed from the table. `visit` must not look keys up.
 void key_table_sort(KeyTable *table, const int64_t *const *orders, size_t order_count,
                     void (*visit)(void *context, KeyId id), void *context);
 

@@ -4,8 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// Where a version of control groups is mounted, and what it calls a group's limit and the memory that cannot be
-// dropped.
+// Where one version of cgroups is mounted, and its names for a group's limit and for memory that cannot be reclaimed.
 typedef struct Hierarchy {
   const char *controller;  // as /proc/self/cgroup gives it, between colons
   const char *root, *limit_file, *anonymous, *shared;
@@ -31,8 +30,8 @@ static uint64_t number_in(const char *folder, const char *name, const char *labe
   return end == text + strlen(label) ? otherwise : number;
 }
 
-// The least room in a group and those above it. In a container the upper groups are out of sight, and the root is its
-// own.
+// The least free memory of a group and its ancestors. In a container the ancestors are hidden, and the root of the
+// hierarchy is the container's own group.
 static uint64_t room_in_groups(const Hierarchy *hierarchy, const char *group) {
   char folder[PATH_MAX];
   snprintf(folder, sizeof folder, "%s%.*s", hierarchy->root, (int)strcspn(group, "\n"), group);

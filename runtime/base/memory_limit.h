@@ -6,7 +6,7 @@
 
 typedef struct MemoryRoom {
   uint64_t bytes;   // UINT64_MAX if the kernel does not say
-  bool is_cgroups;  // a control group's limit decides it, rather than the machine's memory
+  bool is_cgroups;  // the limit comes from a control group, not from the machine's memory
 } MemoryRoom;
 
 // What the machine can give without swapping, or what the tightest control group above the process allows.

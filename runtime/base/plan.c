@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 const Plan *plan_get(const Plan *map, const char *key) {
-  static const Plan absent = {.kind = PLAN_NIL, .items = &absent};  // not NULL, so that its end can be worked out
+  static const Plan absent = {.kind = PLAN_NIL, .items = &absent};  // not NULL, so that `items + count` is valid
   for (size_t i = 0; i < map->count; i++) {
     if (map->items[i].key && strcmp(map->items[i].key, key) == 0) return &map->items[i];
   }

@@ -17,14 +17,14 @@ typedef struct Plan {
   size_t count;
 } Plan;
 
-// Never NULL: what is absent is a PLAN_NIL with no items.
+// Never returns NULL: an absent key gives a PLAN_NIL with no items.
 const Plan *plan_get(const Plan *map, const char *key);
 
 bool plan_has(const Plan *map, const char *key);
 bool plan_flag(const Plan *map, const char *key);
 int64_t plan_int(const Plan *map, const char *key, int64_t otherwise);
 
-// These two are for what the Lua side always gives. An absent key is a fault in weir, and ends the process by name.
+// These two are for keys that the Lua side always sets. An absent key is a bug in weir: they print its name and abort.
 int64_t plan_integer(const Plan *map, const char *key);
 size_t plan_size(const Plan *map, const char *key);
 

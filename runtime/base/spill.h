@@ -1,7 +1,7 @@
-// Room for the rows that a default bound has no memory for: a private file, mapped at a fixed address.
+// Overflow space for rows that exceed a default bound: a private file, mapped at an address that never changes.
 //
-// The file has no name, so it goes when weir does. The kernel writes its pages out when memory is short, and
-// `spill_rest` keeps them from counting as weir's own. Set `directory` in a Spill that is all zeros to begin.
+// The file has no name, so it disappears when weir exits. The kernel writes its pages out when memory is short, and
+// `spill_rest` keeps them out of weir's resident set. To begin, set `directory` in a Spill that is all zeros.
 #ifndef WEIR_BASE_SPILL_H
 #define WEIR_BASE_SPILL_H
 
@@ -21,7 +21,7 @@ typedef struct Spill {
 // Makes the first `bytes` usable. Their disk space is taken at once, so that using them cannot fail later.
 bool spill_reserve(Spill *spill, uint64_t bytes);
 
-// Says that about `bytes` have been read or written. Now and then that hands the pages back to the kernel, which
+// Records that about `bytes` have been read or written. Now and then this hands the pages back to the kernel, which
 // changes neither their contents nor their address.
 void spill_rest(Spill *spill, size_t bytes);
 

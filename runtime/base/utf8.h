@@ -11,7 +11,7 @@ static inline bool utf8_is_valid(Bytes text) {
   return seen < 0x80 || cxx_is_utf8(text.data, text.size);
 }
 
-// The bytes of the character that `text` starts with, or 0 if that is not UTF-8.
+// The size in bytes of the first character of `text`, or 0 if that character is not valid UTF-8.
 static inline size_t utf8_first_size(Bytes text) {
   for (size_t size = 1; size <= min_size(text.size, 4); size++) {
     if (cxx_is_utf8(text.data, size)) return size;

@@ -6,14 +6,14 @@
 
 enum { VARINT_MAX_BYTES = 10 };
 
-// Returns the place after it.
+// Writes `value`, and returns the end of what it wrote.
 static inline char *varint_put(char *to, uint64_t value) {
   for (; value >= 0x80; value >>= 7) *to++ = (char)(value | 0x80);
   *to++ = (char)value;
   return to;
 }
 
-// Takes one from the front of `rest`. If `rest` ends within it, `rest` is left empty.
+// Reads a varint from the front of `rest`, and advances `rest`. A truncated varint leaves `rest` empty.
 static inline uint64_t varint_take(Bytes *rest) {
   uint64_t value = 0;
   for (unsigned shift = 0; rest->size && shift < 64; shift += 7) {
