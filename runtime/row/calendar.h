@@ -11,7 +11,7 @@ typedef struct Date {
   int year, month, day;  // the last two from 1
 } Date;
 
-// A time as it is read, which may lie outside the years that 64 bits of nanoseconds reach.
+// A time as decoded from input. It may lie outside the years that 64 bits of nanoseconds reach.
 typedef struct Instant {
   int64_t seconds;
   uint32_t nanoseconds;
@@ -27,10 +27,10 @@ Date calendar_date(int64_t days);
 
 Instant instant_of_time(int64_t time);
 
-// False if it does not fit.
+// False if the instant does not fit 64 bits of nanoseconds.
 static inline bool instant_to_time(Instant instant, int64_t *time) {
   const int64_t second = 1000000000;
-  // Counted towards zero, so that the first second of the range does not overflow on the way.
+  // Negative seconds are moved one towards zero, so that the multiplication does not overflow for the earliest second.
   int64_t borrow = instant.seconds < 0;
   return !__builtin_mul_overflow(instant.seconds + borrow, second, time) &&
          !__builtin_add_overflow(*time, instant.nanoseconds - borrow * second, time);

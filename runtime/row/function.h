@@ -44,15 +44,15 @@ typedef struct Argument {
 typedef struct Function Function;
 
 // `test`, `compute` and `fill` call the function on each row in turn and stop at the first that fails. They return how
-// many rows came before that one, or `count`; `fault` then describes the failure.
+// many rows came before the failed row, or `count`; `fault` then describes the failure.
 struct Function {
   // Sets `passed[i]` to whether the result is neither false nor nil.
   size_t (*test)(Function *self, const Word *const *rows, size_t count, bool *passed, Fault *fault);
   // Stores each result in `field` of `targets[i]`, as `field_store` does.
   size_t (*compute)(Function *self, const Word *const *rows, size_t count, const Field *field, Word *const *targets,
                     Fault *fault);
-  // Calls `function(row, out)` with an empty `out`, and stores what it then holds in `targets[i]`. `fields` gives the
-  // place in a target of each field that was declared for `out`, in that order.
+  // Calls `function(row, out)` with an empty `out`, and stores what `out` then holds in `targets[i]`. `fields` gives
+  // the place in a target of each field that was declared for `out`, in that order.
   size_t (*fill)(Function *self, const Word *const *rows, size_t count, const Field *const *fields,
                  Word *const *targets, Fault *fault);
   // One call. Text in `result` lasts until the next call of any function.

@@ -13,7 +13,8 @@ static inline void put_digits(char *to, uint64_t digits) {
   memcpy(to, &text, sizeof text);
 }
 
-// Most measurements have few decimals. If that many read back as the same float, no shorter text does.
+// Most measurements have at most four decimals. If four read back as the same float, then without trailing zeros they
+// are its shortest text. Returns NULL for any other float.
 static char *write_few_decimals(char *to, double real) {
   enum { SCALE = 10000 };
   double size = fabs(real);
@@ -75,7 +76,8 @@ static bool is_below_one(Cursor digits, int64_t exponent) {
   return places + exponent <= 0;
 }
 
-// The digits of a number that has a point and at least 8 bytes, less the zeros of a start like 0.00, or some of them.
+// An upper bound on the significant digits of a number that has a point and at least 8 bytes: its length without the
+// point, or without the first few bytes of a prefix like 0.00.
 static size_t count_significant(Bytes text) {
   uint64_t unlike = load_text_word(text.data) ^ load_text_word("0.000000");
   return text.size - max_size(first_marked(unlike | UINT64_C(1) << 63), 1);

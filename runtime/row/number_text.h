@@ -17,7 +17,7 @@ char *number_write_real(char *to, double real);
 // "NaN", "inf" and "Infinity" do.
 bool number_from_text(Bytes text, Value *number);
 
-// What a VALUE_LITERAL is where its text cannot be kept: the nearest float, or missing if that is not finite.
+// Converts a VALUE_LITERAL where its text cannot be kept: to the nearest float, or to missing if that is not finite.
 Value value_of_literal(Bytes literal);
 
 // Tells a VALUE_LITERAL that is a number from a NaN or an infinity.
@@ -25,9 +25,9 @@ static inline bool literal_has_digits(Bytes literal) {
   return literal.size && is_digit(literal.data[literal.size - 1]);
 }
 
-// The rest of `number_scan`, for a number with an exponent or more than 15 digits. Its whole part ends at `point`, and
-// all its digits at `at`. `digits` is what they spell without the point, if that fits. With no `end`, something that is
-// no part of a number follows.
+// The slow path of `number_scan`, for a number with an exponent or more than 15 digits (18 for an integer). The integer
+// part ends at `point`, and the fraction at `at`. `digits` is the value of all the digits without the point, if that
+// fits 64 bits. If `end` is NULL, the number must be followed by a byte that cannot be part of it.
 const char *number_scan_long(const char *start, const char *point, const char *at, const char *end, uint64_t digits,
                              Value *number);
 
@@ -36,7 +36,7 @@ static inline bool number_has_eight_digits(const char *at) {
   return !((values | (values + EACH_BYTE(0x80 - 10))) & EACH_BYTE(0x80));
 }
 
-// Neighbours are joined into numbers of two digits, of four, and of eight.
+// Combines neighbouring digits into numbers of two digits, then four, then eight.
 static inline uint64_t number_of_eight_digits(const char *at) {
   uint64_t values = load_text_word(at) & EACH_BYTE(0x0f);
   values = (values * (1 + (10 << 8)) >> 8) & UINT64_C(0x00ff00ff00ff00ff);
@@ -44,7 +44,7 @@ static inline uint64_t number_of_eight_digits(const char *at) {
   return values * (1 + (UINT64_C(10000) << 32)) >> 32;
 }
 
-// With no `end`, the digits are followed by something else, and then by 8 readable bytes.
+// If `end` is NULL, the digits must be followed by a non-digit, and then by 8 readable bytes.
 ALWAYS_INLINE const char *number_scan_digits(const char *at, const char *end, uint64_t *digits) {
   uint64_t value = *digits;
   for (; (!end || end - at >= 8) && number_has_eight_digits(at); at += 8)
@@ -67,7 +67,7 @@ ALWAYS_INLINE const char *number_scan_within(const char *start, const char *end,
   if (count == 0) return NULL;
   if (is_json && (point == first || at == point + 1 || (*first == '0' && point > first + 1))) return NULL;
   if (count > (has_point ? DBL_DIG : INTEGER_DIGITS) || ((!end || at < end) && (*at | ' ') == 'e')) {
-    Value exact;  // apart from `number`, which can then stay in registers
+    Value exact;  // a separate variable, so that `number` can stay in registers
     at = number_scan_long(start, point, at, end, digits, &exact);
     if (at) number->kind = exact.kind, number->integer = exact.integer;
     return at;
@@ -90,7 +90,7 @@ ALWAYS_INLINE const char *number_scan(const char *start, const char *end, bool i
   return end ? number_scan_within(start, end, is_json, number) : NULL;
 }
 
-// The same where the number is followed by a byte that ends it, and then by 8 readable ones.
+// `number_scan` without bounds checks: the number must be followed by a byte that ends it, then by 8 readable bytes.
 ALWAYS_INLINE const char *number_scan_padded(const char *start, bool is_json, Value *number) {
   return number_scan_within(start, NULL, is_json, number);
 }

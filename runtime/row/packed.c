@@ -34,7 +34,7 @@ const PackedInteger packed_integers[256] = {
 
 enum { PARSER_GOES_ON = 0, PARSER_IS_DONE = 1, PARSER_STOPS = -100 };
 
-typedef char Unused;  // the object that the parser wants built
+typedef char Unused;  // the object type that the parser's template requires
 
 static int take_value(Token **token, Value value) {
   (*token)->kind = TOKEN_SCALAR;
@@ -51,7 +51,7 @@ static int take_unsigned(Token **token, uint64_t number) {
   return take_value(token, (Value){number > INT64_MAX ? VALUE_UNSIGNED : VALUE_INTEGER, .integer = (int64_t)number});
 }
 
-// A sender may use the same extension, so its text is not trusted to be fit for JSON.
+// A sender may use the same extension type, so the text is checked to be a literal that is safe to write as JSON.
 static bool is_literal(Bytes text) {
   Value number;
   if (!literal_has_digits(text))
@@ -62,7 +62,7 @@ static bool is_literal(Bytes text) {
 
 // The first byte is the extension's type.
 static int take_extension(Token **token, const char *data, uint32_t size) {
-  if (size == 0) return MSGPACK_UNPACK_PARSE_ERROR;  // its length has wrapped around
+  if (size == 0) return MSGPACK_UNPACK_PARSE_ERROR;  // msgpack-c's 32-bit length has overflowed
   Bytes body = {data + 1, size - 1};
   if ((int8_t)data[0] == EXTENSION_LITERAL && is_literal(body)) {
     return take_value(token, (Value){VALUE_LITERAL, .text = body});
@@ -124,13 +124,13 @@ __attribute__((flatten)) Scan packed_parse(Cursor *cursor, Token *token) {
   parser_init(&parser);
   size_t used = 0;
   int result = parser_execute(&parser, cursor->at, cursor_left(cursor), &used);
-  cursor->at += used + (result == PARSER_STOPS);  // it stops on the head's last byte
+  cursor->at += used + (result == PARSER_STOPS);  // the parser stops on the head's last byte
   if (result == PARSER_IS_DONE || result == PARSER_STOPS) return SCAN_OK;
   token->count = parser.trail;
   return result == PARSER_GOES_ON ? SCAN_SHORT : SCAN_BAD;
 }
 
-// Lists and maps of few items are so common that their heads are read apart from other tokens.
+// Small lists and maps are so common that their one-byte heads have a fast path.
 static inline bool take_short_head(Cursor *cursor, uint64_t *children) {
   uint8_t first = cursor->at < cursor->end ? (uint8_t)*cursor->at : 0;
   if (first < TAG_SHORT_MAP || first >= TAG_SHORT_LIST + SHORT_COUNTS) return false;
@@ -237,7 +237,8 @@ char *packed_write_head_before(char *end, TokenKind kind, size_t count) {
   return memcpy(end - size, head, size);
 }
 
-// The extension's type follows its head, which has one, two, three or five bytes.
+// A quick test that may give false positives: looks for the literal's type byte after an extension's head, which has
+// one, two, three or five bytes.
 static bool may_have_literal(Bytes packed) {
   enum { EXTENSION_8 = 0xc7, EXTENSION_16, EXTENSION_32, FIXED_EXTENSION_1 = 0xd4, FIXED_EXTENSION_16 = 0xd8 };
   const uint8_t *start = (const uint8_t *)packed.data, *end = start + packed.size;

@@ -1,5 +1,5 @@
-// msgpack, one token at a time, without allocating. An `any` holds this form, and the JSON parser writes it, so
-// that nested values are walked in one way.
+// msgpack, one token at a time, without allocating. An `any` holds this form, and the JSON parser writes it, so that
+// the same code walks all nested values.
 #ifndef WEIR_ROW_PACKED_H
 #define WEIR_ROW_PACKED_H
 
@@ -15,7 +15,7 @@ typedef enum TokenKind { TOKEN_SCALAR, TOKEN_LIST, TOKEN_MAP } TokenKind;
 // A scalar, or the head of a list or map, whose `value` is then a VALUE_OTHER.
 typedef struct Token {
   TokenKind kind;
-  uint32_t count;  // items or pairs that follow; after SCAN_SHORT, the bytes that the token wants from the cursor on
+  uint32_t count;  // items or pairs that follow; after SCAN_SHORT, the bytes that the token needs from the cursor on
   Value value;
 } Token;
 
@@ -27,11 +27,11 @@ typedef enum Scan { SCAN_OK, SCAN_SHORT, SCAN_BAD, SCAN_DEEP } Scan;
 
 enum { PACKED_HEAD_BYTES = 5, PACKED_NUMBER_BYTES = 9 };
 
-// Past any `depth` that weir.limits takes, and well within the C stack.
+// Greater than any `depth` that weir.limits accepts, yet small enough for recursion on the C stack.
 enum { PACKED_MAX_DEPTH = 1024 };
 
-// The extension that holds a VALUE_LITERAL. Its type is among those that msgpack keeps from applications, and it
-// never leaves weir: see `packed_export`.
+// The extension that holds a VALUE_LITERAL. Its type number is in msgpack's reserved range, and it never leaves weir:
+// see `packed_export`.
 enum { EXTENSION_LITERAL = -100 };
 
 enum {
@@ -45,8 +45,9 @@ enum {
   TAG_TEXT_8 = 0xd9,
 };
 
-// Two tables by a value's first byte, with which widths that change cost no wrong guess of a branch. The first has the
-// size of the whole scalar, or 0 if it takes more to know. It is apart because finding each record waits for it.
+// Two tables indexed by a value's first byte, so that values of varying width cause no branch mispredictions.
+// `packed_sizes` has the size of the whole scalar, or 0 if the first byte does not determine it. It is a table of its
+// own because finding the next record has to wait for this load.
 extern const uint8_t packed_sizes[256] __attribute__((visibility("hidden")));
 
 // How to get an integer from the eight bytes at `offset`.
@@ -58,7 +59,8 @@ typedef struct PackedInteger {
 
 extern const PackedInteger packed_integers[256] __attribute__((visibility("hidden")));
 
-// Both read PACKED_NUMBER_BYTES. The first is false unless there is an integer that fits.
+// Both need PACKED_NUMBER_BYTES readable bytes. `packed_integer` is false unless the value is an integer that fits
+// int64.
 static inline bool packed_integer(uint8_t first, const char *at, int64_t *integer) {
   const PackedInteger *tag = &packed_integers[first];
   int64_t bits = (int64_t)be64toh(load_word(at + tag->offset));
@@ -68,7 +70,7 @@ static inline bool packed_integer(uint8_t first, const char *at, int64_t *intege
 
 static inline double packed_double(const char *at) { return (Word){.bits = be64toh(load_word(at + 1))}.real; }
 
-// Any token, through msgpack-c.
+// Reads any token, through msgpack-c.
 Scan packed_parse(Cursor *cursor, Token *token);
 
 // The same, and quicker for the few kinds that make up most of a record.
@@ -115,16 +117,16 @@ static inline Scan packed_skip(Cursor *cursor, size_t depth_left) {
   return SCAN_OK;
 }
 
-// The end of so many values that are known to be sound.
+// The end of the next `count` values, which must be valid msgpack.
 const char *packed_end_of(Cursor values, uint64_t count);
 
-// Moves past one such value.
+// Moves past one value, which must be valid msgpack.
 static inline void packed_pass(Cursor *cursor) {
   size_t size = packed_sizes[(uint8_t)*cursor->at];
   cursor->at = size ? cursor->at + size : packed_end_of(*cursor, 1);
 }
 
-// The same, and gives its first token.
+// Like `packed_pass`, and returns the value's first token.
 static inline Token packed_take(Cursor *cursor) {
   Token first = {0};
   packed_next(cursor, &first);
@@ -132,7 +134,8 @@ static inline Token packed_take(Cursor *cursor) {
   return first;
 }
 
-// Moves past text of up to 31 bytes, which is what nearly every key is. False if the sound value there is no such text.
+// Moves past text of up to 31 bytes, which is what nearly every key is. The value must be valid msgpack. False if it is
+// not such a text.
 static inline bool packed_take_short_text(Cursor *cursor, Bytes *text) {
   *text = (Bytes){cursor->at + 1, (size_t)(uint8_t)*cursor->at - TAG_SHORT_TEXT};
   if (text->size >= SHORT_TEXT_SIZES) return false;
@@ -150,9 +153,9 @@ static inline int packed_append(void *to, const char *data, size_t size) {
 // The bytes that `packed_write` gives.
 size_t packed_size(const Value *value);
 
-// Each of these trusts that there is room, and returns the end.
+// The writers below assume that there is room, and return the end of what they wrote.
 
-// The kinds of value that `packed_write` leaves to a call.
+// The out-of-line part of `packed_write`, for all but integers, floats and booleans.
 char *packed_write_other(char *to, const Value *value);
 
 // Text that is not UTF-8 goes as `bin`, since readers refuse it as a `str`. A VALUE_OTHER is nil.
@@ -165,7 +168,7 @@ __attribute__((flatten)) static inline char *packed_write(char *to, const Value 
   } else if (value->kind == VALUE_BOOL) {
     (value->integer ? msgpack_pack_true : msgpack_pack_false)(&packer);
   } else {
-    Value copy = *value;  // so that the caller's can stay in registers
+    Value copy = *value;  // so that the caller's value can stay in registers
     return packed_write_other(to, &copy);
   }
   return to;
@@ -177,10 +180,10 @@ char *packed_write_head(char *to, TokenKind kind, size_t count);
 // Writes a head that ends at `end`, once the count of what follows it is known. Returns its start.
 char *packed_write_head_before(char *end, TokenKind kind, size_t count);
 
-// Copies sound msgpack for another program to read: each literal becomes `value_of_literal`, which is never longer.
+// Copies valid msgpack for another program to read: each literal becomes `value_of_literal`, which is never longer.
 char *packed_export(char *to, Bytes packed);
 
-// A head of PACKED_HEAD_BYTES whatever the count, so that it can be written again once that is known.
+// A head of PACKED_HEAD_BYTES whatever the count, so that it can be overwritten once the count is known.
 char *packed_write_wide_head(char *to, TokenKind kind, size_t count);
 
 #endif

@@ -18,7 +18,7 @@ void projection_init(Projection *projection, Arena *arena, size_t max_fields);
 
 void projection_add_time(Projection *projection);
 
-// The two have the same type and size. `to` may be optional where `from` is not.
+// The two fields have the same type and size. `to` may be optional where `from` is not.
 void projection_add(Projection *projection, const Field *from, const Field *to);
 
 static inline void projection_apply(const Projection *projection, const Word *from, Word *to) {

@@ -38,7 +38,7 @@ const Schema *schema_with_order(Arena *arena, const Schema *schema) {
   Field *list = ARENA_ARRAY(arena, Field, schema->count + 1);
   Schema *wider = ARENA_NEW(arena, Schema);
   memcpy(list, schema->fields, schema->count * sizeof(Field));
-  // A script's names are UTF-8, so none is this one.
+  // A script's field names are valid UTF-8, so this name cannot collide with one.
   list[schema->count] =
       (Field){.name = "\xff order", .type = TYPE_INT, .at = schema->words, .value_words = 1, .unit = 1};
   *wider = (Schema){list, schema->count + 1, schema->words + 1, schema};

@@ -39,15 +39,15 @@ typedef struct Schema {
 Field field_from_plan(const Plan *field, size_t at);
 const Schema *schema_from_plan(Arena *arena, const Plan *fields);
 
-// The same fields and one more that no script sees: a number that rises from each message of an input to the next. With
-// it a union puts the rows of equal time from several sources of that input back in the order of their messages.
+// The same fields plus a hidden `order` field: a number that rises from each message of an input to the next. A union
+// uses it to put rows of equal time, from several sources of that input, back in the order of their messages.
 const Schema *schema_with_order(Arena *arena, const Schema *schema);
 
 static inline const Schema *schema_as_seen(const Schema *schema) {
   return schema->without_order ? schema->without_order : schema;
 }
 
-// The schema must have an order.
+// The schema must come from `schema_with_order`.
 static inline int64_t row_order(const Schema *schema, const Word *row) { return row[schema->words - 1].integer; }
 
 // NULL if there is none.
@@ -110,7 +110,7 @@ static inline void field_set_text(const Field *field, Word *row, Bytes text) {
 // and so does an `any`, in an order that means nothing to a user.
 int cell_compare(const Field *field, const Word *a, const Word *b);
 
-// Whether a cell that was loaded keeps the rules above. Its missing flag is not looked at.
+// Whether a loaded cell follows the layout described at the top of this file. Its missing flag is not checked.
 bool cell_is_valid(const Field *field, const Word *cell);
 
 #endif

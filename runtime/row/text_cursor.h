@@ -43,7 +43,7 @@ static inline size_t text_line_ends(Bytes text) {
   return count;
 }
 
-// Eight bytes at a time. A byte is marked by its high bit.
+// Helpers that work on eight bytes in one word. They mark a byte by setting its high bit.
 #define EACH_BYTE(value) (UINT64_C(0x0101010101010101) * (value))
 
 static inline uint64_t load_word(const char *at) {
@@ -58,10 +58,10 @@ static inline const char *first_bytes_mask(size_t count) {
   return (const char *)ones + 32 - count;
 }
 
-// With the first byte lowest.
+// Loads eight bytes with the first in the lowest bits.
 static inline uint64_t load_text_word(const char *at) { return le64toh(load_word(at)); }
 
-// Marks the bytes under `limit`, which is at most 128. Only the first mark is sure.
+// Marks the bytes under `limit`, which is at most 128. Marks after the first may be false.
 static inline uint64_t bytes_below(uint64_t word, unsigned limit) {
   return (word - EACH_BYTE(limit)) & ~word & EACH_BYTE(0x80);
 }
@@ -74,7 +74,7 @@ static inline size_t first_marked(uint64_t marks) { return (size_t)__builtin_ctz
 static inline Cursor cursor_of(Bytes text) { return (Cursor){text.data, text.data + text.size}; }
 static inline size_t cursor_left(const Cursor *cursor) { return (size_t)(cursor->end - cursor->at); }
 
-// Zero at the end.
+// The next byte, or zero at the end.
 static inline char cursor_peek(const Cursor *cursor) { return (char)(cursor->at < cursor->end ? *cursor->at : 0); }
 
 static inline bool cursor_take(Cursor *cursor, char c) {
@@ -83,7 +83,7 @@ static inline bool cursor_take(Cursor *cursor, char c) {
   return is_next;
 }
 
-// In any letter case.
+// Takes `word` if it comes next, in any letter case.
 static inline bool cursor_take_word(Cursor *cursor, const char *word) {
   const char *at = cursor->at;
   for (; *word; word++, at++) {

@@ -62,7 +62,7 @@ static bool read_year_first_date(Cursor *cursor, Date *date) {
   if (!cursor_take_digits(cursor, 4, 4, &date->year)) return false;
   char mark = cursor_peek(cursor);
   if (mark != '-' && mark != '/' && mark != '.') {
-    // Eight digits alone are a number, so this form needs its clock.
+    // Eight digits alone are a number, so a date like 20240131 must be followed by `T` and a time of day.
     return cursor_take_digits(cursor, 2, 2, &date->month) && cursor_take_digits(cursor, 2, 2, &date->day) &&
            cursor_peek(cursor) == 'T';
   }
@@ -99,7 +99,7 @@ static bool read_offset(Cursor *cursor, WrittenTime *time) {
   return hours < 24 && minutes < 60;
 }
 
-// As POSIX has it, from 1969 to 2068.
+// A two-digit year means 1969 to 2068, as in POSIX.
 static bool read_short_year(Cursor *cursor, int *year) {
   if (!cursor_take_digits(cursor, 2, 2, year)) return false;
   *year += *year < 69 ? 2000 : 1900;
@@ -187,7 +187,7 @@ static bool read_plain_time(Cursor *cursor, WrittenTime *time) {
   return read_offset(cursor, time);
 }
 
-// Works in what the text gave apart from its date and hour.
+// Applies am/pm to the hour, and the day of the year to the date. False if either is out of range.
 static bool settle(WrittenTime *time) {
   if (time->half_of_day && time->hour > 12) return false;
   if (time->half_of_day) time->hour = time->hour % 12 + (time->half_of_day == 'p' ? 12 : 0);
@@ -196,7 +196,7 @@ static bool settle(WrittenTime *time) {
   return time->date.year == year;
 }
 
-// A leap second and 24:00 are, and stand for the instant that follows.
+// Whether the date and time of day exist. A leap second and 24:00 are accepted, and mean the instant that follows.
 static bool is_on_calendar(const WrittenTime *time) {
   const Date *date = &time->date;
   bool is_end_of_day = time->hour == 24 && time->minute == 0 && time->second == 0 && time->nanoseconds == 0;
@@ -253,7 +253,7 @@ static inline bool read_usual_clock(const char *text, int *second) {
   return *second < DAY_SECONDS;
 }
 
-// Milliseconds are read at once.
+// Reads a fraction of a second, with a fast path for exactly three digits.
 static inline bool read_usual_fraction(Cursor *cursor, uint32_t *nanoseconds) {
   const char *at = cursor->at;
   if (cursor_left(cursor) < 3 || !is_digit(at[0]) || !is_digit(at[1]) || !is_digit(at[2]) ||

@@ -81,7 +81,7 @@ static bool store_int(const Field *field, Word *cell, const Value *value, const 
   }
   if (!is_number(number)) return wrong_type(field, value, "", fault);
   double real = as_real(number);
-  // Text just below the range rounds to its edge, so only a true float may be there.
+  // Text for an integer just below -2^63 rounds to -2^63, so that value is accepted only if it came as a float.
   if (fabs(real) >= TWO_TO_THE_63 && !(real == -TWO_TO_THE_63 && value->kind == VALUE_REAL)) {
     return fault_set(fault, REASON_RANGE, "`%s` is %s, which is past 64 bits; \"float\" or \"string\" would take it",
                      field->name, value_phrase(value).text);
@@ -171,7 +171,7 @@ static bool store_any(const Field *field, Word *row, const Value *value, Fault *
   return true;
 }
 
-// "9007199254740993.0" is an integer that no float holds.
+// Strips a fraction of only zeros, so that "9007199254740993.0", which no float holds, is read as an exact integer.
 static Bytes without_zero_fraction(Bytes text) {
   size_t size = text.size;
   while (size && text.data[size - 1] == '0') size--;
@@ -221,7 +221,7 @@ __attribute__((noinline)) static bool store_converted(const Field *field, Word *
   return true;
 }
 
-// Most values are of their field's own kind already.
+// Fast paths come first: most values already have their field's type and need no conversion.
 bool field_store(const Field *field, Word *row, const Value *value, Fault *fault) {
   Word *cell = row + field->at;
   int64_t time = 0;

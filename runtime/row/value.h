@@ -69,7 +69,8 @@ static inline Value field_load(const Field *field, const Word *row) {
 // Fails with a `missing`, `type` or `range` fault that names the field.
 bool field_store(const Field *field, Word *row, const Value *value, Fault *fault);
 
-// Whether the value is the float that the field's time reads as. Storing it back would round the time.
+// Whether `value` equals the float that `field_load` gives for this time field. Storing that float would round the
+// time.
 static inline bool field_reads_as(const Field *field, const Word *row, const Value *value) {
   if (field->type != TYPE_TIME || value->kind != VALUE_REAL) return false;
   Value held = field_load(field, row);

@@ -1,5 +1,5 @@
-// Reads TZif (RFC 8536), version 2 and later. The rule in its footer is spelled out to the end of weir's time, so a
-// zone is one sorted list of periods.
+// Reads TZif (RFC 8536), version 2 and later. The rule in its footer is expanded up to LAST_YEAR, so a zone is one
+// sorted list of periods.
 #include "row/zone.h"
 
 #include <errno.h>
@@ -144,7 +144,8 @@ int64_t zone_offset(const Zone *zone, int64_t time) {
 }
 
 int64_t zone_seconds_to_utc(const Zone *zone, int64_t local) {
-  // No offset reaches two days. A period gives way once its own clocks and the next one's are both past the change.
+  // Offsets are under two days, so the search starts two days early. It moves to the next period once `local` is past
+  // the change by both the old offset and the new.
   const Period *period = period_at(zone, local - INT64_C(2) * DAY_SECONDS), *last = &zone->periods[zone->count - 1];
   while (period < last && local - max_i64(period[0].offset, period[1].offset) >= period[1].start) period++;
   return local - period->offset;

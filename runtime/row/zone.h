@@ -23,7 +23,7 @@ int64_t zone_to_utc(const Zone *zone, int64_t local);
 // The same in seconds.
 int64_t zone_seconds_to_utc(const Zone *zone, int64_t local);
 
-// After how many seconds the zone's clocks show again what they show at this second; 0 if they do not.
+// If the local time at `seconds` (UTC) occurs again after the clocks go back, the seconds until it does; else 0.
 int64_t zone_repeats_after(const Zone *zone, int64_t seconds);
 
 #endif
