@@ -17,8 +17,9 @@ static inline Buffer padded_buffer(Arena *arena, uint64_t capacity) {
   return buffer;
 }
 
-// One message, or a window on a file. A decoder moves `at` past what it is done with. When it asks for more, the
-// caller drops what lies before `at` and appends; the window has room for the message limit plus INPUT_CHUNK_BYTES.
+// One message, or a window on a file. A decoder moves `at` past the bytes it has consumed. After DECODE_STARVED the
+// caller drops the bytes before `at` and appends more; the window has room for the message limit plus
+// INPUT_CHUNK_BYTES.
 enum { INPUT_CHUNK_BYTES = 64 * 1024 };
 
 // The most fields that one source may take from its topic.
@@ -29,7 +30,7 @@ typedef struct Input {
   size_t size, at;
   bool is_last;         // nothing follows these bytes; always true of a message
   Bytes topic;          // of a message
-  const Bytes *frames;  // all of a message's
+  const Bytes *frames;  // all frames of a message
   size_t frame_count;
   int64_t arrival;
   uint64_t number;  // rises from each message of an input to the next
@@ -37,10 +38,11 @@ typedef struct Input {
   // What each `{name}` has matched in the topic: TOPIC_PARTS for each source of the decoder. May be NULL.
   const Bytes *topic_parts;
   uint64_t line;               // from 1, where the message is a line of a file; else 0
-  const struct Input *origin;  // NULL, except where one decoder feeds another what a function made of this message
+  const struct Input *origin;  // if a function made this input from a message, that original message; else NULL
 } Input;
 
-// Told of each record that fits no source's `where`: as msgpack, or else as the text that it came as.
+// A callback for each record that matches no source's `where`. It gets the record as msgpack, or else its original
+// text.
 typedef struct Unclaimed {
   void (*note)(struct Unclaimed *self, Bytes record, bool is_packed);
 } Unclaimed;
@@ -53,11 +55,11 @@ typedef struct Decoded {
   // `record` is JSON: the record, or a string with the start of its bytes.
   void (*reject)(void *context, const Fault *fault, Bytes record);
   void *context;
-  // Told of a record that the source has seen, but that gave it no row and no reject of its own. May be NULL.
+  // Called for a record that the source has seen, but that gave it neither a row nor a reject. May be NULL.
   void (*pass)(void *context);
   bool is_in_unnested;  // a reject is of one element or leaf, and not of a whole record
-  // Several sources may share a decoder, which then reads each record once for all that are linked here.
-  size_t source;         // its number among them, from 0
+  // Several sources may share a decoder, which then reads each record once for all the sources in this list.
+  size_t source;         // this source's number among the decoder's sources, from 0
   struct Decoded *next;  // has a higher number
   bool has_where;
   Unclaimed *unclaimed;  // may be NULL
@@ -78,9 +80,9 @@ typedef struct DecoderSetup {
   const Console *console;
   const char *source_name;
   bool is_stream;  // one long input in windows, rather than many messages
-  bool is_live;    // it has no end, so nothing in it may end the run: the decoder never gives DECODE_FAILED
+  bool is_live;    // the input never ends, so bad data must not end the run: no DECODE_FAILED
   size_t message_limit, depth_limit;
-  // For the fuzzers, which compare the ways of reading.
+  // For the fuzzers, which compare the parser with the fast paths.
   bool only_parses, scans_portably;
   const struct LeafVisitor *leaves;  // takes the records in place of `Decoded`; see codec/leaves.h
 } DecoderSetup;
@@ -88,16 +90,19 @@ typedef struct DecoderSetup {
 typedef struct Decoder Decoder;
 
 struct Decoder {
-  // Takes what a library allocates for itself, `library_bytes` in all. `weir check` does not call it. May be NULL.
+  // Allocates the memory that a library manages itself, `library_bytes` in all. `weir check` does not call it. May be
+  // NULL.
   bool (*open)(Decoder *self, Fault *fault);
   // A call after DECODE_DONE starts a new message, or goes on with a file that has grown.
   DecodeResult (*decode)(Decoder *self, Input *input, Decoded *out, Fault *fault);
-  // The short way for the usual message, which is one record that gives the first source one row. After false, which
-  // changes nothing but `row`, `decode` has the say. The bytes and frames in `message` are not read. May be NULL.
+  // A fast path for the usual message: one record that gives the first source one row. If it returns false, only `row`
+  // has changed, and the caller must use `decode`. The bytes and frames in `message` are not read. May be NULL.
   bool (*decode_one)(Decoder *self, Bytes payload, const Input *message, Word *row);
-  // What it needs to go on from `at` in a later run, such as a CSV header. Called after `open`. May be NULL.
+  // Saves or loads what the decoder needs to resume from `at` in a later run, such as a CSV header. Called after
+  // `open`. May be NULL.
   void (*persist)(Decoder *self, Archive *archive);
-  // What it remembers from one message to the next. For a stream, `persist` includes it.
+  // Saves or loads the state that carries over from one message to the next. For a stream, `persist` includes that
+  // state.
   void (*persist_between_messages)(Decoder *self, Archive *archive);
   // The next bytes of a stream begin a new file, with its own header and line numbers.
   void (*restart)(Decoder *self);
@@ -107,8 +112,8 @@ struct Decoder {
   uint64_t records;  // read so far, good or bad
 };
 
-// Fails on a setup that cannot work, such as an unknown time zone. A source that another's decoder reads for gets one
-// that is all zeros.
+// Fails on a setup that cannot work, such as an unknown time zone. A source that shares another source's decoder gets a
+// Decoder that is all zeros.
 Decoder *decoder_create(const DecoderSetup *setup, Fault *fault);
 
 // Encoding -----------------------------------------------------------------------------------------------------------

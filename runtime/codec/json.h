@@ -19,7 +19,8 @@ typedef enum JsonStatus {
   JSON_NO_ROOM,
 } JsonStatus;
 
-// Room that always holds the msgpack of so much JSON. Nothing grows more than "0.1,", from 4 bytes to 9.
+// A size that always holds the msgpack of `json_bytes` of JSON. The worst case is "0.1,", which grows from 4 bytes to
+// 9.
 static inline uint64_t json_packed_max_bytes(uint64_t json_bytes) { return json_bytes * 9 / 4 + 16; }
 
 // Appends the value at the cursor to `out`, as the shortest msgpack but for floats, which have 64 bits. Moves the
@@ -29,7 +30,7 @@ JsonStatus json_parse(Cursor *text, Buffer *out, size_t depth_limit);
 // Says what is wrong at the cursor, as a `malformed` fault, or a `range` fault for JSON_NO_ROOM. Always false.
 bool json_explain(JsonStatus status, Cursor text, size_t depth_limit, Fault *fault);
 
-// Both in one, for text that holds one value and nothing else.
+// `json_parse`, then `json_explain` if it fails, for text that holds one value and nothing else.
 bool json_to_packed(Bytes json, Buffer *out, size_t depth_limit, Fault *fault);
 
 // Writing ------------------------------------------------------------------------------------------------------------

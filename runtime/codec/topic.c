@@ -17,7 +17,7 @@ typedef enum Ending {
 typedef struct TopicPattern {
   Wildcard *wildcards;
   size_t count;
-  Bytes last;  // the fixed text after them
+  Bytes last;  // the fixed text after the last wildcard
   Ending ending;
   bool starts_with_wildcard;
 } TopicPattern;

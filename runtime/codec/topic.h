@@ -13,8 +13,8 @@ typedef struct Topics {
 // `plan` is what lua/weir/format/topic.lua made.
 Topics topics_from_plan(Arena *arena, const Plan *plan);
 
-// A prefix is compared with `start`. That is the topic, or a frame's own bytes if it has none, as in ZeroMQ.
-// `parts` gets what each `{name}` matched, and no data for one that the matching pattern lacks.
+// A prefix is compared with `start`: the topic, or the frame's own bytes if the message has no topic, as in ZeroMQ.
+// `parts` gets what each `{name}` matched, or NULL data for a name that the matching pattern lacks.
 bool topics_match(const Topics *topics, Bytes topic, Bytes start, Bytes *parts);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum { ZLIB_WINDOW_BITS = 15 };
 
-// Readies a stream for its `Init` call, with `bytes` to take from. It is then only ever reset, never ended.
+// Prepares a stream for zlib's `Init` call, with a pool of `bytes`. The stream is then only ever reset, never ended.
 void zlib_use_arena(z_stream *stream, Arena *arena, size_t bytes);
 
 #endif

@@ -1,4 +1,4 @@
-// Records that follow each other in an input, with where each has the paths that are read.
+// Consecutive records of an input, and the position in each record of every path that is read.
 #ifndef WEIR_CODEC_READ_BATCH_H
 #define WEIR_CODEC_READ_BATCH_H
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "row/number_text.h"
 
-enum { RECORDS_IN_ORDER = 1 << 20 };  // of one message; any more may tie with those of the next
+enum { RECORDS_IN_ORDER = 1 << 20 };  // per message; later records may tie in order with those of the next message
 enum { JOINED_BYTES = 256 };          // ample for a time or a number
 
 static Meta meta_of(const Plan *field) {
@@ -17,7 +17,8 @@ static Meta meta_of(const Plan *field) {
 
 bool binding_init(Binding *binding, const Plan *plan, Arena *arena, Fault *fault) {
   if (binding->meta != META_ORDER) binding->meta = meta_of(plan);
-  // The marks for missing values are about what a device sends, and not about an index or a topic.
+  // The source's `missing` values apply to what a device sends. Metadata such as an index or a topic uses only its
+  // field's own list.
   if (binding->meta != META_NONE && binding->meta != META_PAYLOAD) binding->missing = plan_get(plan, "missing");
   binding->counts_days = plan_flag(plan, "counts_days");
   binding->time_format = plan_text(plan, "format");
@@ -32,7 +33,7 @@ bool binding_init(Binding *binding, const Plan *plan, Arena *arena, Fault *fault
 
 // Storing ------------------------------------------------------------------------------------------------------------
 
-// `instant` is what the clocks of the field's zone showed, unless `has_offset`.
+// Unless `has_offset`, `instant` is a local time in the field's zone.
 static inline bool store_instant(const Binding *binding, Word *row, Instant instant, bool has_offset, Fault *fault) {
   if (binding->zone && !has_offset) {
     instant.seconds = zone_seconds_to_utc(binding->zone, instant.seconds);
@@ -43,7 +44,7 @@ static inline bool store_instant(const Binding *binding, Word *row, Instant inst
          field_store(&binding->field, row, &(Value){VALUE_INSTANT, .instant = instant}, fault);
 }
 
-// Days hold the time of day only roughly, so it is rounded to the millisecond.
+// A float of days gives the time of day only approximately, so the time is rounded to the millisecond.
 static bool store_days(const Binding *binding, Word *row, const Value *value, Fault *fault) {
   enum { DAYS_TO_1970 = 25569, MOST_DAYS = 1000000 };
   Word days;

@@ -20,12 +20,12 @@ typedef enum Meta {
 typedef struct Binding {
   Field field;
   Meta meta;
-  size_t topic_part;    // from 1: its place in the input's `topic_parts`, which goes before the record. 0 for none.
+  size_t topic_part;    // from 1: an index into `topic_parts`, which takes precedence over the record. 0 for none
   const Place *places;  // one, several with `parts`, or none
   size_t place_count;
   Buffer joined;        // the text of its parts; no room without `parts`
-  const Plan *missing;  // the values that stand for none
-  bool is_plain;        // it takes the value at one place, and a number there means what it says
+  const Plan *missing;  // the values that count as missing
+  bool is_plain;        // the value comes from one place, and a number there needs no special reading
   // For a time.
   bool counts_days;  // as spreadsheets do, from 1899-12-30
   const char *time_format;

@@ -36,7 +36,7 @@ static void on_cell(void *data, size_t size, void *context) {
 
 static void on_record(int terminator, void *context) { ((CsvCells *)context)->has_ended = true; }
 
-// Its buffer is given to it, large enough that it never asks for more.
+// Gives libcsv our own buffer, which is large enough that libcsv never allocates.
 static void restart_parser(CsvCells *cells, char delimiter, unsigned char options) {
   csv_init(&cells->parser, options | CSV_EMPTY_IS_NULL);
   csv_set_delim(&cells->parser, (unsigned char)delimiter);
@@ -72,14 +72,14 @@ static Cut cut_quoted(CsvCells *cells, Cursor text, bool is_last, char delimiter
   return parse_lines(cells, text, is_last, 1);
 }
 
-// Records without, which are cut where they lie ----------------------------------------------------------------------
+// Records without quotes, which are cut in place ---------------------------------------------------------------------
 
 static inline void add_plain_cell(CsvCells *cells, const char *start, const char *end) {
   Bytes cell = text_trim(text_between(start, end));
   add_cell(cells, cell.size ? cell : (Bytes){0});
 }
 
-// The first byte that may be a delimiter, a quote or a line end: the delimiter, or anything up to a quote.
+// The first byte that may be a delimiter, a quote or a line end: the delimiter, or any byte up to '"' in ASCII.
 static inline const char *find_special(const char *at, const char *end, char delimiter) {
   for (; end - at >= 8; at += 8) {
     uint64_t word = load_text_word(at);

@@ -5,10 +5,10 @@
 #include "codec/read/csv_cells.h"
 #include "codec/read/reader.h"
 
-// So many rows directly under a header are skipped as rows of units, if no number or time can be read in them.
+// Up to this many rows directly under a header are skipped as rows of units, if they hold no number or time.
 enum { CSV_MOST_UNIT_ROWS = 3 };
 
-// Whether a record is the header again, as where files were joined. Each of those may start with a byte-order mark.
+// Whether a record repeats the header, as in concatenated files. Each of those files may start with a byte-order mark.
 static inline bool csv_repeats_header(Bytes record, Bytes header) {
   Cursor text = cursor_of(record);
   cursor_take_word(&text, BYTE_ORDER_MARK);
@@ -16,22 +16,22 @@ static inline bool csv_repeats_header(Bytes record, Bytes header) {
 }
 
 typedef struct HeaderMatch {
-  size_t wanted, found;   // places
-  size_t found_by_name;   // rather than by their position
-  const Place *lacking;   // one that needs a column and has none
-  const Place *repeated;  // one that has two
+  size_t wanted, found;   // places that the sources read, and how many of them have a column
+  size_t found_by_name;   // places found by their name rather than by their position
+  const Place *lacking;   // the first required place that has no column
+  const Place *repeated;  // the first place that matches several columns
 } HeaderMatch;
 
 // Looks for the places that the reader's sources read among the cells of a header. A name matches a cell that spells it
 // exactly or, if none does, one that differs in letter case, outer spaces, or a space or hyphen for an underscore.
 HeaderMatch csv_header_match(const Reader *reader, const CsvCells *cells);
 
-// The same, and gives each place its column.
+// Matches names as `csv_header_match` does, and sets each place's `column`.
 void csv_header_adopt(Reader *reader, const CsvCells *cells);
 
 static inline bool header_match_is_whole(HeaderMatch match) { return (match.found || !match.wanted) && !match.lacking; }
 
-// Says why these cells, which gave that match, are no header.
+// Sets a fault that explains why these cells are not the header. `match` is their result from `csv_header_match`.
 void csv_header_explain(HeaderMatch match, const CsvCells *cells, Fault *fault);
 
 #endif

@@ -1,5 +1,6 @@
 // The table is the largest block of rows of one width. Its later rows show which columns hold numbers or dates. The
-// data starts at the first row that has those, and the header is among the rows directly above it that do not.
+// data starts at the first row with numbers or dates in those columns, and the header is one of the rows of labels
+// directly above it.
 #include "codec/read/csv_layout.h"
 
 #include "codec/codec.h"
@@ -7,17 +8,17 @@
 #include "codec/read/csv_number.h"
 #include "row/time_text.h"
 
-// The rows are enough for a long preamble and then some data. Further columns would tell nothing new.
+// The sample has enough rows for a long preamble and some data. More columns would not help to find the header.
 enum { SAMPLED_ROWS = 200, SAMPLED_COLUMNS = 64 };
 
 typedef enum CellKind { CELL_BLANK, CELL_TEXT, CELL_NUMBER, CELL_DATE, CELL_KINDS } CellKind;
 
 typedef struct Line {
   const char *start, *next;
-  size_t count;         // of its cells
-  size_t used;          // up to the last that is filled
-  size_t filled;        // of all its cells
-  size_t repeats;       // cells that have the text of an earlier one
+  size_t count;         // cells in the line
+  size_t used;          // cells up to and including the last non-empty one
+  size_t filled;        // non-empty cells
+  size_t repeats;       // text cells that repeat an earlier cell of the line
   uint64_t time_names;  // a bit for each cell with a word such as "date"
   uint8_t kinds[SAMPLED_COLUMNS];
 } Line;
@@ -31,7 +32,8 @@ typedef struct Sample {
 
 // Cells --------------------------------------------------------------------------------------------------------------
 
-// Whatever the reader takes without a `format`, and what starts as 31.01.2024, 1/31/24, 31-Jan-24 or 08:00 do.
+// True for any time that the reader takes without a `format`, and for text that starts like 31.01.2024, 1/31/24,
+// 31-Jan-24 or 08:00.
 static bool is_date(Bytes text) {
   Cursor cursor = cursor_of(text);
   int number = 0;
@@ -119,7 +121,7 @@ static void find_column_kinds(Sample *sample) {
   }
 }
 
-// A header and numbers with a decimal comma, one to a line.
+// Whether the sample is a single column: a header, then one number per line, which may have a decimal comma.
 static bool is_one_column(const Sample *sample) {
   bool are_numbers = sample->count > 1 && sample->lines[0].count == 1;
   for (size_t i = 1; i < sample->count; i++) {
@@ -129,7 +131,8 @@ static bool is_one_column(const Sample *sample) {
   return are_numbers;
 }
 
-// The one whose table has the most rows. Commas are common within cells, so as in a source another wins a tie.
+// Chooses the delimiter whose table has the most rows. Commas are common within cells, so any other delimiter wins a
+// tie with the comma, as it does in csv_reader.c.
 static char choose_delimiter(Sample *sample, CsvCells *cells, Cursor text, bool is_last) {
   char chosen = ',';
   size_t most = 0;
@@ -150,10 +153,10 @@ static char choose_delimiter(Sample *sample, CsvCells *cells, Cursor text, bool 
 
 // The header ---------------------------------------------------------------------------------------------------------
 
-// What a line has in the table's columns of numbers and dates.
+// Counts of a line's cells, by how they fit the table's columns of numbers and dates.
 typedef struct Figures {
   size_t right, texts, wrong;  // `wrong` is a number for a date, or the reverse
-  size_t other_cells;          // that are filled
+  size_t other_cells;          // non-empty cells in the other columns
 } Figures;
 
 static Figures figures_of(const Sample *sample, const Line *line) {
@@ -175,20 +178,21 @@ static bool is_data(const Sample *sample, const Line *line) {
          2 * line->count > sample->width;
 }
 
-// A header or a row of units. A row of nothing but dashes is one too, where a row of data would have its date.
+// Whether the line is a header or a row of units. A row of only dashes counts too, if the table has a column of dates.
 static bool is_labels(const Sample *sample, const Line *line) {
   Figures figures = figures_of(sample, line);
   bool is_dashes = !figures.other_cells && memchr(sample->kinds, CELL_DATE, sizeof sample->kinds);
   return (figures.texts || is_dashes) && !figures.right && !figures.wrong;
 }
 
-// One word among numbers, beside other text, is more likely a value than a unit. A row is never dropped on a guess.
+// Whether the line is a row of units. A single word in the number columns, with other cells filled, is more likely a
+// value than a unit. Such a row is kept as data, so that no row is dropped on a guess.
 static bool is_units(const Sample *sample, const Line *line) {
   Figures figures = figures_of(sample, line);
   return is_labels(sample, line) && (figures.texts > 1 || !figures.other_cells);
 }
 
-// The columns that a line would leave without a name. An index in the first column often has none.
+// The columns that a line would leave without a name. The first column is not counted, as it is often an unnamed index.
 static size_t unnamed_columns(const Sample *sample, const Line *line) {
   size_t unnamed = 0;
   for (size_t column = 1; column < SAMPLED_COLUMNS; column++)
@@ -206,7 +210,7 @@ static size_t flaws_of(const Sample *sample, const Line *line) {
   return 2 * flaws + !names_dates;
 }
 
-// The likeliest header of the labels that lie directly above the line `data`, or NULL. Of equal ones it is the highest.
+// The likeliest header among the rows of labels directly above the line `data`, or NULL. On a tie the topmost wins.
 static const Line *header_above(const Sample *sample, size_t data) {
   const Line *best = NULL;
   for (size_t above = 1; above <= min_size(data, 1 + CSV_MOST_UNIT_ROWS); above++) {
@@ -217,7 +221,7 @@ static const Line *header_above(const Sample *sample, size_t data) {
   return best && 2 * unnamed_columns(sample, best) < min_size(sample->width, SAMPLED_COLUMNS) ? best : NULL;
 }
 
-// One row between two different headers. Weather services describe the station in that way.
+// Whether `row` is a one-row table between two different headers, as weather services write to describe the station.
 static bool is_table_of_its_own(const Sample *sample, size_t row) {
   if (row + 2 >= sample->count) return false;
   const Line *above = &sample->lines[row - 1], *below = &sample->lines[row + 1];
@@ -225,7 +229,8 @@ static bool is_table_of_its_own(const Sample *sample, size_t row) {
          !csv_repeats_header(text_between(below->start, below->next), text_between(above->start, above->next));
 }
 
-// For a table of text, or one without a header: the first line that fills more than half as many cells as any does.
+// For a table of text, or one without a header: the first line with more than half as many non-empty cells as the
+// fullest line.
 static const Line *first_full_line(const Sample *sample) {
   size_t most = 0;
   for (size_t i = 0; i < sample->count; i++) most = max_size(most, sample->lines[i].filled);
@@ -241,7 +246,8 @@ CsvLayout csv_layout_of(CsvCells *cells, Cursor text, bool is_last) {
   if (sample.count == 0) return layout;
   find_table(&sample);
   find_column_kinds(&sample);
-  // A header further down is one that is repeated, or a row with text in place of its numbers.
+  // The search stops about halfway down the table. What looks like a header below that is a repeated header, or a row
+  // with text in place of its numbers.
   size_t last_start = min_size(sample.count - 1, sample.table + sample.table_rows / 2 + 1 + CSV_MOST_UNIT_ROWS);
   for (size_t data = 1; data <= last_start; data++) {
     if (!is_data(&sample, &sample.lines[data]) || is_table_of_its_own(&sample, data)) continue;

@@ -9,13 +9,13 @@ typedef struct CsvLayout {
   char delimiter;
   const char *header;  // where its line starts; NULL if the text has no row yet
   const char *data;    // where the line after the header and any rows of units starts
-  bool has_names;      // else the header looks like data, and the file may have none
+  bool has_names;      // false if the header looks like data, so that the file may have no header
 } CsvLayout;
 
-// `cells` is room to work in. A file without a header gets its first row as one.
+// `cells` is scratch space. In a file without a header, the first row is reported as the header.
 CsvLayout csv_layout_of(CsvCells *cells, Cursor text, bool is_last);
 
-// The same for a text of any size, in memory of its own. False if there is not enough.
+// `csv_layout_of` for a text of any size, with scratch memory that it allocates itself. False if out of memory.
 bool csv_layout_find(Bytes text, bool is_last, CsvLayout *layout);
 
 #endif

@@ -9,9 +9,9 @@
 typedef struct CsvLeaves {
   Reader reader;
   CsvCells header, cells;
-  Buffer header_text;  // that the header's cells point into; empty until it is found
+  Buffer header_text;  // the header's cells point into this; empty until the header is found
   char delimiter;
-  bool has_names;  // the header is known to be one
+  bool has_names;  // the header has names, and is not a row of data that stands in for one
   NumberStyle numbers;
   char *packed;
 } CsvLeaves;
@@ -57,7 +57,7 @@ static void find_header(CsvLeaves *self, Cursor *text, bool is_last) {
   text->at = layout.data;
 }
 
-// A first row of data that stands in for a header may well come again.
+// Only a real header is skipped when it repeats. A row of data that stands in for a header may recur as data.
 static bool is_header_again(const CsvLeaves *self) {
   Bytes header = buffer_bytes(&self->header_text);
   return self->has_names && csv_repeats_header(self->cells.record, header);

@@ -33,8 +33,8 @@ static bool read_with_mark(Bytes text, char decimal, Value *number) {
   return number_scan(room, to, false, number) == to;
 }
 
-// For text such as 1,234: the file's decimal mark, or 0 if what is known of it leaves a doubt. Columns of floats may
-// differ in their marks, and integers may be written 1.000.
+// For ambiguous text such as 1,234: the file's decimal mark, or 0 if the file so far leaves a doubt. A mark seen
+// earlier is not always proof, as columns of floats may differ in their marks, and integers may be written 1.000.
 static char settled_decimal(const NumberStyle *style, const Field *field, char mark) {
   bool is_int = field->type == TYPE_INT;
   if (!style->decimal) {
@@ -86,7 +86,7 @@ bool csv_number_read(NumberStyle *style, const Field *field, Value *cell, Fault 
   bool is_plain = number_scan(text.at, text.end, false, &number) == text.end;
   bool is_whole = is_plain && number.kind == VALUE_INTEGER;
   bool may_be_grouped = style->decimal ? style->decimal == ',' : style->prefers_comma;
-  // An integer with a zero fraction stays text, in which it keeps all its digits.
+  // For an int field, a number such as 12.0 stays text, so that `field_store` can read it without rounding to a float.
   if (is_plain && !is_whole && field->type == TYPE_INT && !may_be_grouped) return true;
   if (!is_whole && !(is_plain && style->decimal == '.')) return read_unusual(style, field, cell, fault);
   *cell = number;

@@ -11,9 +11,9 @@ typedef struct CsvReader {
   CsvTable table;
   Bytes delimiters;  // to choose from
   bool has_started, has_header, has_noted_columns, has_noted_units;
-  uint64_t unit_rows_left;  // that may still come under the header
-  bool is_skipping_line;    // the rest of one that is too long
-  // While there is no header: the rows passed, and the complaint about the one that came closest.
+  uint64_t unit_rows_left;  // how many more rows of units may come under the header
+  bool is_skipping_line;    // skipping the rest of a line that is too long or was rejected
+  // Until the header is found: the rows skipped as titles, and the score and fault of the row most like a header.
   uint64_t title_rows;
   size_t closest;
   Fault complaint;
@@ -31,8 +31,8 @@ static DecodeResult done(CsvReader *self, Input *input) {
   return reader_done(&self->table.reader, input);
 }
 
-// The input has no usable start. That stops the run for a file, and is one reject for a message. In a live stream it
-// costs one line, as the next may be better.
+// The input has no usable header or encoding. For a file that stops the run, and for a message it is one reject. In a
+// live stream only the current line is rejected, as the next line may be usable.
 static DecodeResult give_up(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
   if (self->table.reader.setup.is_live && self->table.reader.setup.is_stream) {
     Cursor line = input_rest(input);
@@ -62,7 +62,8 @@ static DecodeResult pass_record(CsvReader *self, Input *input) {
   return DECODE_ON;
 }
 
-// Either its first line is too long, or a quote on that line is never closed.
+// Handles a record that does not end within the input: asks for more, or rejects the record if it is over the limit. In
+// that case either its first line is too long, or a quote on that line is never closed.
 static DecodeResult cut_short(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
   if (!is_over_limit(self, input)) return DECODE_STARVED;
   Cursor rest = input_rest(input);
@@ -77,12 +78,12 @@ static void skip_line(CsvReader *self, Input *input) {
   Cursor rest = input_rest(input);
   while (rest.at < rest.end && *rest.at != '\n' && *rest.at != '\r') rest.at++;
   self->is_skipping_line = rest.at == rest.end;
-  input_move(input, rest.at);  // what is left is an empty line
+  input_move(input, rest.at);  // the line end that remains is read as an empty line
 }
 
 // Records ------------------------------------------------------------------------------------------------------------
 
-// Takes the cells at hand as the header.
+// Takes the current record's cells as the header.
 static void adopt_header(CsvReader *self) {
   CsvTable *table = &self->table;
   csv_header_adopt(&table->reader, &table->cells);
@@ -106,7 +107,8 @@ static bool repeats_columns(const CsvReader *self) {
   return is_same;
 }
 
-// Whether the record at hand, which has no numbers, is a header or a row of units. The only row of a message is not.
+// Whether to skip the current record, which has no numbers, as a header or a row of units. A new header is adopted. The
+// last row of a message is never skipped as units.
 static bool pass_words(CsvReader *self, const Input *input) {
   const DecoderSetup *setup = &self->table.reader.setup;
   if (plan_has(setup->plan, "columns") ? repeats_columns(self) : is_new_header(self)) {
@@ -161,14 +163,15 @@ static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fau
 
 // The header ---------------------------------------------------------------------------------------------------------
 
-// The more fields it finds the better, and then the more cells. With `columns` nothing beats as many cells as those.
+// Scores a delimiter by the fields that its cells name, and then by the number of cells. With `columns`, exactly that
+// many cells gets the top score.
 static uint64_t score_cells(const CsvTable *table) {
   size_t found = csv_header_match(&table->reader, &table->cells).found;
   bool is_exact = table->cells.count == plan_get(table->reader.setup.plan, "columns")->count;
   return is_exact ? UINT64_MAX : (uint64_t)found << 32 | table->cells.count;
 }
 
-// Commas are common within cells, so where another delimiter splits a record as well, that one wins.
+// Commas are common within cells, so another delimiter wins a tie with the comma.
 static Cut cut_by_best_delimiter(CsvReader *self, const Input *input) {
   char chosen = self->delimiters.data[0];
   uint64_t best = 0;
@@ -221,7 +224,7 @@ static DecodeResult use_columns(CsvReader *self, Input *input, Decoded *out, Fau
   take_columns_from_plan(&table->reader);
   table->width = max_size(count, table->cells.count);
   accept_header(self);
-  self->has_header = table->cells.count > 1 || count == 1;  // one cell shows no delimiter yet
+  self->has_header = table->cells.count > 1 || count == 1;  // a single cell does not show the delimiter yet
   if (!repeats_columns(self)) return read_record(self, input, out, fault);
   csv_table_keep_header(table, table->cells.record);
   self->unit_rows_left = CSV_MOST_UNIT_ROWS;
@@ -232,7 +235,7 @@ static void pass_title(CsvReader *self, HeaderMatch match) {
   size_t closeness = 2 * match.found + (self->table.cells.count > 1);
   if (self->title_rows++ && closeness <= self->closest) return;
   self->closest = closeness;
-  if (!match.lacking) match.found = 0;  // it has every name, but is no sound record
+  if (!match.lacking) match.found = 0;  // the row has every name, but has a bad quote
   csv_header_explain(match, &self->table.cells, &self->complaint);
 }
 
@@ -255,7 +258,7 @@ static DecodeResult find_header(CsvReader *self, Input *input, Decoded *out, Fau
     return pass_record(self, input);
   }
   pass_title(self, match);
-  // A live stream may never bring a header, so its lines are counted rather than taken for titles.
+  // A live stream may never send a header, so its lines are rejected rather than skipped as titles.
   bool is_endless = self->table.reader.setup.is_live && self->table.reader.setup.is_stream;
   if (self->title_rows <= MOST_TITLE_ROWS && !is_endless) return pass_record(self, input);
   *fault = self->complaint;
@@ -301,7 +304,7 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
 
 // Life cycle ---------------------------------------------------------------------------------------------------------
 
-// Counted from 1, which makes NO_COLUMN 0 whatever the word size.
+// Columns are saved counting from 1, so that NO_COLUMN is saved as 0 whatever the word size.
 static size_t persist_column(size_t column, Archive *archive) {
   return archive_count(archive, column + 1, MAX_CELLS) - 1;
 }
@@ -323,7 +326,8 @@ static void give_column(Reader *reader, Bytes text, size_t column) {
   }
 }
 
-// These serve where the header's text is not known, as after format 1.
+// Saves each place's column under its name. A loader needs these when the header's text is unknown, as it is in state
+// that came from format 1.
 static void persist_columns_by_name(Reader *reader, Archive *archive) {
   if (archive->loading) give_column(reader, (Bytes){0}, NO_COLUMN);
   for (size_t i = 0, sources = archive_count(archive, reader->selection_count, SIZE_MAX);

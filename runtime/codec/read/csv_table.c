@@ -22,7 +22,7 @@ static bool is_missing(const Plan *marks, const Field *field, Bytes cell) {
          value_is_listed(&(Value){VALUE_TEXT, .text = cell}, marks);
 }
 
-// The file has now shown its decimal mark, which may not be the one that earlier numbers were read with.
+// Called once the file has shown its decimal mark. Warns if earlier numbers were read with the other mark.
 static void review_assumption(CsvTable *self) {
   const DecoderSetup *setup = &self->reader.setup;
   NumberStyle *style = &self->numbers;
@@ -68,8 +68,8 @@ static Value column_name(const CsvTable *self, size_t column) {
   return name.size ? (Value){VALUE_TEXT, .text = name} : (Value){VALUE_INTEGER, .integer = (int64_t)column + 1};
 }
 
-// Where no type says otherwise, a cell is a number only if that keeps all that it says: 007 is a code, and 1,234 may be
-// either of two numbers.
+// For a cell with no declared type: makes it a number only if nothing is lost. So 007 stays text as a code, and so does
+// 1,234 where it is ambiguous.
 static Value guess_value(CsvTable *self, Value text) {
   Value number = text;
   Fault unused;
@@ -93,7 +93,8 @@ static bool read_as(CsvTable *self, const Field *field, const Value *name, Value
   return true;
 }
 
-// A cell such as (3.75) may be meant as a number, so the first that is passed over in each column is mentioned.
+// A cell such as (3.75) may be meant as a number, so the first text cell that `unpivot` skips in each column is
+// reported on the console.
 static void mention_text(CsvTable *self, size_t column, const Value *name, Bytes cell) {
   enum { MOST_MENTIONS = 10 };
   uint64_t *word = &self->mentioned_columns[column / 64], bit = UINT64_C(1) << column % 64;
@@ -158,7 +159,8 @@ static bool load(const Record *record, const Place *place, const Field *field, V
                    field->name, EXCERPT(cell), EXCERPT(cell));
 }
 
-// The usual cell, which needs no second look. A file's window is padded; libcsv's cells and messages are not.
+// A fast path for a cell that needs no conversion. `is_padded` says that bytes after the cell are readable, which is
+// true in a file's window, but not in a message or in libcsv's cells.
 static inline bool store_plain_cell(const CsvTable *self, const Field *field, Bytes cell, bool is_padded, Word *row) {
   if (cell.size == 0 || field->type == TYPE_BOOL || field->type == TYPE_ANY) return false;
   field_set_present(field, row);
@@ -189,7 +191,7 @@ bool csv_table_store_quickly(CsvTable *self, Word *row) {
 
 typedef struct Probe {
   bool has_number_field, has_number, would_fail;
-  bool has_word, has_mark;  // the second is a word such as NA, which rows of data have too
+  bool has_word, has_mark;  // `has_mark` is for a missing-value mark such as NA, which data rows have too
 } Probe;
 
 // A number or a time that does not fit its field is data all the same. A unit such as m3/h or 15s has few digits.

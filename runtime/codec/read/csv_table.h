@@ -8,7 +8,7 @@
 
 typedef struct CsvTable {
   Reader reader;
-  CsvCells cells;  // of the record at hand
+  CsvCells cells;  // of the current record
   char delimiter;
   size_t width;  // the cells that a record may have
   NumberStyle numbers;
@@ -25,11 +25,12 @@ void csv_table_init(CsvTable *self);
 // Keeps the header's text, by which the table knows all its columns' names.
 void csv_table_keep_header(CsvTable *self, Bytes header);
 
-// Stores the row of the only source, if the record at hand plainly gives one. False leaves the record to `reader_emit`.
+// A fast path: stores the row of the only source, if the current record gives exactly one row and no reject. If it
+// returns false, call `reader_emit`.
 bool csv_table_store_quickly(CsvTable *self, Word *row);
 
-// Whether the record at hand looks like no row of data: it has none of the numbers and times that the fields are, and
-// could not be stored.
+// Whether the current record looks like a header or units rather than data: none of its number and time fields holds a
+// number or a time, and it could not be stored as a row.
 bool csv_table_has_only_words(CsvTable *self);
 
 #endif

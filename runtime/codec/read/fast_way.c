@@ -8,7 +8,8 @@
 
 enum {
   BATCH_SLOTS = 1024,  // so that a batch of wide records stays in the first-level cache
-  // A message promises no padding, so one of up to this size is copied. Of a longer one, the last records are parsed.
+  // A message has no padding, so a message of up to this size is copied to a padded buffer. In a longer message, the
+  // last records are left to the parser.
   COPIED_JSON_BYTES = 64 * 1024,
   COPIED_MSGPACK_BYTES = 16 * 1024,
 };
@@ -20,16 +21,17 @@ struct FastWay {
   Buffer *scratch;
   Buffer copy;
   size_t most_records;
-  size_t
-      reach;  // the records to look for next. They are fewer after one was left, as finding those after it was wasted.
+  // How many records to find next. It is lowered when a record needs the parser, as finding those after it was wasted.
+  size_t reach;
   Batch batch;
-  Record record;  // the one that was last looked at alone
+  Record record;  // the record that `record_at` last selected
   uint64_t first_index;
 };
 
 // Loading one value --------------------------------------------------------------------------------------------------
 
-// The scan has not looked at a value, nor at what follows it. The record's closing bracket comes after it.
+// Whether a comma or closing bracket comes next, which the scanner has not checked. No bounds check is needed, as the
+// record's own closing bracket follows every value.
 ALWAYS_INLINE bool json_value_ends_at(const char *at) {
   if (!at) return false;
   while (__builtin_expect(*at == ' ', 0)) at++;
@@ -86,7 +88,7 @@ ALWAYS_INLINE bool quick_number(bool is_json, Type type, const char *at, Value *
   return packed_integer((uint8_t)*at, at, &number->integer);
 }
 
-// The ways in which a value is stored without a second look. Each has a loop of its own.
+// The fast paths for storing a value. Each gets its own specialised loop.
 typedef enum Quick {
   QUICK_INT,
   QUICK_FLOAT,
@@ -122,7 +124,7 @@ ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, La
   }
 }
 
-// Returns the first row, from `done` on, that is not stored in this way.
+// Stores one field in the rows from `done` on. Returns the index of the first row that `way` cannot store.
 ALWAYS_INLINE size_t fill_while(Quick way, const FastWay *self, bool is_json, Binding *binding, const Run *run,
                                 size_t done) {
   const Field field = binding->field;
@@ -161,7 +163,7 @@ ALWAYS_INLINE size_t fill_quickly(const FastWay *self, bool is_json, Binding *bi
   }
 }
 
-// Returns how many of the run's first rows are whole.
+// Fills the run's rows one field at a time. Returns how many rows, from the first, have all their fields.
 ALWAYS_INLINE size_t fill_as(FastWay *self, bool is_json, Selection *selection, Run run) {
   Fault unused;
   for (Binding *binding = selection->bindings, *end = binding + selection->binding_count; binding < end && run.count;
@@ -189,8 +191,7 @@ static inline size_t fill(FastWay *self, Selection *selection, size_t first, siz
   return self->scanner ? fill_from_json(self, selection, run) : fill_from_msgpack(self, selection, run);
 }
 
-// Filling one row
-// ------------------------------------------------------------------------------------------------------
+// Filling one row ----------------------------------------------------------------------------------------------------
 
 ALWAYS_INLINE bool store_one_quickly(bool is_json, Binding *binding, const char *at, Word *row) {
   const Field *field = &binding->field;
@@ -204,7 +205,7 @@ ALWAYS_INLINE bool store_one_quickly(bool is_json, Binding *binding, const char 
          (!binding->zone && store_quickly(is_json, QUICK_TIME_TEXT, field, date, at, row));
 }
 
-// For a lone record, which would not repay the setting up of a loop for each field.
+// Fills the row of a single record, for which setting up a loop per field would cost more than it saves.
 ALWAYS_INLINE bool fill_one_as(FastWay *self, bool is_json, Selection *selection, size_t index, Word *row) {
   const char *const *found = batch_slots(&self->batch, index);
   Fault unused;
@@ -223,7 +224,8 @@ static bool fill_one(FastWay *self, Selection *selection, size_t index, Word *ro
 
 // Taking a batch -----------------------------------------------------------------------------------------------------
 
-// A source's first row is searched for doubts, and that needs its record as the parser gives it.
+// Parses a record and makes it the reader's current record. `selection_mention_doubts` needs that for a source's first
+// row.
 static void put_at_hand(FastWay *self, size_t index) {
   Reader *reader = self->reader;
   Cursor record = cursor_of(record_at(self, index)->raw);
@@ -236,7 +238,7 @@ static void put_at_hand(FastWay *self, size_t index) {
   reader_find(reader, &record, SIZE_MAX);
 }
 
-// Every source gets its row, or none does.
+// Either every matching source gets its row, or none does and the record is left to the parser.
 static bool take_record(FastWay *self, size_t index, Decoded *first) {
   Reader *reader = self->reader;
   bool is_claimed = false;
@@ -263,7 +265,7 @@ static inline bool takes_runs(const Selection *selection) {
          !selection_expands(selection);
 }
 
-// Returns how many of the batch's first records it took.
+// Returns how many records it took, from the start of the batch.
 static size_t take_batch(FastWay *self, size_t count, Decoded *out) {
   Selection *selection = reader_selection(self->reader, out);
   size_t taken = 0;
@@ -292,7 +294,8 @@ static inline size_t find_batch(FastWay *self, Cursor rest, size_t most, const I
   return batch->count;
 }
 
-// The rest of the input with padding after it. `start` gets where the input starts in the same memory.
+// The rest of the input with padding after it. `start` gets the address of the input's first byte, which is in the copy
+// if one was made.
 static Cursor padded_rest(FastWay *self, const Input *input, const char **start) {
   Reader *reader = self->reader;
   *start = input->data;
@@ -323,7 +326,7 @@ size_t fast_way_read(FastWay *self, Input *input, size_t most, Decoded *out) {
   size_t total = 0;
   for (bool has_all = true; has_all && total < most && rest.at < rest.end && decoded_room(out);) {
     size_t wanted = min_size(min_size(most - total, decoded_room(out)), self->reach);
-    // Small messages are usual, and their slots need not be cleared for a whole batch.
+    // Most messages hold one record, so start with a batch of two and avoid clearing the slots of a whole batch.
     if (total == 0 && !reader->setup.is_stream) wanted = min_size(wanted, 2);
     size_t found = find_batch(self, rest, wanted, input), taken = found ? take_batch(self, found, out) : 0;
     has_all = taken == wanted;

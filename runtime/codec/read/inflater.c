@@ -2,7 +2,7 @@
 #include "codec/zlib_memory.h"
 
 enum {
-  POOL_BYTES = 64 * 1024,  // zconf.h states the 32 KiB window and about 7 more
+  POOL_BYTES = 64 * 1024,  // zconf.h: the 32 KiB window and about 7 KiB more
   EITHER_WRAPPER = 32,     // added to the window bits: zlib or gzip
 };
 
@@ -11,8 +11,8 @@ typedef struct Inflater {
   z_stream stream;
 } Inflater;
 
-// It stops at the limit, so a small message that would be huge costs no more than that. Several streams may follow each
-// other, as gzip allows.
+// Inflating stops at the message limit, which bounds the cost of a small message that expands hugely. Several streams
+// may follow each other, as gzip allows.
 static bool convert(Relay *relay, const Input *message, Fault *fault) {
   z_stream *stream = &((Inflater *)relay)->stream;
   stream->next_in = (const Bytef *)message->data;

@@ -1,5 +1,5 @@
-// Finds where a JSON record ends, before it is parsed, and where to read on after one that has no proper end.
-// Both searches can be taken up again with more of a file.
+// Finds where a JSON record ends without parsing it, and where to resume after a record that has no proper end. Both
+// searches can be resumed when more of a file has been read.
 #ifndef WEIR_CODEC_READ_JSON_EXTENT_H
 #define WEIR_CODEC_READ_JSON_EXTENT_H
 
@@ -7,10 +7,10 @@
 #include "row/text_cursor.h"
 
 typedef enum Extent {
-  EXTENT_OPEN,    // it goes on past the text
+  EXTENT_OPEN,    // the record continues past the text
   EXTENT_CLOSED,  // its brackets balance
-  EXTENT_BROKEN,  // at a line end that no sound record has there
-  EXTENT_DEEP,    // at a line end past the depth limit, which keeps the search short for a run of unclosed lines
+  EXTENT_BROKEN,  // stopped at a line break that valid JSON cannot have there
+  EXTENT_DEEP,    // stopped at a line end while nested too deep, which bounds the search in a run of unclosed lines
 } Extent;
 
 // All zeros at the start of a value.
@@ -24,7 +24,7 @@ typedef struct ExtentSearch {
 // Moves `text` as far as it has searched. A scalar ends at the first comma, bracket or line end after it.
 Extent json_find_end(ExtentSearch *search, Cursor *text, size_t depth_limit);
 
-// A search for the next line that starts a record no further in than a broken one did.
+// A search for the next line that starts a record and is indented no more than the broken record was.
 typedef struct RecordSearch {
   uint64_t most_indent;
   uint64_t indent;  // of the line being searched; past `most_indent` once that line is ruled out

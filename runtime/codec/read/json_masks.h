@@ -1,5 +1,5 @@
-// Sorts 64 bytes of JSON by what they are: a mask for each kind, with the first byte as its lowest bit.
-// This is all that json_scan.c needs from a processor's vector instructions.
+// Classifies 64 bytes of JSON: a bit mask for each kind of byte, with the first byte as its lowest bit. This is all
+// that json_scan.c needs from a processor's vector instructions.
 #ifndef WEIR_CODEC_READ_JSON_MASKS_H
 #define WEIR_CODEC_READ_JSON_MASKS_H
 
@@ -12,14 +12,15 @@
 typedef struct JsonMasks {
   uint64_t quotes, brackets;
   uint64_t unusual;     // backslashes, control characters, and bytes that are not ASCII
-  uint64_t key_starts;  // at least the bytes that a key which is read starts with
+  uint64_t key_starts;  // bytes that may start a key in some path; may have false positives
 } JsonMasks;
 
 // What the bytes are compared with, each repeated across the widest vector. They are kept in memory, as compilers
 // otherwise build them anew for each block. `[` and `{` differ only in the bit that a space has, as do `]` and `}`.
 typedef struct JsonProbes {
   char quote[32], space[32], opener[32], closer[32], backslash[32];
-  // Twice 16, by a byte's low four bits: no key starts with an ASCII byte that is this or lower.
+  // A table of 16 entries, stored twice, indexed by a byte's low four bits. An ASCII byte that is at or below its entry
+  // starts no key in any path.
   signed char below_keys[32];
 } JsonProbes;
 
@@ -37,7 +38,8 @@ static inline void json_probes_add_key(JsonProbes *probes, char first) {
   if (!(first & 0x80) && first <= *below) below[0] = below[16] = (signed char)(first - 1);
 }
 
-// `bytes` is one vector of the block, `load` and `mask_of` are those for its size, and `shift` is its offset.
+// `bytes` is one vector of the block, `load` and `mask_of` are the functions for that vector size, and `shift` is its
+// offset.
 #define JSON_MASKS_ADD(masks, bytes, probes, load, mask_of, shift)                                                     \
   do {                                                                                                                 \
     (masks).quotes |= mask_of((bytes) == load((probes)->quote)) << (shift);                                            \
@@ -93,7 +95,8 @@ WITH_AVX2 static inline JsonMasks json_masks_avx2(const char *block, const JsonP
     Bytes32 bytes = load_32(block + at);
     JSON_MASKS_ADD(masks, bytes, probes, load_32, mask_of_32, at);
     Bytes32 below = (Bytes32)_mm256_shuffle_epi8((__m256i)load_32((const char *)probes->below_keys), (__m256i)bytes);
-    masks.key_starts |= mask_of_32((bytes > below) | bytes) << at;  // all bytes that are not ASCII count
+    // Every non-ASCII byte counts as a possible key start.
+    masks.key_starts |= mask_of_32((bytes > below) | bytes) << at;
   }
   return masks;
 }

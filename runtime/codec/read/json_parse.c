@@ -25,7 +25,8 @@ static inline JsonStatus unexpected(const Parser *parser) {
   return parser->at == parser->end ? JSON_CUT_SHORT : JSON_BAD_SYNTAX;
 }
 
-// A string, list or map is written after a head of one byte. If its size turns out to need a longer head, it moves up.
+// A string, list or map is written after a head of one byte. If its size turns out to need a longer head, its contents
+// are moved to make room.
 static JsonStatus widen_head(Parser *parser, char *head, Bytes wide) {
   if (!has_room(parser, wide.size - 1)) return JSON_NO_ROOM;
   memmove(head + wide.size, head + 1, (size_t)(parser->to - head - 1));
@@ -79,8 +80,8 @@ static JsonStatus unescape(Parser *parser) {
   return JSON_OK;
 }
 
-// Copies up to the next quote, backslash or control character, or until either side ends. Returns the bytes ORed
-// together, perhaps with a few that follow them.
+// Copies up to the next quote, backslash or control character, or until the input or the output ends. Returns the bytes
+// ORed together, perhaps with a few that follow them.
 static inline uint64_t copy_plain_text(Parser *parser) {
   const char *at = parser->at, *stop = at + min_size((size_t)(parser->end - at), (size_t)(parser->limit - parser->to));
   char *to = parser->to;
@@ -120,7 +121,7 @@ __attribute__((noinline)) static JsonStatus parse_any_string(Parser *parser) {
   return widen_head(parser, head, text_between(wide, packed_write_text_head(wide, size)));
 }
 
-// Calls a function on a copy of the parser. A parser whose address no call has seen can stay in registers.
+// Calls a function on a copy of the parser. The original's address then never escapes, so it can stay in registers.
 #define ON_COPY(parser, function, ...)                   \
   ({                                                     \
     Parser copy = *(parser);                             \

@@ -1,5 +1,5 @@
 // JSON records, one after another or in lists, in any spacing. After a record with no proper end, reading goes on at
-// the next line if records are lines, and else at the next line that starts one.
+// the next line if records are lines, and else at the next line that starts a record.
 #include "codec/json.h"
 #include "codec/read/fast_way.h"
 #include "codec/read/formats.h"
@@ -9,14 +9,14 @@
 typedef struct JsonReader {
   Reader reader;
   FastWay *fast_way;
-  Buffer packed;  // the record at hand, parsed
+  Buffer packed;  // the current record, parsed
   bool has_started;
   uint64_t list_indent;  // of the records in the list that is open
-  // Ways of passing a rejected record, of which at most one is under way.
+  // The two searches that skip a rejected record. At most one is under way.
   bool is_finding_end, is_finding_record;
   ExtentSearch extent_search;
   RecordSearch record_search;
-  bool has_lost_track;  // of the brackets, so a list that seems unclosed may not be
+  bool has_lost_track;  // the bracket count is unreliable, so a list that seems unclosed is not reported
 } JsonReader;
 
 // What is left of an input.
@@ -71,7 +71,7 @@ static DecodeResult reject_large(JsonReader *self, Text *text, Fault *fault, Dec
   return DECODE_ON;
 }
 
-// False if it goes on past the window.
+// Skips the rest of a rejected record. False if the record continues past the window.
 static bool skip_rejected(JsonReader *self, Text *text) {
   Cursor rest = text->rest;
   if (self->is_finding_end) {
@@ -93,7 +93,7 @@ static DecodeResult emit(JsonReader *self, Text *text, Decoded *out) {
   return DECODE_ON;
 }
 
-// Makes the record at the cursor the one at hand.
+// Parses the record at the cursor, and makes it the reader's current record.
 static bool parse(JsonReader *self, Cursor json, Fault *fault) {
   Reader *reader = &self->reader;
   const char *start = json.at;
@@ -134,7 +134,8 @@ static DecodeResult read_record(JsonReader *self, Text *text, Decoded *out, Faul
   return reject_broken(self, text, fault, out);
 }
 
-// A message that is cut short, or has nothing like a record in its list, is one reject and gives no rows.
+// Whether to read a top-level list as one record rather than as a list of records. A message whose list is cut short,
+// or holds nothing like a record, is read as one record, so that it gives one reject and no rows.
 static bool list_is_record(const Reader *reader, Cursor list, char first) {
   if (first == ']') return false;
   if (paths_list_is_record(&reader->paths, first != '{' && first != '[')) return true;
@@ -160,7 +161,7 @@ static DecodeResult read_list(JsonReader *self, Text *text, Decoded *out, Fault 
   return DECODE_ON;
 }
 
-// At the top of the input stands a record, a list of records, or nonsense.
+// Reads a top-level value: a record or a list of records. Anything else is rejected.
 static DecodeResult read_top(JsonReader *self, Text *text, Decoded *out, Fault *fault) {
   if (*text->rest.at == '{') return read_record(self, text, out, fault);
   if (*text->rest.at == '[') return read_list(self, text, out, fault);

@@ -14,7 +14,7 @@ Value json_large_number(Bytes text, double real);
 // Reads a number, true, false or null, or a NaN or infinity in any letter case. Returns the end, or NULL.
 static inline __attribute__((always_inline)) const char *json_atom(const char *at, const char *end, Value *value) {
   const char *after = number_scan(at, end, true, value);
-  Value rare;  // apart from `value`, which can then stay in registers
+  Value rare;  // a separate variable, so that `value` can stay in registers
   if (!after) return after = json_word(at, end, &rare), *value = rare, after;
   // Past 2^53 a float no longer holds every integer.
   if (value->kind != VALUE_REAL || fabs(value->real) < 0x1p53) return after;
@@ -24,14 +24,15 @@ static inline __attribute__((always_inline)) const char *json_atom(const char *a
 
 static inline bool json_ends_atom(char c) { return c == ',' || c == '}' || c == ']' || is_space(c); }
 
-// The bytes that cannot stand for themselves in a string. Of a word's marks only the first is sure.
+// The bytes that must be escaped in a string. In the result of `json_special_bytes`, marks after the first may be
+// false.
 static inline bool json_is_special(char c) { return c == '"' || c == '\\' || (unsigned char)c < ' '; }
 
 static inline uint64_t json_special_bytes(uint64_t word) {
   return bytes_below(word ^ EACH_BYTE('"'), 1) | bytes_below(word ^ EACH_BYTE('\\'), 1) | bytes_below(word, ' ');
 }
 
-// Copies 16 or 32 bytes, and returns how many of the first are ASCII that stands for itself in a string.
+// Copies 16 or 32 bytes, and returns the length of their prefix of ASCII that needs no escape.
 ALWAYS_INLINE size_t json_copy_plain(char *to, const char *from) {
 #pragma GCC unroll 2
   for (size_t at = 0; at < 2 * sizeof(Bytes16); at += sizeof(Bytes16)) {
@@ -43,8 +44,8 @@ ALWAYS_INLINE size_t json_copy_plain(char *to, const char *from) {
   return 2 * sizeof(Bytes16);
 }
 
-// Reads a string that is known to end, unless it has an escape. Returns its end, or NULL. `at` is its opening quote.
-// It may look 16 bytes past the end.
+// Reads the string whose opening quote is at `at`; its closing quote must exist. Returns its end, or NULL if it has an
+// escape. It may read 16 bytes past the end.
 ALWAYS_INLINE const char *json_plain_string(const char *at, Bytes *text) {
   const char *next = at + 1;
   uint64_t stops = 0;

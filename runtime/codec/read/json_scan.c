@@ -12,15 +12,15 @@ struct JsonScanner {
 
 // Backslashes and other unusual bytes ---------------------------------------------------------------------------------
 
-// What they leave for the next block to know.
+// State that is carried from one block to the next.
 typedef struct Unusual {
   uint64_t is_escaping;    // the block ended with a backslash that escapes the next byte
-  uint64_t has_escape;     // so far in the string that is open at its end
-  uint64_t has_non_ascii;  // so far in the record
+  uint64_t has_escape;     // the string that is open at the block's end has had an escape
+  uint64_t has_non_ascii;  // the record has had a non-ASCII byte
 } Unusual;
 
-// Takes the escaped quotes out of `quotes`. Returns a mark at the first byte that the record may not hold: a control
-// character, an escape outside a string, or the end of a key that has one.
+// Takes the escaped quotes out of `quotes`. Returns a mask of the bytes at which the scan must stop: a control
+// character, an escape outside a string, or the end of a key that contains an escape.
 __attribute__((noinline)) static uint64_t resolve(Unusual *self, const char *block, uint64_t unusual, uint64_t *quotes,
                                                   uint64_t was_in_string) {
   uint64_t escaped = self->is_escaping, stops = 0, sum = 0;
@@ -47,15 +47,16 @@ __attribute__((noinline)) static uint64_t resolve(Unusual *self, const char *blo
 
 // Following the paths ------------------------------------------------------------------------------------------------
 
-// The stacks have a bit for each open bracket, the innermost lowest, that is set for a map. A 1 lies above them.
+// Open brackets are kept in bit stacks: one bit for each bracket, the innermost lowest, set for a map. A sentinel 1 bit
+// lies above the outermost.
 typedef struct Walk {
   const char **found;
   const char *end;
   const PathNode *node;             // of the innermost open list or map that some path goes into
-  const PathNode *entering;         // of the one that is about to open, or NULL
-  uint64_t entered;                 // the stack of those
-  uint64_t too_deep;                // the least that the stack of the others may not reach
-  uint32_t positions[DEEPEST + 1];  // by a node's depth, the items so far of a list
+  const PathNode *entering;         // of the list or map that is about to open, or NULL
+  uint64_t entered;                 // the bit stack of the open brackets that some path goes into
+  uint64_t too_deep;                // the `skipped` bit stack nests too deep if it reaches this value
+  uint32_t positions[DEEPEST + 1];  // by a node's depth: the items seen so far in that list
 } Walk;
 
 ALWAYS_INLINE const char *after_spaces(const char *at, const char *end) {
@@ -83,7 +84,8 @@ ALWAYS_INLINE const PathNode *child_at(const PathNode *node, const char *start, 
   return path_child_by_print(node, key, key_print_padded(key));
 }
 
-// `quote` opens a string in a map, which may be a key or a value. False if it names a path but is neither.
+// `quote` opens a string in a map, which may be a key or a value. False if the string matches a path's key but is
+// punctuated as neither.
 ALWAYS_INLINE bool take_string(Walk *walk, const char *quote) {
   const PathNode *child = walk->node->by_first_byte[(uint8_t)quote[1]];
   if (!child) return true;
@@ -109,7 +111,7 @@ __attribute__((noinline)) static void take_item(Walk *walk, const char *before) 
   if (child && *at != ']') note_value(walk, child, at);
 }
 
-// False if it nests too deep.
+// Enters the list or map that opens at `bracket`. False if it nests too deep.
 ALWAYS_INLINE bool enter(Walk *walk, const char *bracket) {
   walk->node = walk->entering;
   walk->entering = NULL;
@@ -122,7 +124,7 @@ ALWAYS_INLINE bool enter(Walk *walk, const char *bracket) {
   return walk->too_deep > 1;
 }
 
-// False if it closes the wrong kind, or comes where a value should.
+// Leaves the innermost list or map. False if `bracket` is of the wrong kind, or directly follows a comma.
 ALWAYS_INLINE bool leave(Walk *walk, const char *bracket) {
   bool is_right = (walk->entered & 1) == (*bracket == '}') && bracket[-1] != ',';
   walk->node = walk->node->parent;
@@ -195,7 +197,7 @@ ALWAYS_INLINE const char *scan_record(const JsonScanner *scanner, Walk *walk, co
   if (__builtin_expect(*start == '[', 0)) walk->positions[0] = 0, take_item(walk, start);
   for (const char *block = start, *last = NULL; block < walk->end; block += 64, first = 0) {
     JsonMasks masks = with.masks(block, &scanner->probes);
-    // The line end after a record is no reason to look closer.
+    // A newline as the first unusual byte just ends the scan, and does not need the slow `resolve`.
     uint64_t stops = masks.unusual;
     if (__builtin_expect(is_resolving || (stops && block[__builtin_ctzll(stops)] != '\n'), 0)) {
       uint64_t quotes = masks.quotes;
@@ -216,7 +218,7 @@ ALWAYS_INLINE const char *scan_record(const JsonScanner *scanner, Walk *walk, co
   return NULL;
 }
 
-// A list at the top of the input may hold records, and is then the parser's to open.
+// A top-level list may be a list of records, which is left to the parser.
 static inline bool is_surely_a_record(const Paths *paths, Cursor text) {
   if (*text.at == '{' || !cursor_take(&text, '[')) return *text.at == '{';
   while (cursor_take(&text, ' ')) continue;

@@ -6,7 +6,7 @@
 
 enum { SEARCHED_BYTES = 16 * 1024 };  // a record may give a reject for each element, and each is searched anew
 
-// Among the keys that no field takes, where the path breaks off.
+// The most similar key, among those that no field reads, in the map where the path stops matching.
 static Bytes near_key(const PathNode *node, const char *const *found, const char *record_end) {
   while (!found[node->parent->slot]) node = node->parent;
   Nearest nearest = nearest_to(node->key);
@@ -23,11 +23,11 @@ static Bytes near_key(const PathNode *node, const char *const *found, const char
 
 typedef struct Search {
   Bytes wanted;
-  Buffer path;       // to where the search is, with a dot after each key
-  size_t list_size;  // how much of the path leads to the list that it is in; 0 outside lists
+  Buffer path;       // the keys down to the search's position, with a dot after each
+  size_t list_size;  // the length of the prefix of `path` that leads to the enclosing list; 0 outside lists
 } Search;
 
-// Of a list it looks at the first item alone.
+// Searches a value for the wanted key at any depth. In a list only the first item is searched.
 static bool find_within(Search *search, Cursor value) {
   Token head;
   if (packed_next(&value, &head) != SCAN_OK || token_children(&head) == 0) return false;
@@ -56,7 +56,7 @@ KeyHint key_hint(const Record *record, const Place *place, bool may_suggest_unne
   Search search = {node->key, {.data = room, .capacity = sizeof room}, 0};
   Bytes near =
       near_key(node, place->is_in_element ? record->found_in_element : record->found, packed.data + packed.size);
-  // Only a plain name is looked for further in: a longer path shows that its author knows the record's shape.
+  // Only a plain name is searched for in nested values: a longer path shows that its author knows the record's shape.
   bool is_plain_name = !place->is_in_element && !node->parent->parent && node->key.data;
   if (!near.data && is_plain_name && find_within(&search, cursor_of(packed)))
     near = (Bytes){room, search.path.size - 1};

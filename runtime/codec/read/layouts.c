@@ -7,12 +7,12 @@
 #include "row/byte_masks.h"
 
 enum {
-  STRETCH_BYTES = 64,  // that are compared; a last value may reach further
+  STRETCH_BYTES = 64,  // the most that are compared; a stretch's last value may reach further
   STRETCH_FINDS = 6,
   MAX_STRETCHES = 512,
   MAX_OTHERS = 32,  // stretches that are tried in turn at one place; past that, walking the record is quicker
   TAG_NOTES = 4096,
-  // Counted in misses, which are records that fitted no layout.
+  // These count misses: records that fitted no layout.
   LONGEST_PAUSE = 255,
   REVIEW_MISSES = 2048,
   REST_MISSES = 65536,
@@ -31,7 +31,7 @@ typedef struct Pattern {
   Find finds[STRETCH_FINDS];
   uint16_t size;
   uint8_t wide_count, find_count;
-  uint16_t ends_in_value, depth_left;  // the second is for that value
+  uint16_t ends_in_value, depth_left;  // `depth_left` is the nesting allowed in that last value
   uint64_t unused;
 } Pattern;
 
@@ -41,18 +41,18 @@ typedef struct Stretch {
 } Stretch;
 
 // What is known of the first byte of the values at one path.
-typedef enum TagNote { TAG_UNSEEN, TAG_VARIES, TAG_ALWAYS } TagNote;  // the last is added to that byte
+typedef enum TagNote { TAG_UNSEEN, TAG_VARIES, TAG_ALWAYS } TagNote;  // TAG_ALWAYS is stored with that byte added to it
 
 struct Layouts {
   Stretch *first;
   const Paths *paths;
   size_t depth_limit;
   size_t count;
-  bool skips_unread;         // lists and maps without a path in them count as one value, as they had too many forms
-  size_t pause, pause_left;  // misses that are let pass after one that taught nothing
+  bool skips_unread;         // treat each unread list or map as one value, as they had too many forms
+  size_t pause, pause_left;  // misses to skip without learning, after a miss that added no layout
   uint64_t hits, misses;     // since the last review
   bool has_lacked_room;
-  uint16_t tag_notes[TAG_NOTES];  // by a hash of the path; two that collide may only seem to vary
+  uint16_t tag_notes[TAG_NOTES];  // by a hash of the path; a collision can only make a size seem to vary
   Stretch stretches[MAX_STRETCHES];
 };
 
@@ -67,14 +67,14 @@ Layouts *layouts_create(const Paths *paths, size_t depth_limit, Arena *arena) {
 
 // Learning -----------------------------------------------------------------------------------------------------------
 
-// One sound record on its way into the tree.
+// The state for adding one valid record's layout to the tree.
 typedef struct Lesson {
   Layouts *layouts;
   const char *const *found;
   Cursor rest;
   Pattern pattern;   // of the stretch that is being made
-  Stretch **link;    // where that stretch will hang; NULL once the lesson has failed
-  Stretch **branch;  // where the first new stretch hangs
+  Stretch **link;    // where that stretch will be linked; NULL once learning this record has failed
+  Stretch **branch;  // the link to the first new stretch, for undoing a failure
   bool has_new_variation;
 } Lesson;
 
@@ -151,7 +151,8 @@ static void learn_items(Lesson *lesson, const PathNode *node, const Token *head,
     const char *start = lesson->rest.at;
     Value key = head->kind == TOKEN_MAP ? packed_take(&lesson->rest).value : (Value){VALUE_INTEGER, .integer = i + 1};
     add_constants(lesson, start);
-    // A record of a list's items has a layout by their positions. Further in, the items of a list are of one kind.
+    // The items of a list that a path goes into are told apart by position. The items of any other list share a path
+    // hash.
     Bytes step =
         head->kind == TOKEN_MAP ? text_between(start, lesson->rest.at) : (Bytes){(const char *)&i, node ? sizeof i : 1};
     learn_value(lesson, node ? path_child(node, &key) : NULL, path_with(path, step), depth_left);
@@ -161,7 +162,7 @@ static void learn_items(Lesson *lesson, const PathNode *node, const Token *head,
 // `node` is NULL where no path leads.
 static void learn_value(Lesson *lesson, const PathNode *node, uint32_t path, size_t depth_left) {
   const char *start = lesson->rest.at;
-  if (node && lesson->found[node->slot] != start) lesson->link = NULL;  // its key comes twice
+  if (node && lesson->found[node->slot] != start) lesson->link = NULL;  // the record has this key twice
   if (node && node->is_read && node->parent) add_find(lesson, node->slot);
   bool is_entered = node && (node->child || !node->parent);
   Token token;
@@ -200,11 +201,13 @@ static void learn(Layouts *layouts, Cursor record, const char *const *found) {
   }
   layouts->pause = layouts->count > known ? 0 : min_size(2 * layouts->pause + 1, LONGEST_PAUSE);
   layouts->pause_left = layouts->pause;
-  // The layouts that took this value's size for fixed would each need a twin for every other size.
+  // A value's size has turned out to vary. Layouts that took it as fixed would each need a copy for every other size,
+  // so start again.
   if (lesson.has_new_variation) forget(layouts);
 }
 
-// A full tree starts afresh, as the feed may have moved on. If few records fit even so, learning rests for a while.
+// Clears a full tree, as the feed's layouts may have changed. If few records fit even after that, learning pauses for
+// REST_MISSES misses.
 static void review(Layouts *layouts) {
   bool is_futile = layouts->hits < layouts->misses / 3, has_skipped = layouts->skips_unread;
   layouts->hits = layouts->misses = 0;
@@ -271,7 +274,7 @@ static bool is_surely_a_record(const Paths *paths, Cursor rest) {
   return head.count && packed_next(&rest, &first) == SCAN_OK && paths_list_is_record(paths, first.kind == TOKEN_SCALAR);
 }
 
-// The same for a record that fitted no layout.
+// The slow path of `follow`, for a record that fitted no layout: walks the record, and may learn its layout.
 __attribute__((noinline)) static const char *walk(Layouts *layouts, Cursor rest, const char **found) {
   Cursor record = rest;
   if (!is_surely_a_record(layouts->paths, rest)) return NULL;

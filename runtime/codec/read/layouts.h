@@ -12,8 +12,8 @@ typedef struct Layouts Layouts;
 
 Layouts *layouts_create(const Paths *paths, size_t depth_limit, Arena *arena);
 
-// Adds up to `most` records that follow each other to the empty batch. It stops at one that is not sound, or that could
-// be a list of records. It reads up to 64 bytes past the cursor's end.
+// Adds up to `most` consecutive records to the empty batch. It stops at a record that is not valid msgpack, or that
+// could be a list of records. It reads up to 64 bytes past the cursor's end.
 void layouts_find(Layouts *layouts, Batch *batch, Cursor records, size_t most);
 
 #endif

@@ -3,7 +3,7 @@
 typedef struct LineSplitter {
   Relay relay;
   uint64_t lines_done;
-  bool is_skipping_line;  // the rest of one that is too long
+  bool is_skipping_line;  // skipping the rest of a line that is too long
 } LineSplitter;
 
 static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, Decoded *out, Fault *fault) {
@@ -25,7 +25,7 @@ static DecodeResult pass_line(LineSplitter *self, Bytes line, int64_t arrival, D
   return relay_pass(&self->relay, out, fault);
 }
 
-// The inner decoder rejects a line that is over the limit, by as much of it as is at hand.
+// A line over the limit is passed on as far as it has been read, and the inner decoder rejects it.
 static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *fault) {
   LineSplitter *self = (LineSplitter *)decoder;
   while (input->at < input->size) {

@@ -1,14 +1,14 @@
-// Nothing marks where a msgpack record starts. So bytes that make no sense end their message, while in a file they are
-// passed value by value until a record comes.
+// Nothing marks where a msgpack record starts. So after invalid bytes the rest of a message is dropped, while a file is
+// skipped value by value until the next record.
 #include "codec/read/fast_way.h"
 #include "codec/read/formats.h"
 
 typedef struct MsgpackReader {
   Reader reader;
   FastWay *fast_way;
-  uint64_t list_left;                // records to come in the list that the input is
+  uint64_t list_left;                // records still to come in the top-level list
   uint64_t skip_values, skip_bytes;  // what is left of a rejected record in a file
-  bool is_lost;                      // the last thing in the file was no record
+  bool is_lost;                      // the last value in the file was not a record
 } MsgpackReader;
 
 static void forget_place(MsgpackReader *self) {
@@ -26,7 +26,7 @@ static void pass_records(MsgpackReader *self, size_t count) {
   if (count) self->is_lost = false;
 }
 
-// Passes a rejected record of any size or depth. False if it goes on past the window.
+// Skips a rejected record of any size or depth. False if the record continues past the window.
 static bool skip_rejected(MsgpackReader *self, Input *input) {
   for (;;) {
     size_t bytes = (size_t)min_i64((int64_t)self->skip_bytes, (int64_t)(input->size - input->at));
@@ -111,7 +111,7 @@ static bool list_is_record(const Reader *reader, Cursor items) {
   return paths_list_is_record(&reader->paths, packed_next(&items, &first) != SCAN_OK || first.kind == TOKEN_SCALAR);
 }
 
-// At the top of the input stands a record, a list of records, or nonsense.
+// Reads a top-level value: a record or a list of records. Anything else is rejected.
 static DecodeResult read_top(MsgpackReader *self, Input *input, Decoded *out, Fault *fault) {
   Cursor rest = input_rest(input);
   Token head;

@@ -4,7 +4,7 @@
 
 enum { LONGEST_NAME = 64, SHORTEST_PREFIX = 3 };
 
-// Letter case aside.
+// The Levenshtein distance, ignoring letter case.
 static size_t edits_between(Bytes a, Bytes b) {
   size_t row[LONGEST_NAME + 1];
   for (size_t j = 0; j <= b.size; j++) row[j] = j;

@@ -6,8 +6,8 @@
 
 typedef struct Nearest {
   Bytes wanted;
-  Bytes name;    // no data while none is near
-  size_t edits;  // that a better name must stay under
+  Bytes name;    // the best name so far; NULL data if none is near enough
+  size_t edits;  // a better name must need fewer edits than this
 } Nearest;
 
 Nearest nearest_to(Bytes wanted);

@@ -9,7 +9,7 @@ static KeyPrint key_print(Bytes key) {
   return (KeyPrint){htole64(head), 0, key.size};
 }
 
-// No key has this size.
+// A position's fingerprint has the size SIZE_MAX, so it never equals a key's.
 static KeyPrint position_print(int64_t position) { return (KeyPrint){(uint64_t)position, 0, SIZE_MAX}; }
 
 static bool is_same_step(const PathNode *a, const PathNode *b) {
@@ -54,7 +54,7 @@ static void list_by_first_byte(const PathNode **nodes, PathNode *child) {
 }
 
 static void index_node(Paths *paths, PathNode *node, Arena *arena) {
-  enum { BUCKETS_PER_CHILD = 16 };  // so that a key that is not read seldom meets a child
+  enum { BUCKETS_PER_CHILD = 16 };  // so that an unread key usually hashes to an empty bucket
   size_t children = 0, buckets = 2;
   for (const PathNode *child = node->child; child; child = child->sibling) children++;
   for (node->bucket_shift = 63; buckets < children * BUCKETS_PER_CHILD; buckets *= 2) node->bucket_shift--;
@@ -100,7 +100,8 @@ static Scan read_key(const PathNode *node, Cursor *cursor, size_t depth_left, co
   return packed_skip_any(cursor, depth_left);
 }
 
-// Takes a map's pairs while they are a short key and a small scalar, well before the end. Returns how many are left.
+// A fast path: takes a map's pairs while each is a short key with a small scalar and is far from the end of the input.
+// Returns how many pairs are left.
 static inline uint32_t pass_plain_pairs(const PathNode *node, Cursor *cursor, uint32_t left, const char **found) {
   enum { LONGEST_PAIR = 1 + PRINTED_BYTES + SHORT_TEXT_SIZES };
   const char *at = cursor->at, *end = cursor->end;

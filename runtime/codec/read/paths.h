@@ -7,7 +7,7 @@
 
 #include "row/packed.h"
 
-// The size of a key, and its first and last 8 bytes. It tells apart all keys of up to PRINTED_BYTES.
+// A key's fingerprint: its size, and its first and last 8 bytes. It tells apart all keys of up to PRINTED_BYTES.
 typedef struct KeyPrint {
   uint64_t head, tail;
   size_t size;
@@ -25,16 +25,18 @@ typedef struct PathLink {
 } PathLink;
 
 struct PathNode {
-  size_t slot, slots_end;  // the nodes below it have the slots between these two
+  size_t slot, slots_end;  // the node's descendants have the slots between these two
   PathNode *child, *sibling, *parent;
   PathLink **buckets;
   unsigned bucket_shift;
   uint64_t key_sizes;  // bit N is set if a child's key has N bytes; bit 63 stands for all longer keys too
-  // Its children by the first byte of their key: any one of those that start with it. A quote stands for the empty key.
+  // The node's children, indexed by the first byte of their key. If several share that byte, the entry is any of them.
+  // The empty key is listed under '"'.
   const PathNode *const *by_first_byte;
-  // Where no sibling's key starts as its own does, and that key is short: the key and a quote, else empty.
+  // The key and its closing quote, for a single vector compare. Empty if the key is long, or if a sibling with the same
+  // first byte was indexed earlier.
   char quoted_key[16];
-  uint32_t quoted_bits;  // one for each of those bytes; 0 if it is empty
+  uint32_t quoted_bits;  // a bit for each byte of `quoted_key`; 0 if that is empty
   size_t depth;          // 0 for the root
   bool is_read;          // a path ends here
   Bytes key;             // no data if it has none
@@ -45,7 +47,7 @@ struct PathNode {
 typedef struct Paths {
   PathNode root;
   size_t slot_count;
-  bool has_positions;     // at the root, so a record may be a list
+  bool has_positions;     // a path starts with a position, so a record may be a list
   bool has_nested_first;  // the first item of such a list is itself a list or map
 } Paths;
 
@@ -53,15 +55,15 @@ typedef struct Paths {
 const PathNode *paths_add(Paths *paths, Arena *arena, const Plan *steps);
 void paths_index(Paths *paths, Arena *arena);
 
-// Moves past one msgpack value, and fills all of `found` if that is sound.
+// Moves past one msgpack value, and fills all of `found` if the value is valid.
 Scan paths_find(const Paths *paths, Cursor *value, size_t depth_limit, const char **found);
 
-// Whether a list that has this first item is one record, rather than a list of records.
+// Whether a top-level list is one record rather than a list of records, judging by its first item.
 bool paths_list_is_record(const Paths *paths, bool starts_with_scalar);
 
 // Finding a child. Each of these gives NULL if there is none, and costs the same however many children there are. -----
 
-// The key starts at least 8 readable bytes.
+// At least 8 bytes must be readable from the start of the key.
 static inline KeyPrint key_print_padded(Bytes key) {
   if (key.size > 8) return (KeyPrint){load_word(key.data), load_word(key.data + key.size - 8), key.size};
   return (KeyPrint){load_word(key.data) & load_word(first_bytes_mask(key.size)), 0, key.size};
@@ -85,7 +87,7 @@ const PathNode *path_child_by_position(const PathNode *node, int64_t position);
 // For the key of a msgpack map, which may be any value.
 const PathNode *path_child(const PathNode *node, const Value *key);
 
-// Notes where a node's value starts. If its key has come before, what was found inside that value is forgotten.
+// Notes where a node's value starts. If its key has come before, what was found inside the earlier value is forgotten.
 static inline void path_note(const PathNode *node, const char *at, const char **found) {
   for (size_t slot = node->slot + 1; node->child && found[node->slot] && slot < node->slots_end; slot++) {
     found[slot] = NULL;

@@ -1,5 +1,5 @@
 // The cases of `field_store` that need no conversion, for the loops that read most records. They leave an optional
-// field's flag to the caller. After false, the cell is undefined and `field_store` has the say.
+// field's flag to the caller. If one returns false, the cell is undefined and the caller must use `field_store`.
 #ifndef WEIR_CODEC_READ_QUICK_STORE_H
 #define WEIR_CODEC_READ_QUICK_STORE_H
 
@@ -8,7 +8,7 @@
 #include "row/text_cursor.h"
 #include "row/value.h"
 
-// Into an int, a float, or a time that has this unit.
+// Stores a number in an int, a float, or a time with the given `unit`.
 ALWAYS_INLINE bool quick_store_number(Type type, int64_t unit, const Value *number, Word *cell) {
   if (number->kind == VALUE_INTEGER) {
     if (type == TYPE_TIME) return !__builtin_mul_overflow(number->integer, unit, &cell->integer);
@@ -23,7 +23,7 @@ ALWAYS_INLINE bool quick_store_number(Type type, int64_t unit, const Value *numb
 
 // Short text is copied by whole words under a mask, with no call and no branch on its size.
 
-// Into a cell of one or two words. 16 bytes must be readable.
+// Stores text in a cell of one or two words. 16 bytes must be readable at `text.data`.
 ALWAYS_INLINE bool quick_store_code(const Field *field, Bytes text, Word *row) {
   if (text.size > field->max_bytes) return false;
   const char *mask = first_bytes_mask(text.size);
@@ -35,7 +35,7 @@ ALWAYS_INLINE bool quick_store_code(const Field *field, Bytes text, Word *row) {
   return true;
 }
 
-// Into any cell. 32 bytes must be readable.
+// Stores text in a string cell of any size. 32 bytes must be readable at `text.data`.
 ALWAYS_INLINE bool quick_store_string(const Field *field, Bytes text, Word *row) {
   enum { MASKED_WORDS = 4 };
   Word *cell = row + field->at;

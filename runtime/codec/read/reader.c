@@ -6,7 +6,7 @@
 #include "codec/leaves.h"
 #include "codec/write/json_text.h"
 
-enum { REPORT_BYTES = 16 * 1024 };  // a longer record is shown by its start, as bytes are
+enum { REPORT_BYTES = 16 * 1024 };  // for a longer record, a reject shows only its first bytes
 
 // The plan describes the first source itself, and lists the `others` that share its decoder.
 static bool add_selections(Reader *reader, Fault *fault) {
@@ -27,7 +27,8 @@ static bool add_selections(Reader *reader, Fault *fault) {
   return true;
 }
 
-// It is saved by the sources' order, so after an edit to that a source may get another's, which the next row mends.
+// The RepeatedHour state is saved by each source's position. After an edit that reorders the sources, a source may load
+// another's state; its next row corrects that.
 static void persist_between_messages(Decoder *decoder, Archive *archive) {
   Reader *reader = (Reader *)decoder;
   size_t count = archive->is_format_1 ? 0 : archive_count(archive, reader->selection_count, SIZE_MAX);
@@ -103,7 +104,7 @@ static void name_place(const Reader *reader, Fault *fault) {
   }
 }
 
-// The record at hand as JSON, or a string with the start of its bytes.
+// The current record as JSON, or a string with the start of its bytes.
 static Bytes show_record(Reader *reader) {
   const Record *record = &reader->record;
   Buffer *report = &reader->report;
@@ -175,7 +176,7 @@ void reader_accept_row(Reader *reader, Decoded *out) {
   out->count++;
 }
 
-// Returns whether the source is done with the record, which it has opened.
+// Gives the source the rows of the record that `selection_open` has opened. False if the source fills up first.
 static bool give_rows(Reader *reader, Selection *selection, Decoded *out) {
   Fault fault;
   while (selection_has_more(selection, &reader->progress)) {
@@ -260,7 +261,7 @@ bool text_start(Cursor *text, Fault *fault) {
                 {"PK\x03\x04", "a ZIP archive or a workbook; save the sheet as CSV"}};
   Bytes start = text_between(text->at, text->end);
   for (size_t i = 0; i < COUNT_OF(others); i++) {
-    // UTF-16 with no mark shows by the zero beside its first letter.
+    // UTF-16 without a byte-order mark is recognised by the zero byte beside its first letter.
     bool has_zero = i < 2 && start.size >= 2 && start.data[1 - i] == '\0' && start.data[i] != '\0';
     if (has_zero || bytes_start_with(start, bytes_of(others[i].start))) {
       return fault_set(fault, REASON_MALFORMED, "the input looks like %s", others[i].what);

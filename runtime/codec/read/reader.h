@@ -1,5 +1,5 @@
-// What the decoders of all formats share. A format cuts its input into records and puts each at hand in turn. The code
-// here offers that record to each source, and hands on the rows and rejects.
+// What the decoders of all formats share. A format cuts its input into records and makes each in turn the current
+// record, or the record "at hand". The code here offers that record to each source, and hands on the rows and rejects.
 #ifndef WEIR_CODEC_READ_READER_H
 #define WEIR_CODEC_READ_READER_H
 
@@ -28,7 +28,7 @@ typedef struct Reader {
   DecoderSetup setup;
   Selection *selections;  // one for each source
   size_t selection_count;
-  Paths paths;  // of them all
+  Paths paths;  // the paths of all the selections
 
   // The place in the input.
   uint64_t line;             // from 1; 0 in a format without lines
@@ -37,16 +37,16 @@ typedef struct Reader {
   bool is_in_list;
   bool is_copied;  // the fast way has a padded copy of this message
 
-  // The record at hand stays so over several calls, if its rows do not fit in one.
+  // A record stays current over several calls, if its rows do not fit in one.
   Record record;
   const char **found;
-  bool is_at_hand;    // such a call has been cut short, and the record's bytes have not moved since
-  bool is_claimed;    // some source has taken it
-  uint64_t serving;   // the source that it has come to
+  bool is_at_hand;    // `reader_emit` stopped in this record, whose bytes have not moved since
+  bool is_claimed;    // some source has taken the record
+  uint64_t serving;   // the number of the source that the record is being offered to
   Progress progress;  // of that source
-  bool is_numbered;   // that source has had a row or a whole reject, and so knows the record for its `sequence`
+  bool is_numbered;   // that source has had a row or a whole-record reject, so its `sequence` has seen the record
 
-  Buffer report;  // the record of a reject
+  Buffer report;  // the record's JSON, for a reject
 } Reader;
 
 // Takes `size` bytes for a structure that starts with a Reader. NULL on a fault.
@@ -55,15 +55,15 @@ void *reader_create(const DecoderSetup *setup, size_t size, Fault *fault);
 void reader_persist(Decoder *decoder, Archive *archive);
 void reader_restart(Decoder *decoder);
 
-// Moves past one msgpack value and, if it is sound, makes it the record at hand. The caller then sets `record.raw`.
+// Moves past one msgpack value and, if it is valid, makes it the current record. The caller then sets `record.raw`.
 Scan reader_find(Reader *reader, Cursor *packed, size_t depth_limit);
 
-// Makes the rows of the record at hand, and counts it. False if a source fills up first: call again with the same
-// record at hand.
+// Makes the rows of the current record, and counts it. False if a source fills up first: call again with the same
+// current record.
 bool reader_emit(Reader *reader, const Input *input, Decoded *out);
 
-// Whether the record that starts at `at` is still at hand. After a restart, or if the input has moved, it must be
-// found anew; the rows that it has given are then passed over.
+// Whether the record that starts at `at` is the unfinished current record. After a restart, or if the input has moved,
+// the record must be parsed again; the rows that it has already given are then skipped.
 static inline bool reader_is_midway(Reader *reader, const char *at) {
   reader->is_at_hand &= reader->record.raw.data == at;
   return reader->is_at_hand;
@@ -86,7 +86,8 @@ static inline size_t decoded_room(const Decoded *out) {
   return room;
 }
 
-// Nobody can tell whether such a record fits a `where`. It goes to each source that has none, or else to the first.
+// Rejects a record that cannot be read, and so cannot be tested against a `where`. The reject goes to each source
+// without a `where` or, if all have one, to the first source.
 void decoded_reject_unreadable(Decoded *first, const Fault *fault, Bytes shown);
 
 static inline void decoded_unclaimed(const Decoded *first, Bytes record, bool is_packed) {
@@ -101,10 +102,10 @@ static inline Word *reader_next_row(const Reader *reader, const Decoded *out) {
   return out->rows + out->count * reader_selection(reader, out)->schema->words;
 }
 
-// Adds that row to `out`, once its cells are stored from the record at hand.
+// Adds the row at `reader_next_row` to `out`, once its cells have been stored from the current record.
 void reader_accept_row(Reader *reader, Decoded *out);
 
-// Tells a source of a record that its `where` has passed over, which is no gap in its `sequence`.
+// Tells a source about a record that its `where` has filtered out, so that its `sequence` does not count a gap.
 static inline void reader_pass_over(const Reader *reader, Decoded *out) {
   if (reader_selection(reader, out)->has_sequence && out->pass) out->pass(out->context);
 }

@@ -25,8 +25,8 @@ struct Record {
   // read them.
   bool (*pack_cells)(const Record *self, const Place *except, size_t count, const Field *field, Bytes *packed,
                      Fault *fault);
-  void *context;  // of those two
-  Bytes raw;      // as it came
+  void *context;  // for `load` and `pack_cells`
+  Bytes raw;      // the record's bytes as they arrived
   Bytes packed;   // as msgpack, if it is known in that form
   const char *const *found, *const *found_in_element;
   Value key;        // of the unnested element
@@ -41,7 +41,7 @@ static inline const char *record_find(const Record *record, const Place *place) 
   return (place->is_in_element ? record->found_in_element : record->found)[place->node->slot];
 }
 
-// The value that starts at the cursor, in sound msgpack.
+// The value that starts at the cursor, in valid msgpack.
 static inline Value packed_value_for(Cursor rest, const Field *field) {
   const char *start = rest.at;
   Token token = {0};
@@ -50,7 +50,7 @@ static inline Value packed_value_for(Cursor rest, const Field *field) {
   return (Value){VALUE_PACKED, .text = text_between(start, rest.at)};
 }
 
-// A record's `load` where it has been found in `packed`.
+// The `load` of a record whose paths have been found in `packed`.
 static inline bool record_load_packed(const Record *self, const Place *place, const Field *field, Value *value,
                                       Fault *fault) {
   Cursor rest = {record_find(self, place), self->packed.data + self->packed.size};

@@ -13,13 +13,13 @@ struct Relay {
   Buffer made;  // with padding after its capacity
   Input input;  // the inner decoder's view of `made`
   bool is_midway;
-  bool hides_payload;  // what it makes is not what `meta = "payload"` should give
-  uint64_t rejects;    // its own, which count as records
+  bool hides_payload;  // `meta = "payload"` should give the original message, not `made`
+  uint64_t rejects;    // the relay's own rejects, which count as records
   // For `relay_decode_message`: fills `made` from one message. Leaving it empty gives no rows.
   bool (*convert)(Relay *self, const Input *message, Fault *fault);
 };
 
-// Takes `size` bytes for a structure that starts with a Relay. NULL if `inner` is.
+// Takes `size` bytes for a structure that starts with a Relay. Returns NULL if `inner` is NULL.
 void *relay_create(const DecoderSetup *setup, size_t size, Decoder *inner, uint64_t made_bytes);
 
 bool relay_open(Decoder *decoder, Fault *fault);

@@ -11,12 +11,13 @@ void repeated_hour_note(RepeatedHour *self, int64_t time) {
   *self = (RepeatedHour){time, self->gap, 1, self->rows};
 }
 
-// `shift` is by how much the clocks go back.
+// Whether the local time means its second occurrence rather than `first`. `shift` is how far the clocks go back.
 static bool means_second(const RepeatedHour *self, int64_t first, int64_t shift) {
   if (self->rows == 0 || self->last < first || self->last > time_add(first, 2 * shift)) return false;
-  // Several devices may share each time. An hourly feed has gone round once all of them have had their turn.
+  // Several devices may share each time. In an hourly feed, the same local time means the second occurrence once it has
+  // had as many rows as the previous time had.
   if (self->last == first) return self->gap >= shift && self->rows >= self->rows_before;
-  // Otherwise it is the one that lies nearer to where the next row is due, so jitter moves no row by an hour.
+  // Otherwise choose the occurrence nearer to when the next row is due, so that jitter never moves a row by an hour.
   return self->last - first + min_i64(self->gap, shift) >= shift / 2;
 }
 

@@ -9,15 +9,15 @@
 // All zeros before the first row.
 typedef struct RepeatedHour {
   int64_t last;          // the time of the last row
-  int64_t gap;           // by which the time last rose
-  uint64_t rows;         // in a row that had the time `last`
+  int64_t gap;           // the last increase of the time
+  uint64_t rows;         // consecutive rows that had the time `last`
   uint64_t rows_before;  // the same for the time before that
 } RepeatedHour;
 
 // Notes the time of a row that the source has taken.
 void repeated_hour_note(RepeatedHour *self, int64_t time);
 
-// Gives `first`, or the later instant at which the zone's clocks show the same, whichever goes on from the last row.
+// Returns `first`, or the later instant that has the same local time, whichever better continues from the last row.
 Instant repeated_hour_choose(const RepeatedHour *self, const Zone *zone, Instant first);
 
 void repeated_hour_persist(RepeatedHour *self, Archive *archive);

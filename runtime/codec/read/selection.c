@@ -20,7 +20,7 @@ static const Place *add_place(Selection *self, const Plan *plan, const Binding *
   *place =
       (Place){.is_in_element = plan_flag(plan, "is_in_element"), .text = plan_text(plan, "text"), .binding = binding};
   place->node = paths_add(place->is_in_element ? &self->element_paths : paths, arena, steps);
-  // A field that reads the whole record hides no leaf.
+  // `unpivot` skips the leaves that other fields read, except for a field that reads the whole record.
   bool is_unpivoted = self->unpivot && (self->unnested ? place->is_in_element : steps->count > 0);
   if (binding && is_unpivoted) paths_add(&self->unpivot->read, arena, steps);
   return place;
@@ -153,7 +153,7 @@ bool selection_open(Selection *self, Record *record, const Progress *progress, F
   return true;
 }
 
-// Returns the element.
+// Moves past the next element to unnest, finds the paths in it, and returns its bytes.
 static Bytes take_element(Selection *self, Record *record, uint64_t index) {
   record->index = index;
   record->key = self->are_elements_keyed ? packed_take(&self->elements).value
@@ -229,7 +229,7 @@ Yield selection_next(Selection *self, Record *record, Progress *progress, Word *
 
 // Doubts -------------------------------------------------------------------------------------------------------------
 
-// From 1982 to 2064, if these are days.
+// Whether a time field's number could be a spreadsheet's count of days, for a date from 1982 to 2064.
 static bool may_count_days(const Binding *binding, const Word *row) {
   const Field *field = &binding->field;
   int64_t amount = row[field->at].integer / field->unit;

@@ -16,7 +16,7 @@ typedef struct Condition {
 // How far a source has come in one record. It is saved, so that a later run goes on in the middle of the record.
 typedef struct Progress {
   uint64_t elements_done;  // a record that is not unnested counts as one element
-  uint64_t leaves_done;    // in the element after those
+  uint64_t leaves_done;    // in the first element that is not done
 } Progress;
 
 typedef struct Selection {
@@ -25,7 +25,7 @@ typedef struct Selection {
   const Schema *schema;
   Binding *bindings;  // in the schema's order, but for the two fields of `unpivot`
   size_t binding_count;
-  Binding *zoned_time;  // the one that has a `repeated_hour`, or NULL
+  Binding *zoned_time;  // the binding that has a `repeated_hour`, or NULL
   Place *places;        // of the fields, then of `where`, then of `unnest`
   size_t field_place_count, place_count;
   Condition *conditions;
@@ -33,7 +33,7 @@ typedef struct Selection {
   const Plan *missing;
   bool has_sequence;
   bool has_given_row, has_mentioned_no_leaf;
-  bool is_matched;  // the fast way has found that it takes the record that it is looking at
+  bool is_matched;  // for the fast way: the current record matches this source's `where`
 
   const Place *unnested;  // NULL without `unnest`
   Paths element_paths;
@@ -52,10 +52,10 @@ typedef struct SelectionSetup {
   const Plan *plan;
   const char *name;
   const Schema *schema;
-  size_t first_topic_part;  // where its own start in the input's `topic_parts`
+  size_t first_topic_part;  // where this source's parts start in the input's `topic_parts`
 } SelectionSetup;
 
-// Adds its paths to `paths`, which the caller indexes once all sources have.
+// Adds the source's paths to `paths`. The caller indexes `paths` once all sources have added theirs.
 bool selection_init(Selection *self, const SelectionSetup *own, const DecoderSetup *setup, Paths *paths, Fault *fault);
 
 static inline bool selection_expands(const Selection *self) { return self->unnested || self->unpivot; }
@@ -76,7 +76,7 @@ typedef enum Yield {
   YIELD_ROW,
   YIELD_NOTHING,      // an element is not for this source, or has no leaves
   YIELD_BAD_RECORD,   // `fault` says why the record gives no row
-  YIELD_BAD_PORTION,  // `fault` says why one element or leaf gives none
+  YIELD_BAD_PORTION,  // `fault` says why one element or leaf gives no row
 } Yield;
 
 Yield selection_next(Selection *self, Record *record, Progress *progress, Word *row, Fault *fault);
@@ -89,7 +89,8 @@ static inline void selection_note_row(Selection *self, const Word *row) {
   if (self->zoned_time) repeated_hour_note(self->zoned_time->repeated_hour, row[self->zoned_time->field.at].integer);
 }
 
-// Some mistakes in a script reject nothing. This says on the console which of them the source's first row suggests.
+// Some mistakes in a script cause no reject, such as a misspelt optional field. This warns on the console of any that
+// the source's first row suggests.
 void selection_mention_doubts(Selection *self, const Record *record, const Word *row);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "codec/read/relay.h"
 
-enum { ICONV_BYTES = 128 * 1024 };  // its buffers, and the table of an encoding with one byte to a character
+enum { ICONV_BYTES = 128 * 1024 };  // iconv's buffers, and the table of a single-byte encoding
 
 typedef struct Transcoder {
   Relay relay;
@@ -11,8 +11,8 @@ typedef struct Transcoder {
   bool is_open;
 } Transcoder;
 
-// Converts as much as is whole and fits. What is no character becomes a byte that is no UTF-8 either, so that the inner
-// decoder rejects that record alone.
+// Converts as many whole characters as fit. An invalid sequence becomes the byte 0xff, which is invalid UTF-8, so that
+// the inner decoder rejects only that record.
 static void convert_some(Transcoder *self, Cursor *text, bool is_last) {
   Buffer *made = &self->relay.made;
   size_t unit = plan_size(self->relay.setup.plan, "encoding_unit");

@@ -72,7 +72,7 @@ static size_t first_record_size(BatchFraming framing, Bytes records) {
   return records.size;
 }
 
-// Takes what stands before the records from the front of `message`, and what follows them from its end.
+// Removes the framing from both ends of `message`, leaving only its records. Returns the framing that preceded them.
 static Bytes take_head(BatchFraming framing, Bytes *message) {
   if (framing == BATCH_CSV) return bytes_take(message, first_record_size(framing, *message));
   if (framing == BATCH_LINES) return bytes_take(message, 0);

@@ -1,4 +1,4 @@
-// Takes a message that an encoder made of a batch apart again. This is rare, so it takes its memory from the heap.
+// Splits a batched message that an encoder has made. This is rare, so it takes its memory from the heap.
 #ifndef WEIR_CODEC_WRITE_BATCH_H
 #define WEIR_CODEC_WRITE_BATCH_H
 

@@ -19,13 +19,13 @@ static bool starts_formula(Bytes text) {
   return first == '=' || first == '+' || first == '-' || first == '@' || first == '\t' || first == '\r';
 }
 
-// Every delimiter that a reader may assume counts.
+// Marks the bytes that need quotes. These include every delimiter that a reader might guess, not only the one in use.
 static inline Bytes16 special_bytes(const CsvWriter *csv, Bytes16 bytes) {
   return (bytes == '"') | (bytes == ',') | (bytes == ';') | (bytes == '|') | (bytes == (signed char)csv->delimiter) |
          ((bytes < ' ') & (bytes >= 0));
 }
 
-// Empty text needs them too, as it is not missing, and so do outer spaces.
+// Empty text also needs quotes, to tell it from a missing value, and so does text with leading or trailing spaces.
 static bool needs_quotes(const CsvWriter *csv, Bytes text) {
   if (text.size == 0 || text.data[0] == ' ' || text.data[text.size - 1] == ' ') return true;
   Bytes16 special = {0};
@@ -45,15 +45,16 @@ static char *put_text(const CsvWriter *csv, char *to, Bytes text) {
   if (!is_formula && !needs_quotes(csv, text)) {
     return mempcpy(to, text.data, text.size);
   }
-  // The apostrophe makes a spreadsheet take the cell as text. It goes where the opening quote is first written.
+  // A leading apostrophe makes a spreadsheet take the cell as text. The quoted text is written one byte late, so that
+  // the apostrophe can replace its opening quote, with a new quote in front.
   char *end = to + is_formula;
   end += csv_write(end, text.size * TEXT_GROWTH + 2, text.data, text.size);
   if (is_formula) memcpy(to, (char[]){'"', '\''}, 2);
   return end;
 }
 
-// The JSON is written where its cell will start, and then spread out from its end to double the quotes. It starts a
-// formula only as a negative number, which a spreadsheet should take as one.
+// Writes the JSON where its cell starts, then expands it in place from the end to double the quotes. It needs no
+// formula escape: JSON looks like a formula only as a negative number, which a spreadsheet should read as a number.
 static char *put_any(const CsvWriter *csv, char *to, Bytes packed) {
   char *end = json_put_packed(to, packed);
   if (!end) return NULL;
@@ -88,7 +89,7 @@ static bool write_row(Encoder *self, const Word *row, Buffer *out, Fault *fault)
       to = json_put_scalar(to, &value);
     }
   }
-  if (to == start) to = stpcpy(to, "\"\"");  // an empty line is no row
+  if (to == start) to = stpcpy(to, "\"\"");  // a reader would skip an empty line
   *to++ = '\n';
   return writer_accept(writer, out, to);
 }

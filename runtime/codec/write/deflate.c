@@ -6,7 +6,7 @@
 
 enum {
   MEMORY_LEVEL = 8,
-  POOL_BYTES = 384 * 1024,  // zconf.h states 256 KiB and a few more; zlib-ng, which may stand in, takes 350
+  POOL_BYTES = 384 * 1024,  // zconf.h states a little over 256 KiB; zlib-ng, if used, takes 350 KiB
   GZIP_WRAPPER = 16,        // added to the window bits
   GZIP_EXTRA_BYTES = 12,    // over zlib's wrapper, which `compressBound` counts
 };
@@ -29,8 +29,9 @@ size_t deflater_slack(uint64_t message_bytes) {
   return compressBound(bytes) - bytes + GZIP_EXTRA_BYTES;
 }
 
-// The message moves up by the slack. zlib copies input to its window before it writes anything for it, and what it
-// has written is never more than the slack longer than what it has read, so it overwrites nothing unread.
+// The message is first moved forward by the slack, and then compressed to its old start. zlib copies input to its
+// window before it writes anything for it, and what it has written is never more than the slack longer than what it has
+// read, so it overwrites nothing unread.
 void deflater_compress(Deflater *deflater, Buffer *out, size_t start) {
   size_t size = out->size - start, slack = deflater_slack(size);
   assert(slack <= out->capacity - out->size);

@@ -57,7 +57,8 @@ static char *refuse(const Column *column, const char *problem, Fault *fault) {
   return NULL;
 }
 
-// The protocol has no empty tag, so one is left out like a missing one. Returns the end, or NULL with a fault.
+// The protocol has no empty tags, so an empty tag is left out, like a missing tag. Returns the end, or NULL with a
+// fault.
 static inline char *put_tag(char *to, const Column *tag, const Word *row, Fault *fault) {
   const Field *field = &tag->field;
   if (field_is_missing(field, row)) return to;
@@ -111,7 +112,7 @@ static bool write_row(Encoder *encoder, const Word *row, Buffer *out, Fault *fau
   for (size_t i = 0; to && i < self->value_count; i++) to = put_value(to, &self->values[i], row, fault);
   if (!to) return false;
   if (to == first_value) return fault_set(fault, REASON_MISSING, "line protocol needs a value, and all are missing");
-  *first_value = ' ';  // in place of its label's comma
+  *first_value = ' ';  // replaces the comma that starts the first value's label
   if (self->has_time) {
     *to++ = ' ';
     to = put_timestamp(self, to, row[self->time_at].integer);

@@ -75,7 +75,7 @@ static bool write_text(Buffer *out, Bytes text) {
   return utf8_is_valid(text);
 }
 
-// JSON's keys are strings, so any other is put in quotes.
+// JSON's keys are strings, so a key of any other type is put in quotes.
 static bool write_value(Buffer *out, const Value *value, bool is_key) {
   if (value->kind == VALUE_TEXT) return write_text(out, value->text);
   if (value->kind == VALUE_PACKED)
@@ -89,7 +89,8 @@ static bool write_value(Buffer *out, const Value *value, bool is_key) {
 
 static inline void write_mark(Buffer *out, char mark) { buffer_append(out, (Bytes){&mark, 1}); }
 
-// Writes the commonest scalars where both sides have bytes to spare. False, with nothing moved, for any other.
+// A fast path for the commonest scalars, where both input and output have bytes to spare. Otherwise it returns false
+// and advances neither.
 ALWAYS_INLINE bool put_quickly(char **to, const char *limit, Cursor *rest, bool is_key) {
   enum { SPARE_BYTES = 40 };
   const char *at = rest->at;
@@ -116,7 +117,7 @@ static bool write_key(Buffer *out, Cursor *packed) {
   return write_value(out, &key.value, true);
 }
 
-// Each item is followed by a colon or a comma, and the last of those gives way to the closing bracket.
+// Writes a colon or a comma after each item, then drops the last comma to make way for the closing bracket.
 static bool write_items(Buffer *out, Cursor *packed, uint64_t count, bool is_map) {
   char *to = out->data + out->size, *limit = out->data + out->capacity;
   Cursor rest = *packed;

@@ -31,7 +31,8 @@ static char *put_addition(const Writer *writer, char *to, Addition *addition, co
   return writer_put_packed(to, &value);
 }
 
-// The entries that stay are copied in runs. A key that comes twice is replaced where it first comes, and then left out.
+// Unchanged entries are copied in runs. If a replaced key occurs twice, its first entry is replaced and the rest
+// dropped.
 static char *put_entries(const Writer *writer, char *to, Cursor entries, size_t *count, const Word *row) {
   const char *run = entries.at;
   for (size_t left = *count; left; left--) {

@@ -1,4 +1,5 @@
-// A sink's `merge`: the map in one field, with the row's other fields in place of its own or after them.
+// A sink's `merge`: writes the map held in one field, with the row's other fields added as entries. A field replaces
+// the map's entry of the same name, or else is appended.
 #ifndef WEIR_CODEC_WRITE_MERGE_H
 #define WEIR_CODEC_WRITE_MERGE_H
 

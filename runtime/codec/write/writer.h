@@ -66,7 +66,7 @@ static inline bool writer_accept(Writer *writer, Buffer *out, const char *end) {
   return true;
 }
 
-// Accepts what has been appended since `start`, unless that overflowed or passes the limit.
+// Accepts what has been appended since `start`, unless that overflowed or exceeds `max_record_bytes`.
 bool writer_accept_appended(Writer *writer, Buffer *out, size_t start, Fault *fault);
 
 #endif
