@@ -1,7 +1,8 @@
-// What every aggregate is. It knows nothing of the window that uses it.
+// The interface of an aggregate. An aggregate knows nothing of the window that uses it.
 //
-// Most are finished from a part of the window's summary, many outcomes at a time. The rest read the rows that the
-// window keeps, or an index of them (kept.h), and so are worked out on the spot.
+// Most aggregates compute their result from a part of the window's summary, for many outcomes at a time (`finish`). The
+// rest read the rows that the window keeps, or an index of them (kept.h), and so must be computed at once, before those
+// rows change (`evaluate`).
 #ifndef WEIR_AGGREGATE_AGGREGATE_H
 #define WEIR_AGGREGATE_AGGREGATE_H
 
@@ -18,7 +19,7 @@ typedef struct Outcome {
   Word *row;      // the output
   Word *summary;  // of the window's rows
   uint64_t rows;
-  int64_t start, stop;  // of a window in time; `stop` is otherwise the time of the last row
+  int64_t start, stop;  // the bounds of a time window; in other windows `stop` is the last row's time
   bool is_full;
   const Field *unfit;  // an output field that cannot hold its result, or NULL
   Reason why_unfit;    // REASON_RANGE if the result is too large, REASON_MISSING if there is none
@@ -41,7 +42,7 @@ typedef struct Holding {
 typedef struct AggregateKind {
   const char *name;
   const PartKind *part;
-  const PartKind *float_part, *string_part;  // for a first field of those types, where they differ from `part`
+  const PartKind *float_part, *string_part;  // used instead of `part` if the first field has that type; may be NULL
   const IndexKind *index;
   bool reads_rows;  // `evaluate` reads the queue itself
   // Exactly one of these is set. `evaluate` fails only with a fault of a script's function.
@@ -51,20 +52,20 @@ typedef struct AggregateKind {
 
 struct Aggregate {
   const AggregateKind *kind;
-  const Aggregate *original;  // itself, or what this is a copy of
+  const Aggregate *original;  // the aggregate itself; in a copy, the aggregate that was copied
   const Plan *plan;
   Operands in;
   Field output;
   const Part *part;  // NULL if it has none
-  size_t part_at;    // of that part in a summary
+  size_t part_at;    // the offset of that part in a summary, in words
   Index *index;
-  const Part *carry;  // in Outcome.carried; NULL unless it starts from the last value before the window
-  bool is_inclusive;  // it sees Outcome.edge
+  const Part *carry;  // in Outcome.carried; NULL unless the aggregate uses the last value before the window
+  bool is_inclusive;  // the aggregate also reads Outcome.edge
   double fraction;    // of a quantile
   double per;         // the unit of time of its result
   int64_t distance;   // of `lead`, in rows; negative for `lag`
   Function *function;
-  uint64_t bit;     // for Outcome.valueless; all aggregates from the 64th on share the last
+  uint64_t bit;     // for Outcome.valueless; all aggregates from the 64th on share the highest bit
   bool *has_unfit;  // set along with any Outcome.unfit
 };
 
@@ -114,8 +115,9 @@ static inline void aggregate_put_unfit(const Aggregate *aggregate, Outcome *outc
   aggregate_mark_unfit(aggregate->original, outcome, why);
 }
 
-// An output that is not optional can lack a value only in a window whose rows all came before an edit added it, and
-// then only if a step below cannot do without it: see lua/weir/new_results.lua.
+// Writes a missing result. A required output can lack a value only if an edit added it after all the window's rows
+// came. It stays required only if a step below needs its value (see lua/weir/new_results.lua), and the outcome is then
+// rejected.
 static inline void aggregate_put_missing(const Aggregate *aggregate, Outcome *outcome) {
   if (aggregate->output.optional) {
     field_set_missing(&aggregate->output, outcome->row);

@@ -8,7 +8,7 @@
 
 // What a window keeps of its rows.
 typedef enum Keeping {
-  KEEPING_WHAT_IS_NEEDED,  // only the values that no summary can stand for
+  KEEPING_WHAT_IS_NEEDED,  // only the values that aggregates need beyond the summary
   KEEPING_ALL_VALUES,
   KEEPING_ALL_VALUES_AND_TIMES,
 } Keeping;
@@ -17,12 +17,12 @@ typedef struct Aggregates {
   Aggregate *items;
   size_t count;
   Keeping keeping;
-  Columns columns;  // the window still has to reserve it
+  Columns columns;  // the window must call `columns_reserve`
   Summaries summaries;
   Summaries carries;  // the parts that carry a value from one window into the next
-  Kept kept;          // the window still has to reserve it
-  bool is_inclusive;  // one of them sees the row at the window's end
-  bool is_evaluated;  // one of them has `evaluate`
+  Kept kept;          // the window must call `kept_reserve`
+  bool is_inclusive;  // some aggregate reads the row at the window's end
+  bool is_evaluated;  // some aggregate has `evaluate`
   bool has_unfit;     // an outcome has been marked `unfit` since the window last cleared this
 } Aggregates;
 
@@ -35,10 +35,10 @@ typedef struct AggregatesSetup {
 
 void aggregates_init(Aggregates *aggregates, Arena *arena, const AggregatesSetup *setup);
 
-// Writes the results that come from kept rows. If a function fails, its result and those after it are missing.
+// Writes the results that come from kept rows. If a function fails, its result and all later results are missing.
 bool aggregates_evaluate(const Aggregates *aggregates, const Holding *holding, Outcome *outcome, Fault *fault);
 
-// Settles the summaries, and writes all other results.
+// Runs the queued merges (`summaries_settle`), then writes the results of all aggregates that have `finish`.
 void aggregates_finish(Aggregates *aggregates, Outcome *outcomes, size_t count);
 
 #endif

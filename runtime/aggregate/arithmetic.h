@@ -1,10 +1,10 @@
-// Arithmetic that loses as little as it can.
+// Sums and differences with as little rounding error and overflow as possible.
 #ifndef WEIR_AGGREGATE_ARITHMETIC_H
 #define WEIR_AGGREGATE_ARITHMETIC_H
 
 #include "row/schema.h"
 
-// A sum, and what rounding has taken from it.
+// A compensated sum: the rounded total, and its accumulated rounding error.
 typedef struct RealSum {
   double rounded, error;
 } RealSum;
@@ -18,10 +18,10 @@ static inline RealSum real_sum_add(RealSum a, RealSum b) {
 
 static inline double real_sum_value(RealSum sum) { return sum.rounded + sum.error; }
 
-// A sum's count of values from here on says that the number is not known, so the sum gives no average.
+// A sum whose count is at least this has an unknown number of values, and so gives no average.
 #define COUNT_UNKNOWN (UINT64_C(1) << 44)
 
-// An integer of 128 bits in two's complement: a sum may pass 64 bits on its way and come back.
+// An integer of 128 bits in two's complement: a running sum may overflow 64 bits even if the final sum fits.
 typedef struct WideSum {
   uint64_t low, high;
 } WideSum;
@@ -48,7 +48,7 @@ static inline double wide_sum_value(WideSum sum) {
   return (double)(int64_t)(sum.high - wide_sign(sum.low)) * 0x1p64 + (double)(int64_t)sum.low;
 }
 
-// a - b, rounded once, so that large neighbours such as two times keep their distance.
+// a - b, rounded only after subtracting, so that large values close together, such as two times, lose no precision.
 static inline double integer_difference(int64_t a, int64_t b) {
   int64_t difference = 0;
   return __builtin_sub_overflow(a, b, &difference) ? (double)a - (double)b : (double)difference;

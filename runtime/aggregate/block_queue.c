@@ -4,7 +4,7 @@
 #include <math.h>
 
 // Work is done a block at a time, so blocks are kept long enough to spread its fixed cost, unless the queues are
-// expected to be shorter than that. The longest still has places that 16 bits can number.
+// expected to be shorter than that. A position in the longest block still fits 16 bits.
 enum { SHORTEST_BLOCK = 4, QUICK_BLOCK = 16, LONGEST_BLOCK = 4096 };
 
 // A queue's first and last blocks may hold as little as one row.

@@ -16,13 +16,13 @@ typedef struct RowRoom {
 } RowRoom;
 
 typedef struct RowBlock {
-  PoolId older, newer;  // they mean nothing at the ends of the queue
+  PoolId older, newer;  // undefined at the ends of the queue
   Word note[];          // `note_words` for the pool's owner, and then the rows
 } RowBlock;
 
 // All zeros is empty. An empty queue has no block.
 typedef struct BlockQueue {
-  Word *oldest_row, *next_row;  // they follow from the rest, but every row needs them at once
+  Word *oldest_row, *next_row;  // derived from the other members, and cached because every row needs them
   PoolId oldest, newest;
   uint32_t count;
   uint16_t start;  // the place of the oldest row in its block
@@ -36,15 +36,15 @@ typedef struct BlockPool {
   uint32_t block_rows;
 } BlockPool;
 
-// A place in a queue. It is good until rows are dropped.
+// A position in a queue. Dropping rows invalidates it.
 typedef struct RowCursor {
   PoolId block;
   uint32_t place;
   uint32_t age;  // the number of older rows
 } RowCursor;
 
-// The rows in a block that take the least memory in all. Each block has `note_words` more, and each partition that
-// many for every row of one block.
+// The number of rows per block that needs the least memory in total. It counts `note_words` extra in each block, and
+// for each partition a cache of `note_words` per row of one block.
 uint32_t block_pool_best_block(RowRoom room, size_t row_words, size_t note_words);
 
 // Set all members but `blocks` first.
@@ -96,7 +96,7 @@ static inline RowCursor block_queue_cursor(const BlockQueue *queue) {
   return (RowCursor){queue->oldest, queue->start, 0};
 }
 
-// Moves the cursor to the row that has `age` older ones, and returns that row. It walks the blocks from the cursor or
+// Moves the cursor to the row at `age` (0 is the oldest), and returns that row. It walks the blocks from the cursor or
 // from an end of the queue, whichever is nearest.
 Word *block_queue_seek(const BlockPool *pool, const BlockQueue *queue, RowCursor *cursor, uint32_t age);
 

@@ -1,4 +1,5 @@
-// increase: what a counter rose by. Also the sample that it and the integrals carry from one window into the next.
+// increase: how much a counter rose. This file also has the Sample part, with which `increase` and the integrals carry
+// a value from one window into the next.
 #include "aggregate/aggregate.h"
 #include "aggregate/arithmetic.h"
 
@@ -11,7 +12,8 @@ DEFINE_PART(sample, Sample, .reads_time = true);
 
 const PartKind *const sample_part_kind = &sample_part;
 
-// The part's setting is the counter's `wrap`, or 0. After a fall, a counter without one has started again from 0.
+// The part's setting is the counter's `wrap`, or 0. If a counter without `wrap` falls, it is taken to have restarted at
+// 0.
 
 typedef struct RealCounter {
   uint64_t has_values;

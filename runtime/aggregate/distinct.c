@@ -3,7 +3,7 @@
 #include "aggregate/aggregate.h"
 #include "aggregate/value_table.h"
 
-// A partition's values form a chain. In a window that slides, it is in the order of their last rows.
+// A partition's values form a linked list. In a sliding window, the list is ordered by each value's last row.
 typedef struct Sighting {
   PoolId older, newer;
   uint64_t last_number;
@@ -18,7 +18,7 @@ typedef struct Distinct {
   Index index;
   ValueTable values;
   Chain *chains;   // by partition
-  PoolId cleared;  // the oldest in a chain of the values of cleared partitions, which are still in the table
+  PoolId cleared;  // the head of a list of cleared partitions' values that are still in the table
   bool slides;
 } Distinct;
 
@@ -41,7 +41,8 @@ static inline void unchain(const Distinct *distinct, Chain *chain, PoolId id) {
   chain->count--;
 }
 
-// Removing a value costs two cache misses. But most windows end for all keys at once, and the table is then wiped.
+// Removes the values of cleared partitions. Removing one value costs two cache misses, so this is deferred: most
+// windows end for all keys at once, and the whole table can then be wiped instead.
 __attribute__((noinline)) static void remove_cleared(Distinct *distinct) {
   if (distinct->index.value_count == 0 && value_table_is_quick_to_wipe(&distinct->values)) {
     value_table_wipe(&distinct->values);

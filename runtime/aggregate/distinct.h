@@ -1,5 +1,5 @@
 // The exact count_distinct. Each different value is held once for each partition, with the number of the last row that
-// had it. It is forgotten when that row leaves, so memory follows the different values and not the rows.
+// had it. The value is forgotten when that row leaves, so memory grows with the distinct values and not with the rows.
 #ifndef WEIR_AGGREGATE_DISTINCT_H
 #define WEIR_AGGREGATE_DISTINCT_H
 

@@ -9,8 +9,8 @@
 enum { HASH_BITS = 64, FEWEST_INDEX_BITS = 4 };
 
 typedef struct Registers {
-  uint32_t with_rank[HASH_BITS];  // how many registers hold each rank. [0] is not kept, so all zeros is empty.
-  uint64_t used;                  // registers that are not 0. While none is, `ranks` may hold anything.
+  uint32_t with_rank[HASH_BITS];  // how many registers hold each rank; [0] is not kept, so all zeros is empty
+  uint64_t used;                  // non-zero registers; while this is 0, `ranks` is undefined
   uint8_t ranks[];
 } Registers;
 
@@ -88,7 +88,7 @@ static bool is_valid(const Part *part, const Word *state) {
 static const PartKind distinct_sketch_part = {"distinct_sketch", .measure = measure, .is_valid = is_valid,
                                               .merge = merge_all};
 
-// Ertl's sigma, which stands in for the registers that are still 0. `share` of them is below 1.
+// Ertl's sigma function, which corrects for the registers that are still 0. `share` is their fraction, below 1.
 static double sigma(double share) {
   double sum = share, before = -1, weight = 1;
   while (sum != before) {
@@ -100,12 +100,12 @@ static double sigma(double share) {
   return sum;
 }
 
-// His tau, for registers at the highest rank, is left out: it matters only near 2^64 different values.
+// Ertl's tau correction, for registers at the highest rank, is left out: it matters only near 2^64 different values.
 static double estimate(const Part *part, const Registers *registers) {
   double count = (double)register_count(part), sum = 0;
   for (int rank = HASH_BITS - index_bits(part) + 1; rank > 0; rank--) sum = (sum + registers->with_rank[rank]) / 2;
   sum += count * sigma(1 - (double)registers->used / count);
-  // The limit of the bias constant is 1 / (2 ln 2). The second term is what few registers add to it.
+  // The limit of the bias constant is 1 / (2 ln 2). The second term corrects it for a small number of registers.
   return count * count / sum / (2 * M_LN2 * (1 + 1.079 / count * (double)registers->used / count));
 }
 

@@ -10,7 +10,7 @@ typedef struct Point {
 typedef struct Curve {
   uint64_t points;
   Point first, last;
-  RealSum area;  // between those two
+  RealSum area;  // between `first` and `last`
 } Curve;
 
 static inline Curve curve_at(int64_t time, double value) { return (Curve){1, {time, value}, {time, value}, {0, 0}}; }
@@ -39,7 +39,7 @@ static inline Curve lines_merge(const Part *part, Curve a, Curve b) {
 
 DEFINE_PART(lines, Curve, .reads_time = true);
 
-// From the carried value, if there is one, to the window's end.
+// The step curve, extended back to the window's start with the carried value, if any, and on to the window's end.
 static inline Curve whole_stairs(const Aggregate *aggregate, const Outcome *outcome) {
   Curve curve = stairs_load(NULL, aggregate_state(aggregate, outcome));
   Sample carried = aggregate_carried(aggregate, outcome);
@@ -49,7 +49,7 @@ static inline Curve whole_stairs(const Aggregate *aggregate, const Outcome *outc
   return curve.points ? stairs_merge(NULL, curve, curve_at(outcome->stop, 0)) : curve;
 }
 
-// Up to the value at the window's end, if there is one.
+// The linear curve, extended to the value at exactly the window's end, if there is one.
 static inline Curve whole_lines(const Aggregate *aggregate, const Outcome *outcome) {
   Curve curve = lines_load(NULL, aggregate_state(aggregate, outcome));
   if (!aggregate_sees_edge(aggregate, outcome)) return curve;

@@ -1,7 +1,7 @@
 // The rows of values that a window keeps, and the indexes of them that some aggregates read.
 //
-// A sliding window keeps all its rows. Another keeps them only for aggregates that no summary can serve. Each partition
-// has one queue of rows, which lies wherever its window likes. Rows leave in the order in which they came.
+// A sliding window keeps all its rows. Other windows keep rows only for aggregates that cannot be computed from a
+// summary. Each partition has one queue of rows, which the window stores where it chooses. Rows leave in arrival order.
 //
 // An edit may add an aggregate whose values were not kept. Then the oldest rows of a partition lack some columns, or
 // are not in its queue at all, and whatever reads those columns leaves such rows out.
@@ -15,7 +15,7 @@
 typedef struct Index {
   const struct IndexKind *kind;
   Operands in;
-  size_t max_values;   // the script's bound on different values, or 0. With one, the index needs no kept rows.
+  size_t max_values;   // the script's bound on distinct values, or 0. A bounded index needs no kept rows
   size_t value_count;  // over all partitions; only a kind that takes `max_values` counts them
 } Index;
 
@@ -25,14 +25,15 @@ typedef struct IndexKind {
   // Unless the window `slides`, rows only ever leave a partition all at once.
   void (*reserve)(Index *index, Arena *arena, RowRoom room, bool slides);
   void (*add)(Index *index, size_t partition, const Word *value, uint64_t number);
-  // A kind has one of these two: it is told each value that leaves, or the number of the oldest row that stays.
+  // A kind sets exactly one of these two. `remove` gets each value that leaves, and `forget_before` gets the number of
+  // the oldest row that stays.
   void (*remove)(Index *index, size_t partition, const Word *value);
   void (*forget_before)(Index *index, size_t partition, uint64_t number);
   void (*clear)(Index *index, size_t partition);
-  // Whether the value could be added once the rows before `number` have left. NULL if it takes no `max_values`.
+  // Whether the value could be added once the rows before `number` have left. NULL if the kind takes no `max_values`.
   bool (*has_room)(Index *index, size_t partition, const Word *value, uint64_t number);
-  // Fetches what adding `coming` and removing `leaving`, which may be NULL, will touch. Round 1 may read what round 0
-  // has fetched.
+  // Prefetches what adding `coming` and removing `leaving`, which may be NULL, will touch. Round 1 may read what round
+  // 0 has prefetched.
   void (*prefetch)(const Index *index, size_t partition, const Word *coming, const Word *leaving, int round);
 } IndexKind;
 
@@ -42,7 +43,7 @@ typedef struct RowNumbers {
 } RowNumbers;
 
 typedef struct Kept {
-  bool has_queues;  // it holds rows
+  bool has_queues;  // rows are stored, in `pool`
   BlockPool pool;
   Schema stored;  // the columns as they lie in a stored row
   Field *stored_fields;
@@ -50,7 +51,7 @@ typedef struct Kept {
   Index **indexes;
   size_t index_count;
   bool has_own_bounds;      // some index has `max_values`
-  bool is_numbered;         // it has indexes, or its window need not have kept all its rows
+  bool is_numbered;         // there are indexes, or the queues may lack some of the window's rows
   RowNumbers *numbers;      // by partition, if `is_numbered`
   uint32_t *lacking;        // by partition and column: how many of the queue's oldest rows lack that column
   uint32_t *lacking_slots;  // by word of a row of values: the number of the column that starts there
@@ -83,7 +84,7 @@ void kept_prefetch(const Kept *kept, size_t partition, const Word *coming, const
 
 void kept_index_row(Kept *kept, size_t partition, const Word *values);
 
-// There must be room.
+// Adds a row to the partition's queue and indexes. The caller must have checked that there is room.
 static inline __attribute__((always_inline)) void kept_add(Kept *kept, KeptRows rows, const Word *values) {
   if (kept->has_queues) {
     kept->count++;
@@ -112,8 +113,8 @@ uint32_t kept_lacking(const Kept *kept, size_t partition, const Operands *operan
 // How many of the window's oldest `count` rows are in its queue.
 uint32_t kept_queued(const Kept *kept, KeptRows rows, uint64_t count);
 
-// Takes the window's rows from `from` up to `to` out of the indexes that can remove values, or puts them back. That
-// lets a window that starts later be evaluated before its time.
+// Removes the window's rows from `from` up to `to` from the indexes that have `remove`, or puts them back if `hides` is
+// false. This lets `early` evaluate an overlapping window that starts after the oldest one.
 void kept_hide(Kept *kept, KeptRows rows, uint64_t from, uint64_t to, bool hides);
 
 // Adds the rows of a queue that has just been loaded to an index. Returns false if some value found no room.

@@ -26,7 +26,7 @@ static inline bool outranks(const Tallies *tallies, PoolId a, PoolId b) {
   return cell_compare(&tallies->index.in.x, a_value, b_value) < 0;
 }
 
-// Joins two heaps, either of which may be empty. A root's `next` and `before` mean nothing.
+// Joins two heaps, either of which may be empty. A root's `next` and `before` are undefined.
 static inline PoolId meld(const Tallies *tallies, PoolId a, PoolId b) {
   if (!a || !b) return a | b;
   PoolId root = outranks(tallies, a, b) ? a : b, child = a ^ b ^ root;
@@ -38,7 +38,7 @@ static inline PoolId meld(const Tallies *tallies, PoolId a, PoolId b) {
   return root;
 }
 
-// Takes a node that is no root out of its heap, with all that is below it.
+// Detaches a non-root node, with its subtree, from its heap.
 static void cut(const Tallies *tallies, PoolId id) {
   const Tally *tally = tally_of(tallies, id);
   Tally *before = tally_of(tallies, tally->before);

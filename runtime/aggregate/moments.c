@@ -13,12 +13,12 @@ typedef struct Mean {
 
 static inline Mean mean_of(const Field *field, const Word *values) { return (Mean){1, values[field->at].bits, 0}; }
 
-// What merging two runs, neither of them empty, does to their means.
+// The result of merging the means of two non-empty runs.
 typedef struct Shift {
   Mean merged;
   double distance;  // from the older mean to the newer
   double share;     // of the newer values in the whole
-  double weight;    // what a product of two such distances adds to a sum of products
+  double weight;    // the factor for a product of two such distances, when it is added to a sum of products
 } Shift;
 
 static inline Shift mean_shift(const Field *field, Mean a, Mean b) {
@@ -132,7 +132,7 @@ static inline TimeTrend time_trend_of(const Part *part, const Word *values) {
 static inline TimeTrend time_trend_merge(const Part *part, TimeTrend a, TimeTrend b) {
   if (a.mean.count == 0) return b;
   if (b.mean.count == 0) return a;
-  a.times.mean.count = a.mean.count;  // they are equal anyway, but now the compiler knows, and divides once
+  a.times.mean.count = a.mean.count;  // already equal; saying so lets the compiler divide only once
   b.times.mean.count = b.mean.count;
   Shift values = mean_shift(&part->in.x, a.mean, b.mean), times = mean_shift(&time_field, a.times.mean, b.times.mean);
   return (TimeTrend){values.merged, spread_shifted(times, a.times.squares + b.times.squares),
@@ -161,7 +161,7 @@ static inline Pair pair_of(const Part *part, const Word *values) {
 static inline Pair pair_merge(const Part *part, Pair a, Pair b) {
   if (a.x.mean.count == 0) return b;
   if (b.x.mean.count == 0) return a;
-  a.y.mean.count = a.x.mean.count;  // they are equal anyway, but now the compiler knows, and divides once
+  a.y.mean.count = a.x.mean.count;  // already equal; saying so lets the compiler divide only once
   b.y.mean.count = b.x.mean.count;
   Shift x = mean_shift(&part->in.x, a.x.mean, b.x.mean), y = mean_shift(&part->in.y, a.y.mean, b.y.mean);
   return (Pair){spread_shifted(x, a.x.squares + b.x.squares), spread_shifted(y, a.y.squares + b.y.squares),

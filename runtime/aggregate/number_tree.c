@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-// A node is searched by comparing all its places, a group at a time. That takes no branch that depends on the numbers.
-// Trees that can never outgrow the widest leaf are a single leaf. Large ones get wide nodes, which saves them a level.
+// A node is searched by comparing all its keys, a group at a time, so no branch depends on the numbers. A tree that can
+// never outgrow WIDEST_LEAF is a single leaf. Large trees get wide nodes, which saves a level.
 enum { GROUP = 8, WIDTH = 32, WIDE_WIDTH = 64, WIDEST_LEAF = 128 };
 
 // Nodes have at least three entries, so 2^32 numbers need no more levels than this.

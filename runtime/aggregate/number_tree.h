@@ -1,4 +1,4 @@
-// Sorted bags of finite numbers: B+trees that count what lies under each branch, and share two pools of nodes.
+// Sorted multisets of finite numbers: B+trees that count the numbers under each branch, and share two pools of nodes.
 // Every operation is O(log N), whatever the order of the numbers.
 #ifndef WEIR_AGGREGATE_NUMBER_TREE_H
 #define WEIR_AGGREGATE_NUMBER_TREE_H
@@ -23,19 +23,19 @@ void forest_init(Forest *forest, Arena *arena, RowRoom room);
 
 void number_tree_add(Forest *forest, NumberTree *tree, double number);
 
-// Removes the number once. It must be there.
+// Removes one occurrence of the number, which must be present.
 void number_tree_remove(Forest *forest, NumberTree *tree, double number);
 
 void number_tree_clear(Forest *forest, NumberTree *tree);
 
-// Fetches the node that lies `depth` levels below the root on the way to the number, if there is one.
+// Prefetches the node that lies `depth` levels below the root on the way to the number, if there is one.
 void number_tree_prefetch(const Forest *forest, const NumberTree *tree, double number, uint32_t depth);
 
 typedef struct Neighbours {
-  double number, next;  // the last number is its own next
+  double number, next;  // for the greatest number, `next` equals `number`
 } Neighbours;
 
-// The number that has `rank` before it, and the one after that. `rank` is less than the size.
+// The number at `rank`, from 0, and the next number in order. `rank` is less than the size.
 Neighbours number_tree_select(const Forest *forest, const NumberTree *tree, uint32_t rank);
 
 #endif

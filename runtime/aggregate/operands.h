@@ -4,12 +4,12 @@
 
 #include "row/schema.h"
 
-// Which missing values make a row be left out.
+// Which operands must be present: a row in which one of them is missing is skipped.
 typedef enum Needs { NEEDS_X_AND_Y, NEEDS_X, NEEDS_NEITHER } Needs;
 
 typedef struct Operands {
   Field x, y;       // each is all zeros if it is not read
-  Field condition;  // a bool that is true where the `where` function was not; all zeros without `where`
+  Field condition;  // a bool that is true for rows that `where` filters out; all zeros without `where`
   bool reads_time;
   bool may_skip;
   size_t skip_at[3];  // the row is left out if any of these words is not 0

@@ -1,8 +1,8 @@
 // A part is what some aggregates remember about a run of rows: a sum, a minimum, the moments.
 //
-// Its state is a fixed number of words, and two states can be merged into that of the older run followed by the newer.
-// Nothing is ever taken out of a state, so a value that has left a window leaves no trace in the results. A state needs
-// nothing else to be understood, not even the number of rows, so a part can begin in the middle of a window.
+// Its state is a fixed number of words, and the states of two consecutive runs can be merged into the state of both.
+// Nothing is ever taken out of a state, so a value that has left a window leaves no trace in the results. A state is
+// self-contained, and does not even need the window's row count, so a part can begin in the middle of a window.
 //
 // A kind of part says how to make the state of one row and how to merge two. The macros below write the loops.
 #ifndef WEIR_AGGREGATE_PART_H
@@ -10,14 +10,14 @@
 
 #include "aggregate/operands.h"
 
-// One merge of whole summaries (see summary.h): to = older + newer. `to` may be either of the others.
+// One merge of whole summaries (see summary.h): to = older + newer. `to` may be the same as `older` or `newer`.
 typedef struct SummaryMerge {
   Word *to;
   const Word *older, *newer;
   bool is_row;  // `newer` is not a summary but a row of values
 } SummaryMerge;
 
-// All that a row does to a sliding window: back = back_before + values, and then total = front + back.
+// The merges for one row of a sliding window: back = back_before + values, and then total = front + back.
 typedef struct SummarySlide {
   const Word *values, *back_before, *front;
   Word *back, *total;
@@ -29,14 +29,14 @@ typedef struct SummaryFold {
   const Word *newest_row;
   size_t row_words, count;
   const Word *newer;
-  Word *totals;   // none of them is `newer`
+  Word *totals;   // must not overlap `newer`
   size_t stride;  // words from one total to the next; with 0, only the last total is kept
 } SummaryFold;
 
 typedef struct Part {
   const struct PartKind *kind;
   Operands in;
-  Word setting;      // what its kind needs to know besides: a counter's `wrap`, a sketch's `error`
+  Word setting;      // the kind's parameter: a counter's `wrap`, a sketch's `error`
   size_t at, words;  // of its state in a summary
 } Part;
 
@@ -45,14 +45,14 @@ typedef struct PartKind {
   // The state starts with copies of values, one for each letter here: 'x' or 'y' says of which operand. Each is
   // followed by a word that is 1 if the value is there. May be NULL.
   const char *cells;
-  size_t words;                         // after those
+  size_t words;                         // the state's words after its cells
   size_t (*measure)(const Part *part);  // gives `words` where that depends on the setting
   Needs needs;
   bool reads_time;
   void (*start)(const Part *part, Word *state);           // writes the state of no rows; NULL if that is all zeros
-  bool (*is_valid)(const Part *part, const Word *state);  // for loaded states; NULL if no words can do harm
+  bool (*is_valid)(const Part *part, const Word *state);  // checks a loaded state; NULL if any contents are safe
   void (*merge)(const Part *part, const SummaryMerge *merges, size_t count);
-  // These two are NULL for parts that sliding windows do not take.
+  // These two are NULL for parts that cannot be used in a sliding window.
   void (*slide)(const Part *part, const SummarySlide *slides, size_t count);
   void (*fold)(const Part *part, const SummaryFold *fold);
 } PartKind;

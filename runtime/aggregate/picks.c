@@ -13,7 +13,7 @@ static inline double max_real_merge(const Part *part, double a, double b) { retu
 static void max_real_start(const Part *part, Word *state) { state->real = -INFINITY; }
 DEFINE_PART(max_real, double, .start = max_real_start);
 
-// Every integer can be a value, so only a count tells whether there is one.
+// No integer is free to mean "no value", so a count says whether there is one.
 typedef struct Extreme {
   int64_t value;
   uint64_t count;
@@ -41,9 +41,9 @@ DEFINE_PART(max_integer, Extreme, .start = max_integer_start);
 
 // Values of any type -------------------------------------------------------------------------------------------------
 
-// A value where it lies, in a row or in a state. Merges choose among these, and only storing copies the value.
+// A pointer to a value in a row or in a state. Merges choose among these pointers; only storing copies the value.
 typedef struct Pick {
-  const Word *value;  // readable and valid even if it is not there
+  const Word *value;  // safe to read even if `is_there` is false
   bool is_there;
 } Pick;
 
@@ -153,7 +153,7 @@ static inline LastTwo last_two_merge(const Part *part, LastTwo older, LastTwo ne
 
 DEFINE_PART_LOOPS(last_two, LastTwo, .cells = "xx", .words = 1, .needs = NEEDS_NEITHER);
 
-// The result is the value that the state starts with.
+// The result is the state's first cell.
 DEFINE_FINISH(finish_cell) {
   Pick pick = pick_in_state(&aggregate->output, aggregate_state(aggregate, outcome));
   if (pick.is_there) {

@@ -19,7 +19,7 @@ typedef struct Pool {
 
 static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, uint64_t item_bytes) {
   uint64_t aligned = (item_bytes + sizeof(Word) - 1) / sizeof(Word) * sizeof(Word);
-  // No machine has room for more items than ids can number, and asking for all memory says so.
+  // A capacity that ids cannot number asks the arena for an impossible size, and so fails as out of memory.
   uint64_t items = capacity < UINT32_MAX ? capacity + 1 : UINT64_MAX;
   *pool = (Pool){.items = arena_take(arena, items, aligned), .item_bytes = (size_t)aligned};
   pool->capacity = (size_t)capacity;
@@ -27,7 +27,7 @@ static inline void pool_init(Pool *pool, Arena *arena, uint64_t capacity, uint64
 
 static inline void *pool_item(const Pool *pool, PoolId id) { return pool->items + id * pool->item_bytes; }
 
-// Fetches an item, or the start of a long one. Unless it is inlined at once, GCC drops it as having no effect.
+// Prefetches an item, or the start of a long item. It must be always_inline, or GCC drops the call as having no effect.
 static inline __attribute__((always_inline)) void pool_prefetch(const Pool *pool, const void *item) {
   enum { CACHE_LINE = 64, MOST_BYTES = 1024 };
   size_t bytes = min_size(pool->item_bytes, MOST_BYTES);
@@ -35,7 +35,7 @@ static inline __attribute__((always_inline)) void pool_prefetch(const Pool *pool
   __builtin_prefetch((const char *)item + bytes - 1);
 }
 
-// The item's contents mean nothing.
+// Takes a free item, whose contents are undefined.
 static inline PoolId pool_take(Pool *pool) {
   PoolId id = pool->first_free;
   if (!id) {

@@ -1,29 +1,30 @@
-// Quantiles within a share of the true value, in fixed memory: the DDSketch of Masson, Rim and Lee (2019).
+// Quantiles with a bounded relative error, in fixed memory: the DDSketch of Masson, Rim and Lee (2019).
 //
-// With g = (1 + error) / (1 - error), bin i counts the values whose size is in (g^(i-1), g^i]. One estimate is within
-// `error` of them all. Each sign has enough bins to reach from its largest value down to 1e-8 of that; smaller values
-// are counted in its lowest bin. Merging adds counts, so the order of rows and merges makes no difference.
+// With g = (1 + error) / (1 - error), bin i counts the values whose magnitude is in (g^(i-1), g^i]. One estimate is
+// within `error` of every value in the bin. Each sign has enough bins to reach from its largest value down to 1e-8 of
+// that; smaller values are counted in its lowest bin. Merging adds counts, so the order of rows and merges makes no
+// difference.
 #include "aggregate/aggregate.h"
 
 #define SMALLEST_SHARE 1e-8
 
 // The bins of one sign, in a ring. Only those from `low` to `high` hold counts; the rest may hold anything.
 typedef struct Bins {
-  uint64_t count;  // of the values; the rest means nothing while this is 0
+  uint64_t count;  // of the values; while this is 0, the other members are undefined
   int64_t low, high;
   uint64_t low_place;  // of bin `low` in the ring
   uint64_t ring[];
 } Bins;
 
-// The Bins of the positive and of the negative values follow.
+// In a state, this is followed by the Bins of the positive values and then those of the negative values.
 typedef struct Sketch {
   uint64_t zeros;
-  double least, greatest;  // they keep every estimate among the values, and so make equal values exact
+  double least, greatest;  // estimates are clamped to these, so the result is exact if all values are equal
 } Sketch;
 
 enum { SKETCH_WORDS = sizeof(Sketch) / sizeof(Word), BINS_WORDS = sizeof(Bins) / sizeof(Word) };
 
-// The logarithm of g. It is a hair narrower than `error` allows, which leaves room for rounding.
+// The logarithm of g. It is slightly narrower than `error` allows, which leaves room for rounding.
 static double bin_width(const Part *part) {
   double error = part->setting.real * (1 - 1e-6);
   return log((1 + error) / (1 - error));
@@ -45,7 +46,7 @@ static inline uint64_t *bin_at(const Bins *bins, size_t places, int64_t bin) {
   return (uint64_t *)&bins->ring[place >= places ? place - places : place];
 }
 
-// Makes `high` the highest bin. The bins that fall out of reach join the lowest one that stays.
+// Makes `high` the highest bin. Bins that no longer fit the ring are added to the lowest remaining bin.
 static void raise_high(Bins *bins, size_t places, int64_t high) {
   int64_t low = max_i64(bins->low, high - (int64_t)places + 1), cleared = max_i64(bins->high + 1, low);
   uint64_t collapsed = 0;
@@ -147,7 +148,7 @@ static bool is_valid(const Part *part, const Word *state) {
 static const PartKind quantile_sketch_part = {"quantile_sketch", .measure = measure, .start = start,
                                               .is_valid = is_valid, .merge = merge_all};
 
-// The size of the value that has `rank` smaller sizes before it.
+// The estimated magnitude of the value at `rank`, counting from the smallest magnitude.
 static double size_at(const Part *part, const Bins *bins, uint64_t rank) {
   int64_t bin = bins->low;
   for (uint64_t count = 0; bin < bins->high && rank >= (count = *bin_at(bins, places_of(part), bin)); bin++) {

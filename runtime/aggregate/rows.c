@@ -10,7 +10,7 @@ typedef struct Walk {
   // For `custom`:
   const Word *edge;
   size_t seen;   // rows in the queue that the aggregate sees
-  size_t index;  // among those, of the row at `age`
+  size_t index;  // the index, among the rows seen, of the row at `age`
   uint32_t age;
 } Walk;
 
@@ -30,7 +30,8 @@ static const Word *row_aged(Walk *walk, int64_t age) {
 
 static bool is_within(const Walk *walk, int64_t age) { return age >= walk->first_age && age < walk->end_age; }
 
-// The age of the row that is `distance` seen rows after the one at `age`, or before it. It may be outside the walk.
+// The age of the row `distance` rows after the row at `age` (before it, if negative), counting only rows that the
+// aggregate sees. The result may be outside the walk.
 static int64_t age_at_distance(Walk *walk, int64_t age, int64_t distance) {
   const Operands *in = &walk->aggregate->in;
   if (!in->may_skip) return age + distance;
@@ -54,7 +55,7 @@ static bool neighbour(const Aggregate *aggregate, const Holding *holding, Outcom
   return true;
 }
 
-// Counts the rows that the aggregate sees, and stands on the first of them.
+// Counts the rows that the aggregate sees, and moves the walk to the first of them.
 static void count_seen(Walk *walk) {
   const Operands *in = &walk->aggregate->in;
   walk->age = walk->first_age;
@@ -72,7 +73,7 @@ static const Word *row_at(void *context, size_t index) {
   return row_aged(walk, walk->age);
 }
 
-// Its operand y is the column that has each row's position, which is held exactly where whole rows are.
+// Operand y is the column of row positions. Rows that have that column are exactly those that were kept whole.
 static bool custom(const Aggregate *aggregate, const Holding *holding, Outcome *outcome, Fault *fault) {
   Walk walk = walk_start(aggregate, holding);
   walk.edge = aggregate_sees_edge(aggregate, outcome) ? outcome->edge : NULL;

@@ -11,14 +11,14 @@ void sliding_init(Sliding sliding, Arena *arena, RowRoom room) {
   sliding.caches->words = pool->block_rows * words;
 }
 
-// Some neighbouring rows of one block.
+// Consecutive rows within one block.
 typedef struct Stretch {
   PoolId block;
   uint32_t newest_place, count;
-  uint32_t end_age;  // how many rows of the queue are not newer than they
+  uint32_t end_age;  // the age of the stretch's newest row, plus 1
 } Stretch;
 
-// The rows that end at `end_age` and lie in the same block.
+// The rows just before `end_age` that lie in one block.
 static Stretch stretch_before(const BlockPool *pool, const BlockQueue *queue, uint32_t end_age) {
   RowCursor cursor = block_queue_cursor(queue);
   block_queue_seek(pool, queue, &cursor, end_age - 1);
@@ -31,7 +31,7 @@ static Stretch older_stretch(const BlockPool *pool, Stretch stretch) {
                    (uint32_t)min_size(pool->block_rows, end_age), end_age};
 }
 
-// Folds only the rows that have the part's columns. The totals from older rows on are all the same.
+// Folds only the newest `known` rows, which have the part's columns. The totals for older rows repeat the last total.
 static void fold_with_lacking(const Part *part, SummaryFold fold, size_t known) {
   size_t count = fold.count;
   fold.count = min_size(count, known);
@@ -74,7 +74,7 @@ static void sum_blocks(Sliding sliding, size_t partition, SlidingRows *rows) {
   rows->front_totals = FRONT_IN_BLOCKS;
 }
 
-// Fills the cache for a front that fits it. Such a front lies in one block or two.
+// Fills the cache for a front that fits in it whole. Such a front lies in one block or two.
 static void sum_short_front(Sliding sliding, size_t partition, SlidingRows *rows, Word *cache) {
   const BlockPool *pool = &sliding.kept->pool;
   const size_t words = sliding.summaries->words;
@@ -104,7 +104,7 @@ static void sum_oldest_block(Sliding sliding, size_t partition, SlidingRows *row
   rows->cached = (uint16_t)count;
 }
 
-// Runs the merges that wait to use a partition's totals, before those are written at once.
+// Runs any queued merges that use a partition's totals, before those totals are overwritten directly.
 static void release_totals(Sliding sliding, const SlidingRows *rows) {
   if (rows->used_in == sliding.summaries->settlings) summaries_settle(sliding.summaries);
 }

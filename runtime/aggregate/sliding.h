@@ -4,10 +4,10 @@
 // the front is empty, all rows become the front. The window's total is the front's total from its oldest row on, merged
 // with the back's total. So a row costs at most four merges on average, and nothing is ever subtracted.
 //
-// The front's totals are always summed from its newest row backwards, and only few of them are stored: one in each
-// block, for the front's rows after that block, and one for each of the next few rows to leave. All that is a cache.
-// The results depend, to the last bit, only on the partition's rows and on where its front ends: not on other
-// partitions, on the size of blocks, or on when exactly between two of its rows an old one is dropped.
+// The front's totals are always summed from its newest row backwards, and only a few of them are stored: one in each
+// block, for the front's rows after that block, and one for each of the next few rows to leave. These stored totals are
+// only a cache. The results depend, to the last bit, only on the partition's rows and on where its front ends: not on
+// other partitions, on the size of blocks, or on when, between two arrivals, an old row is dropped.
 #ifndef WEIR_AGGREGATE_SLIDING_H
 #define WEIR_AGGREGATE_SLIDING_H
 
@@ -17,15 +17,15 @@
 // What is known of a front's totals, apart from its cache.
 typedef enum FrontTotals {
   FRONT_UNSUMMED,
-  FRONT_IN_BLOCKS,  // each of its blocks has the total of the later ones
-  FRONT_GIVEN,      // its rows have no values, so their totals come from `Sliding.given_front`
+  FRONT_IN_BLOCKS,  // each block of the front has the total of the front's later blocks
+  FRONT_GIVEN,      // the front's rows have no values, so its totals come from `SlidingCaches.given_front`
 } FrontTotals;
 
 // One partition. All zeros is empty. Room for a summary must follow it, for the total of its back.
 typedef struct SlidingRows {
   _Alignas(Word) BlockQueue queue;
   uint32_t front_count;
-  uint32_t used_in;      // `Summaries.settlings` when a merge that uses its totals was last written down
+  uint32_t used_in;      // `Summaries.settlings` when a merge that uses these totals was last queued
   uint16_t cached;       // totals in its cache, the last of which is the whole front's; 0 if they must be summed again
   uint8_t front_totals;  // a FrontTotals
 } SlidingRows;
@@ -34,14 +34,14 @@ struct Sliding;
 
 typedef struct SlidingCaches {
   Word *totals;  // a block's worth of summaries for each partition
-  size_t words;  // of one partition's
-  // Where set, this is asked first for a front's total, and told of a partition that is cleared. It returns NULL unless
-  // the front is FRONT_GIVEN.
+  size_t words;  // the size of one partition's cache
+  // An optional hook that is asked first for a front's total, and is also called when a partition is cleared. It
+  // returns NULL unless the front is FRONT_GIVEN.
   const Word *(*given_front)(struct Sliding sliding, size_t partition, const SlidingRows *rows);
   void *given;
 } SlidingCaches;
 
-// It is passed by value. Where the three lie in one struct, the compiler then needs no loads to find them.
+// Passed by value, so that where all three targets lie in one struct the compiler needs no loads to find them.
 typedef struct Sliding {
   Summaries *summaries;
   Kept *kept;
@@ -57,7 +57,7 @@ static inline Word *sliding_cache(Sliding sliding, size_t partition) {
   return sliding.caches->totals + partition * sliding.caches->words;
 }
 
-// Fetches what a partition's next row will touch.
+// Prefetches what a partition's next row will touch.
 static inline __attribute__((always_inline)) void sliding_prefetch(Sliding sliding, size_t partition,
                                                                    const SlidingRows *rows) {
   const size_t words = sliding.summaries->words;
@@ -67,9 +67,9 @@ static inline __attribute__((always_inline)) void sliding_prefetch(Sliding slidi
   __builtin_prefetch(sliding_back_total(rows) + words - 1);
 }
 
-// For a long window whose rows leave one at a time: fetches the block that is summed next, which has long left the
-// processor's cache. Each step needs what the one before has fetched, so they are spread over the key's last three
-// rows.
+// For a long window whose rows leave one at a time: prefetches the block that will be summed next, which has long left
+// the processor's cache. Each prefetch needs what the previous one loaded, so they are spread over the last three rows
+// before the cached totals run out.
 static inline __attribute__((always_inline)) void sliding_prefetch_next_block(Sliding sliding,
                                                                               const SlidingRows *rows) {
   enum { STEPS = 3 };
@@ -101,10 +101,10 @@ static inline __attribute__((always_inline)) void sliding_drop(Sliding sliding, 
   }
 }
 
-// The slow way of `sliding_front`.
+// The slow path of `sliding_front`.
 const Word *sliding_sum_front(Sliding sliding, size_t partition, SlidingRows *rows);
 
-// The front's total, for a merge that is written down next.
+// The front's total, for use in the next merge that is queued.
 static inline const Word *sliding_front(Sliding sliding, size_t partition, SlidingRows *rows) {
   const Word *total = sliding.summaries->empty;
   if (__builtin_expect(rows->cached, 1)) {
@@ -132,7 +132,7 @@ static inline void sliding_total(Sliding sliding, size_t partition, SlidingRows 
   summaries_merge(sliding.summaries, total, front, sliding_back(sliding, rows));
 }
 
-// `sliding_add` and `sliding_total` in one. A window uses either this or those.
+// `sliding_add` and `sliding_total` in one. A window must use either this function or those two, never both.
 static inline __attribute__((always_inline)) void sliding_add_and_total(Sliding sliding, size_t partition,
                                                                         SlidingRows *rows, const Word *values,
                                                                         Word *total) {
@@ -142,7 +142,7 @@ static inline __attribute__((always_inline)) void sliding_add_and_total(Sliding 
   kept_add(sliding.kept, (KeptRows){&rows->queue, partition}, values);
 }
 
-// Call before a partition's number is given to another.
+// Call before a partition's number is reused for another key.
 void sliding_clear(Sliding sliding, size_t partition, SlidingRows *rows);
 
 // Sums the back again, after the queue and `front_count` have been loaded.

@@ -4,7 +4,7 @@
 
 #include "row/function.h"
 
-// Enough to spread the calls thin, and few enough that the list and what it names stay in the first-level cache.
+// Enough to amortise the indirect calls, and few enough that the list and its summaries stay in the first-level cache.
 enum { MAX_MERGES = 256 };
 
 void summaries_init(Summaries *summaries, Arena *arena, size_t max_parts) {

@@ -1,10 +1,11 @@
 // A summary is the states of all of a window's parts over one run of rows, back to back.
 //
-// A window does not merge summaries itself. It writes each merge down, and `summaries_settle` has each part run the
-// whole list in a tight loop. So a row costs no indirect call, and the cache misses of many rows overlap. Until then
-// the summaries and rows named in the list must not be read or written in any other way.
+// A window does not merge summaries itself. It queues each merge in a list (`summaries_write_down`), and
+// `summaries_settle` has each part run the whole list in a tight loop. So a row costs no indirect call, and the cache
+// misses of many rows overlap. Until the list is settled, the summaries and rows named in the list must not be read or
+// written in any other way.
 //
-// Slides are a second list. The two have no order between them, so only one may have entries at a time.
+// Slides are queued in a second list. The lists have no order between them, so only one may have entries at a time.
 #ifndef WEIR_AGGREGATE_SUMMARY_H
 #define WEIR_AGGREGATE_SUMMARY_H
 
@@ -28,14 +29,14 @@ const Part *summaries_add_part(Summaries *summaries, const PartKind *kind, const
 
 void summaries_seal(Summaries *summaries, Arena *arena);
 
-// Room for `count` summaries. Their contents mean nothing until they are written.
+// Room for `count` summaries. Their contents are undefined.
 Word *summaries_take(const Summaries *summaries, Arena *arena, uint64_t count);
 
 static inline Word *summaries_at(const Summaries *summaries, Word *first, size_t index) {
   return first + index * summaries->words;
 }
 
-// Carries out the merges and slides that have been written down.
+// Runs the queued merges and slides.
 void summaries_settle(Summaries *summaries);
 
 static inline void summaries_write_down(Summaries *summaries, SummaryMerge merge) {
@@ -51,13 +52,13 @@ static inline void summaries_copy(Summaries *summaries, Word *to, const Word *fr
   summaries_merge(summaries, to, summaries->empty, from);
 }
 
-// Adds a row of values to a running total. `has_rows` is false where the total's contents mean nothing yet.
+// Queues adding a row of values to a running total. If `has_rows` is false, the total's old contents are ignored.
 static inline void summaries_add_row(Summaries *summaries, Word *total, bool has_rows, const Word *values) {
   __builtin_prefetch(total);
   summaries_write_down(summaries, (SummaryMerge){total, has_rows ? total : summaries->empty, values, true});
 }
 
-// At most CACHED_ROWS between two settlings.
+// Queues a slide. At most CACHED_ROWS may be queued between two calls of `summaries_settle`.
 static inline void summaries_slide(Summaries *summaries, SummarySlide slide) { *summaries->next_slide++ = slide; }
 
 #endif

@@ -27,7 +27,7 @@ typedef struct SummaryQueues {
 
 void summary_queues_init(SummaryQueues *queues, Summaries *summaries, Arena *arena, uint64_t count, size_t capacity);
 
-// Where the item that has `age` older ones lies among the items of all queues.
+// The index, among the items of all queues, of the item at `age` (0 is the oldest).
 static inline size_t summary_queue_place(const SummaryQueues *queues, size_t number, const SummaryQueue *queue,
                                          uint32_t age) {
   uint32_t place = queue->oldest + age;
@@ -44,7 +44,7 @@ static inline const Word *summary_queue_back(const SummaryQueues *queues, size_t
   return summaries_at(queues->summaries, queues->backs, number);
 }
 
-// Takes in the item that has been written to the place after the newest.
+// Appends the item that the caller has already written at the place after the newest.
 static inline void summary_queue_extend(const SummaryQueues *queues, size_t number, SummaryQueue *queue) {
   summaries_merge(queues->summaries, summaries_at(queues->summaries, queues->backs, number),
                   summary_queue_back(queues, number, queue), summary_queue_item(queues, number, queue, queue->count));
@@ -58,7 +58,7 @@ static inline void summary_queue_push(const SummaryQueues *queues, size_t number
   summary_queue_extend(queues, number, queue);
 }
 
-// Makes the back the front, for an oldest item that is about to leave.
+// Turns the back into the front. The oldest item gets no total, as it is about to be popped.
 void summary_queue_flip(const SummaryQueues *queues, size_t number, SummaryQueue *queue);
 
 static inline void summary_queue_pop(const SummaryQueues *queues, size_t number, SummaryQueue *queue) {
@@ -69,7 +69,8 @@ static inline void summary_queue_pop(const SummaryQueues *queues, size_t number,
   queue->count--;
 }
 
-// The total of all but the oldest `skipped` items. It costs a merge for each item if those reach into the back.
+// The total of all but the oldest `skipped` items. If the skipped items reach into the back, this costs a merge for
+// each remaining item.
 void summary_queue_total(const SummaryQueues *queues, size_t number, const SummaryQueue *queue, uint32_t skipped,
                          Word *total);
 

@@ -32,7 +32,7 @@ static inline ValueEntry *value_table_entry(const ValueTable *table, PoolId id) 
   return pool_item(&table->entries, id);
 }
 
-// That of id 0 may be written, and means nothing.
+// The payload of id 0 is a dummy, which may be written.
 static inline void *value_table_payload(const ValueTable *table, PoolId id) {
   return value_table_entry(table, id)->value + table->value_words;
 }
@@ -50,7 +50,7 @@ static inline __attribute__((always_inline)) PoolId *value_table_bucket(const Va
   return &table->buckets[XXH3_64bits_withSeed(pair, sizeof pair, table->seed) & table->bucket_mask];
 }
 
-// The link to the value's entry. If it has none, that is the 0 at the end of its bucket.
+// A pointer to the link that holds the value's id. If the value is absent, that link is the 0 that ends its bucket.
 static inline __attribute__((always_inline)) PoolId *value_table_find(const ValueTable *table, size_t partition,
                                                                       const Word *value) {
   PoolId *link = value_table_bucket(table, partition, value);
@@ -63,7 +63,7 @@ static inline __attribute__((always_inline)) PoolId *value_table_find(const Valu
   return link;
 }
 
-// Adds a value at the link where it was not found. There must be room. Its payload is left to the caller.
+// Adds a value at the `link` that `value_table_find` returned for it. There must be room. The caller sets its payload.
 static inline PoolId value_table_add(ValueTable *table, PoolId *link, size_t partition, const Word *value) {
   PoolId id = *link = pool_take(&table->entries);
   ValueEntry *entry = value_table_entry(table, id);
@@ -92,7 +92,7 @@ static inline bool value_table_is_quick_to_wipe(const ValueTable *table) {
 // Removes all entries.
 void value_table_wipe(ValueTable *table);
 
-// In round 0 it fetches the value's bucket, and in a later one the first entry there.
+// Round 0 prefetches the value's bucket, and a later round the bucket's first entry.
 void value_table_prefetch(const ValueTable *table, size_t partition, const Word *value, int round);
 
 #endif
