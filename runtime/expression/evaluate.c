@@ -28,7 +28,7 @@ INLINED uint64_t blend(uint64_t mask, uint64_t yes, uint64_t no) { return no ^ (
 
 INLINED RowMask first_rows(size_t count) { return ~(RowMask)0 >> (GROUP_ROWS - count); }
 
-// Returns the rows that it gives up on.
+// Runs a routine on the rows whose condition holds. Returns the rows that it gave up on, which must run in Lua.
 static RowMask run_routine(Routine *routine, size_t count) {
   RowMask wanted = routine->when->bits & first_rows(count);
   for (size_t number = 0; number < routine->output_count; number++) {

@@ -5,7 +5,8 @@
 #include "expression/routine.h"
 
 // The scratch is sized for the text that a group is likely to make. A row whose text does not fit is run in Lua.
-// The first figure is what a parameter is taken to have, and a routine to add to its operands.
+// LIKELY_TEXT_BYTES is the assumed length of a parameter's text, and the length that a routine is assumed to add to its
+// operands.
 enum { LIKELY_TEXT_BYTES = 64, MOST_SCRATCH_BYTES = 64 * 1024 };
 
 #define AS_NAME(name, ...) #name,
@@ -112,7 +113,7 @@ static void link_operands(const Expression *expression, Term *term, const Plan *
     term->likely_bytes = min_size(term->likely_bytes + operand->likely_bytes, MOST_SCRATCH_BYTES);
     if (i < COUNT_OF(term->operands)) term->operands[i] = operand->out;
   }
-  if (operands->count == 1) term->operands[1] = term->operands[0];  // every formula reads two
+  if (operands->count == 1) term->operands[1] = term->operands[0];  // every formula reads two operands
 }
 
 static void add_term(Expression *expression, Arena *arena, const Plan *plan, const Schema *const *schemas,
@@ -179,7 +180,7 @@ void expression_init(Expression *expression, Arena *arena, const Plan *program, 
                              .computed = ARENA_ARRAY(arena, Term, terms->count),
                              .group_rows = argument_count == 1 ? GROUP_ROWS : 1};
   for (size_t i = 0; i < terms->count; i++) add_term(expression, arena, &terms->items[i], schemas, i + 1);
-  size_t row_bytes = expression->scratch.capacity;  // as the routines have added it up
+  size_t row_bytes = expression->scratch.capacity;  // so far, the sum of the routines' likely bytes for one row
   if (row_bytes)
     expression->scratch = arena_buffer(arena, min_size(row_bytes * expression->group_rows, MOST_SCRATCH_BYTES));
   expression->fails = slots_at(expression, plan_size(program, "fails"));

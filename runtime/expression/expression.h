@@ -14,7 +14,7 @@ enum { GROUP_ROWS = 64, EXPRESSION_ARGUMENTS = 2 };
 
 // One row's value of a term. A condition has one slot for all rows.
 typedef union Slot {
-  int64_t integer;  // also a table, as the number that `Tables` knows it by
+  int64_t integer;  // also a table, as its number in `Tables`
   uint64_t bits;
   double real;
   const Bytes *text;  // never NULL, and neither is its data
@@ -36,19 +36,19 @@ typedef struct Change {
 
 // How a program looks into Lua's tables. A table is a VALUE_OTHER whose `integer` is its number.
 typedef struct Tables {
-  // False if only Lua can say what `table[key]` is. `table` may be any number, in a row that has failed already.
+  // False if only Lua can say what `table[key]` is. In a row that has already failed, `table` may be an invalid number.
   bool (*get)(void *context, int64_t table, const Value *key, Value *found);
   void *context;
 } Tables;
 
 typedef struct Expression {
   struct Term *terms;     // all, in the plan's order
-  struct Term *computed;  // copies of those that are computed for each group: all but constants and parameters
+  struct Term *computed;  // copies of the terms that each run computes: not constants, parameters or outputs
   size_t computed_count;
   size_t group_rows;
   Buffer scratch;       // for the text that is made for one group
-  bool needs_c_locale;  // in another, Lua's results differ
-  bool looks_up;        // the caller must then set `tables` before each run
+  bool needs_c_locale;  // Lua's results match this program's only in the C locale
+  bool looks_up;        // the program reads Lua tables, so the caller must set `tables` before each run
   Tables tables;
   const Slot *fails, *passes;
   const Case *result;
@@ -56,7 +56,7 @@ typedef struct Expression {
   size_t change_count;
 } Expression;
 
-// Reads a weir.Program. It takes groups of one row if it reads two arguments, else of up to GROUP_ROWS.
+// Reads a weir.Program. A program with two arguments runs on one row at a time, and any other on up to GROUP_ROWS.
 void expression_init(Expression *expression, Arena *arena, const Plan *program, const Schema *const *schemas,
                      size_t argument_count);
 
@@ -64,10 +64,10 @@ void expression_init(Expression *expression, Arena *arena, const Plan *program, 
 void expression_set(Expression *expression, size_t position, const Value *value);
 
 // Runs on a group of `count` rows, or with a `count` of 1 on one row for each argument. Returns the rows that have to
-// be run in Lua. The outputs are valid for the others until the next run, and while those rows last.
+// be run in Lua. The outputs for the other rows are valid until the next run, as long as the input rows stay in place.
 RowMask expression_run(Expression *expression, const Word *const *rows, size_t count);
 
-// For the name of a weir.Kind. It has no condition and no values yet.
+// The Case for the name of a weir.Kind, with no condition or values yet.
 Case case_of_kind(const char *name);
 
 static inline const Case *case_for_row(const Case *cases, size_t row) {

@@ -9,7 +9,7 @@
 // Enough for "%99.99f" of the largest float, and for any format of a date that the Lua side lets through.
 enum { PRINTED_BYTES = 512 };
 
-// Gives up if `end` is NULL.
+// Copies the text to the scratch as the row's output. Gives up on the row if `end` is NULL.
 static bool output_copy(Routine *routine, size_t row, const char *text, const char *end) {
   const char *start = scratch_end(routine);
   if (end) buffer_append(&routine->expression->scratch, text_between(text, end));
@@ -24,8 +24,8 @@ static bool integer_text(Routine *routine, size_t row) {
   return output_made_text(routine, row, start);
 }
 
-// A NaN is written with its sign, which may not be the one that Lua's arithmetic would have given it. So all of these
-// give up on a NaN.
+// A NaN is written with its sign, which may differ from the sign that Lua's arithmetic would have given it. So the
+// routines that write floats give up on a NaN.
 
 // Lua writes 14 digits, and adds ".0" to what would look like an integer.
 static bool real_text(Routine *routine, size_t row) {
@@ -86,12 +86,12 @@ static bool format_text(Routine *routine, size_t row) {
 
 // Dates --------------------------------------------------------------------------------------------------------------
 
-// Neighbouring rows mostly have the same text, so the last one is kept.
+// Consecutive rows mostly format to the same text, so the last text is cached.
 typedef struct DateFormat {
   const char *format;
   int64_t grain;  // the seconds of the finest unit that the format shows
-  int64_t start;  // of the span of that length for which `text` holds
-  size_t size;    // 0 before the first
+  int64_t start;  // `text` is valid for `grain` seconds from this time
+  size_t size;    // of `text`; 0 until a date has been formatted
   char text[PRINTED_BYTES];
 } DateFormat;
 
@@ -120,7 +120,7 @@ static bool date_in_utc(Routine *routine, size_t row) {
 // The first output says which of these the text is, and the second is the number.
 enum { NO_NUMBER, AN_INTEGER, A_FLOAT };
 
-// More than this may not fit an integer; and Lua's limit on the length of a float that it has to copy.
+// More than SAFE_DIGITS digits may not fit an integer. LONGEST_NUMERAL is Lua's limit on a numeral that it has to copy.
 enum { SAFE_DIGITS = 18, LONGEST_NUMERAL = 200 };
 
 static bool is_lua_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -141,7 +141,7 @@ static bool output_number(Routine *routine, size_t row, int64_t kind, Slot numbe
   return true;
 }
 
-// Wraps around, as Lua does where it is given a base.
+// Reads an integer in `base`. Overflow wraps around, as in Lua's `tonumber` with a base.
 static bool output_digits(Routine *routine, size_t row, Cursor digits, uint64_t base, bool is_negative) {
   uint64_t number = 0;
   bool is_number = digits.at < digits.end;

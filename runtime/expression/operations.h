@@ -58,7 +58,8 @@
   X(at_most_real, (a.real <= b.real))          \
   X(equal_text, bytes_equal(*a.text, *b.text))
 
-// Those that evaluate.c spells out. `choose` picks between conditions by a condition, and `select` between values.
+// The operations that evaluate.c implements by hand. `choose` picks between two conditions by a condition, and `select`
+// between two values.
 #define OTHER_OPERATIONS(X) \
   X(load, ) X(load_bool, ) X(load_missing, ) X(load_text, ) X(choose, ) X(select, ) X(routine, )
 

@@ -3,13 +3,13 @@
 #include <assert.h>
 
 typedef enum ItemKind {
-  ITEM_TEXT,      // these very bytes
-  ITEM_RUN,       // all the bytes of a set that are there; giving one back could never help what follows
-  ITEM_THROUGH,   // all up to a byte, and that byte: `[^/]*/`
-  ITEM_GREEDY,    // as many as let the rest match
-  ITEM_LAZY,      // as few as let the rest match
+  ITEM_TEXT,      // literal bytes
+  ITEM_RUN,       // the longest run of a set's bytes, where backtracking could never help
+  ITEM_THROUGH,   // everything up to and including one byte, as in `[^/]*/`
+  ITEM_GREEDY,    // as many of a set's bytes as let the rest match
+  ITEM_LAZY,      // as few of a set's bytes as let the rest match
   ITEM_OPEN,      // a capture starts
-  ITEM_CLOSE,     // and ends
+  ITEM_CLOSE,     // a capture ends
   ITEM_FRONTIER,  // the next byte is in a set, and the one before is not
   ITEM_AT_END,
   ITEM_DONE,
@@ -62,7 +62,7 @@ static inline size_t length_before(const char *at, size_t size, int byte) {
   return found ? (size_t)(found - at) : size;
 }
 
-// How many bytes of the item's set there are at `at`, up to its most.
+// How many bytes of the item's set there are at `at`, up to `item->most`.
 static inline size_t run_length(Search *search, const Item *item, const char *at) {
   size_t most = min_size((size_t)(search->end - at), item->most), length = 0;
   if (item->only_other >= 0) {
@@ -79,7 +79,7 @@ static inline bool has_text_at(const Search *search, Bytes text, const char *at)
          (text.size == 1 || memcmp(at, text.data, text.size) == 0);
 }
 
-// Lua takes a NUL to lie before the text and after it.
+// Lua treats the bytes just before and just after the text as NUL.
 static bool is_frontier(const Search *search, const Item *item, const char *at) {
   return !is_in_set(item, at > search->start ? at[-1] : 0) && is_in_set(item, at < search->end ? *at : 0);
 }

@@ -16,8 +16,9 @@ typedef struct Pattern {
   int first_byte;  // that every match starts with, or -1
 } Pattern;
 
-// The searches in one text. Backtracking can take very long, and only Lua runs under the limit on a call's time. So the
-// searches share a budget of steps. Once that is spent they find nothing, and the row must be run in Lua.
+// The state of the searches in one text. Backtracking can take very long, and only Lua code runs under the time limit
+// for a call. So the searches share a budget of steps. Once it is spent they find nothing, and the row must be run in
+// Lua.
 typedef struct Search {
   const char *start, *end;  // of the text
   int64_t steps_left;

@@ -25,8 +25,8 @@ static bool change_case(Routine *routine, size_t row, char first) {
 static bool lower(Routine *routine, size_t row) { return change_case(routine, row, 'A'); }
 static bool upper(Routine *routine, size_t row) { return change_case(routine, row, 'a'); }
 
-// Lua's positions count from 1, or if negative from the end. These give the number of bytes before a range's start,
-// which may be more than the text has, and the number up to its end.
+// Lua's positions count from 1, or if negative from the end. `bytes_before` gives the offset of a range's start, which
+// may be past the text, and `bytes_through` the offset just after its end.
 
 static int64_t bytes_before(int64_t position, Bytes text) {
   return position > 0 ? position - 1 : position == 0 ? 0 : max_i64((int64_t)text.size + position, 0);
@@ -49,7 +49,7 @@ static bool sub(Routine *routine, size_t row) {
 // A search takes a text and the position to start from. Its outputs are 1 or 0 for whether it found anything, the whole
 // match, and each capture.
 
-// NULL if the position is past the end.
+// Where a search starts: NULL if its position is past the end of the text.
 static const char *search_start(const Routine *routine, size_t row, Bytes text) {
   int64_t skipped = bytes_before(routine->operands[1][row].integer, text);
   return skipped <= (int64_t)text.size ? text.data + skipped : NULL;
