@@ -125,7 +125,7 @@ static void gather(Keys *keys, const Word *const *rows, size_t count) {
   }
 }
 
-// Flattened, so that the common sizes of key get loops of their own, with the hash worked out in line.
+// Flattened, so that the common sizes of key get loops of their own, with the hash inlined.
 __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
   assert(count <= keys->step->batch_limit);
   size_t at = keys->gather.runs->from, words = keys->table.key_words;
@@ -154,7 +154,7 @@ KeyId keys_search(const Keys *keys, const KeyLookup *prepared) {
 
 // Lines ---------------------------------------------------------------------------------------------------------------
 
-// The table has one list, whose ends are swapped for those of the line.
+// The table has one list head. Switching lines stores it in the old line, and loads the new line's head.
 void keys_go_to_line(Keys *keys, LineId id) {
   KeyLinks *ends = keys->table.links;
   KeyLine *line = &keys->lines[id];
@@ -178,7 +178,7 @@ LineId keys_sender_of(Keys *keys, const Word *key) {
 void keys_reset_line(Keys *keys) {
   keys_clear(keys);
   begin_line(keys);
-  keys->line->is_begun = keys->step->line == 0;  // the id may go to another sender, or to none
+  keys->line->is_begun = keys->step->line == 0;  // a sender's line id may be reused by another sender, or stay unused
 }
 
 void keys_restart_line(Keys *keys) {

@@ -6,8 +6,9 @@
 // Every key is on one time line (see step/step.h). Each line has its own list of keys, oldest first, and its own
 // deadlines. The table's list and all that involves time refer to the current line.
 //
-// A checkpoint saves the keys a few at a time, and a key that is about to change first. That is done here for the keys
-// of a prepared batch and for those given to `drop` or `on_due`. Before changing any other, call `keys_will_change`.
+// A checkpoint saves the keys a few at a time, and must save a key before that key changes. This file does so for the
+// keys of a prepared batch and for keys given to `drop` or `on_due`. Before changing any other key, call
+// `keys_will_change`.
 #ifndef WEIR_STEP_KEYS_H
 #define WEIR_STEP_KEYS_H
 
@@ -22,9 +23,9 @@ typedef struct KeyLine {
   int64_t watermark;     // the input's, below `clock_by`
   KeyId oldest, newest;  // the ends of its list, while it is not the current line
   DeadlineQueue deadlines;
-  uint32_t saved_in;  // the last checkpoint that has it, or from after whose instant it is
+  uint32_t saved_in;  // the last checkpoint that saved this line, or that began before the line did
   bool is_begun;
-  bool has_restarted;  // its keys were last seen in a time that no longer counts
+  bool has_restarted;  // time has restarted, so its keys' `last_seen` times are no longer valid
 } KeyLine;
 
 typedef struct KeyUse {
@@ -35,11 +36,11 @@ typedef struct KeyUse {
 typedef struct KeysSaving {
   Pieces keys, lines;
   void (*persist_payload)(Step *step, KeyId id, Archive *archive);
-  uint64_t *settled;  // a bit for each id: its key has been saved, or came after the instant
+  uint64_t *settled;  // a bit for each id: its key has been saved, or was added after the checkpoint began
   KeyId next_key, last_key;
   LineId next_line;
   uint32_t number;   // of the checkpoint
-  bool lacks_times;  // keys are being loaded that need a `last_seen`, and were saved without
+  bool lacks_times;  // the key being loaded needs a `last_seen`, but was saved without one
 } KeysSaving;
 
 typedef struct Keys {
@@ -49,21 +50,21 @@ typedef struct Keys {
   size_t field_count;
   Schema schema;      // of a key
   Projection gather;  // from a row to its key
-  Word **gathered;    // the keys of a batch; NULL if a key lies in its row as it is
+  Word **gathered;    // the keys of a batch; NULL if keys can be read in place in their rows
   KeyLookup *batch;   // as of `keys_prepare`: a key whose id is 0 may have been added since
-  uint64_t removals;  // of the table when the batch was prepared
-  size_t port;        // whose rows are rejected when there is no room
+  uint64_t removals;  // `table.removals` when the batch was prepared
+  size_t port;        // the input whose rows are rejected when there is no room
   bool is_join;
 
-  int64_t expire;      // TIME_MAX if keys never expire
-  bool keeps_expired;  // the step drops them itself, and `keys_expire` only passes deadlines
-  int64_t *last_seen;  // by id; NULL unless keys expire or are evicted
-  uint64_t *evicted;   // NULL unless keys are evicted
-  KeyUse *uses;  // by id: a ring through 0 in order of use, over all lines; NULL unless there are several to evict from
+  int64_t expire;       // TIME_MAX if keys never expire
+  bool keeps_expired;   // the step drops expired keys itself, and `keys_expire` only handles deadlines
+  int64_t *last_seen;   // by id; NULL unless keys expire or are evicted
+  uint64_t *evicted;    // NULL unless keys are evicted
+  KeyUse *uses;         // by id: a ring through 0 in order of use, over all lines; NULL unless evicting with senders
   Deadline *deadlines;  // by id; NULL unless the step has them
   uint64_t deadlines_set;
 
-  KeyLine *line, *lines;   // the current one, and all by id
+  KeyLine *line, *lines;   // the current line, and all lines by id
   const Senders *senders;  // NULL if there is one line
   LineId *line_of;         // by id
   Projection to_sender;    // from a key to its sender's key
@@ -103,8 +104,8 @@ void keys_init(Keys *keys, Step *step, Arena *arena, size_t payload_bytes);
 // For keys that are all on one line, whatever the step's input has.
 void keys_init_as(Keys *keys, Step *step, Arena *arena, const KeysSetup *setup);
 
-// Gives each line a payload. `begin` gets it zeroed, when the line is first used and again after it has ended.
-// `persist` may read only that payload. Either may be NULL.
+// Gives each line a payload. `begin` is called with the zeroed payload when the line is first used, and again after the
+// line has ended. `persist` may read only that payload. Either may be NULL.
 void keys_use_lines(Keys *keys, Arena *arena, size_t bytes, void (*begin)(Step *step, void *line),
                     void (*persist)(Step *step, void *line, Archive *archive));
 
@@ -112,7 +113,7 @@ void keys_use_deadlines(Keys *keys, Arena *arena, void (*on_due)(Step *step, Key
 
 // Finding keys --------------------------------------------------------------------------------------------------------
 
-// Looks up the keys of a batch, in one tight loop. The rows must stay as they are while it is in use.
+// Looks up the keys of a batch, in one tight loop. The rows must not change while the prepared batch is in use.
 void keys_prepare(Keys *keys, const Word *const *rows, size_t count);
 
 KeyId keys_search(const Keys *keys, const KeyLookup *prepared);
@@ -130,7 +131,7 @@ static inline void *keys_payload(const Keys *keys, KeyId id) { return key_table_
 // Makes a line the current one.
 void keys_go_to_line(Keys *keys, LineId id);
 
-// The line of the sender whose fields a key has; 0 if its source knows no such sender.
+// The line of the sender that a key's fields name; 0 if the source knows no such sender.
 LineId keys_sender_of(Keys *keys, const Word *key);
 
 // Makes the line of a row of the batch the current one.
@@ -153,8 +154,8 @@ void keys_restart_line(Keys *keys);
 
 // Adding and removing -------------------------------------------------------------------------------------------------
 
-// Adds a key that is not there, with a zeroed payload. Evicts for it if that is allowed; else, with no room, rejects
-// the row as `max_keys` and returns 0.
+// Adds a new key, with a zeroed payload. If the table is full, it evicts another key if that is allowed, or else
+// rejects the row as `max_keys` and returns 0.
 KeyId keys_insert(Keys *keys, const KeyLookup *key, const Word *row);
 
 // The same for a row of the batch that `keys_find` did not find.
@@ -191,10 +192,10 @@ static inline void keys_expire(Keys *keys, int64_t now) {
 // The lowest time for which `keys_expire` would do something; TIME_MAX if there is none.
 int64_t keys_due(const Keys *keys);
 
-// The `advance` of a step whose keys do all that depends on time.
+// The `advance` of a step whose only time-dependent work is its keys' deadlines and expiry.
 void keys_advance(Step *step, size_t port, int64_t watermark);
 
-// The `finish` of such a step, if nothing else remains: passes the deadlines up to and at the newest time.
+// The `finish` of such a step, if it has nothing else to emit: handles the deadlines up to and at the newest time.
 void keys_reach_newest(Step *step, size_t port);
 
 // Records that a key has taken a row.
@@ -234,8 +235,8 @@ static inline void keys_clear_deadline(Keys *keys, KeyId id) {
   if (keys_has_deadline(keys, id)) deadlines_clear(keys->deadlines, &keys->line->deadlines, id);
 }
 
-// For a key that is being loaded, whose wait may have been edited: moves its deadline, if it has one, but not to before
-// the input's time. It keeps its place among equal ones.
+// For a key that is being loaded, whose waiting time an edit may have changed: moves its deadline, if it has one, but
+// not to before the input's time. The deadline keeps its order among deadlines of equal time.
 void keys_move_deadline(Keys *keys, KeyId id, int64_t time);
 
 // The key with the current line's earliest deadline, or 0.
@@ -245,9 +246,9 @@ static inline KeyId keys_first_due(const Keys *keys) { return keys->line->deadli
 
 // Saves or loads the lines and the keys, calling `persist_payload` for each key.
 //
-// When saving, those calls come later and in any order, so they may read only the key's own state. When loading, they
-// come in any order with the key's line current, and the lists are in order on return. With `saving.lacks_times`,
-// `persist_payload` may set `last_seen`, which is otherwise the input's time.
+// When saving, the calls of `persist_payload` come later and in any order, so they may read only the key's own state.
+// When loading, they come in any order with the key's line current, and the lists are in order on return. With
+// `saving.lacks_times`, `persist_payload` may set `last_seen`, which is otherwise the input's time.
 void keys_persist(Keys *keys, Archive *archive, void (*persist_payload)(Step *step, KeyId id, Archive *archive));
 
 void keys_save_key(Keys *keys, KeyId id);
@@ -257,7 +258,7 @@ static inline void keys_will_change(Keys *keys, KeyId id) {
   if (__builtin_expect(keys->saving.keys.archive != NULL, 0)) keys_save_key(keys, id);
 }
 
-// Leaves a key out of the checkpoint under way.
+// Marks a key as needing no further saving in the checkpoint under way.
 static inline void keys_settle(Keys *keys, KeyId id) { keys->saving.settled[id / 64] |= UINT64_C(1) << id % 64; }
 
 #endif

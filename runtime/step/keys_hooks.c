@@ -1,4 +1,4 @@
-// Ready-made hooks for the kinds of step whose keys do all that depends on time.
+// Ready-made hooks for steps whose only time-dependent work is their keys' deadlines and expiry.
 #include "step/keys.h"
 
 void keys_advance(Step *step, size_t port, int64_t watermark) {

@@ -1,4 +1,4 @@
-// The keys of a step in a checkpoint: what comes before them, and how they and their time lines are loaded.
+// The keys of a step in a checkpoint: the header that precedes them, and how they and their time lines are loaded.
 #include "step/keys_saving.h"
 
 static void load_line(Keys *keys, Archive *archive) {
@@ -12,7 +12,7 @@ static void load_line(Keys *keys, Archive *archive) {
 
 static void load_key(Keys *keys, KeyExtras extras, Archive *archive) {
   KeyTable *table = &keys->table;
-  Word *key = key_table_key(table, 0);  // the entry that no key owns
+  Word *key = key_table_key(table, 0);  // the unused entry 0 serves as scratch
   saved_row_persist(&keys->schema, key, archive);
   uint32_t hash = key_table_hash(table, key);
   if (!archive_require(archive, !key_table_find(table, key, hash) && !keys_are_full(keys))) return;
@@ -49,7 +49,7 @@ static void load_all(Keys *keys, KeyExtras extras, Archive *archive) {
   key_table_sort(&keys->table, orders, keys->last_seen && !extras.has_times ? 2 : 1, make_newest, keys);
 }
 
-// Format 1 has the keys in the order of their list. A join's had no times.
+// Format 1 has the keys in the order of their list. A join's keys were saved without times.
 static void load_format_1(Keys *keys, Archive *archive) {
   size_t count = archive_count(archive, 0, keys->table.capacity);
   for (size_t i = 0; i < count && !archive->failed; i++) {

@@ -3,7 +3,7 @@
 // Each key is saved with its rank, which gives its place in its line's list, so the keys can be saved in any order.
 #include "step/keys_saving.h"
 
-// The ids that one call looks at, and the bytes after which it stops sooner.
+// One call of `save_next` handles at most IDS_AT_ONCE ids, and for keys stops early after BYTES_AT_ONCE.
 enum { IDS_AT_ONCE = 256, BYTES_AT_ONCE = 64 * 1024 };
 
 static void persist_deadline(Keys *keys, KeyId id, Archive *archive) {
@@ -52,7 +52,7 @@ static bool save_next_keys(Pieces *pieces) {
   return saving->next_key <= saving->last_key;
 }
 
-// A line is entered before it ends, so its source still has its sender's key.
+// `keys_go_to_line` saves a line before it can end, so the source still has the sender's key here.
 void keys_save_line(Keys *keys, LineId id) {
   KeyLine *line = &keys->lines[id];
   if (!id || !line->is_begun || line->saved_in == keys->saving.number) return;

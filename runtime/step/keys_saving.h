@@ -1,4 +1,4 @@
-// What saving keys (keys_saving.c) shares with `keys_persist`, which begins it and also loads them (keys_persist.c).
+// What keys_saving.c shares with keys_persist.c, which starts the saving of keys and also loads them.
 #ifndef WEIR_STEP_KEYS_SAVING_H
 #define WEIR_STEP_KEYS_SAVING_H
 
@@ -17,7 +17,7 @@ void keys_persist_key(Keys *keys, KeyId id, KeyExtras extras, Archive *archive);
 // Saves or loads all of a line but its sender's key.
 void keys_persist_line(Keys *keys, LineId id, Archive *archive);
 
-// Has the archive ask for the keys and the lines later, a few at a time.
+// Defers saving the keys and the lines, which the archive then asks for a few at a time.
 void keys_begin_saving(Keys *keys, Archive *archive);
 
 #endif

@@ -6,7 +6,7 @@ enum { MAX_FIELDS = 1 << 16, MAX_FIELD_BYTES = 1 << 24 };
 typedef struct SavedSchema {
   struct SavedSchema *next;
   const Schema *schema, *saved;
-  const Field **sources;  // by field of `schema`: the saved one of that name, or NULL
+  const Field **sources;  // by field of `schema`: the saved field of that name, or NULL
   Word *row;              // room for a saved row; NULL if the two schemas lay rows out alike
 } SavedSchema;
 

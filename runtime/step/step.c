@@ -28,7 +28,8 @@ static size_t turn_away_older(Step *step, size_t port, const Word *const *rows, 
   return older;
 }
 
-// The rows are the step's own, and it is done with them.
+// Caps each row's time at the input's time. Changing the rows is safe: they are the step's own, and it is done with
+// them.
 static void hold_times_back(const Step *step, const Word *const *rows, size_t count) {
   int64_t reached = step_input_time(step, 0);
   for (size_t i = 0; i < count; i++) ((Word *)rows[i])->integer = min_i64(row_time(rows[i]), reached);
@@ -113,7 +114,7 @@ void step_advance(Step *step, int64_t watermark) {
   }
 }
 
-// Whether the time lines of a step's output go on through this output.
+// Whether the step at this output continues the time lines of the step that feeds it.
 static bool carries_lines(const StepOutput *output) {
   return !output->to->kind->starts_time && (output->port == 0 || output->to->kind->room);
 }
@@ -157,7 +158,8 @@ int64_t step_line_due(const Step *step, LineId line, int64_t watermark) {
     if (!next->marks || !next->kind->advance || !next->keys->lines[line].is_begun) continue;
     keys_go_to_line(next->keys, line);
     int64_t due = next->kind->due ? next->kind->due(next) : keys_due(next->keys);
-    // One that the watermark has passed is held back by a step above, whose own time will come first.
+    // If the watermark has already passed `due`, a step above is holding the watermark back, and that step is due
+    // first.
     if (due > watermark) earliest = min_i64(earliest, due);
   }
   return earliest;
@@ -196,7 +198,7 @@ static void finish_all_lines(Step *step, size_t port) {
 static void end_line_in(Step *step, size_t port, LineId line, bool is_restart) {
   if (step->marks && !step->keys->lines[line].is_begun) return;
   if (step->marks) keys_go_to_line(step->keys, line);
-  // A step without keys is below senders only if it takes no notice of them.
+  // A step without keys below `clock_by` ignores senders, so it is not restarted for one sender's line.
   if (is_restart && step->kind->restart && (step->marks || !line)) {
     step->kind->restart(step, port);
     hand_on_marks(step);
@@ -216,7 +218,8 @@ static bool follows(const Step *step, const Step *start) {
   return follows(step->inputs[0].from, start) || (step->kind->room && follows(step->inputs[1].from, start));
 }
 
-// Where a restart comes by both inputs, the first counts as ended until the steps above the second have emitted too.
+// When a restart reaches a step through both inputs, the input that it reaches first is marked as ended. The restart
+// then waits until the steps above the other input have emitted too.
 static bool awaits_other_input(Step *step, size_t port, const Step *start) {
   if (!step->kind->room || !follows(step->inputs[!port].from, start)) return false;
   StepInput *input = &step->inputs[port], *other = &step->inputs[!port];

@@ -1,25 +1,25 @@
 // :alarm emits a row whenever a key's alarm is raised or cleared.
 //
-// A change that has to wait, for a hold or for silence, is the key's deadline. A row that speaks against it clears
-// that.
+// A pending change, which waits for a hold or for silence, is the key's deadline. A row that contradicts the change
+// clears the deadline.
 #include "step/keys.h"
 #include "step/row/predicate.h"
 
 typedef struct Status {
   bool is_active;
   int64_t since;    // with a deadline: when the wait began
-  int64_t skipped;  // the step's total then
-  Word row[];       // with a deadline: the key's latest
+  int64_t skipped;  // the step's skipped time when the wait began
+  Word row[];       // with a deadline: the key's latest row
 } Status;
 
 typedef struct Alarm {
   Step step;
   Keys keys;
-  // By whether the alarm is active: what changes it, and for how long that must hold.
+  // Indexed by whether the alarm is active: the condition that changes the state, and how long it must hold.
   Predicate changes[2];
   int64_t holds[2];
   bool is_for_silence;       // then holds[0] is `silent`
-  int64_t skipped;           // all time so far that does not count toward a wait
+  int64_t skipped;           // the total time so far that does not count toward a wait
   Projection others;         // from a row to the output
   const Field *active, *at;  // `at` is NULL in a stream without time
 } Alarm;
@@ -40,7 +40,8 @@ static int64_t end_of_wait(const Alarm *alarm, const Status *status) {
   return time_add(status->since, alarm->holds[status->is_active]);
 }
 
-// In whole units, so that `at` gets no fraction. Only the total is rounded, as a replay skips in fewer pieces.
+// The skipped time, rounded up to whole units so that `at` gets no fraction. Only the total is rounded, because a
+// replay skips the same time in fewer pieces and must get the same result.
 static int64_t skipped_so_far(const Alarm *alarm) {
   int64_t unit = alarm->at ? alarm->at->unit : 1;
   return alarm->skipped ? time_floor(time_add(alarm->skipped, unit - 1), unit, 0) : 0;
@@ -112,13 +113,14 @@ static void push(Step *step, size_t port, const Word *const *rows, size_t count)
   for (size_t i = 0; !alarm->is_for_silence && i < count; i++) take_reading(alarm, i, rows[i]);
 }
 
-// Active alarms stay so through a restart of time, or nothing would ever clear them. Silence is counted anew.
+// Active alarms stay active through a restart of time, or nothing would ever clear them. Silence is counted anew.
 static void on_restart(Step *step, KeyId id, int64_t now) {
   Alarm *alarm = (Alarm *)step;
   if (alarm->is_for_silence && !status_of(alarm, id)->is_active) begin_wait(alarm, id, now);
 }
 
-// A hold runs on while weir is away, as nothing has spoken against it.
+// Time in which weir was not listening does not count as silence. It does count toward a hold, as no row has
+// contradicted the condition. A jump of the clock counts for neither.
 static void skip(Step *step, int64_t duration, bool is_clock_step) {
   Alarm *alarm = (Alarm *)step;
   if (alarm->is_for_silence || is_clock_step) alarm->skipped = time_add(alarm->skipped, duration);

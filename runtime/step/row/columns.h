@@ -4,7 +4,7 @@
 
 #include "row/projection.h"
 
-// It goes a column at a time, so what to copy is decided once for all rows.
+// Copies a column at a time, so that what to copy is decided once for all rows.
 void columns_copy(const Projection *projection, const Word *const *from, Word *const *to, size_t count);
 
 #endif

@@ -1,7 +1,7 @@
 // :derive adds or replaces fields with a function's results.
 //
-// A step that adds fields keeps its input as a prefix of its output. So in a chain of them only the first copies the
-// row, into room for the widest row of the chain, and the others write behind what is there. lua/weir/plan.lua finds
+// A step that adds fields keeps its input as a prefix of its output. So in a chain of such steps only the first copies
+// the row, into room for the chain's widest row, and the others append their fields in place. lua/weir/plan.lua finds
 // those chains.
 #include "step/row/columns.h"
 #include "step/step.h"
@@ -9,8 +9,8 @@
 typedef struct Derive {
   Step step;
   Function *function;
-  bool fills;            // the function is given `out`, and does not return its result
-  const Field **fields;  // the function's, in the output
+  bool fills;            // the function writes to `out` instead of returning its result
+  const Field **fields;  // the output fields that the function sets
   size_t field_count;
   Projection others;
 } Derive;

@@ -7,7 +7,7 @@
 
 typedef struct Fill {
   const Field *from, *to;
-  Function *function;  // or NULL, and then the fill has a memory
+  Function *function;  // NULL for a fill that uses a FillMemory instead
   bool is_linear;
   size_t memory_at;  // in a track's words
 } Fill;
@@ -70,7 +70,7 @@ void filler_remember(const Filler *filler, Track *track, const Word *row) {
   }
 }
 
-// The first waiting row with a value, or NULL. It goes on from where it stopped, so no row is passed over twice.
+// The first waiting row with a value, or NULL. The search resumes where it last stopped, so no row is skipped twice.
 static const Word *next_with_value(const Filler *filler, const Fill *fill, Track *track) {
   FillMemory *memory = memory_of(fill, track);
   if (!memory->searched) memory->searched = track->first;

@@ -14,7 +14,7 @@ typedef uint32_t WaitingId;
 typedef struct WaitingRow {
   WaitingId next;            // of the same key, or the next free place
   uint32_t key : 31;         // its key's id
-  uint32_t is_previous : 1;  // it is from the option `previous`
+  uint32_t is_previous : 1;  // the row comes from the option `previous`
   Word row[];
 } WaitingRow;
 
@@ -33,7 +33,7 @@ typedef struct Filler {
   int64_t gap, unit;
   const Field *time_field;  // in the output; may be NULL
   Projection key;           // from an input row to an output row
-  Word *blank;              // an output row with every value missing that can be
+  Word *blank;              // an output row with every optional field missing
   struct SavedFill *saved;  // the fills with a memory in the state being loaded
   size_t saved_count;
 } Filler;
@@ -44,7 +44,7 @@ static inline WaitingRow *filler_waiting(const Filler *filler, WaitingId id) {
   return (WaitingRow *)(filler->pool + (id - 1) * filler->waiting_words);
 }
 
-// Makes `row` the track's last one. It must have left the chain of waiting rows.
+// Makes `row` the track's last row. `row` must already have been removed from the chain of waiting rows.
 void filler_remember(const Filler *filler, Track *track, const Word *row);
 
 // Whether no row still to come, at `watermark` or later, could change a fill. The track must have a waiting row.
@@ -56,13 +56,14 @@ int64_t filler_awaits_until(const Filler *filler, Track *track, int64_t watermar
 // The step's next output row, with its time and key alone.
 Word *filler_start_row(const Filler *filler, const Track *track, int64_t time);
 
-// Emits the row at `time`, which lies between the track's last row and its first waiting one, or rejects it.
+// Emits the added row at `time`, which lies between the track's last row and its first waiting row. If a fill's
+// function fails, the row is rejected instead.
 void filler_emit(const Filler *filler, Track *track, int64_t time);
 
-// Saves or loads which fields have a memory. It comes before any track.
+// Saves or loads which fields have a memory. Call it before any `filler_persist`.
 void filler_persist_names(Filler *filler, Archive *archive);
 
-// Saves or loads a track, but for its waiting rows. A fill that is new starts from the last row.
+// Saves or loads a track, without its waiting rows. A fill that an edit has added starts from the track's last row.
 void filler_persist(const Filler *filler, Track *track, Archive *archive);
 
 #endif

@@ -1,4 +1,4 @@
-// :filter keeps the rows that a function passes. It copies none.
+// :filter keeps the rows that a function passes. It copies no rows.
 #include "step/step.h"
 
 typedef struct Filter {

@@ -1,14 +1,14 @@
 // :interpolate adds rows at the multiples of `every` that lie between a key's rows.
 //
 // Real rows wait in a queue until no key can add a row before them. Added rows are never stored. Instead a key that may
-// add one has a *turn*: its deadline, at the next multiple. The output is the merge of the rows and the turns, and it
-// stops at a turn whose next row or value may still come.
+// add a row has a *turn*: its deadline, at the next multiple. The output merges the real rows and the turns in time
+// order, and pauses at a turn whose next row or value may still come.
 #include <assert.h>
 
 #include "step/keys.h"
 #include "step/row/fill.h"
 
-// Added rows between two questions to the host.
+// The host's `is_overdue` is checked once every OVERDUE_PERIOD added rows.
 enum { OVERDUE_PERIOD = 1024 };
 
 typedef struct Partition {
@@ -18,8 +18,8 @@ typedef struct Partition {
 
 typedef struct Line {
   int64_t now;         // the input's watermark, or its last row's time
-  int64_t multiple;    // the first that is not before the last real row emitted
-  DeadlineQueue rows;  // those that wait, by time and then by arrival
+  int64_t multiple;    // the first multiple of `every` at or after the last real row emitted
+  DeadlineQueue rows;  // the waiting rows, by time and then by arrival
 } Line;
 
 typedef struct Interpolate {
@@ -28,8 +28,8 @@ typedef struct Interpolate {
   Filler filler;
   size_t waiting_count, waiting_capacity;
   WaitingId highest_used;
-  WaitingId first_free,
-      last_free;     // used again in the order in which they were freed, so neighbours in time stay so in memory
+  // Free places are reused in the order in which they were freed, so rows close in time stay close in memory.
+  WaitingId first_free, last_free;
   Deadline *places;  // by WaitingId: in its line's queue
   uint64_t arrivals;
   int64_t every, offset;
@@ -46,7 +46,7 @@ static Line *line_of(const Interpolate *self) { return keys_line(&self->keys); }
 static Partition *partition_at(const Interpolate *self, KeyId id) { return keys_payload(&self->keys, id); }
 static Track *track_of(const Interpolate *self, KeyId id) { return (Track *)partition_at(self, id)->track; }
 
-// The latest time at which a row is still a neighbour of the key's last one.
+// The latest time that is within `gap` of the key's last row.
 static int64_t reach_of(const Interpolate *self, KeyId id) {
   return time_add(row_time(track_of(self, id)->words), self->filler.gap);
 }
@@ -81,7 +81,7 @@ static const WaitingRow *remove_waiting(Interpolate *self, Track *track) {
   return removed;
 }
 
-// Gives a key its next turn, unless a row at `due` would be too far from its last one.
+// Sets a key's next turn at `due`, or clears its turn if `due` is too far after its last row.
 static void give_turn(Interpolate *self, KeyId id, int64_t due) {
   if (due < reach_of(self, id)) {
     keys_set_deadline(&self->keys, id, due);
@@ -96,7 +96,7 @@ static void give_turn(Interpolate *self, KeyId id, int64_t due) {
 static int64_t distance_to_multiple(Interpolate *self, int64_t time) {
   Line *line = line_of(self);
   if (time < line->multiple) return time_subtract(line->multiple, time);
-  int64_t reduced = time % self->every;  // near zero, where no floor is out of range
+  int64_t reduced = time % self->every;  // near zero, so that `time_floor` cannot overflow
   int64_t past = reduced - time_floor(reduced, self->every, self->offset), distance = past ? self->every - past : 0;
   line->multiple = time_add(time, distance);
   return distance;
@@ -114,7 +114,7 @@ static void emit_real_row(Interpolate *self, KeyId id) {
   if (!keys_has_deadline(&self->keys, id)) give_turn(self, id, time_add(time, distance ? distance : self->every));
 }
 
-// Once a stop is overdue, gaps are no longer filled. One reject stands for the rest of each.
+// Once a stop's grace period is over, gaps are no longer filled. A single reject reports the rest of each gap.
 static bool gives_up(Interpolate *self, const Track *track, int64_t due) {
   if (!self->is_overdue && *self->added % OVERDUE_PERIOD == OVERDUE_PERIOD - 1) {
     self->is_overdue = self->step.host->is_overdue(self->step.host);
@@ -126,7 +126,7 @@ static bool gives_up(Interpolate *self, const Track *track, int64_t due) {
   return true;
 }
 
-// Adds the row that a turn is for, if there is one. Returns false if that is not yet known.
+// Adds the row for a key's turn, if that time is in a gap. Returns false if that depends on rows still to come.
 static bool take_turn(Interpolate *self, KeyId id) {
   Track *track = track_of(self, id);
   bool may_wait = !self->step.inputs[0].ended;
@@ -148,7 +148,8 @@ static bool take_turn(Interpolate *self, KeyId id) {
   return true;
 }
 
-// Emits all that is certain. Real rows go first at equal times, since one may stand where a row would be added.
+// Emits everything that later rows cannot change. At equal times real rows go first, since a real row makes an added
+// row at its time unnecessary.
 static void drain(Interpolate *self) {
   Keys *keys = &self->keys;
   for (;;) {
@@ -243,7 +244,8 @@ static void advance(Step *step, size_t port, int64_t watermark) {
 
 static void finish(Step *step, size_t port) { drain((Interpolate *)step); }
 
-// A turn waits, and a key stays, until its last row is out of reach at the latest.
+// A waiting turn is resolved, and an idle key dropped, at the latest once time is more than `gap` past the key's last
+// row.
 static int64_t due(const Step *step) {
   const Interpolate *self = (const Interpolate *)step;
   KeyId id = keys_first_due(&self->keys) ? keys_first_due(&self->keys) : key_table_oldest(&self->keys.table);
@@ -254,7 +256,7 @@ static int64_t due(const Step *step) {
 
 // Saved state --------------------------------------------------------------------------------------------------------
 
-// A key's rows must come in the order of the queue.
+// Adds a loaded row to a key's waiting rows. The archive fails unless the key's rows come in queue order.
 static void load_waiting(Interpolate *self, KeyId id, bool is_previous, uint64_t arrival, Archive *archive) {
   const Track *track = track_of(self, id);
   Deadline place = {.time = row_time(self->spare_row), .order = arrival};
@@ -265,7 +267,7 @@ static void load_waiting(Interpolate *self, KeyId id, bool is_previous, uint64_t
   }
 }
 
-// Each row follows a flag that says that there is one.
+// Each row is preceded by a flag of 1, and a 0 ends the list.
 static void persist_waiting(Interpolate *self, KeyId key, Archive *archive) {
   for (WaitingId id = track_of(self, key)->first; archive_count(archive, id != 0, 1);) {
     WaitingRow *saved = id ? filler_waiting(&self->filler, id) : NULL;

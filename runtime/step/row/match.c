@@ -1,14 +1,15 @@
 // :match finds a key's rows in sequence. The script's `steps` are called stages here, as a step is something else.
 //
-// A key has a place for one attempt after each stage but the last. It is held from the first attempt that begins until
-// the newest is older than `within`, which is the keys' `expire`. An attempt before an absent stage is its deadline.
+// A key has room for one attempt after each stage but the last. The key is held from its first attempt until its newest
+// attempt is older than `within`, which is the keys' `expire`. An attempt that waits at an absent stage sets the key's
+// deadline.
 #include "step/keys.h"
 #include "step/row/predicate.h"
 
-// The attempt that has passed the stages up to its own.
+// The attempt stored for a stage has passed all stages up to and including that stage.
 typedef struct Attempt {
   bool is_open;
-  Word kept[];  // for each of those stages, a row of the `keep` fields. The first one's time is the attempt's start
+  Word kept[];  // for each stage passed, a row of the `keep` fields. The first row's time is the attempt's start
 } Attempt;
 
 typedef struct Stage {
@@ -64,7 +65,7 @@ static void on_due(Step *step, KeyId id, int64_t time) {
   emit((Match *)step, id, key_table_key(&step->keys->table, id), time);
 }
 
-// Sets a bit for each stage that the row fits and that an attempt has come to. Rejects the row if a function fails.
+// Sets a bit for each stage that the row fits and that an attempt has reached. Rejects the row if a function fails.
 static bool try_stages(Match *match, KeyId id, size_t index, const Word *row, uint64_t *fitting) {
   for (size_t stage = match->last + 1; stage--;) {
     if (stage && !is_alive(match, id, stage - 1, row_time(row))) continue;
@@ -80,7 +81,7 @@ static bool try_stages(Match *match, KeyId id, size_t index, const Word *row, ui
   return true;
 }
 
-// Moves the attempt before `stage` on with this row, or begins one.
+// Advances the attempt that waits before `stage` with this row, or begins an attempt if `stage` is 0.
 static void move_on(Match *match, KeyId id, size_t stage, const Word *row) {
   Attempt *attempt = attempt_at(match, id, stage);
   bool awaits_absence = match->is_last_absent && stage + 1 == match->last;

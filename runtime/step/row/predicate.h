@@ -1,6 +1,7 @@
-// A function that a step asks about only some rows of a batch, but that is quickest on many at once.
+// Caches a predicate's results, for a step that needs them for only some rows of a batch. The function is fastest when
+// it is called on many rows at once.
 //
-// The first question about a batch tests all rows from there on. A failure counts only if its row is asked about.
+// The first query on a batch tests all rows from that row on. A failure counts only if its row is queried.
 #ifndef WEIR_STEP_ROW_PREDICATE_H
 #define WEIR_STEP_ROW_PREDICATE_H
 
@@ -10,8 +11,8 @@ typedef struct Predicate {
   Function *function;
   const Word *const *rows;
   size_t count;
-  size_t passed_end;  // `passed` has the answers before this index, from the last that was asked about on
-  bool has_failed;    // on the row at `passed_end`
+  size_t passed_end;  // `passed` is valid from the last queried row up to, but not including, this index
+  bool has_failed;    // the function failed on the row at `passed_end`
   bool passed[BATCH_ROWS];
   Fault fault;
 } Predicate;
@@ -23,8 +24,8 @@ static inline void predicate_begin(Predicate *predicate, const Word *const *rows
   predicate->has_failed = false;
 }
 
-// Sets `*passes` for the row at `index`, which must not fall from one call to the next. False if the function fails on
-// it.
+// Sets `*passes` for the row at `index`, which must not decrease between calls. False if the function fails on that
+// row.
 static inline bool predicate_ask(Predicate *predicate, size_t index, bool *passes) {
   if (index >= predicate->passed_end + predicate->has_failed) {
     Function *function = predicate->function;

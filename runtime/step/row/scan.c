@@ -76,7 +76,7 @@ static void persist(Step *step, Archive *archive) {
   keys_persist(&((Scan *)step)->keys, archive, persist_state);
 }
 
-// Nothing in the state waits on time, so it is all kept.
+// Nothing in the state depends on time, so a restart of time keeps all of it.
 static void restart(Step *step, size_t port) {}
 
 const StepKind scan_step = {.name = "scan",

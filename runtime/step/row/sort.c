@@ -1,8 +1,9 @@
 // :sort holds rows until their window or the input ends, and emits them in order.
 //
-// It is a merge sort of small entries that name the rows. A merge moves each entry exactly once whatever the answers
-// to its comparisons, so no function can make it lose or repeat a row. With a `limit` of N there is room for 2N rows:
-// when that is full the first N are kept, and the last of them then turns most rows away in one comparison.
+// It is a merge sort of small entries that point to the rows. A merge moves each entry exactly once whatever its
+// comparisons return, so an inconsistent function cannot make it lose or repeat a row. With a `limit` of N there is
+// room for 2N rows: when that is full the first N are kept, and most later rows are then dropped after one comparison
+// with the Nth.
 #include <assert.h>
 
 #include "step/row/order.h"
@@ -12,9 +13,9 @@
 enum { SAVED_BYTES_AT_ONCE = 64 * 1024 };
 
 typedef struct SortEntry {
-  uint64_t prefix;  // where two differ they give the order, with no look at the rows
+  uint64_t prefix;  // the start of the sort key: unequal prefixes give the order without reading the rows
   uint32_t slot;
-  bool is_rejected;  // it is compared no more, and leaves when the sort is over
+  bool is_rejected;  // the row is no longer compared, and is dropped when the sort ends
 } SortEntry;
 
 typedef struct Sort {
@@ -22,14 +23,14 @@ typedef struct Sort {
   RowOrder order;
   Function *compare;  // NULL if it sorts by fields
   Word *rows;         // by slot
-  // Entries before `sorted` are in order, and the others, up to `count`, in order of arrival. Those from there to
-  // `slots_used` name the free slots.
+  // Entries before `sorted` are in order, and the rest up to `count` are in order of arrival. The entries from `count`
+  // to `slots_used` hold the free slots.
   SortEntry *entries, *spare;
   size_t sorted, count, slots_used, capacity;
   size_t limit;  // 0 keeps all
   bool is_per_window;
   bool is_by_one_number;  // so equal prefixes are equal keys, except for the prefix that a missing value shares
-  // A checkpoint under way has saved the entries before `saved`, and still needs those before `owed_end`.
+  // A checkpoint under way has saved the entries before `saved`, and must still save the rest up to `owed_end`.
   Pieces pieces;
   size_t saved, owed_end;
 } Sort;
@@ -77,8 +78,8 @@ static bool ask(Sort *sort, const Word *a, const Word *b, bool *precedes, Fault 
   return true;
 }
 
-// A failure costs one of the two rows: the earlier if the function fails on that one alone, else the later. The
-// answer then puts the rejected row first, which leaves the other to be compared again.
+// If the function fails, one of the two rows is rejected: the earlier if the function also fails on that row compared
+// with itself, else the later. The result then puts the rejected row first, so the other row is compared again.
 static bool function_precedes(Sort *sort, SortEntry *later, SortEntry *earlier) {
   if (later->is_rejected || earlier->is_rejected) return later->is_rejected;
   bool precedes = false;
@@ -90,7 +91,7 @@ static bool function_precedes(Sort *sort, SortEntry *later, SortEntry *earlier) 
   return later->is_rejected;
 }
 
-// Whether a row goes before one that came earlier.
+// Whether `later` sorts strictly before `earlier`, which arrived first.
 static inline bool overtakes(Sort *sort, SortEntry *later, SortEntry *earlier) {
   if (later->prefix != earlier->prefix) return later->prefix < earlier->prefix;
   if (sort->is_by_one_number && later->prefix != UINT64_MAX) return false;

@@ -1,4 +1,4 @@
-// :throttle passes a key's row, then none until `every` has gone by. It copies none.
+// :throttle passes a key's row, then none until `every` has gone by. It copies no rows.
 #include "step/keys.h"
 
 typedef struct Throttle {
@@ -24,7 +24,8 @@ static bool passes(Throttle *throttle, size_t index, const Word *row) {
   keys_expire(keys, now);
   KeyId id = keys_find(keys, index);
   if (id && (uint64_t)now - (uint64_t)*passed_at(throttle, id) < throttle->every) {
-    // Eviction asks which key has been quiet longest. Otherwise a throttled row must not keep its key from expiring.
+    // With `evict`, a throttled row counts as a use, since eviction picks the key that has been quiet longest. Without
+    // it, a throttled row must not keep its key from expiring.
     if (keys->evicted) keys_touch(keys, id, now);
     ++*throttle->throttled;
     return false;

@@ -1,6 +1,6 @@
 // :top keeps each key's first n rows by an order.
 //
-// A key's rows form a binary heap whose root is the last of them, so most rows are turned away by one comparison, and
+// A key's rows form a binary heap whose root is the lowest ranked, so most rows are dropped after one comparison, and
 // the others cost O(log n). With `early`, a list that has changed has a deadline: the instant before the next multiple.
 #include "step/keys.h"
 #include "step/row/order.h"
@@ -22,8 +22,8 @@ typedef struct Top {
   RowOrder order;
   size_t n, entries_at, entry_words;
   uint64_t arrivals;
-  int64_t early;     // negative without it
-  int64_t end_time;  // of the input, while that is ending; else TIME_MAX
+  int64_t early;     // negative without the option
+  int64_t end_time;  // the input's last time, during `finish`; else TIME_MAX
   bool has_time;
   uint32_t *sorted;
   Projection others;          // from a row to the output
@@ -40,7 +40,7 @@ static bool precedes(const Top *top, List *list, uint32_t a, uint32_t b) {
   return sign ? sign < 0 : first->arrival < second->arrival;
 }
 
-// Puts an entry in the place of the root.
+// Replaces the root with entry `number`, and restores the heap.
 static void sift_down(const Top *top, List *list, uint32_t *heap, size_t count, uint32_t number) {
   size_t at = 0;
   for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
@@ -60,7 +60,7 @@ static void sift_up(const Top *top, List *list) {
   list->heap[at] = number;
 }
 
-// Returns whether the row is among the first.
+// Adds the row to the list if it ranks among the first n, and returns whether it did.
 static bool offer(Top *top, List *list, const Word *row) {
   bool is_full = list->count == top->n;
   Entry *entry = entry_of(top, list, is_full ? list->heap[0] : list->count);
@@ -101,7 +101,7 @@ static void close_list(Step *step, KeyId id) {
   emit(top, keys_payload(&top->keys, id), min_i64(expiry_of(top, id), top->end_time), true);
 }
 
-// A list that expires at the same watermark does not stay open, so it is only emitted as final.
+// A list that expires at this same time gets no early result: it is emitted only as final.
 static void on_due(Step *step, KeyId id, int64_t time) {
   Top *top = (Top *)step;
   if (expiry_of(top, id) > time) emit(top, keys_payload(&top->keys, id), time, false);

@@ -1,4 +1,5 @@
-// A format 1 step only loads into a script that declares the same aggregates, so its layout follows from today's.
+// A format 1 step only loads into a script that declares the same aggregates, so its layout can be derived from the
+// present layout.
 #include "step/window/format_1.h"
 
 #include <stdlib.h>
@@ -15,8 +16,8 @@ enum { BLOCK_ITEMS = 1024, SAMPLE_WORDS = 3 };
 
 // Summaries ----------------------------------------------------------------------------------------------------------
 //
-// Each part had today's state, but sums and integer extremes lacked the count that now ends them. The values of an
-// optional field were counted in a part of their own; those of another were the rows.
+// In format 1 each part had its present state, except that sums and integer extremes lacked their final count. An
+// optional field's values were counted in a separate part; for a required field the row count served.
 
 typedef struct OldPart {
   size_t at, words;
@@ -24,7 +25,7 @@ typedef struct OldPart {
 } OldPart;
 
 typedef struct OldLayout {
-  OldPart *parts;  // by today's part
+  OldPart *parts;  // indexed like the present parts
   size_t words;
   Word *room;  // for one summary
 } OldLayout;
@@ -78,13 +79,13 @@ typedef struct Migration {
   Word *items;  // room for a hop's queue
 } Migration;
 
-// The values of an optional field were not counted if it was only summed.
+// Format 1 did not count the values of an optional field that was only summed.
 static uint64_t count_values(const Part *part, const OldPart *old, const Word *summary, uint64_t rows) {
   if (old->count_at != NOWHERE) return summary[old->count_at].bits;
   return part->in.x.optional && rows ? COUNT_UNKNOWN + rows : rows;
 }
 
-// Writes the old summary of `rows` rows as one of today's.
+// Converts a format 1 summary of `rows` rows to the present layout.
 static void convert_summary(Window *window, const Word *from, uint64_t rows, Word *to, Archive *archive) {
   const Summaries *summaries = window_summaries(window);
   for (size_t i = 0; i < summaries->part_count; i++) {
@@ -108,7 +109,8 @@ static const Word *read_summary(Window *window, Archive *archive) {
   return old->room;
 }
 
-// A queue of more than a block had a queue of its blocks' totals, and their total. Both can be summed again.
+// A queue of more than a block had a queue of its blocks' totals, and their total. Both are skipped, as they can be
+// recomputed.
 // NOLINTNEXTLINE(misc-no-recursion): each level is a thousand times shorter
 static void skip_queue_totals(Window *window, size_t count, size_t front_count, size_t back_count, Archive *archive) {
   if (back_count) read_summary(window, archive);
@@ -122,7 +124,7 @@ static void skip_queue_totals(Window *window, size_t count, size_t front_count, 
 
 // Kept rows ----------------------------------------------------------------------------------------------------------
 
-// With a custom aggregate they were whole rows. Otherwise they were the cells of the fields that have an index.
+// With a custom aggregate, format 1 kept whole rows. Otherwise it kept the cells of the fields that have an index.
 static void read_kept_row(Window *window, Word *values, Archive *archive) {
   const Aggregates *aggregates = &window->aggregates;
   if (aggregates->columns.position_at) {
@@ -175,7 +177,7 @@ void format_1_load_run(Window *window, KeyId id, Word *total, uint64_t rows, Arc
 
 // :tumble and :hop ---------------------------------------------------------------------------------------------------
 
-// Each integral that carried or was linear had a sample.
+// Format 1 has a sample for each integral that carried a value or was linear.
 static void read_samples(const Hop *hop, Word *carried, Archive *archive) {
   const Aggregates *aggregates = &hop->window.aggregates;
   for (const Aggregate *aggregate = aggregates->items; aggregate < aggregates->items + aggregates->count; aggregate++) {
@@ -198,7 +200,8 @@ static void read_slice(const Hop *hop, Slice *slice, Word *last_values, Archive 
   read_samples(hop, last_values, archive);
 }
 
-// Each slice had its last values, which are today those before the next slice. `before_open` has those before all.
+// Format 1 has the last values of each slice, which are stored here as the values before the next slice. On entry,
+// `before_open` holds the values before the oldest slice.
 static void load_hop_queue(Hop *hop, KeyId id, Archive *archive) {
   Window *window = &hop->window;
   Migration *migration = window->migration;
@@ -246,10 +249,10 @@ void format_1_load_hop(Hop *hop, Archive *archive) {
   load_keys(&hop->window, archive, load_hop_key);
 }
 
-// The rows of :over that stay summaries
-// --------------------------------------------------------------------------------
+// The rows of :over that stay summaries ------------------------------------------------------------------------------
 
-// They are the front of their key's window, so what is held is the total from each of them on: the newest row's first.
+// These rows are the front of their key's window. For each row, newest first, this holds the total from that row to the
+// end of the front.
 typedef struct Fronts {
   size_t count;
   Word *totals[];  // by partition; NULL if it has none
@@ -268,7 +271,7 @@ static const Word *give_front(Sliding sliding, size_t partition, const SlidingRo
   Word *totals = fronts->totals[partition];
   if (rows->front_totals == FRONT_GIVEN) return summaries_at(sliding.summaries, totals, rows->front_count - 1);
   if (!totals) return NULL;
-  summaries_settle(sliding.summaries);  // merges that wait may still read them
+  summaries_settle(sliding.summaries);  // queued merges may still read the totals
   free(totals);
   fronts->totals[partition] = NULL;
   if (--fronts->count == 0) format_1_free_fronts((Over *)((char *)sliding.caches - offsetof(Over, caches)));
@@ -311,8 +314,8 @@ void format_1_persist_front(Over *over, KeyId id, uint32_t front_count, uint32_t
 
 // :over --------------------------------------------------------------------------------------------------------------
 //
-// A key's rows were two stacks. A row of the old front had the total from itself to the end of that front; any other
-// had its own summary.
+// In format 1 a key's rows were two stacks. A row in the front had the total from itself to the end of that front; any
+// other row had its own summary.
 
 // Adds a row that has a time, and no values yet.
 static void add_blank_row(Over *over, KeyId id, int64_t time, Archive *archive) {
@@ -332,7 +335,7 @@ static void take_summary(Over *over, KeyId id, const Word *old, uint32_t age, ui
   convert_summary(&over->window, old, age < old_front ? old_front - age : 1, total, archive);
 }
 
-// Makes each of the key's totals reach to its newest row.
+// Extends each of the key's totals to cover all rows up to the key's newest.
 static void sum_front(Over *over, KeyId id, uint32_t old_front) {
   Summaries *summaries = window_summaries(&over->window);
   Word *totals = ((Fronts *)over->caches.given)->totals[partition_of(id)];
@@ -400,7 +403,7 @@ typedef struct OldRow {
   Word summary[];
 } OldRow;
 
-// Keys that are loaded into an empty table have their numbers as their ids.
+// Keys loaded into an empty table get ids in load order, so a saved key number is also the key's id.
 static void read_range_row(Over *over, OldRow *row, uint64_t waiting_position, Archive *archive) {
   Window *window = &over->window;
   int64_t time = 0;
@@ -416,7 +419,7 @@ static void read_range_row(Over *over, OldRow *row, uint64_t waiting_position, A
   }
 }
 
-// The rows of all keys followed, in time order: those in fronts first, and those that waited last.
+// After the keys, format 1 has the rows of all keys in time order: rows in fronts first, and waiting rows last.
 static void load_range_rows(Over *over, Archive *archive, ResumeKey *resume_key) {
   Window *window = &over->window;
   size_t keys = window->keys.table.count, count = archive_count(archive, 0, window->max_rows);
@@ -446,8 +449,8 @@ static void load_range_rows(Over *over, Archive *archive, ResumeKey *resume_key)
   }
 }
 
-// Today every key of a range window has a time at which it was last seen. Format 1 saved one only for `expire` and
-// `evict`, so without those the keys are loaded as if they had none.
+// Every key of a range window has a `last_seen` time. Format 1 saved that time only for `expire` and `evict`, so
+// without those the keys are loaded as if they had none.
 static void load_range(Over *over, Archive *archive, ResumeKey *resume_key) {
   Window *window = &over->window;
   int64_t *last_seen = window->keys.last_seen;

@@ -1,8 +1,8 @@
-// :grid. A key's cells are held as rows until its frame ends. Then each gets the total of the cells around it.
+// :grid. A key's cells are held as rows until its frame ends. Then each cell gets the total of the cells around it.
 //
-// A box's total is a total of totals of lines, so one sliding pass along each dimension gives every cell its summary,
-// at a cost that does not depend on the reach. The last dimension goes first, which keeps the row-major order. Kept
-// rows slide along the last dimension, a slab at a time. Only the box around a frame's cells is visited.
+// The total over a box is separable by dimension, so one sliding pass along each dimension gives every cell its
+// summary, at a cost that does not depend on the reach. The last dimension goes first, which keeps the row-major order.
+// Kept rows slide along the last dimension, a slab at a time. Only the box around a frame's cells is visited.
 #include <inttypes.h>
 
 #include "aggregate/summary_queue.h"
@@ -22,15 +22,16 @@ typedef struct Extent {
 
 typedef struct Frame {
   size_t cell_count;
-  size_t some_cell;  // one that is present
-  Extent box[];      // around its cells
+  size_t some_cell;  // any one cell that is present
+  Extent box[];      // the bounding box of the frame's cells
 } Frame;
 
-// A slab is the cells of a window that share their last coordinate. These are the slabs that the kept rows come from.
+// A slab is the cells of a window that share their last coordinate. The kept rows come from the slabs from `low` up to
+// `end`.
 typedef struct Slabs {
   size_t line;  // the cell whose last coordinate is 0
   size_t low, end;
-  uint32_t *rows;  // of each
+  uint32_t *rows;  // by slab: how many rows it has
 } Slabs;
 
 // A line's `now` is the time of the last row that it took.
@@ -38,7 +39,7 @@ typedef struct Grid {
   Window window;
   Dimension *dimensions;
   size_t dimension_count, volume;
-  double full_cells;         // in a window that lacks none
+  double full_cells;         // the cells of a complete window
   const Field *frame_field;  // NULL if the whole input is one frame
   Word *cells;  // by partition and cell: the row's position in the input or 0, the row, and a word for each `where`
   size_t cell_words;
@@ -113,7 +114,7 @@ static void summarise_cells(Grid *grid, KeyId id, Extent *box) {
   summaries_settle(summaries);
 }
 
-// What the window of coordinate `at` covers of `extent`.
+// The part of `extent` that the window around coordinate `at` covers.
 static Extent reach(const Dimension *dimension, Extent extent, size_t at) {
   return (Extent){at - min_size(dimension->preceding, at - extent.low),
                   min_size(at + dimension->following, extent.high), 0};
@@ -148,7 +149,7 @@ static void total_windows(Grid *grid, KeyId id, Extent *box) {
   }
 }
 
-// One frame closes at a time, so the kept rows of the first id serve all keys.
+// One frame closes at a time, so all keys share the kept rows of the first id.
 enum { KEPT_ID = 1 };
 
 // Keeps the cells in `walk`, and returns how many there are.
@@ -164,11 +165,11 @@ static uint32_t keep_cells(Grid *grid, KeyId id) {
   return count;
 }
 
-// Makes the kept rows those in the window of `cell`, where the walk through `box` stands.
+// Updates the kept rows to be those in the window of `cell`, which is the current cell of the walk through `box`.
 static void keep_window(Grid *grid, KeyId id, const Extent *box, size_t cell) {
   Window *window = &grid->window;
   Slabs *slabs = &grid->slabs;
-  bool is_custom = window->aggregates.columns.position_at;  // a function sees the order, which slabs would change
+  bool is_custom = window->aggregates.columns.position_at;  // a custom function needs row-major order, not slabs
   size_t last = grid->dimension_count - 1, line = cell - box[last].at;
   for (size_t d = 0; d <= last; d++) grid->walk[d] = reach(&grid->dimensions[d], box[d], box[d].at);
   Extent covered = grid->walk[last];
@@ -211,7 +212,7 @@ static void close_frame(Step *step, KeyId id) {
 
 // Taking rows --------------------------------------------------------------------------------------------------------
 
-// Adds the row's cell to `cell`.
+// Adds the index of the row's cell to `*cell`. Fails if a coordinate is missing or out of bounds.
 static bool locate(const Grid *grid, const Word *row, size_t *cell, Fault *fault) {
   for (size_t d = 0; d < grid->dimension_count; d++) {
     const Dimension *dimension = &grid->dimensions[d];
@@ -236,7 +237,7 @@ static bool starts_new_frame(const Grid *grid, KeyId id, const Frame *frame, con
          cell_compare(field, row + field->at, other + field->at) != 0;
 }
 
-// Counts a cell whose row is in place.
+// Counts a cell whose row has been stored, and grows the frame's box to include it.
 static void extend_frame(const Grid *grid, Frame *frame, size_t cell, const Word *row) {
   for (size_t d = 0; d < grid->dimension_count; d++) {
     const Dimension *dimension = &grid->dimensions[d];
@@ -351,11 +352,11 @@ static void advance(Step *step, size_t port, int64_t watermark) {
 
 static void finish(Step *step, size_t port) { keys_drop_all(step->keys); }
 
-// A frame is saved as its rows, which are taken again when it is loaded. So every aggregate is exact after an edit. A
-// row that a new `where` function fails on is one that it does not see.
+// A frame is saved as its rows, which are taken again when it is loaded. So every aggregate is exact after an edit. If
+// a new `where` function fails on a row, that row counts as filtered out.
 static void load_cell(Grid *grid, KeyId id, Archive *archive) {
   const Columns *columns = &grid->window.aggregates.columns;
-  Word position = {0}, *row = step_row(&grid->window.step);  // an output row starts as an input row
+  Word position = {0}, *row = step_row(&grid->window.step);  // scratch: an output row has room for an input row
   archive_words(archive, &position, 1);
   saved_row_persist(input_schema(grid), row, archive);
   Fault fault;

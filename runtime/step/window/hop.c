@@ -1,14 +1,14 @@
 // :hop, and :tumble in time, which is a hop whose windows do not overlap.
 //
 // A key's rows are summed in slices, cut wherever a window starts. Rows come in order and a window closes before any
-// later row is added, so a closing window is all the slices that the key holds. The newest slice is open; those before
-// it wait in a queue, which tumbling windows do without.
+// later row is added, so a closing window is all the slices that the key holds. The newest slice is open; older slices
+// wait in a queue, which tumbling windows do not need.
 //
 // A key is active while it holds rows, and dormant while it is held only for empty windows or a carried value. Active
 // keys stay at the new end of their line's list, so closing a window need not walk the dormant ones.
 //
-// With an inclusive aggregate a window stays open at its very end. It closes for each key as that key's first row at
-// that time comes, and for the others once time has moved on.
+// With an inclusive aggregate a window is still open at exactly its end time. It closes for a key when that key's first
+// row at that time comes, and for the other keys once time has moved on.
 #include "step/window/hop.h"
 
 #include "step/window/format_1.h"
@@ -41,14 +41,15 @@ static Outcome *open_outcome(Hop *hop, KeyId id, Period period, uint32_t skipped
   return outcome;
 }
 
-// Emits, as they stand, the key's windows that have its newest row and end after `reached`.
+// Emits early results for the key's windows that contain its newest row and end after `reached`.
 static void emit_early(Hop *hop, KeyId id, int64_t reached, int64_t time) {
   Window *window = &hop->window;
   const HopKey *key = hop_key(hop, id);
   KeptRows rows = window_rows(window, id);
   uint32_t skipped = 0;
   uint64_t hidden = 0;
-  // Windows that do not overlap have no slices. The newest row is in the one that is open at `time`, or at the row.
+  // No window that contains the newest row starts after `last_start`. Windows that do not overlap record no slice
+  // start, so the bound is then the time of the result or, with `early = 0`, of the row.
   int64_t last_start = hop->queues.capacity ? key->open.start : window->early ? time : reached;
   for (Period period = hop_line(hop)->current; key->rows && period.start <= last_start && period.end != TIME_MAX;
        period = periods_first_after(&hop->periods, period.end)) {
@@ -107,8 +108,8 @@ static bool takes_empty_window(Hop *hop, KeyId id, int64_t newest) {
   return !has_had_enough;
 }
 
-// Emits the key's current window, if it has one, and lets go of the slices that no later window needs. `edge` is the
-// values of its first row at exactly the window's end, or NULL. Returns whether it emitted.
+// Emits the key's current window, if it has one, and drops the slices that no later window needs. `edge` is the values
+// of its first row at exactly the window's end, or NULL. Returns whether it emitted.
 static bool close_for_key(Hop *hop, KeyId id, const Word *edge, int64_t newest) {
   HopKey *key = hop_key(hop, id);
   Period period = hop_line(hop)->current;
@@ -121,14 +122,14 @@ static bool close_for_key(Hop *hop, KeyId id, const Word *edge, int64_t newest) 
   return true;
 }
 
-// If the key holds no rows, drops it or lets it lie dormant.
+// If the key holds no rows, removes it or leaves it dormant.
 static void rest_if_unused(Hop *hop, KeyId id) {
   Keys *keys = &hop->window.keys;
   if (hop_key(hop, id)->rows) return;
   if (!hop->holds_dormant) {
     keys_remove(keys, id);
   } else if (!hop->emits_empty && !keys->last_seen) {
-    key_table_make_oldest(&keys->table, id);  // keys that expire are in the order of their last rows already
+    key_table_make_oldest(&keys->table, id);  // not needed for keys that expire, which are ordered by last row
   }
 }
 
@@ -180,7 +181,7 @@ static void skip_empty_windows(Hop *hop, int64_t now, int64_t newest) {
   for (KeyId id = 0; (id = key_table_newer(table, id));) *hop->skipped += windows;
 }
 
-// With a long `expire`, a walk through empty windows may take very long, so a stop may cut it short.
+// Whether to stop emitting empty windows because a stop is overdue. With a long `expire` there may be very many.
 static bool gives_up_walk(const Hop *hop) {
   const Step *step = &hop->window.step;
   if (!step->host->is_overdue(step->host)) return false;
@@ -212,7 +213,8 @@ static void close_to(Hop *hop, int64_t now) {
   close_until(hop, now - hop->window.aggregates.is_inclusive, now);
 }
 
-// All keys that are due for `early` are due at the same multiple, since the rows that made them so came before it.
+// Emits the early results that are due before `now`. All pending keys are due at the same multiple of `early`, since
+// their rows all came before that multiple.
 static void pass_early_before(Hop *hop, int64_t now) {
   Keys *keys = &hop->window.keys;
   for (KeyId id = 0; (id = keys_first_due(keys)) && keys->deadlines[id].time < now;) {
@@ -262,7 +264,8 @@ static void note_change(Hop *hop, KeyId id, int64_t time) {
   if (hop->window.early) {
     window_mark_changed(&hop->window, id, time);
   } else {
-    // Other keys may still close the window that ends now, with the instant before as their time.
+    // Other keys may still emit the window that ends at `time`, stamped `time - 1`. So that the output stays in order,
+    // this result gets that time too.
     emit_early(hop, id, time, time - (time == hop_line(hop)->current.end));
   }
 }
@@ -285,7 +288,8 @@ static inline __attribute__((always_inline)) KeyId add_row(Hop *hop, const HopLi
   return id;
 }
 
-// A row that no window covers still starts its key's empty windows, and gives values to carry, unless it expires first.
+// A row that no window covers still starts its key's empty windows and gives values to carry, unless the key would
+// expire before the next window starts.
 static KeyId add_row_between(Hop *hop, Arrival arrival) {
   Window *window = &hop->window;
   const HopLine *line = hop_line(hop);
@@ -300,7 +304,8 @@ static KeyId add_row_between(Hop *hop, Arrival arrival) {
   return id;
 }
 
-// Takes a row at exactly the end of the current window, which sees that row only if it is going to be taken.
+// Takes a row at exactly the end of the current window. The window closes for the row's key with that row as its edge,
+// unless the row is going to be rejected for lack of room.
 static void take_at_end(Hop *hop, Arrival arrival) {
   Window *window = &hop->window;
   const HopLine *line = hop_line(hop);
@@ -313,7 +318,7 @@ static void take_at_end(Hop *hop, Arrival arrival) {
     rest_if_unused(hop, id);
   }
   id = is_covered ? add_row(hop, line, arrival) : add_row_between(hop, arrival);
-  if (id) hop_key(hop, id)->is_ahead = is_covered || hop->emits_empty;  // else no closing visits it
+  if (id) hop_key(hop, id)->is_ahead = is_covered || hop->emits_empty;  // else `close_window` would never clear it
 }
 
 static void take_slowly(Hop *hop, HopLine *line, Arrival arrival) {

@@ -17,8 +17,8 @@ typedef struct HopKey {
   uint64_t rows;           // in all its slices
   SummaryQueue queue;      // of the older slices
   bool has_latest;         // its summary in `Hop.latest` has been written
-  bool is_ahead;           // it has had a row at the very end of the current window, which is therefore closed for it
-  uint16_t empty_windows;  // those that it has emitted in this jump of time
+  bool is_ahead;           // the key has had a row at exactly the current window's end, and has closed that window
+  uint16_t empty_windows;  // the empty windows that the key has emitted in this jump of time
 } HopKey;
 
 // A line's `now` is not used.
@@ -26,9 +26,9 @@ typedef struct HopLine {
   WindowLine line;
   Period current, next;  // the first two windows that have not closed
   int64_t slice_start;   // of the latest row, if windows overlap
-  int64_t steady_until;  // a row before this time closes nothing, and belongs to the same slice as the one before
-  int64_t stepped_to;    // the machine's clock stepped to this time, so no window before it is emitted as empty
-  size_t active_count;   // of keys
+  int64_t steady_until;  // a row before this time closes no window, and is in the same slice as the previous row
+  int64_t stepped_to;    // the machine's clock jumped to this time, so no earlier window is emitted as empty
+  size_t active_count;   // the line's active keys
 } HopLine;
 
 typedef struct Hop {
@@ -52,7 +52,7 @@ static inline Word *hop_open_total(const Hop *hop, KeyId id) {
   return summaries_at(&hop->window.aggregates.summaries, hop->open_totals, partition_of(id));
 }
 
-// The slice that has `age` older ones. The open slice is the last.
+// The slice at `age` (0 is the oldest). The open slice is the last.
 static inline Slice *hop_slice(const Hop *hop, KeyId id, uint32_t age) {
   HopKey *key = hop_key(hop, id);
   if (age == key->queue.count) return &key->open;
@@ -63,7 +63,7 @@ static inline Word *hop_latest(const Hop *hop, KeyId id) {
   return summaries_at(&hop->window.aggregates.carries, hop->latest, partition_of(id));
 }
 
-// The key's last values before that slice.
+// The key's last values before the slice at `age`.
 static inline Word *hop_before(const Hop *hop, KeyId id, uint32_t age) {
   const Summaries *carries = &hop->window.aggregates.carries;
   const SummaryQueue *queue = &hop_key(hop, id)->queue;

@@ -1,8 +1,8 @@
 // :over, with `rows` or with `range`. Both keep each key's values in the sliding store of aggregate/sliding.h. They
 // differ only in when a row leaves, and in how long its output waits for `following`.
 //
-// With `range`, a key drops its old rows when its next row comes, and goes as a whole once its newest row is old. So
-// some rows are held for longer than they count. That matters only when a bound is reached. Then the window turns
+// With `range`, a key drops its old rows when its next row comes, and the key is removed once its newest row is old. So
+// some rows are held after they have left the window. That matters only when a bound is reached. Then the window turns
 // eager: each key gets a deadline for its oldest row, which makes the counts exact. Results are the same either way.
 #include "step/window/over.h"
 
@@ -23,7 +23,8 @@ static inline void drop_rows(Over *over, KeyId id, OverKey *key, uint32_t count)
   sliding_drop(over_sliding(over), partition_of(id), &key->rows, count);
 }
 
-// The next outcome's summary has been written down. `row` has `newer` rows after it in the window.
+// Emits the output for `row`, which has `newer` rows after it in the window. The caller must already have queued the
+// merge that fills `next_outcome->summary`.
 static inline __attribute__((always_inline)) void emit(Over *over, KeyId id, OverKey *key, const Word *row,
                                                        uint32_t newer) {
   Outcome *outcome = over->window.next_outcome;
@@ -38,7 +39,7 @@ static inline __attribute__((always_inline)) void emit(Over *over, KeyId id, Ove
   window_emit(&over->window, (KeptRows){&key->rows.queue, partition_of(id)}, 0, count - 1 - newer);
 }
 
-// The key's window is that of its oldest waiting row.
+// Emits the key's oldest waiting row. The key must hold exactly the rows of that row's window.
 static void emit_oldest_waiting(Over *over, KeyId id, OverKey *key) {
   sliding_total(over_sliding(over), partition_of(id), &key->rows, over->window.next_outcome->summary);
   emit(over, id, key, oldest_waiting(over, id), waiting_count(over, id) - 1);
@@ -81,7 +82,7 @@ static void let_wait(Over *over, KeyId id, const Word *row) {
 
 // With `rows` --------------------------------------------------------------------------------------------------------
 
-// The row that arrives is the last that the oldest waiting row needs. It takes that one's place.
+// Adds the row to the waiting rows, and emits the oldest of them once it has `following` rows after it.
 static void wait_for_rows(Over *over, KeyId id, OverKey *key, const Word *row) {
   let_wait(over, id, row);
   if (waiting_count(over, id) > over->following) emit_oldest_waiting(over, id, key);
@@ -100,7 +101,7 @@ static inline __attribute__((always_inline)) void take_by_rows(Window *window, A
   if (over->waiting) wait_for_rows(over, id, key, arrival.row);
 }
 
-// No more rows will follow those that wait, so they go on with what there is.
+// The key gets no more rows, so its waiting rows are emitted with the following rows that they have.
 static void drop_key_by_rows(Step *step, KeyId id) {
   Over *over = (Over *)step;
   OverKey *key = over_key(over, id);
@@ -127,7 +128,8 @@ static void advance_by_rows(Step *step, size_t port, int64_t watermark) {
   if (!((Over *)step)->waiting) step_advance(step, watermark);
 }
 
-// Rows that are only counted stay when time restarts. Those whose times are read cannot be mixed with the new time.
+// A window of `rows` keeps its rows when time restarts. It drops them if an aggregate reads their times, which cannot
+// be mixed with the new times, or if rows wait for `following`.
 static void restart_by_rows(Step *step, size_t port) {
   const Over *over = (Over *)step;
   const Summaries *summaries = &over->window.aggregates.summaries;
@@ -140,10 +142,11 @@ static void restart_by_rows(Step *step, size_t port) {
 
 static inline int64_t oldest_time(const OverKey *key) { return row_time(key->rows.queue.oldest_row); }
 
-// At least `least` rows stay. A key that has no new row keeps its last one, until the key itself expires.
+// Drops the key's rows that are older than `time`, but keeps at least `least`. A key that has no new row keeps its last
+// row, until the key itself expires.
 static inline __attribute__((always_inline)) void drop_rows_before(Over *over, KeyId id, OverKey *key, int64_t time,
                                                                    uint32_t least) {
-  // How many rows are old is as good as random, so a few are counted at a time, without a branch for each.
+  // The number of old rows is unpredictable, so a few are counted at a time, without a branch for each.
   enum { AT_ONCE = 4 };
   const BlockPool *pool = &over->window.aggregates.kept.pool;
   const BlockQueue *queue = &key->rows.queue;
@@ -157,7 +160,7 @@ static inline __attribute__((always_inline)) void drop_rows_before(Over *over, K
   }
 }
 
-// A row before this time is in no window of a row that waits at `now`, or comes later.
+// Rows before this time can be dropped: no row that is waiting at `now`, or comes later, has them in its window.
 static inline int64_t horizon(const Over *over, int64_t now) {
   return time_subtract(time_subtract(now, over->following), over->range);
 }
@@ -178,7 +181,8 @@ static void set_deadline(Over *over, KeyId id) {
   }
 }
 
-// Every row that the key holds is within the reach of its oldest waiting row: a later one would have come after this.
+// Emits the key's oldest waiting row. No held row is too new for its window, since the waiting row's deadline passes
+// before any such row is added.
 static void emit_by_range(Over *over, KeyId id, OverKey *key) {
   drop_rows_before(over, id, key, time_subtract(row_time(oldest_waiting(over, id)), over->range), 1);
   emit_oldest_waiting(over, id, key);
@@ -195,7 +199,7 @@ static void pass_deadline(Step *step, KeyId id, int64_t time) {
   set_deadline(over, id);
 }
 
-// Drops the old rows of all keys on all lines, and keeps it so.
+// Drops the old rows of all keys on all lines, and sets deadlines so that rows are dropped on time from now on.
 static void turn_eager(Over *over) {
   Keys *keys = &over->window.keys;
   LineId own = over->window.step.line, last = keys->senders ? keys->senders->keys->table.highest_used : 0;
@@ -217,7 +221,8 @@ static bool make_room(Over *over, KeyId id, Arrival arrival) {
   return window_has_room(&over->window, id, arrival.values, 0);
 }
 
-// Turning eager costs a visit to each key, so the window stays eager until a good share of its room is free again.
+// Turning eager costs a visit to each key, so the window stays eager until half its room is free again. With
+// `max_values` it stays eager.
 static void stay_eager_if_crowded(Over *over) {
   const Kept *kept = &over->window.aggregates.kept;
   over->is_eager = kept->has_own_bounds || kept->count > kept->capacity / 2;
@@ -248,12 +253,14 @@ static inline __attribute__((always_inline)) void take_by_range(Window *window, 
   add_row(over, id, key, arrival);
   if (over->waiting) let_wait(over, id, arrival.row);
   if (over->is_eager) stay_eager_if_crowded(over);
-  // Otherwise the key has a deadline already, for an older row.
+  // Only the key's first waiting row or, if eager, its second row needs a new deadline. In other cases an older row has
+  // already set the deadline.
   bool is_due_sooner = waiting_count(over, id) == 1;
   if (is_due_sooner || (over->is_eager && key->rows.queue.count == 2)) set_deadline(over, id);
 }
 
-// Waiting rows are due before their key expires, and keep it from being evicted. So only damaged state has any here.
+// Waiting rows are due before their key expires, and keep it from being evicted. So a key has waiting rows here only if
+// it was loaded from damaged state.
 static void drop_key_by_range(Step *step, KeyId id) {
   Over *over = (Over *)step;
   while (waiting_count(over, id)) emit_oldest_waiting(over, id, over_key(over, id));
@@ -261,7 +268,7 @@ static void drop_key_by_range(Step *step, KeyId id) {
 }
 
 static void push_by_range(Step *step, size_t port, const Word *const *rows, size_t count) {
-  // Taking a row mostly waits for one load after another, which leaves time to fetch for a later row.
+  // Taking a row mostly stalls on a chain of dependent loads, which leaves time to prefetch for a later row.
   enum { ROWS_AHEAD = 6 };
   window_push_prefetching((Window *)step, rows, count, take_by_range, prefetch_key, ROWS_AHEAD);
 }
@@ -278,7 +285,7 @@ static void advance_by_range(Step *step, size_t port, int64_t watermark) {
   step_advance(step, watermark);
 }
 
-// Emits the rows that wait, in their order.
+// Emits all waiting rows, in order.
 static void emit_all_by_range(Over *over) {
   Keys *keys = &over->window.keys;
   while (line_of(over)->waiting_count) {
@@ -308,7 +315,7 @@ static void init_store(Over *over, const StepSetup *setup) {
   keys_use_lines(&window->keys, setup->arena, sizeof(OverLine), window_begin_line, window_persist_line);
   window->next_to_leave = next_to_leave;
   RowRoom room = window_room(window, setup->arena, over->rows);
-  // Every key but one that is being added holds a row, and ids are used again, so no id is higher than this.
+  // Every key but one that is being added holds a row, and ids are used again, so no id exceeds `max_rows + 1`.
   if (!over->rows) room.partitions = min_size(room.partitions, window->max_rows + 1);
   sliding_init(over_sliding(over), setup->arena, room);
   if (over->rows && over->following) {
@@ -354,7 +361,7 @@ static void resume_key(Over *over, KeyId id) {
   sliding_rebuild(over_sliding(over), partition_of(id), &key->rows);
   if (over->rows) return;
   if (over->saved_range < over->range) {
-    // The window grows from where the shorter one began.
+    // An edit has lengthened `range`. The window grows from where the saved, shorter window began.
     int64_t start = time_subtract(time_subtract(line_of(over)->line.now, over->following), over->saved_range);
     drop_rows_before(over, id, key, start, 1);
     key->first_time = max_i64(key->first_time, start);

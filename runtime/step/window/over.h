@@ -8,8 +8,9 @@
 #include "step/window/window.h"
 
 typedef struct OverKey {
-  int64_t first_time, last_time;  // since when the window has missed none of the key's rows; of its newest row
-  SlidingRows rows;               // last, as a summary follows it
+  // The window has all the key's rows since `first_time`; `last_time` is its newest row's.
+  int64_t first_time, last_time;
+  SlidingRows rows;  // must be last, as a summary follows it
 } OverKey;
 
 // A line's `now` is the time of its latest row or watermark.
@@ -21,10 +22,10 @@ typedef struct OverLine {
 typedef struct Over {
   Window window;
   SlidingCaches caches;
-  uint32_t rows;  // of a full window, those that follow included; 0 with `range`
+  uint32_t rows;  // of a full window, including the `following` rows; 0 with `range`
   int64_t range;
   int64_t following;  // rows, or a duration
-  // The rows whose output waits for those that follow: each is an input row, and then its position.
+  // The rows whose output waits for `following` rows. Each is stored as an input row, followed by its position.
   BlockPool waiting_rows;
   BlockQueue *waiting;  // by partition; NULL if none ever waits
   bool is_eager;        // with `range`: every key has a deadline for dropping its oldest row
@@ -38,7 +39,7 @@ static inline Sliding over_sliding(const Over *over) {
 
 static inline OverKey *over_key(const Over *over, KeyId id) { return keys_payload(&over->window.keys, id); }
 
-// Adds a row to those of the key that wait, and returns it to be filled.
+// Appends a row to the key's waiting rows, and returns it for the caller to fill.
 static inline Word *over_add_waiting(Over *over, KeyId id, uint64_t position) {
   assert(over->waiting);
   Word *row = block_queue_extend(&over->waiting_rows, &over->waiting[partition_of(id)]);

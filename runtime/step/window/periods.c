@@ -43,8 +43,8 @@ static int64_t clock_change(const Zone *zone, int64_t before, int64_t after) {
   return after;
 }
 
-// Windows of up to an hour keep their length, so that an hour which the clocks repeat has windows of its own. One
-// that a change of the clocks falls into is cut there.
+// Windows of up to an hour keep their length, so that an hour which the clocks repeat has windows of its own. A window
+// in which the clocks change is cut at the change.
 static Period short_local_window(const Periods *periods, int64_t time) {
   const Zone *zone = periods->zone;
   int64_t ahead = zone_offset(zone, time), start = time_floor(time + ahead, periods->size, periods->offset) - ahead;
@@ -63,7 +63,7 @@ static Period long_local_window(const Periods *periods, int64_t time) {
   return (Period){zone_to_utc(zone, local), zone_to_utc(zone, local + size)};
 }
 
-// The start of the calendar window that has `number` others between January 1970 and itself.
+// The start of calendar window `number`, where window 0 starts in January 1970.
 static int64_t calendar_start(const Periods *periods, int64_t number) {
   int64_t month = number * periods->months, year = floor_divide(month, 12);
   int64_t local = calendar_days((Date){(int)(1970 + year), (int)(month - 12 * year + 1), 1}) * DAY + periods->offset;

@@ -11,7 +11,7 @@ typedef struct Period {
 } Period;
 
 typedef struct Periods {
-  int64_t size, slide, offset;  // for calendar windows the first two are an average length
+  int64_t size, slide, offset;  // for calendar windows, `size` and `slide` are an average length
   int64_t months;               // of a calendar window; 0 for others
   const Zone *zone;             // NULL unless the windows follow a zone's clocks; they then tumble
   int64_t earliest, latest;     // the times between which all windows fit 64 bits
@@ -20,10 +20,10 @@ typedef struct Periods {
 // Reads `size` or `months`, `slide`, `offset` and `zone`.
 void periods_init(Periods *periods, Arena *arena, const Plan *plan);
 
-// The first window that ends after `time`, which is not before `earliest`.
+// The first window that ends after `time`. `time` must not be before `earliest`.
 Period periods_first_after(const Periods *periods, int64_t time);
 
-// How many windows start from `from`, the start of one, up to but not including `to`, the start of another.
+// How many windows start in [from, to). Both must be starts of windows.
 uint64_t periods_between(const Periods *periods, int64_t from, int64_t to);
 
 #endif

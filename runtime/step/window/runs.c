@@ -9,7 +9,7 @@ typedef struct Run {
   int64_t first_time, last_time;
 } Run;
 
-// A line's `now` is the time of its latest row and, once it has ended, the time at which it did.
+// A line's `now` is the time of its latest row or, once the line has ended, the time at which it ended.
 typedef struct RunsLine {
   WindowLine line;
   int64_t newest;  // what `step_newest` last gave; it only rises
@@ -28,7 +28,7 @@ static Word *total_of(Runs *runs, KeyId id) {
   return summaries_at(window_summaries(&runs->window), runs->totals, partition_of(id));
 }
 
-// The end of a session, and when any other run expires.
+// The time at which a run's key expires. For a session, this is its end.
 static int64_t expiry(const Runs *runs, const Run *run) { return time_add(run->last_time, runs->window.keys.expire); }
 
 static int64_t closing_time(const Runs *runs, const Run *run) {
@@ -38,7 +38,7 @@ static int64_t closing_time(const Runs *runs, const Run *run) {
   return min_i64(expiry(runs, run), window->step.inputs[0].ended ? window_line(window)->now : TIME_MAX);
 }
 
-// No later output has an earlier time than this, once the input has reached `time`.
+// The output's watermark once the input has reached `time`: no later output row has an earlier time.
 static int64_t output_reaches(const Runs *runs, int64_t time) {
   const Keys *keys = &runs->window.keys;
   KeyId oldest = key_table_oldest(&keys->table);
@@ -73,7 +73,8 @@ static void close_run(Step *step, KeyId id) {
   window_drop_rows(&runs->window, id, run->rows);
 }
 
-// Sessions that end at the instant before the multiple do not stay open, and their output is older. They close first.
+// Emits a key's early result. Sessions that end by `time` are closed first, as their output has an earlier time; if
+// this key's session is among them, it gets no early result.
 static void pass_early(Step *step, KeyId id, int64_t time) {
   Runs *runs = (Runs *)step;
   Keys *keys = step->keys;

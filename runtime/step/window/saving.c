@@ -9,8 +9,8 @@ enum { MAX_ENTRIES = 1 << 16, MAX_PART_WORDS = 1 << 26 };
 typedef struct SavedEntry {
   const char *kind;
   Word setting;
-  Field x, y;             // all zeros if it reads none
-  const char *condition;  // the name of that column, or ""
+  Field x, y;             // all zeros for an operand that is not read
+  const char *condition;  // the name of its `where` column, or ""
   size_t words;           // of a part's state
   const void *heir;       // the Part or Index that takes it over, or NULL
 } SavedEntry;
@@ -18,7 +18,7 @@ typedef struct SavedEntry {
 typedef struct SavedEntries {
   SavedEntry *items;
   size_t count;
-  Word *room;  // for the widest
+  Word *room;  // scratch for the widest entry
 } SavedEntries;
 
 typedef struct SavedCondition {
@@ -35,7 +35,7 @@ typedef struct SavedLayout {
   bool has_lost_values;
 } SavedLayout;
 
-// Whether an index is state of its own. Others are built again from the kept rows.
+// Whether an index is saved as state of its own. Other indexes are rebuilt from the kept rows.
 static bool is_saved_set(const Window *window, const Index *index) {
   return index->max_values && window->aggregates.keeping == KEEPING_WHAT_IS_NEEDED;
 }
@@ -105,7 +105,8 @@ static void match_conditions(SavedLayout *layout, const Columns *columns, bool b
   }
 }
 
-// A `where` is the same if its code is, as when its aggregate is renamed; or else if its aggregate has the same name.
+// A saved `where` matches a present one that has the same code, as when its aggregate is renamed. Failing that, it
+// matches one whose aggregate has the same name.
 static void load_conditions(SavedLayout *layout, const Columns *columns, Archive *archive) {
   size_t count = archive_count(archive, 0, MAX_ENTRIES);
   layout->conditions = archive_scratch(archive, count, sizeof(SavedCondition));
@@ -118,7 +119,7 @@ static void load_conditions(SavedLayout *layout, const Columns *columns, Archive
   match_conditions(layout, columns, false, true);
 }
 
-// What a saved column is called now. A `where` that has gone gets a name that nothing has.
+// What a saved column is called now. A `where` that has gone gets a name that matches no column.
 static const char *present_name(const SavedLayout *layout, const char *column) {
   for (const SavedCondition *saved = layout->conditions; saved < layout->conditions + layout->condition_count;
        saved++) {
@@ -280,7 +281,8 @@ static void save_queue(const Kept *kept, KeptRows rows, Archive *archive) {
   }
 }
 
-// `queued` rows were saved, of which the oldest `skipped` are left out.
+// Loads how many of a partition's oldest rows lack each column. `queued` rows were saved, of which the oldest `skipped`
+// are left out.
 static void load_lacking(Window *window, size_t partition, size_t queued, size_t skipped, Archive *archive) {
   Kept *kept = &window->aggregates.kept;
   const Schema *saved = &window->saved->stored;
@@ -295,7 +297,7 @@ static void load_lacking(Window *window, size_t partition, size_t queued, size_t
   for (size_t i = 0; lacking && i < kept->stored.count; i++) kept->has_lacking |= lacking[i] > 0;
 }
 
-// Leaves out all but the newest `most` rows.
+// Loads a partition's queue of kept rows, leaving out all but the newest `most`.
 static void load_queue(Window *window, KeptRows rows, uint64_t count, uint64_t most, Archive *archive) {
   Kept *kept = &window->aggregates.kept;
   size_t queued = archive_count(archive, 0, count < INT32_MAX ? (size_t)count : INT32_MAX);
@@ -321,8 +323,7 @@ void window_index_loaded(Window *window, KeptRows rows, uint64_t count) {
   }
 }
 
-// Sets of distinct values
-// ----------------------------------------------------------------------------------------------
+// Sets of distinct values --------------------------------------------------------------------------------------------
 
 typedef struct SetSaving {
   Archive *archive;

@@ -93,7 +93,7 @@ void window_keep(Window *window, Arena *arena, RowRoom room, bool slides) {
 // Taking rows --------------------------------------------------------------------------------------------------------
 
 void window_prefetch_indexes(const Window *window, size_t count) {
-  enum { ROUNDS = 2, FEW_KEYS = 16 };  // the indexes of so few keys stay in the cache, or are too deep for two rounds
+  enum { ROUNDS = 2, FEW_KEYS = 16 };  // with so few keys, indexes stay cached or are too deep for two rounds
   const Columns *columns = &window->aggregates.columns;
   for (int round = 0; round < ROUNDS && window->keys.table.count > FEW_KEYS; round++) {
     for (size_t i = 0; i < count; i++) {
@@ -128,7 +128,8 @@ static void reject_for_room(Window *window, KeyId id, Arrival arrival) {
 KeyId window_admit_slowly(Window *window, KeyId id, Arrival arrival, bool has_room) {
   Keys *keys = &window->keys;
   if (!id && (has_room || keys_are_full(keys))) {
-    // A new key in a full table is either turned away, or evicts one whose rows and values may make room.
+    // A new key in a full table is either turned away, or evicts another key, whose freed rows and values may make
+    // room.
     id = keys_add(keys, arrival.index, arrival.row);
     if (!id || has_room || window_has_room(window, id, arrival.values, 0)) return id;
     keys_remove(keys, id);
@@ -176,7 +177,7 @@ static void reject_unfit(Window *window, Outcome *outcome) {
   window->step.host->reject(window->step.host, &window->step, &shown, outcome->row, &fault);
 }
 
-// Hands on the first `count` outcomes, which are finished. Those that are unfit are rejected in their turn.
+// Hands on the first `count` outcomes, which are finished. Unfit outcomes are rejected instead, in the same order.
 static void hand_on(Window *window, size_t count) {
   const Word *const *rows = (const Word *const *)window->step.made;
   Outcome *outcomes = window->next_outcome = window->outcomes;
@@ -221,7 +222,7 @@ bool window_evaluate(Window *window, KeptRows rows, uint64_t hidden, uint32_t ow
   }
   Fault fault;
   if (aggregates_evaluate(&window->aggregates, &holding, outcome, &fault)) return true;
-  // The reject shows the whole row, so it is finished with those before it.
+  // The reject shows the whole output row, so this outcome is finished too, together with the outcomes before it.
   size_t before = (size_t)(outcome - window->outcomes);
   aggregates_finish(&window->aggregates, window->outcomes, before + 1);
   hand_on(window, before);

@@ -3,21 +3,21 @@
 // A window takes rows through `window_push`. To emit, it opens an outcome, fills it in (its summary by a merge), and
 // calls `window_emit`. Outcomes are finished and handed on many at a time, by `window_flush`.
 //
-// Each window's logic is written for one time line (see step/step.h). What it knows of a line's time lies in that
-// line's payload, and all else belongs to one key, so a checkpoint can save a key at a time.
+// Each window's logic is written for one time line (see step/step.h). A line's time is stored in that line's payload,
+// and all other state belongs to a single key, so a checkpoint can save a key at a time.
 #ifndef WEIR_STEP_WINDOW_WINDOW_H
 #define WEIR_STEP_WINDOW_WINDOW_H
 
 #include "aggregate/aggregates.h"
 #include "step/keys.h"
 
-// Without `early`.
+// The value of `Window.early` without the `early` option.
 #define NEVER_EARLY INT64_C(-1)
 
 // Every line's payload starts with this.
 typedef struct WindowLine {
   uint64_t position;  // of the latest row among the line's rows, from 1
-  int64_t now;        // how far the line has come; each window says what it means by that
+  int64_t now;        // how far the line's time has come; each kind of window defines this
 } WindowLine;
 
 typedef struct Window {
@@ -31,14 +31,15 @@ typedef struct Window {
   const Field *final;         // NULL without `early`
   int64_t early;
   size_t input_words;
-  size_t key_at;                // in an output row that stands for a whole window
+  size_t key_at;                // where the key starts in an output row that stands for a whole window
   BlockQueue *queues;           // of kept rows, by partition; one empty queue if none are kept. :over has its own
-  bool reads_positions;         // of rows, as it takes them
+  bool reads_positions;         // the window needs each row's position as it takes the row
   bool keeps_rows;              // the aggregates hold rows or index them
   size_t max_rows;              // SIZE_MAX where the window bounds its rows itself
   struct SavedLayout *saved;    // while state is being loaded
   struct Migration *migration;  // the same, for format 1
-  // The values of the key's row that will probably leave when its next one comes. It and its result may be NULL.
+  // For prefetching: the values of the key's row that will probably leave when its next row comes. The callback may be
+  // NULL, and may return NULL.
   const Word *(*next_to_leave)(const struct Window *window, KeyId id);
   Field *shown_fields;  // room for the fields of a rejected output row
 } Window;
@@ -50,14 +51,14 @@ typedef struct Arrival {
   size_t index;        // for `keys_find`
 } Arrival;
 
-// Everything but the keys, their lines, and room for kept rows.
+// Initialises everything except the keys, their lines, and the room for kept rows.
 void window_init(Window *window, const StepSetup *setup, Keeping keeping);
 
 // The `begin` and `persist` of a line whose payload is only a WindowLine.
 void window_begin_line(Step *step, void *line);
 void window_persist_line(Step *step, void *line, Archive *archive);
 
-// The room for kept rows: that many in each key or, with 0, `max_rows` over all keys. Also adds the gauges.
+// The room for kept rows: `rows_each` in each key or, if that is 0, `max_rows` over all keys. Also adds the gauges.
 RowRoom window_room(Window *window, Arena *arena, size_t rows_each);
 
 // Makes room for kept rows, in `queues`. The window `slides` if some rows of a key can leave while others stay.
@@ -78,7 +79,7 @@ void window_flush(Step *step);
 // Rejects a row for which a `where` function has failed.
 void window_reject_unread(Window *window, size_t index, const Word *row, const Fault *fault);
 
-// Fetches what the indexes will touch for the first `count` rows of the batch.
+// Prefetches what the indexes will touch for the first `count` rows of the batch.
 void window_prefetch_indexes(const Window *window, size_t count);
 
 // Calls `take` with each row, on that row's line. Calls `prefetch`, if there is one, with the key of each row while
@@ -130,7 +131,7 @@ static inline bool window_has_room(const Window *window, KeyId id, const Word *v
   return !kept->has_own_bounds || !kept_full_index(kept, id ? partition_of(id) : SIZE_MAX, values, leaving);
 }
 
-// The slow way of `window_admit`.
+// The slow path of `window_admit`.
 KeyId window_admit_slowly(Window *window, KeyId id, Arrival arrival, bool has_room);
 
 // `id` is what `keys_find` gave for the row. Adds the key if it is new. Rejects the row and returns 0 if there is no
@@ -184,7 +185,7 @@ static inline int64_t window_next_early(const Window *window, int64_t time) {
   return window->early > 0 ? time_add(time_floor(time, window->early, 0), window->early) : TIME_MAX;
 }
 
-// With `early`: a key has taken a row at `time`, so it is due just before the next multiple.
+// With `early`: notes that a key took a row at `time`, and sets its deadline just before the next multiple of `early`.
 static inline void window_mark_changed(Window *window, KeyId id, int64_t time) {
   if (!keys_has_deadline(&window->keys, id)) keys_set_deadline(&window->keys, id, window_next_early(window, time) - 1);
 }
