@@ -11,6 +11,7 @@ local channels = {}
 
 ---@class weir.Channel
 ---@field number integer its position in the plan
+---@field has_batches boolean? some message may hold several rows
 ---@field connector table? its plan, with any `gatherer`, `batches` and `spool`; nil where the host program stands in
 ---@field text string
 ---@field queues string?
@@ -196,7 +197,10 @@ local function prepare_for_peer(channel, is_journaled, spool_names)
   local sinks, plan = nodes_of(channel), assert(channel.connector)
   local queue, may_overrun = spool.plan(sinks, plan, is_journaled), true
   for _, node in ipairs(sinks) do may_overrun = may_overrun and spool.may_overrun(node) end
-  for _, node in ipairs(sinks) do node.may_overrun = may_overrun or nil end
+  for _, node in ipairs(sinks) do
+    node.may_overrun = may_overrun or nil
+    if node.batch then channel.has_batches = true end
+  end
   plan.may_overrun, plan.batches, plan.spool = may_overrun or nil, batches_of(sinks), queue
   if not queue then return end
   if queue.name then spool_names[queue.name] = true end

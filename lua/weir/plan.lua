@@ -52,7 +52,6 @@ local function trace_origins(nodes)
     end
     for _, origin in ipairs(node.origins) do
       local start = nodes[origin]
-      start.is_awaited = start.is_awaited or node.waits
       if start.kind == "rejects" then
         node.follows_rejects = true
         start.is_apart = start.is_apart ~= false and #node.origins == 1

@@ -198,7 +198,6 @@ end
 ---@param nodes weir.Node[]
 function timing.settle(nodes)
   local starts = find_starts(nodes)
-  for _, node in ipairs(nodes) do node.is_awaited = nil end
   for id, node in ipairs(nodes) do
     for _, start in ipairs(starts[id]) do
       start.is_awaited = start.is_awaited or node.waits

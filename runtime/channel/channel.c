@@ -41,6 +41,7 @@ static void create_outlet(Channel *channel, const ConnectorSetup *setup) {
   spooling.plan = plan_get(setup->plan, "spool");
   channel->has_spool = spooling.plan->kind != PLAN_NIL;
   if (channel->has_spool) channel->outlet = spool_wrap(&spooling, channel->outlet);
+  if (!channel->has_spool && plan_flag(channel->plan, "has_batches")) sent_rows_init(&channel->sent_rows, setup->arena);
 }
 
 static void hear_refusal(void *context, Bytes topic, Bytes payload, const Fault *fault) {
@@ -307,5 +308,5 @@ uint64_t channel_drain(Channel *channel, bool may_wait) {
   channel->context->was_cut_short |= may_wait;
   left -= channel->written_off;
   channel->written_off += left;
-  return left;
+  return sent_rows_in_latest(&channel->sent_rows, left);
 }

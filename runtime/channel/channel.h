@@ -5,6 +5,7 @@
 
 #include "channel/context.h"
 #include "channel/resend.h"
+#include "channel/sent_rows.h"
 #include "journal/gatherer.h"
 
 typedef struct Channel {
@@ -18,10 +19,11 @@ typedef struct Channel {
   bool has_spool;      // `outlet` is a spool, which wraps the connector's own
   bool is_optional;    // it keeps rejects, so the run goes on if it fails
   Resend resend;
-  Buffer bytes;     // of a file: those read ahead, or those not yet written
-  size_t consumed;  // how many of the bytes read ahead have been used
-  bool is_stream;   // it carries one run of bytes rather than messages
-  bool is_file;     // a stream that is written in long runs and always waited for: a file, or stdout
+  SentRows sent_rows;  // kept only where batches can be lost: without a spool
+  Buffer bytes;        // of a file: those read ahead, or those not yet written
+  size_t consumed;     // how many of the bytes read ahead have been used
+  bool is_stream;      // it carries one run of bytes rather than messages
+  bool is_file;        // a stream that is written in long runs and always waited for: a file, or stdout
   bool is_open;
   bool is_inherited;     // from the pipeline before a reload
   uint64_t written_off;  // unsent messages that `channel_drain` has already reported as lost
@@ -85,7 +87,7 @@ bool channel_sync(Channel *channel, Fault *fault);
 // Opens a file again by its name. If that fails, it says so and the old one stays open.
 void channel_reopen(Channel *channel);
 
-// Waits for what was sent to leave, and returns how many messages did not. None is reported twice.
+// Waits for what was sent to leave, and returns how many rows did not. None is reported twice.
 uint64_t channel_drain(Channel *channel, bool may_wait);
 
 #endif

@@ -109,8 +109,6 @@ static inline int64_t source_newest(const Source *source) { return source->sorte
 
 static inline bool source_has_time(const Source *source) { return source->sorter.timing != TIMING_NONE; }
 
-static inline bool source_has_int_time(const Source *source) { return !source->sorter.intake.rules.is_real_time; }
-
 // Makes a source that has accepted no row yet refuse those older than `time`.
 static inline void source_start_at(Source *source, int64_t time) {
   if (source_newest(source) == TIME_MIN) watermark_raise(&source->sorter.clock.watermark, time, CAUSE_EARLIER_RUN);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "connector/spool/spool.h"
+#include "input/retime.h"
 
 typedef _Atomic uint64_t Figure;
 
@@ -30,14 +31,21 @@ struct Sheet {
 static inline void put(Figure *figure, uint64_t value) { atomic_store_explicit(figure, value, memory_order_relaxed); }
 static inline uint64_t get(const Figure *figure) { return atomic_load_explicit(figure, memory_order_relaxed); }
 
-// A step has the kind of time of its first input, which comes before it in the list.
+// NULL unless the step gives its rows their time.
+static const Sorter *sorter_of(const Step *step) {
+  if (step->kind == &source_step) return &((const Source *)step)->sorter;
+  return step->kind == &retime_step ? &((const Retime *)step)->sorter : NULL;
+}
+
+// Any other step has the kind of time of its first input, which comes before it in the list.
 static void learn_time(const Sheet *sheet, StepFigures *figures) {
   const Step *step = figures->step;
-  if (step->kind == &source_step) {
-    const Source *source = (const Source *)step;
-    figures->has_int_time = source_has_int_time(source);
-    figures->has_real_time = source_has_time(source) && !figures->has_int_time;
-    figures->is_live = source->is_live;
+  const Sorter *sorter = sorter_of(step);
+  if (sorter) {
+    figures->has_int_time = !sorter->intake.rules.is_real_time;
+    figures->has_real_time = sorter->timing != TIMING_NONE && !figures->has_int_time;
+    figures->is_live = sorter->is_live;
+    return;
   }
   for (const StepFigures *earlier = sheet->steps; step->input_count && earlier < figures; earlier++) {
     if (earlier->step != step->inputs[0].from) continue;

@@ -93,6 +93,7 @@ static bool send_message(Sink *sink, Bytes payload, const Word *rows, size_t cou
   if (delivery == DELIVERY_OVERRUN) ++*sink->overrun;
   if (delivery_is_taken(delivery)) {
     *sink->written += count;
+    sent_rows_add(&sink->channel->sent_rows, count);
     return true;
   }
   fault.reason = REASON_UNDELIVERED;
@@ -217,11 +218,11 @@ bool sink_send(Sink *sink, Bytes topic, Bytes value) {
   return is_sent;
 }
 
-void sink_count_undelivered(Sink *sink, uint64_t messages) {
+void sink_count_undelivered(Sink *sink, uint64_t rows) {
   Fault fault;
   fault_set(&fault, REASON_UNDELIVERED, "it was still queued for %s when the run ended; a `spool` would keep it",
             channel_text(sink->channel));
-  for (uint64_t i = 0; i < messages; i++) {
+  for (uint64_t i = 0; i < rows; i++) {
     sink_count_refused(sink, (Bytes){0}, &fault);
   }
 }

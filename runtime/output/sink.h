@@ -39,7 +39,7 @@ void sink_flush(Sink *sink);
 // Recounts a written message as rejected, because its peer refused it.
 void sink_count_refused(Sink *sink, Bytes payload, const Fault *fault);
 
-// Recounts written messages as rejected, because they never left the channel.
-void sink_count_undelivered(Sink *sink, uint64_t messages);
+// Recounts written rows as rejected, because they never left the channel.
+void sink_count_undelivered(Sink *sink, uint64_t rows);
 
 #endif

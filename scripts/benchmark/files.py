@@ -39,12 +39,13 @@ def headline() -> Section:
     for name, job in {"rows": ROWS, "range": RANGE, "tumble": TUMBLE}.items():
         ours = f"{name}: weir"
         measures += [Measure(ours, job.but(data=data)),
-                     Measure(f"{name}: C on msgpack-c", by_hand(name, data=data), ours, at_least=3, agrees=True),
+                     Measure(f"{name}: C on msgpack-c", by_hand(name, data=data), ours,
+                             at_least=3 if name == "range" else 3.5, agrees=True),
                      Measure(f"{name}: C that knows the layout", by_hand(name, "limit", data), ours, agrees=True)]
     ours, changing = "rows from JSON: weir", Data("changing")
     measures += [
         Measure(ours, ROWS.but(data=JSON)),
-        Measure("rows from JSON: Lua with cjson", in_plain_lua, ours, at_least=12, agrees=True, is_slow=True),
+        Measure("rows from JSON: Lua with cjson", in_plain_lua, ours, at_least=15, agrees=True, is_slow=True),
         Measure("changing layouts: weir", TUMBLE.but(data=changing)),
         Measure("changing layouts: C on msgpack-c", by_hand("tumble", data=changing), "changing layouts: weir",
                 at_least=1, agrees=True),

@@ -91,6 +91,16 @@ return reply(200)]])
     assert.same({ undelivered = 1 }, running:stop().rejected)
   end)
 
+  it("counts each row of the batches that are still queued when it stops", function()
+    local server = web.serve(port, "if request.number == 1: return reply(200)\n"
+      .. "print('stuck', file=sys.stderr)\ntime.sleep(1000)")
+    local running = start(to_server(port, 'timeout = "1h"', 'batch = { rows = 4, wait = "1h" }'), true)
+    running:write(lines(1, 14))
+    server:wait_for("stuck")
+    local finished = running:stop()
+    assert.same({ { undelivered = 10 }, 4 }, { finished.rejected, finished.stats.sinks.out.written })
+  end)
+
   it("prints no secret of its URL or headers, even if the server repeats it", function()
     local server = web.serve(port, [[
 return reply(503 if request.number == 1 else 400, text=request.path + " " + request.headers["X-Key"])]])

@@ -278,6 +278,24 @@ print("all acknowledged")]]
       assert.same(wanted, live.column(folder:rows "out.jsonl", "n"))
     end)
   end
+
+  it("reads and acknowledges on while a function stalls the pipeline", function()
+    local folder = support.folder()
+    local broker = mock [[
+client = Client()
+client.grant()
+for n in range(1, 601):
+    client.publish(n, n)
+    client.expect(4)
+print("all acknowledged")]]
+    local run = support.start(([[weir.source("in", { from = %s, format = "json", fields = { n = "int" } })
+      :filter(function(r)
+        return r.n ~= 300 or os.execute "until [ -e go ]; do sleep 0.01; done"
+      end):sink "out"]]):format(connector(broker, 'topic = "t"')), { folder = folder })
+    broker:wait_for("all acknowledged")
+    folder:write("go", "")
+    assert.equal(600, #run:wait_rows(600).rows)
+  end)
 end)
 
 describe("an MQTT source", function()

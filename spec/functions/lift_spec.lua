@@ -68,6 +68,7 @@ describe("weir check", function()
     ["for _ = 1, r.x do end"] = "it has a loop (script.lua:2)",
     ["while r.x > 0 do end"] = "it has a loop (script.lua:2)",
     ["print(r.x)"] = "it calls `print` (script.lua:2)",
+    ["return weir.sum 'x'"] = "it calls `type` (",
     ["return math.random() > 0.5"] = "it calls `math.random` (script.lua:2)",
     ["return r.s:rep(2)"] = "it calls `string.rep` (script.lua:2)",
     ["count = count + 1"] = "it assigns to `count` (script.lua:2)",

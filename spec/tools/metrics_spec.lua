@@ -44,6 +44,17 @@ describe("--metrics", function()
     end
   end)
 
+  it("shows the watermark of a stream that gets its time from :retime", function()
+    local port = support.port()
+    local run = support.start([[weir.source("s", { from = weir.stdin(), fields = { ts = "time(s)", k = "int" },
+                                                   time = "k", lateness = 0, max_ahead = false })
+      :retime { time = "ts", lateness = "0s", max_ahead = false }:sink "out"]],
+      { stdin = true, args = { "--metrics", port } })
+    run:write { { ts = 10, k = 1 }, { ts = 20, k = 2 } }
+    local page = await_page(run, "127.0.0.1:" .. port, 'weir_step_watermark_seconds{step="retime"} 20.000\n')
+    assert.contains(page, 'weir_step_watermark_position{step="s"} 2\n')
+  end)
+
   it("states the memory that --stats does", function()
     local run, address = start()
     assert.contains(fetch(address), ("\nweir_memory_bytes %d\n"):format(run:stop().stats.memory))

@@ -88,6 +88,7 @@ end
 ---@return weir.Value
 function inputs.upvalue(whole, closure, index)
   local name, sample = debug.getupvalue(closure.sample, index)
+  if name == "(no name)" and sample == _G then name = "_ENV" end
   return read(whole, { parent = closure, upvalue = index, name = name, sample = sample })
 end
 

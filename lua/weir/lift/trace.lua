@@ -228,7 +228,8 @@ local function run(whole, closure, arguments, caller, depth)
   for pc, instruction in ipairs(prototype.code) do
     frame.pc, frame.path = pc, frame.waiting[pc]
     if frame.path then
-      whole.file, whole.line = prototype.file, instruction.line
+      -- Code without line numbers, such as weir's own, is blamed on the line that calls it.
+      if instruction.line > 0 or not whole.line then whole.file, whole.line = prototype.file, instruction.line end
       local step = instructions[instruction.op] or term.refuse("uses the instruction %s", instruction.op)
       if not step(frame, instruction) then frame.waiting[pc + 1] = merge(frame.path, frame.waiting[pc + 1]) end
     end
