@@ -99,7 +99,8 @@ def over_kafka(receiver: Receiver) -> Take:
 def connectors() -> Section:
     def pair(name: str, over: Callable[[Receiver], Take], theirs: Receiver, ours: Receiver) -> list[Measure]:
         return [Measure(f"{name}: weir", over(ours)),
-                Measure(f"{name}: bare loop", over(theirs), f"{name}: weir", at_least=0.85 if name.startswith("ZeroMQ") else 0.8)]
+                Measure(f"{name}: bare loop", over(theirs), f"{name}: weir",
+                        at_least=0.85 if name.startswith("ZeroMQ") else 0.8)]
 
     note = ("One message a tick. weir runs the `rows` job, and a bare loop only receives. For `ZeroMQ PUSH`, both "
             "send a file's ticks, which weir also decodes and encodes.")
