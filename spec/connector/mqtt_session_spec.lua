@@ -294,7 +294,7 @@ print("all acknowledged")]]
       end):sink "out"]]):format(connector(broker, 'topic = "t"')), { folder = folder })
     broker:wait_for("all acknowledged")
     folder:write("go", "")
-    assert.equal(600, #run:wait_rows(600):stop().rows)
+    assert.equal(600, #run:wait_rows(600))
   end)
 end)
 
