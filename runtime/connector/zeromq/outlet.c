@@ -174,6 +174,7 @@ static void watch_socket(Outlet *outlet, Watch *watch, bool is_blocked) {
   // Tending while blocked could take the very command that should wake the loop. After a send it can be put off, as
   // it costs system calls: a command that waits wakes the loop at once, for a turn that sends nothing.
   if (!is_blocked && self->sends == self->sends_when_watched) tend(self);
+  if (!is_blocked) parcels_free_unused(&self->parcels);
   self->sends_when_watched = self->sends;
   link_watch(&self->link, watch);
   if (is_blocked) watch_until(watch, time_add(self->full_since, OVERRUN_PATIENCE));
@@ -203,6 +204,7 @@ static void close_socket(Outlet *outlet) {
   parcels_close(&self->parcels);
   // Parcels point here, and libzmq frees the last of them in the background.
   backlog_drain(outlet, TIME_MAX);
+  parcels_free_unused(&self->parcels);
 }
 
 Outlet *zeromq_outlet_create(const ConnectorSetup *setup) {

@@ -8,6 +8,7 @@
 enum { CRATE_BYTES = 960 };
 
 typedef struct Crate {
+  struct Crate *next;  // while it is unused
   Parcels *owner;
   Generation *generation;
   pthread_t sender;
@@ -16,10 +17,31 @@ typedef struct Crate {
   char bytes[];
 } Crate;
 
+// Freeing it on libzmq's thread would make the sender wait for the allocator's lock, so a usual crate is used again.
+static void retire(Crate *crate) {
+  Parcels *owner = crate->owner;
+  atomic_fetch_sub(&owner->bytes, crate->size);
+  if (crate->size != CRATE_BYTES) {
+    free(crate);
+    return;
+  }
+  crate->next = atomic_load(&owner->returned);
+  while (!atomic_compare_exchange_weak(&owner->returned, &crate->next, crate)) continue;
+}
+
+// NULL if there is none.
+static Crate *take_unused(Parcels *parcels) {
+  Crate *crate = parcels->spare ? parcels->spare : atomic_exchange(&parcels->returned, NULL);
+  if (crate) parcels->spare = crate->next;
+  return crate;
+}
+
+void parcels_free_unused(Parcels *parcels) {
+  for (Crate *crate = NULL; (crate = take_unused(parcels));) free(crate);
+}
+
 static void add_due(Crate *crate, long parcels) {
-  if (atomic_fetch_add(&crate->due, parcels) + parcels != 0) return;
-  atomic_fetch_sub(&crate->owner->bytes, crate->size);
-  free(crate);
+  if (atomic_fetch_add(&crate->due, parcels) + parcels == 0) retire(crate);
 }
 
 static void take_back(void *parcel, void *hint) {
@@ -45,9 +67,10 @@ static Crate *crate_for(Parcels *parcels, size_t size) {
   }
   parcels_close(parcels);
   size = size > CRATE_BYTES / 4 ? size : CRATE_BYTES;
-  crate = parcels->crate = malloc(sizeof *crate + size);
+  crate = size == CRATE_BYTES ? take_unused(parcels) : NULL;
+  crate = parcels->crate = crate ? crate : malloc(sizeof *crate + size);
   if (!crate) return NULL;
-  *crate = (Crate){parcels, generation, pthread_self(), .size = size};
+  *crate = (Crate){.owner = parcels, .generation = generation, .sender = pthread_self(), .size = size};
   atomic_fetch_add(&parcels->bytes, size);
   return crate;
 }

@@ -10,8 +10,10 @@
 // All zeros is ready for use. It must last until its backlog is empty.
 typedef struct Parcels {
   Backlog backlog;
-  atomic_size_t bytes;  // in all crates
-  struct Crate *crate;  // that is being filled
+  atomic_size_t bytes;               // in all crates
+  struct Crate *crate;               // that is being filled
+  _Atomic(struct Crate *) returned;  // a list of unused crates, to which any thread adds
+  struct Crate *spare;               // a list of those that the sender has taken from `returned`
   size_t crate_used, crate_parcels;
   const void *dropped;  // the last parcel to come back on the sending thread: no connection took it
 } Parcels;
@@ -21,5 +23,8 @@ const void *parcels_pack(Parcels *parcels, zmq_msg_t *message, const Bytes *part
 
 // Lets go of the memory that is held for parcels to come.
 void parcels_close(Parcels *parcels);
+
+// Frees the crates that are kept for use again. Call it when idle, and once more when the backlog is empty for good.
+void parcels_free_unused(Parcels *parcels);
 
 #endif
