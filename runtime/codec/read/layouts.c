@@ -1,6 +1,6 @@
 // A layout is a chain of stretches. A stretch is a run of bytes of fixed length, which holds keys and those values
 // whose size has never changed, and may end with one value of any size. Layouts that start alike share their first
-// stretches, so all form one tree: a record follows `next` from a stretch that fits, and `other` from one that does
+// stretches, so they form trees: a record follows `next` from a stretch that fits, and `other` from one that does
 // not.
 #include "codec/read/layouts.h"
 
@@ -11,6 +11,7 @@ enum {
   STRETCH_FINDS = 6,
   MAX_STRETCHES = 512,
   MAX_OTHERS = 32,  // stretches that are tried in turn at one place; past that, walking the record is quicker
+  ROOTS = 16,
   TAG_NOTES = 4096,
   // These count misses: records that fitted no layout.
   LONGEST_PAUSE = 255,
@@ -44,7 +45,8 @@ typedef struct Stretch {
 typedef enum TagNote { TAG_UNSEEN, TAG_VARIES, TAG_ALWAYS } TagNote;  // TAG_ALWAYS is stored with that byte added to it
 
 struct Layouts {
-  Stretch *first;
+  Stretch *roots[ROOTS];  // by the low bits of a record's first byte, which in a small map count its fields
+  uint32_t used_roots;    // a bit for each
   const Paths *paths;
   size_t depth_limit;
   size_t count;
@@ -63,6 +65,10 @@ Layouts *layouts_create(const Paths *paths, size_t depth_limit, Arena *arena) {
   layouts->paths = paths;
   layouts->depth_limit = depth_limit;
   return layouts;
+}
+
+static inline Stretch **root_for(Layouts *layouts, const char *record) {
+  return &layouts->roots[(uint8_t)*record % ROOTS];
 }
 
 // Learning -----------------------------------------------------------------------------------------------------------
@@ -184,7 +190,8 @@ static void learn_value(Lesson *lesson, const PathNode *node, uint32_t path, siz
 }
 
 static void forget(Layouts *layouts) {
-  layouts->first = NULL;
+  memset((void *)layouts->roots, 0, sizeof layouts->roots);
+  layouts->used_roots = 0;
   layouts->count = layouts->pause = layouts->pause_left = 0;
   layouts->hits = layouts->misses = 0;
   layouts->has_lacked_room = false;
@@ -192,7 +199,8 @@ static void forget(Layouts *layouts) {
 
 static void learn(Layouts *layouts, Cursor record, const char *const *found) {
   size_t known = layouts->count;
-  Lesson lesson = {layouts, found, record, .link = &layouts->first};
+  Lesson lesson = {layouts, found, record, .link = root_for(layouts, record.at)};
+  layouts->used_roots |= 1U << (lesson.link - layouts->roots);
   learn_value(&lesson, &layouts->paths->root, 0, layouts->depth_limit);
   if (lesson.pattern.size) end_stretch(&lesson);
   if (!lesson.link && lesson.branch) {
@@ -288,16 +296,25 @@ __attribute__((noinline)) static const char *walk(Layouts *layouts, Cursor rest,
   return rest.at;
 }
 
+// NULL unless exactly one root is in use. Then a record's search need not wait for its first byte to be loaded.
+static inline const Stretch *only_root(const Layouts *layouts) {
+  uint32_t used = layouts->used_roots;
+  return used && !(used & (used - 1)) ? layouts->roots[__builtin_ctz(used)] : NULL;
+}
+
 void layouts_find(Layouts *layouts, Batch *batch, Cursor records, size_t most) {
   const char **found = batch->found;
   records.end = records.at + min_size(cursor_left(&records), batch->record_limit);
   size_t count = 0, slot_count = layouts->paths->slot_count, walked = 0;
+  const Stretch *only = only_root(layouts);
   for (; count < most && records.at < records.end; count++, found += slot_count) {
-    const char *end = follow(layouts->first, records.at, records.end, found);
+    const Stretch *root = __builtin_expect(only != NULL, 1) ? only : *root_for(layouts, records.at);
+    const char *end = follow(root, records.at, records.end, found);
     if (__builtin_expect(!end, 0)) {
       end = walk(layouts, records, found);
       if (!end) break;
       walked++;
+      only = only_root(layouts);
     }
     records.at = batch->ends[count] = end;
   }
