@@ -104,7 +104,7 @@ static weir_status start(weir *session, Snapshot *snapshot, Fault *fault) {
   if (address && !(session->metrics = metrics_open(address, fault))) return WEIR_FAILED;
   arena_commit(&session->arena);
   if (!pipeline_commit(session->pipeline, fault) || !saving_resume(session, snapshot, fault)) return WEIR_FAILED;
-  metrics_show(session->metrics, session_engine(session), session_memory(session, session->pipeline));
+  session_show_metrics(session);
   engine_begin(session_engine(session));
   script_attach(&session->pipeline->script, session_engine(session));
   session->is_busy = true;

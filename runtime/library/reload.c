@@ -306,7 +306,7 @@ static void retire_old(Reload *job) {
   fresh->context.now = old->context.now;
   session->pipeline = job->fresh;
   session->pushed_feed = NULL;
-  metrics_show(session->metrics, fresh, session_memory(session, job->fresh));
+  metrics_freeze(session->metrics);
   pipeline_destroy(job->old);
 }
 
@@ -323,6 +323,7 @@ static void switch_to_fresh(Reload *job) {
   }
   snapshot_mention_changes(job->snapshot, fresh, true);
   snapshot_free(job->snapshot);
+  session_show_metrics(session);
   engine_begin(fresh);
   script_attach(&job->fresh->script, fresh);
   saving_after_reload(session);

@@ -51,13 +51,17 @@ struct weir {
 
 static inline Engine *session_engine(const weir *session) { return &session->pipeline->engine; }
 
-static inline void session_publish(const weir *session, bool is_waiting) {
-  if (!session->metrics) return;
-  metrics_publish(session->metrics, script_heap_bytes(&session->pipeline->script), is_waiting);
+static inline RunFigures session_figures(const weir *session, bool is_waiting) {
   const Journal *journal = &session->journal;
-  metrics_publish_storage(session->metrics,
-                          (StorageFigures){journal->log.disk_bytes, journal_is_open(journal) ? journal->size : 0,
-                                           session->saving.saved_at});
+  return (RunFigures){.lua_bytes = script_heap_bytes(&session->pipeline->script),
+                      .journal_bytes = journal->log.disk_bytes,
+                      .journal_limit = journal_is_open(journal) ? journal->size : 0,
+                      .checkpoint_at = session->saving.saved_at,
+                      .is_waiting = is_waiting};
+}
+
+static inline void session_publish(const weir *session, bool is_waiting) {
+  if (session->metrics) metrics_publish(session->metrics, session_figures(session, is_waiting));
 }
 
 // `weir_open`, also for a Lua state in which a pipeline has been declared already.
@@ -69,6 +73,12 @@ Pipeline *session_load(weir *session, Bytes tables, const Bytes *unedited_window
 uint64_t session_memory(const weir *session, const Pipeline *pipeline);
 
 bool session_check_memory(const weir *session, const Pipeline *pipeline, Fault *fault);
+
+// Gives --metrics the figures of the running pipeline, once that has loaded its state.
+static inline void session_show_metrics(const weir *session) {
+  metrics_show(session->metrics, session_engine(session), session_memory(session, session->pipeline),
+               session_figures(session, false));
+}
 
 // Keeps the fault for `weir_error`, and returns `status`.
 weir_status session_error(weir *session, weir_status status, const Fault *fault);

@@ -13,7 +13,8 @@ struct Metrics {
   MetricsServer *server;
   int64_t started_at;
   pthread_mutex_t lock;  // held to write the sheet as text, or to replace it; never while a client is waited for
-  Sheet *sheet;          // NULL until the pipeline has started
+  Sheet *sheet;          // NULL until the pipeline has started, and while frozen
+  char *frozen_page;     // or NULL
 };
 
 struct addrinfo *metrics_resolve(const char *address, Fault *fault) {
@@ -53,8 +54,9 @@ static int listen_at(const char *address, Fault *fault) {
 static bool write_page(void *context, FILE *page) {
   Metrics *metrics = context;
   pthread_mutex_lock(&metrics->lock);
-  bool is_ready = metrics->sheet;
-  if (is_ready) sheet_write(metrics->sheet, page);
+  bool is_ready = metrics->sheet || metrics->frozen_page;
+  if (metrics->sheet) sheet_write(metrics->sheet, page);
+  if (metrics->frozen_page) fputs(metrics->frozen_page, page);
   pthread_mutex_unlock(&metrics->lock);
   return is_ready;
 }
@@ -75,27 +77,38 @@ Metrics *metrics_open(const char *address, Fault *fault) {
   return NULL;
 }
 
-void metrics_show(Metrics *metrics, const Engine *engine, uint64_t memory) {
-  if (!metrics) return;
-  Sheet *old = metrics->sheet, *fresh = sheet_create(engine, memory, metrics->started_at);
-  if (!fresh) console_say(engine->context.host.console, "--metrics: there is no memory for the figures");
+// Takes both. At most one is not NULL.
+static void replace_figures(Metrics *metrics, Sheet *sheet, char *frozen_page) {
   pthread_mutex_lock(&metrics->lock);
-  metrics->sheet = fresh;
+  free(metrics->sheet);
+  free(metrics->frozen_page);
+  metrics->sheet = sheet;
+  metrics->frozen_page = frozen_page;
   pthread_mutex_unlock(&metrics->lock);
-  free(old);
 }
 
-void metrics_publish(Metrics *metrics, size_t lua_bytes, bool is_waiting) {
-  if (metrics && metrics->sheet) sheet_update(metrics->sheet, lua_bytes, is_waiting);
+void metrics_show(Metrics *metrics, const Engine *engine, uint64_t memory, RunFigures run) {
+  if (!metrics) return;
+  Sheet *sheet = sheet_create(engine, memory, metrics->started_at);
+  if (sheet) {
+    sheet_update(sheet, run);
+  } else {
+    console_say(engine->context.host.console, "--metrics: there is no memory for the figures");
+  }
+  replace_figures(metrics, sheet, NULL);
 }
 
-void metrics_publish_storage(Metrics *metrics, StorageFigures storage) {
-  if (metrics && metrics->sheet) sheet_update_storage(metrics->sheet, storage);
+void metrics_publish(Metrics *metrics, RunFigures run) {
+  if (metrics && metrics->sheet) sheet_update(metrics->sheet, run);
+}
+
+void metrics_freeze(Metrics *metrics) {
+  if (metrics) replace_figures(metrics, NULL, page_text(write_page, metrics));
 }
 
 void metrics_close(Metrics *metrics) {
   if (!metrics) return;
   metrics_server_stop(metrics->server);
-  free(metrics->sheet);
+  replace_figures(metrics, NULL, NULL);
   free(metrics);
 }

@@ -1,10 +1,22 @@
 #include "metrics/server.h"
 
+#include <stdlib.h>
+
+char *page_text(PageWriter *write_page, void *context) {
+  char *text = NULL;
+  size_t size = 0;
+  FILE *page = open_memstream(&text, &size);
+  if (!page) return NULL;
+  bool is_ready = write_page(context, page) && !ferror(page);
+  if (fclose(page) == 0 && is_ready) return text;
+  free(text);
+  return NULL;
+}
+
 #ifdef WEIR_METRICS
 
 #include <microhttpd.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "connector/loader.h"
 
@@ -42,14 +54,9 @@ static enum MHD_Result respond(const MetricsServer *server, struct MHD_Connectio
 }
 
 static enum MHD_Result respond_with_page(const MetricsServer *server, struct MHD_Connection *client) {
-  char *text = NULL;
-  size_t size = 0;
-  FILE *page = open_memstream(&text, &size);
-  if (!page) return MHD_NO;
-  bool is_ready = server->write_page(server->context, page) && !ferror(page);
-  enum MHD_Result result = fclose(page) == 0 && is_ready
-                               ? respond(server, client, MHD_HTTP_OK, (Bytes){text, size})
-                               : respond(server, client, MHD_HTTP_SERVICE_UNAVAILABLE, bytes_of("not ready\n"));
+  char *text = page_text(server->write_page, server->context);
+  enum MHD_Result result = text ? respond(server, client, MHD_HTTP_OK, bytes_of(text))
+                                : respond(server, client, MHD_HTTP_SERVICE_UNAVAILABLE, bytes_of("not ready\n"));
   free(text);
   return result;
 }

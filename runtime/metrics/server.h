@@ -11,6 +11,9 @@ typedef struct MetricsServer MetricsServer;
 // Called on the server's thread. False if there is nothing to show yet.
 typedef bool PageWriter(void *context, FILE *page);
 
+// What `write_page` writes, for `free`. NULL if it has nothing to show, or if there is no memory.
+char *page_text(PageWriter *write_page, void *context);
+
 // Takes over the listening socket, unless it fails and gives NULL.
 MetricsServer *metrics_server_start(int listener, PageWriter *write_page, void *context, Fault *fault);
 

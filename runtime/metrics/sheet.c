@@ -76,7 +76,6 @@ Sheet *sheet_create(const Engine *engine, uint64_t memory, int64_t started_at) {
     learn_time(sheet, &sheet->steps[i]);
     learn_channel(engine, &sheet->steps[i]);
   }
-  sheet_update(sheet, 0, false);
   return sheet;
 }
 
@@ -108,21 +107,18 @@ static void update_step(StepFigures *figures) {
   }
 }
 
-void sheet_update(Sheet *sheet, size_t lua_bytes, bool is_waiting) {
+void sheet_update(Sheet *sheet, RunFigures run) {
   for (size_t i = 0; i < sheet->engine->step_count; i++) update_step(&sheet->steps[i]);
   for (size_t i = 0; i < REASON_COUNT; i++) put(&sheet->rejects[i], sheet->engine->rejects.counts[i]);
   const Surroundings *around = sheet->engine->context.around;
   put(&sheet->unkept_rejects, around->unkept_rejects);
   put(&sheet->journal_has_gap, around->journal && around->journal->health == JOURNAL_GAP);
   put(&sheet->journal_missed, around->journal ? around->journal->missed : 0);
-  put(&sheet->lua_bytes, lua_bytes);
-  put(&sheet->is_waiting, is_waiting);
-}
-
-void sheet_update_storage(Sheet *sheet, StorageFigures storage) {
-  put(&sheet->journal_bytes, storage.journal_bytes);
-  put(&sheet->journal_limit, storage.journal_limit);
-  put(&sheet->checkpoint_at, (uint64_t)storage.checkpoint_at);
+  put(&sheet->lua_bytes, run.lua_bytes);
+  put(&sheet->is_waiting, run.is_waiting);
+  put(&sheet->journal_bytes, run.journal_bytes);
+  put(&sheet->journal_limit, run.journal_limit);
+  put(&sheet->checkpoint_at, (uint64_t)run.checkpoint_at);
 }
 
 // As text ------------------------------------------------------------------------------------------------------------

@@ -10,11 +10,10 @@
 
 typedef struct Sheet Sheet;
 
-// `free` frees it. NULL if there is no memory.
+// Its figures are 0 until the first update. `free` frees it. NULL if there is no memory.
 Sheet *sheet_create(const Engine *engine, uint64_t memory, int64_t started_at);
 
-void sheet_update(Sheet *sheet, size_t lua_bytes, bool is_waiting);
-void sheet_update_storage(Sheet *sheet, StorageFigures storage);
+void sheet_update(Sheet *sheet, RunFigures run);
 void sheet_write(const Sheet *sheet, FILE *page);
 
 #endif

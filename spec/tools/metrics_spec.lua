@@ -139,6 +139,24 @@ sys.stdin.read()]], tostring(port)):wait_for "stuck"
     run.folder:write("script.lua", 'local weir = require "weir"' .. SCRIPT:format "s":gsub('"out"', '"other"'))
     assert.contains(await_page(run:signal "hup", address, 'step="other"'), '{step="s",event="received"} 3')
   end)
+
+  -- Prometheus takes a counter that falls for a restart, and then counts all of it again.
+  it("shows whole figures at every moment of a reload", function()
+    local run, address = start_with_rows()
+    local scraper = helpers.python([[
+import http.client, re, select
+client = http.client.HTTPConnection(sys.argv[1])
+wanted = [r'event="received"} 3\n', r'reason="late"} 1\n', r'\nweir_lua_heap_bytes [1-9]']
+print("scraping")
+while not select.select([sys.stdin], [], [], 0)[0]:
+    client.request("GET", "/metrics")
+    page = client.getresponse().read().decode()
+    assert all(re.search(part, page) for part in wanted), page]], address):wait_for "scraping"
+    for count = 1, 20 do
+      run:signal "hup":wait_until(function() return select(2, run.stderr:gsub("reloaded", "")) == count end, "a reload")
+    end
+    helpers.expect(0, scraper:write "stop\n")
+  end)
 end)
 
 describe("weir top", function()
