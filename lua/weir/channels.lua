@@ -173,20 +173,19 @@ local function add_output(list, node)
   table.insert(channel.steps, node.id)
 end
 
----How to halve a batch that the peer refuses: only where all the channel's messages are of one known format.
+---How to halve a batch that the peer refuses. It is known only where all the channel's messages are of one known format.
 ---@param sinks weir.Node[]
 ---@return table?
 local function batches_of(sinks)
-  local first, is_batched = sinks[1].encoder, false
+  local first = sinks[1].encoder
   for _, node in ipairs(sinks) do
     local encoder = node.encoder
     if not first or not encoder or encoder.format == "function" or encoder.format ~= first.format
       or encoder.compression ~= first.compression then
       return nil
     end
-    is_batched = is_batched or node.batch ~= nil
   end
-  return first and is_batched and { format = first.format, compression = first.compression } or nil
+  return first and { format = first.format, compression = first.compression } or nil
 end
 
 ---Plans the spool, batch splitting and overrun of a channel to a socket, a broker or a server.
@@ -201,7 +200,7 @@ local function prepare_for_peer(channel, is_journaled, spool_names)
     node.may_overrun = may_overrun or nil
     if node.batch then channel.has_batches = true end
   end
-  plan.may_overrun, plan.batches, plan.spool = may_overrun or nil, batches_of(sinks), queue
+  plan.may_overrun, plan.batches, plan.spool = may_overrun or nil, channel.has_batches and batches_of(sinks), queue
   if not queue then return end
   if queue.name then spool_names[queue.name] = true end
   if queue.keeps ~= "count" then plan.is_spooled, channel.disk = true, queue.size end

@@ -113,6 +113,40 @@ void key_table_remove(KeyTable *table, KeyId id) {
   table->removals++;
 }
 
+// Each loop prefetches what the next loop reads.
+static inline void find_all_sized(const KeyTable *shared, KeyLookup *lookups, size_t count, size_t key_words) {
+  const KeyTable copy = *shared, *table = &copy;  // a local copy can stay in registers
+  KeyLookup *end = lookups + count;
+  for (KeyLookup *next = lookups; next < end; next++) {
+    next->hash = key_table_hash_sized(table, next->key, key_words);
+    __builtin_prefetch(&table->slots[next->hash & table->slot_mask]);
+  }
+  // Nearly every key lies in one of its first two slots, and choosing between those needs no branch.
+  for (KeyLookup *next = lookups; next < end; next++) {
+    uint32_t is_elsewhere = table->slots[next->hash & table->slot_mask].hash != next->hash;
+    next->id = table->slots[(next->hash + is_elsewhere) & table->slot_mask].id;
+    __builtin_prefetch(key_table_key(table, next->id));
+    __builtin_prefetch(key_table_key(table, next->id) + table->entry_words - 1);
+  }
+  for (KeyLookup *next = lookups; next < end; next++) {
+    if (next->id && !words_equal(key_table_key(table, next->id), next->key, key_words))
+      next->id = key_table_find_sized(table, next->key, next->hash, key_words);
+  }
+}
+
+// Flattened, so that no key, a number, and a string of up to 12 bytes each get a loop with the hash inlined.
+__attribute__((flatten)) void key_table_find_all(const KeyTable *table, KeyLookup *lookups, size_t count) {
+  if (table->key_words == 0) {
+    find_all_sized(table, lookups, count, 0);
+  } else if (table->key_words == 1) {
+    find_all_sized(table, lookups, count, 1);
+  } else if (table->key_words == 2) {
+    find_all_sized(table, lookups, count, 2);
+  } else {
+    find_all_sized(table, lookups, count, table->key_words);
+  }
+}
+
 void key_table_prefetch_removals(const KeyTable *table, const KeyId *ids, size_t count) {
   for (size_t i = 0; i < count; i++) {
     __builtin_prefetch(&table->links[ids[i]]);

@@ -78,28 +78,9 @@ typedef struct KeyLookup {
   KeyId id;
 } KeyLookup;
 
-// Sets the `hash` and `id` of each lookup. Each loop prefetches what the next loop reads, so that the cache misses of
-// all keys overlap. The end of each entry is prefetched too, for the caller.
-static inline __attribute__((always_inline)) void key_table_find_all(const KeyTable *shared, KeyLookup *lookups,
-                                                                     size_t count, size_t key_words) {
-  const KeyTable copy = *shared, *table = &copy;  // a local copy can stay in registers
-  KeyLookup *end = lookups + count;
-  for (KeyLookup *next = lookups; next < end; next++) {
-    next->hash = key_table_hash_sized(table, next->key, key_words);
-    __builtin_prefetch(&table->slots[next->hash & table->slot_mask]);
-  }
-  // Nearly every key lies in one of its first two slots, and choosing between those needs no branch.
-  for (KeyLookup *next = lookups; next < end; next++) {
-    uint32_t is_elsewhere = table->slots[next->hash & table->slot_mask].hash != next->hash;
-    next->id = table->slots[(next->hash + is_elsewhere) & table->slot_mask].id;
-    __builtin_prefetch(key_table_key(table, next->id));
-    __builtin_prefetch(key_table_key(table, next->id) + table->entry_words - 1);
-  }
-  for (KeyLookup *next = lookups; next < end; next++) {
-    if (next->id && !words_equal(key_table_key(table, next->id), next->key, key_words))
-      next->id = key_table_find_sized(table, next->key, next->hash, key_words);
-  }
-}
+// Sets the `hash` and `id` of each lookup. The cache misses of all keys overlap, and both ends of each entry are
+// prefetched for the caller.
+void key_table_find_all(const KeyTable *table, KeyLookup *lookups, size_t count);
 
 // Adds a key that is not there, as the newest, with a zeroed payload. Returns 0 if the table is full.
 KeyId key_table_add(KeyTable *table, const Word *key, uint32_t hash);

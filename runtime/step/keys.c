@@ -125,10 +125,9 @@ static void gather(Keys *keys, const Word *const *rows, size_t count) {
   }
 }
 
-// Flattened, so that the common sizes of key get loops of their own, with the hash inlined.
-__attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
+void keys_prepare(Keys *keys, const Word *const *rows, size_t count) {
   assert(count <= keys->step->batch_limit);
-  size_t at = keys->gather.runs->from, words = keys->table.key_words;
+  size_t at = keys->gather.runs->from;
   if (keys->gathered) {
     gather(keys, rows, count);
     rows = (const Word *const *)keys->gathered;
@@ -136,15 +135,7 @@ __attribute__((flatten)) void keys_prepare(Keys *keys, const Word *const *rows, 
   }
   keys->removals = keys->table.removals;
   for (size_t i = 0; i < count; i++) keys->batch[i].key = rows[i] + at;
-  if (words == 0) {
-    key_table_find_all(&keys->table, keys->batch, count, 0);
-  } else if (words == 1) {
-    key_table_find_all(&keys->table, keys->batch, count, 1);
-  } else if (words == 2) {
-    key_table_find_all(&keys->table, keys->batch, count, 2);
-  } else {
-    key_table_find_all(&keys->table, keys->batch, count, words);
-  }
+  key_table_find_all(&keys->table, keys->batch, count);
   for (size_t i = 0; keys->saving.keys.archive && i < count; i++) keys_save_key(keys, keys_find(keys, i));
 }
 

@@ -1,58 +1,26 @@
 // Subscribes to MQTT topics.
 //
-// The client's thread fills one buffer while the loop reads the other. When both are full the thread waits, and so
-// holds the broker back. While messages come often and the loop keeps up, the thread lends it the connection (loan.h),
-// and the loop fills the buffer itself, one message at a time.
+// The client's thread passes messages to the loop (deliveries.h). When there is no room it waits, and so holds the
+// broker back. While messages come often and the loop keeps up, the thread lends it the connection (loan.h), and the
+// loop reads it itself, one message at a time.
 //
-// The library queues an acknowledgement as it reads a message, and sends its whole queue when it is told to write. So
-// messages are read in groups. At the end of each, the thread waits until the loop has taken the group and the journal
-// has synced it, and only then lets the library write. While it waits it pings.
-#include "base/varint.h"
+// At the end of each group of messages (acks.h), the thread waits until the loop has taken the group and the journal
+// has synced it, and only then lets the library write the acknowledgements. While it waits it pings.
 #include "connector/catalog.h"
+#include "connector/mqtt/acks.h"
+#include "connector/mqtt/deliveries.h"
 #include "connector/mqtt/loan.h"
 #include "connector/mqtt/repeats.h"
 #include "connector/mqtt/subscriptions.h"
 #include "connector/support.h"
 
-// With a journal each group costs a sync, so it lasts this long unless the broker's window is half used first.
-#define GROUP_PERIOD (250 * MILLISECOND)
 #define HOLDING_PING_PERIOD (2 * SECOND)  // within the shortest keepalive that the library takes
 // If the loop stalls during a loan, nobody reads until the loan ends, and a broker drops what its queue cannot hold. So
 // a loan is short. Ending it costs a wake-up, so it is offered only where several messages will come during it.
 #define LOAN_PERIOD (10 * MILLISECOND)
 #define LOAN_MESSAGE_GAP (LOAN_PERIOD / 3)
 
-enum {
-  VERSION_3_WINDOW = 20,  // which a client cannot ask to change; this is Mosquitto's
-  SUBACK_REFUSED = 0x80,
-  BURST_MESSAGES = 256,
-};
-
-// What the thread knows of a message. In a buffer, its topic and its payload follow.
-typedef struct Delivered {
-  uint32_t payload_size;  // its true size; a payload that is over the limit is left out
-  uint32_t identifier;    // of the filter for which it came; 0 if the broker names none
-  uint16_t topic_size;
-  uint16_t id;        // 0 at QoS 0
-  uint16_t in_doubt;  // if it may be a repeat: how many messages before it have acknowledgements that may be lost
-  bool is_retained, is_wanted;
-} Delivered;
-
-// The QoS 1 messages whose acknowledgements have not been written.
-typedef struct Group {
-  size_t count;
-  int64_t began_at, grew_at;
-  size_t window;        // how many the broker seems to send before it waits
-  size_t stalled_with;  // the count of the group before, if that stopped growing early
-  int64_t ended_at;     // of the group before
-} Group;
-
-// An acknowledgement has surely arrived once its connection has lasted two keepalives longer.
-typedef struct Doubt {
-  uint64_t received, arrived;  // QoS 1 messages, and those of them whose acknowledgement has surely arrived
-  uint64_t written;            // how many had been acknowledged at `written_at`
-  int64_t written_at;
-} Doubt;
+enum { SUBACK_REFUSED = 0x80, BURST_MESSAGES = 256 };
 
 typedef struct MqttInlet {
   Inlet inlet;
@@ -61,11 +29,12 @@ typedef struct MqttInlet {
   int64_t probe_after;  // a silence this long is checked with a ping, before it can count toward `idle`
   bool uses_tls;
   Loan loan;
+  Deliveries deliveries;
 
   // The thread's own.
   Subscriptions subscriptions;
-  Group group;
-  Doubt doubt;
+  Acks acks;
+  size_t dropped;         // because the inlet closed
   bool has_news;          // its last read gave a message
   bool is_watching_dups;  // through the log callback, which costs too much to leave on
   bool is_marked_dup;     // the message being read
@@ -76,14 +45,8 @@ typedef struct MqttInlet {
   atomic_bool is_hanging_up, has_hung_up;
   atomic_bool has_kept_up;  // the loop has run out of messages since the last loan began
   atomic_bool is_awaiting;  // the thread waits for the end of a group; the loop clears it
-  pthread_mutex_t lock;     // guards the next three
-  Buffer filling;
-  bool awaits_swap;
-  size_t dropped;  // because the inlet closed
 
   // The loop's own.
-  Buffer reading;
-  Bytes unread;  // the rest of `reading`
   Repeats repeats;
   Bytes frames[2];
   uint16_t id;  // of the last message: its mark
@@ -108,25 +71,14 @@ static bool hold_on(MqttInlet *self) {
   return true;
 }
 
-static void queue(MqttInlet *self, const Delivered *head, Bytes topic, Bytes payload) {
-  size_t size = sizeof *head + topic.size + payload.size;
-  pthread_mutex_lock(&self->lock);
-  bool is_open = true;
-  if (size > self->filling.capacity - self->filling.size) self->pinged_at = max_i64(self->pinged_at, self->heard_at);
-  while (is_open && size > self->filling.capacity - self->filling.size) {
-    self->awaits_swap = true;
-    pthread_mutex_unlock(&self->lock);
+static void deliver(MqttInlet *self, const Delivered *head, Bytes topic, const char *payload) {
+  while (!deliveries_add(&self->deliveries, head, topic, payload)) {
+    self->pinged_at = max_i64(self->pinged_at, self->heard_at);
     inbox_nudge(&self->client.inbox);
-    is_open = hold_on(self);
-    pthread_mutex_lock(&self->lock);
+    if (hold_on(self)) continue;
+    self->dropped++;
+    return;
   }
-  if (is_open) {
-    buffer_append(&self->filling, (Bytes){(const char *)head, sizeof *head});
-    buffer_append(&self->filling, topic);
-    buffer_append(&self->filling, payload);
-  }
-  self->dropped += !is_open;
-  pthread_mutex_unlock(&self->lock);
 }
 
 // The library shows the DUP flag nowhere else: "Client ID received PUBLISH (d1, q1, ...".
@@ -145,14 +97,12 @@ static void note_qos_1(MqttInlet *self, Delivered *head, int id) {
   MqttClient *client = &self->client;
   head->id = (uint16_t)id;
   if (self->is_marked_dup) {
-    head->in_doubt = (uint16_t)min_u64(self->doubt.received - self->doubt.arrived, REPEATS_REMEMBERED);
+    head->in_doubt = acks_in_doubt(&self->acks);
   } else if (self->is_watching_dups) {  // what a broker sends again comes before anything new
     self->is_watching_dups = false;
     client->mosquitto.log_callback_set(client->handle, NULL);
   }
-  self->doubt.received++;
-  if (self->group.count++ == 0) self->group.began_at = self->heard_at;
-  self->group.grew_at = self->heard_at;
+  acks_note_message(&self->acks, self->heard_at);
 }
 
 static void take_message(struct mosquitto *handle, void *context, const struct mosquitto_message *message,
@@ -172,8 +122,7 @@ static void take_message(struct mosquitto *handle, void *context, const struct m
   bool is_retained_copy = message->retain && head.identifier && !has_several && head.identifier != first_match;
   head.is_wanted = first_match && !is_retained_copy && (self->takes_retained || !message->retain) &&
                    (payload.size || self->takes_empty);
-  if (payload.size > self->client.setup.message_limit) payload.size = 0;
-  queue(self, &head, topic, payload);
+  deliver(self, &head, topic, payload.data);
   self->has_news = true;
   self->is_marked_dup = false;
   self->message_gap = self->heard_at - self->message_at;
@@ -194,24 +143,14 @@ static void prepare(MqttClient *client) {
   client->mosquitto.unsubscribe_callback_set(client->handle, note_unsubscribed);
 }
 
-static size_t usual_window(const MqttClient *client) {
-  return client->version == MQTT_PROTOCOL_V5 ? MQTT_RECEIVE_MAXIMUM : VERSION_3_WINDOW;
-}
-
 static void note_acceptance(MqttClient *client) {
   MqttInlet *self = client->owner;
   self->heard_at = self->message_at = self->pinged_at = clock_steady();
-  self->group = (Group){.window = usual_window(client)};
-  self->doubt.written = self->doubt.arrived;
-  self->doubt.written_at = self->heard_at;
+  acks_begin_connection(&self->acks, self->heard_at);
   self->is_watching_dups = client->has_session;
   self->is_marked_dup = false;
   atomic_store(&self->is_unanswered, false);
-  if (client->has_session) {
-    client->mosquitto.log_callback_set(client->handle, note_dup_flag);
-  } else {
-    self->doubt.arrived = self->doubt.written = self->doubt.received;
-  }
+  if (client->has_session) client->mosquitto.log_callback_set(client->handle, note_dup_flag);
 }
 
 static void begin(MqttClient *client) {
@@ -233,50 +172,23 @@ static int read_burst(MqttInlet *self) {
   return status;
 }
 
-// A broker with a small window stalls early in each group, at the same count. Groups then end at that count, for as
-// long as new messages follow each at once.
-static void learn_window(MqttInlet *self, int64_t now) {
-  Group *group = &self->group;
-  bool has_stalled = now >= group->began_at + GROUP_PERIOD && group->grew_at < group->began_at + GROUP_PERIOD / 2;
-  bool has_followed = group->began_at < group->ended_at + GROUP_PERIOD / 2;
-  if (group->count > group->window) group->window = MQTT_RECEIVE_MAXIMUM;
-  if (!has_followed) group->window = usual_window(&self->client);
-  if (has_followed && has_stalled && group->count == group->stalled_with) group->window = group->count;
-  group->stalled_with = has_stalled ? group->count : 0;
-}
+static bool owes_acks(const MqttInlet *self) { return self->acks.group.count > 0; }
 
 static int64_t group_deadline(const MqttInlet *self) {
-  const Group *group = &self->group;
-  if (group->count == 0) return TIME_MAX;
-  bool is_over = !self->inlet.defers_acks || 2 * group->count >= group->window || atomic_load(&self->is_hanging_up);
-  return is_over ? 0 : group->began_at + GROUP_PERIOD;
+  if (!owes_acks(self)) return TIME_MAX;
+  return self->inlet.defers_acks && !atomic_load(&self->is_hanging_up) ? acks_group_deadline(&self->acks) : 0;
 }
 
 // Returns whether the group may be acknowledged. A session that ends with this run has nothing to wait for.
 static bool await_confirmation(MqttInlet *self) {
   if (self->client.session != SESSION_FOR_GOOD) return true;
-  self->pinged_at = max_i64(self->pinged_at, self->group.ended_at);
+  self->pinged_at = max_i64(self->pinged_at, self->acks.group.ended_at);
   atomic_store(&self->is_awaiting, true);
   inbox_post(&self->client.inbox, NEWS_ANY);
   while (atomic_load(&self->is_awaiting)) {
     if (!hold_on(self) && atomic_load(&self->is_awaiting)) return false;
   }
   return true;
-}
-
-static void end_group(MqttInlet *self, int64_t now) {
-  learn_window(self, now);
-  self->group.count = 0;
-  self->group.ended_at = clock_steady();
-}
-
-static void age_doubt(MqttInlet *self) {
-  Doubt *doubt = &self->doubt;
-  if (self->heard_at < doubt->written_at + 2 * SECOND * (int64_t)plan_size(self->client.setup.plan, "keepalive"))
-    return;
-  doubt->arrived = doubt->written;
-  doubt->written = doubt->received;
-  doubt->written_at = self->heard_at;
 }
 
 // A link that has died without a sound must not pass for a silent source. The longer the silence, the rarer the pings.
@@ -312,21 +224,21 @@ static int serve(MqttClient *client) {
   int64_t now = clock_steady();
   if (now >= group_deadline(self)) {
     if (!await_confirmation(self)) return MOSQ_ERR_SUCCESS;
-    end_group(self, now);
+    acks_end_group(&self->acks, now);
   }
-  if (self->group.count == 0) {
+  if (!owes_acks(self)) {
     if (atomic_load(&self->wants_retained))
       subscriptions_update(&self->subscriptions, atomic_exchange(&self->wants_retained, false));
     int status = mqtt_client_write(client);
     if (status != MOSQ_ERR_SUCCESS) return status;
-    age_doubt(self);
+    acks_note_written(&self->acks, self->heard_at);
   }
   if (atomic_load(&self->has_hung_up)) {
     hold_on(self);
     return MOSQ_ERR_SUCCESS;
   }
   bool is_last = atomic_load(&self->is_hanging_up);
-  short events = client->is_mid_packet && self->group.count == 0 ? POLLIN | POLLOUT : POLLIN;
+  short events = client->is_mid_packet && !owes_acks(self) ? POLLIN | POLLOUT : POLLIN;
   int64_t deadline = is_last ? 0 : min_i64(group_deadline(self), probe_silence(self, now));
   if (is_worth_lending(self, now)) return loan_offer(&self->loan, min_i64(deadline, now + LOAN_PERIOD));
   if (mqtt_client_wait(client, events, deadline)) return read_burst(self);
@@ -337,7 +249,7 @@ static int serve(MqttClient *client) {
 static bool end(MqttClient *client) {
   MqttInlet *self = client->owner;
   atomic_store(&self->is_awaiting, false);
-  return self->group.count == 0 || client->session != SESSION_FOR_GOOD;
+  return !owes_acks(self) || client->session != SESSION_FOR_GOOD;
 }
 
 static const MqttRole SUBSCRIBER = {prepare, note_acceptance, begin, serve, end};
@@ -351,24 +263,11 @@ static bool open_client(Inlet *inlet, Fault *fault) {
 }
 
 static void swap_buffers(MqttInlet *self) {
-  pthread_mutex_lock(&self->lock);
-  Buffer filled = self->filling;
-  bool is_awaited = self->awaits_swap;
-  self->filling = (Buffer){.data = self->reading.data, .capacity = self->reading.capacity};
-  self->awaits_swap = false;
-  pthread_mutex_unlock(&self->lock);
-  self->reading = filled;
-  self->unread = buffer_bytes(&filled);
-  if (is_awaited) mqtt_client_wake(&self->client);
+  if (deliveries_swap(&self->deliveries)) mqtt_client_wake(&self->client);
 }
 
 static Delivered take_entry(MqttInlet *self) {
-  Delivered head;
-  memcpy(&head, bytes_take(&self->unread, sizeof head).data, sizeof head);
-  self->frames[0] = bytes_take(&self->unread, head.topic_size);
-  self->frames[1] =
-      bytes_take(&self->unread, head.payload_size > self->client.setup.message_limit ? 0 : head.payload_size);
-  return head;
+  return deliveries_take(&self->deliveries, &self->frames[0], &self->frames[1]);
 }
 
 static bool is_new(MqttInlet *self, const Delivered *head) {
@@ -385,11 +284,7 @@ static bool is_new(MqttInlet *self, const Delivered *head) {
 static bool awaits_confirmation(Inlet *inlet) {
   MqttInlet *self = (MqttInlet *)inlet;
   self->is_last_unstored = false;
-  if (!atomic_load(&self->is_awaiting) || self->unread.size) return false;
-  pthread_mutex_lock(&self->lock);
-  bool is_all_taken = self->filling.size == 0;
-  pthread_mutex_unlock(&self->lock);
-  return is_all_taken;
+  return atomic_load(&self->is_awaiting) && !self->deliveries.unread.size && !deliveries_have_more(&self->deliveries);
 }
 
 static void confirm(Inlet *inlet) {
@@ -406,17 +301,17 @@ static int serve_on_loan(MqttInlet *self) {
   int status = client->mosquitto.loop_read(client->handle, 1);
   if (status != MOSQ_ERR_SUCCESS || self->has_news) return status;
   atomic_store(&self->has_kept_up, true);
-  if (self->group.count == 0 || self->inlet.defers_acks) return status;
-  end_group(self, self->heard_at);
+  if (!owes_acks(self) || self->inlet.defers_acks) return status;
+  acks_end_group(&self->acks, self->heard_at);
   return mqtt_client_write(client);
 }
 
 // The loop cannot wait for room, so it reads only into an empty buffer. Returns whether the connection is on loan.
 static bool use_loan(MqttInlet *self) {
   if (!loan_enter(&self->loan)) return false;
-  int status = self->filling.size ? MOSQ_ERR_SUCCESS : serve_on_loan(self);
+  int status = deliveries_have_more(&self->deliveries) ? MOSQ_ERR_SUCCESS : serve_on_loan(self);
   bool is_group_over =
-      self->inlet.defers_acks ? self->heard_at >= group_deadline(self) : self->group.count >= BURST_MESSAGES;
+      self->inlet.defers_acks ? self->heard_at >= group_deadline(self) : self->acks.group.count >= BURST_MESSAGES;
   loan_leave(&self->loan, status, is_group_over || needs_thread(self));
   return true;
 }
@@ -427,7 +322,7 @@ static Receipt refill(MqttInlet *self, Fault *fault) {
   if (!inbox_check(&client->inbox, client->setup.console, fault)) return RECEIPT_FAILED;
   bool is_on_loan = use_loan(self);
   swap_buffers(self);
-  if (self->unread.size) return RECEIPT_DATA;
+  if (self->deliveries.unread.size) return RECEIPT_DATA;
   if (!is_on_loan) atomic_store(&self->has_kept_up, true);
   if (!self->inlet.defers_acks && awaits_confirmation(&self->inlet)) confirm(&self->inlet);
   return RECEIPT_NOTHING;
@@ -438,7 +333,7 @@ static Receipt receive(Inlet *inlet, size_t lane, Message *message, Fault *fault
   Delivered head;
   self->is_last_unstored = false;
   do {
-    Receipt receipt = self->unread.size ? RECEIPT_DATA : refill(self, fault);
+    Receipt receipt = self->deliveries.unread.size ? RECEIPT_DATA : refill(self, fault);
     if (receipt != RECEIPT_DATA) return receipt;
     head = take_entry(self);
   } while (!is_new(self, &head) || !head.is_wanted);
@@ -454,9 +349,7 @@ static Receipt receive(Inlet *inlet, size_t lane, Message *message, Fault *fault
 static void watch_client(Inlet *inlet, Watch *watch) {
   MqttInlet *self = (MqttInlet *)inlet;
   inbox_await(&self->client.inbox);
-  pthread_mutex_lock(&self->lock);
-  if (self->filling.size > 0 || !self->client.is_running) watch_until(watch, 0);
-  pthread_mutex_unlock(&self->lock);
+  if (deliveries_have_more(&self->deliveries) || !self->client.is_running) watch_until(watch, 0);
   loan_watch(&self->loan, watch);
   inbox_watch(&self->client.inbox, watch);
 }
@@ -501,7 +394,7 @@ static void close_client(Inlet *inlet) {
   size_t unread = self->dropped;
   self->dropped = 0;
   for (int buffer = 0; buffer < 2; buffer++, swap_buffers(self)) {
-    while (self->unread.size > 0) unread += take_entry(self).is_wanted;
+    while (self->deliveries.unread.size > 0) unread += take_entry(self).is_wanted;
   }
   if (unread > 0 && !(self->is_qos_1 && self->client.session == SESSION_FOR_GOOD)) {
     console_say(self->client.setup.console, "%zu messages from %s were left unread; at QoS 1, with --state or a %s",
@@ -531,10 +424,8 @@ Inlet *mqtt_inlet_create(const ConnectorSetup *setup) {
   self->probe_after = plan_int(setup->plan, "probe_after", TIME_MAX);
   self->uses_tls = plan_flag(setup->plan, "uses_tls");
   loan_init(&self->loan, &self->client);
-  self->doubt.received = REPEATS_REMEMBERED;  // all that an earlier run left is in doubt
+  acks_init(&self->acks, &self->client);
   subscriptions_init(&self->subscriptions, setup->arena, &self->client);
-  self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-  self->filling = arena_buffer(setup->arena, (uint64_t)setup->message_limit + MQTT_MAX_TOPIC_BYTES + sizeof(Delivered));
-  self->reading = arena_buffer(setup->arena, self->filling.capacity);
+  deliveries_init(&self->deliveries, setup->arena, setup->message_limit);
   return &self->inlet;
 }

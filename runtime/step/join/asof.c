@@ -15,8 +15,9 @@ static void drain(Interleave *both) {
   for (size_t port = 0; (port = interleave_next(both)) != NEITHER;) {
     RowQueue *queue = &both->sides[port].queue;
     const Word *row = row_queue_oldest(queue)->row;
-    interleave_look_ahead(&both->sides[port], 0, port == LEFT ? &asof->left_key : &asof->latest.key,
-                          &asof->latest.keys.table);
+    KeyId ahead[FETCHED_ROWS];
+    interleave_fetch_ahead(&both->sides[port], port == LEFT ? &asof->left_key : &asof->latest.key,
+                           &asof->latest.keys.table, ahead);
     if (port == LEFT) {
       KeyId id = join_key_find(&asof->left_key, &asof->latest.keys.table, row);
       pairing_settle(&asof->pairing, row, latest_row(&asof->latest, id, row_time(row)));
@@ -30,9 +31,9 @@ static void drain(Interleave *both) {
 static void init(Step *step, const StepSetup *setup) {
   Asof *asof = (Asof *)step;
   interleave_init(&asof->both, setup, RIGHT, drain);
-  latest_init(&asof->latest, step, RIGHT, plan_get(setup->plan, "right_on"), setup->arena);
+  latest_init(&asof->latest, step, RIGHT, plan_get(setup->plan, "right_on"), FETCHED_ROWS, setup->arena);
   join_key_init(&asof->left_key, setup->arena, setup->plan, plan_get(setup->plan, "left_on"), step->inputs[LEFT].schema,
-                1);
+                FETCHED_ROWS);
   pairing_init(&asof->pairing, step, setup);
 }
 

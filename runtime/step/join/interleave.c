@@ -20,6 +20,16 @@ void interleave_init(Interleave *both, const StepSetup *setup, size_t first, voi
   }
 }
 
+size_t interleave_fetch(Side *side, const JoinKey *key, const KeyTable *table, KeyId *ids) {
+  size_t count = min_size(side->queue.count - side->held, FETCHED_ROWS);
+  if (count < 2) return 0;
+  const Word *rows[FETCHED_ROWS];
+  for (size_t i = 0; i < count; i++) rows[i] = row_queue_at(&side->queue, side->held + i)->row;
+  join_key_find_all(key, table, rows, count, ids);
+  side->fetched = count - 1;
+  return count;
+}
+
 static void drain_and_advance(Interleave *both) {
   both->drain(both);
   if (!interleave_has_ended(both)) step_advance(&both->step, interleave_now(both));

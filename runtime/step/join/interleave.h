@@ -10,7 +10,7 @@
 #include "step/join/pairing.h"
 #include "step/join/side.h"
 
-enum { NEITHER = 2 };
+enum { NEITHER = 2, FETCHED_ROWS = 32 };
 
 typedef struct Interleave {
   Step step;
@@ -63,12 +63,17 @@ static inline bool interleave_side_is_over(const Interleave *both, size_t port, 
   return both->step.inputs[port].ended && time > both->sides[port].bound;
 }
 
-// With a large table, starts to fetch the key of the row that comes a little after the side's row at `index`.
-static inline void interleave_look_ahead(const Side *side, size_t index, const JoinKey *key, const KeyTable *table) {
-  enum { AHEAD = 8 };
-  if (key_table_outgrows_cache(table) && index + AHEAD < side->queue.count) {
-    join_key_prefetch(key, table, row_queue_at(&side->queue, index + AHEAD)->row);
-  }
+// The slow path of `interleave_fetch_ahead`.
+size_t interleave_fetch(Side *side, const JoinKey *key, const KeyTable *table, KeyId *ids);
+
+// Call before taking each of a side's waiting rows. With a large table, it now and then looks up the keys of the next
+// rows together, so that their waits for memory overlap. It then gives their `ids`, up to FETCHED_ROWS, and returns how
+// many they are; otherwise it returns 0.
+static inline size_t interleave_fetch_ahead(Side *side, const JoinKey *key, const KeyTable *table, KeyId *ids) {
+  if (!key_table_outgrows_cache(table)) return 0;
+  if (side->fetched == 0) return interleave_fetch(side, key, table, ids);
+  side->fetched--;
+  return 0;
 }
 
 // These are the step's callbacks.

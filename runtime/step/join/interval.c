@@ -7,17 +7,14 @@
 #include "step/join/interleave.h"
 #include "step/join/join_key.h"
 
-enum { FETCHED_ROWS = 32 };
-
 typedef struct IntervalJoin {
   Interleave both;
   JoinKey keys[2];  // by side
   KeyTable table;   // a payload is a RowChain for each side
   Pairing pairing;
-  int64_t reach[2];      // by side: from a row's time to its deadline
-  int64_t deadlines[2];  // by side: that of its oldest held row, or TIME_MAX
-  // By side: how many of the next rows to be taken, and to be freed, have had their memory fetched.
-  size_t fetched_to_take[2], fetched_to_free[2];
+  int64_t reach[2];           // by side: from a row's time to its deadline
+  int64_t deadlines[2];       // by side: that of its oldest held row, or TIME_MAX
+  size_t fetched_to_free[2];  // by side: how many of the next rows to be freed have had their memory fetched
 } IntervalJoin;
 
 static RowChain *chains_of(const IntervalJoin *join, KeyId id) { return key_table_payload(&join->table, id); }
@@ -36,10 +33,8 @@ static inline void note_oldest_deadline(IntervalJoin *join, size_t port) {
 // With many keys a row waits for memory several times in turn. So what the next rows will touch is fetched for all of
 // them together, and their waits overlap.
 
-static void fetch_for_rows(IntervalJoin *join, size_t port, const Word *const *rows, size_t count) {
+static void fetch_chains(const IntervalJoin *join, size_t port, const KeyId *ids, size_t count) {
   const Side *sides = join->both.sides;
-  KeyId ids[FETCHED_ROWS];
-  join_key_find_all(&join->keys[port], &join->table, rows, count, ids);
   for (size_t i = 0; i < count; i++) {
     const RowChain *chains = chains_of(join, ids[i]);
     row_queue_prefetch(&sides[port].queue, chains[port].last);
@@ -47,34 +42,31 @@ static void fetch_for_rows(IntervalJoin *join, size_t port, const Word *const *r
   }
 }
 
-// The next two return the number of rows that they have fetched for.
-static size_t fetch_to_take(IntervalJoin *join, size_t port) {
-  const Side *side = &join->both.sides[port];
-  size_t count = min_size(side->queue.count - side->held, FETCHED_ROWS);
-  const Word *rows[FETCHED_ROWS];
-  for (size_t i = 0; i < count; i++) rows[i] = row_queue_at(&side->queue, side->held + i)->row;
-  if (count > 1) fetch_for_rows(join, port, rows, count);
-  return count;
-}
-
-static size_t fetch_to_free(IntervalJoin *join, size_t port) {
-  const Side *side = &join->both.sides[port];
-  size_t count = min_size(side->held, FETCHED_ROWS);
+static inline void fetch_to_take(IntervalJoin *join, size_t port) {
   KeyId ids[FETCHED_ROWS];
-  for (size_t i = 0; i < count; i++) ids[i] = row_queue_at(&side->queue, i)->key;
-  key_table_prefetch_removals(&join->table, ids, count);
-  return count;
+  size_t count = interleave_fetch_ahead(&join->both.sides[port], &join->keys[port], &join->table, ids);
+  if (count) fetch_chains(join, port, ids, count);
 }
 
-static inline void fetch_if_due(IntervalJoin *join, size_t port, size_t *fetched,
-                                size_t (*fetch)(IntervalJoin *join, size_t port)) {
-  if (key_table_outgrows_cache(&join->table)) *fetched = (*fetched ? *fetched : fetch(join, port)) - 1;
+static inline void fetch_to_free(IntervalJoin *join, size_t port) {
+  if (!key_table_outgrows_cache(&join->table)) return;
+  if (join->fetched_to_free[port] == 0) {
+    const Side *side = &join->both.sides[port];
+    size_t count = join->fetched_to_free[port] = min_size(side->held, FETCHED_ROWS);
+    KeyId ids[FETCHED_ROWS];
+    for (size_t i = 0; i < count; i++) ids[i] = row_queue_at(&side->queue, i)->key;
+    key_table_prefetch_removals(&join->table, ids, count);
+  }
+  join->fetched_to_free[port]--;
 }
 
 static void expect(Step *step, size_t port, const Word *const *rows, size_t count) {
   IntervalJoin *join = (IntervalJoin *)step;
   for (size_t at = 0; at < count && key_table_outgrows_cache(&join->table); at += FETCHED_ROWS) {
-    fetch_for_rows(join, port, rows + at, min_size(count - at, FETCHED_ROWS));
+    size_t length = min_size(count - at, FETCHED_ROWS);
+    KeyId ids[FETCHED_ROWS];
+    join_key_find_all(&join->keys[port], &join->table, rows + at, length, ids);
+    fetch_chains(join, port, ids, length);
   }
 }
 
@@ -83,7 +75,7 @@ static void expect(Step *step, size_t port, const Word *const *rows, size_t coun
 static void free_oldest(IntervalJoin *join, size_t port) {
   Side *side = &join->both.sides[port];
   QueuedRow *oldest = row_queue_oldest(&side->queue);
-  fetch_if_due(join, port, &join->fetched_to_free[port], fetch_to_free);
+  fetch_to_free(join, port);
   KeyId id = oldest->key;
   if (id) {
     RowChain *chains = chains_of(join, id);
@@ -165,7 +157,7 @@ static bool is_ruled_out(const IntervalJoin *join, size_t port, const QueuedRow 
 static void take(IntervalJoin *join, size_t port) {
   Side *side = &join->both.sides[port];
   free_spent(join, row_time(interleave_first_waiting(side)->row));
-  fetch_if_due(join, port, &join->fetched_to_take[port], fetch_to_take);
+  fetch_to_take(join, port);
   QueueId id = row_queue_id(&side->queue, side->held++);
   QueuedRow *taken = row_queue_get(&side->queue, id);
   if (side->held == 1) note_oldest_deadline(join, port);

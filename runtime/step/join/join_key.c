@@ -23,23 +23,10 @@ static void read_all(JoinKey key, const Word *const *rows, size_t count, KeyId *
   }
 }
 
-// Flattened, so that the hash is worked out in line.
-__attribute__((flatten)) void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows,
-                                                size_t count, KeyId *ids) {
+void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count, KeyId *ids) {
   read_all(*key, rows, count, ids);
   KeyLookup lookups[BATCH_ROWS];
   for (size_t i = 0; i < count; i++) lookups[i].key = key->keys + i * key->words;
-  // A number, or a string of up to 12 bytes, gets a loop compiled for its size.
-  if (key->words == 1) {
-    key_table_find_all(table, lookups, count, 1);
-  } else if (key->words == 2) {
-    key_table_find_all(table, lookups, count, 2);
-  } else {
-    key_table_find_all(table, lookups, count, key->words);
-  }
+  key_table_find_all(table, lookups, count);
   for (size_t i = 0; i < count; i++) ids[i] = ids[i] ? lookups[i].id : 0;
-}
-
-void join_key_prefetch(const JoinKey *key, const KeyTable *table, const Word *row) {
-  if (join_key_read(key, row)) __builtin_prefetch(&table->slots[key_table_hash(table, key->keys) & table->slot_mask]);
 }

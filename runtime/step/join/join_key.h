@@ -63,9 +63,6 @@ static inline KeyId join_key_find(const JoinKey *key, const KeyTable *table, con
 // The same for many rows. With a large table it prefetches their entries, so that the cache misses overlap.
 void join_key_find_all(const JoinKey *key, const KeyTable *table, const Word *const *rows, size_t count, KeyId *ids);
 
-// Starts to fetch what a lookup of this row's key will need. It reads the key, as `join_key_read` does.
-void join_key_prefetch(const JoinKey *key, const KeyTable *table, const Word *row);
-
 // Finds the key that `join_key_read` last read, or adds it. Returns 0 if the table is full.
 static inline KeyId join_key_admit(const JoinKey *key, KeyTable *table) {
   uint32_t hash = key_table_hash(table, key->keys);

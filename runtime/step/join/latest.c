@@ -2,9 +2,9 @@
 
 static const Schema *schema_of(const Latest *latest) { return latest->keys.step->inputs[latest->keys.port].schema; }
 
-void latest_init(Latest *latest, Step *step, size_t port, const Plan *names, Arena *arena) {
+void latest_init(Latest *latest, Step *step, size_t port, const Plan *names, size_t batch_limit, Arena *arena) {
   const Schema *schema = step->inputs[port].schema;
-  join_key_init(&latest->key, arena, step->plan, names, schema, 1);
+  join_key_init(&latest->key, arena, step->plan, names, schema, batch_limit);
   keys_init_as(&latest->keys, step, arena,
                &(KeysSetup){.schema = schema,
                             .by = names,

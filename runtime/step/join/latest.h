@@ -11,7 +11,8 @@ typedef struct Latest {
 } Latest;
 
 // Reads `key`, `max_keys` and `expire` from the step's plan. `names` lists the key's fields in the port's rows.
-void latest_init(Latest *latest, Step *step, size_t port, const Plan *names, Arena *arena);
+// `batch_limit` is as for `join_key_init`.
+void latest_init(Latest *latest, Step *step, size_t port, const Plan *names, size_t batch_limit, Arena *arena);
 
 // Makes a row its key's latest, or rejects it as `max_keys`. A row without a key could match nothing, and is not held.
 void latest_store(Latest *latest, const Word *row);

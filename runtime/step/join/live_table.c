@@ -18,7 +18,7 @@ typedef struct LiveJoin {
 static void init_table(Step *step, const StepSetup *setup) {
   LiveTable *table = (LiveTable *)step;
   table->deletes = functions_get(setup->functions, setup->plan, "delete_fn");
-  latest_init(&table->latest, step, 0, plan_get(setup->plan, "by"), setup->arena);
+  latest_init(&table->latest, step, 0, plan_get(setup->plan, "by"), 1, setup->arena);
 }
 
 static void push_table(Step *step, size_t port, const Word *const *rows, size_t count) {

@@ -13,6 +13,7 @@ typedef struct Side {
   RowQueue queue;
   size_t count;                    // the rows in the queue and in the spill file together
   size_t held;                     // how many of the oldest rows the step has taken; the rest wait their turn
+  size_t fetched;                  // how many of the waiting rows have had their keys fetched ahead
   int64_t bound;                   // no row older than this will come
   size_t reserve;                  // room that is kept for a burst from the steps above
   bool is_one_by_one;              // its sources send one row at a time, as each may become many

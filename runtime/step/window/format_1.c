@@ -79,20 +79,23 @@ typedef struct Migration {
   Word *items;  // room for a hop's queue
 } Migration;
 
-// Format 1 did not count the values of an optional field that was only summed.
-static uint64_t count_values(const Part *part, const OldPart *old, const Word *summary, uint64_t rows) {
+// Format 1 did not count the values of an optional field that was only summed. Such a count gets COUNT_UNKNOWN added.
+// A million of those would wrap around to 0 when merged, so they are left out where the summary `has_newer`: where it
+// is only ever read together with a newer summary from format 1.
+static uint64_t count_values(const Part *part, const OldPart *old, const Word *summary, uint64_t rows, bool has_newer) {
   if (old->count_at != NOWHERE) return summary[old->count_at].bits;
-  return part->in.x.optional && rows ? COUNT_UNKNOWN + rows : rows;
+  return part->in.x.optional && rows && !has_newer ? COUNT_UNKNOWN + rows : rows;
 }
 
 // Converts a format 1 summary of `rows` rows to the present layout.
-static void convert_summary(Window *window, const Word *from, uint64_t rows, Word *to, Archive *archive) {
+static void convert_summary(Window *window, const Word *from, uint64_t rows, bool has_newer, Word *to,
+                            Archive *archive) {
   const Summaries *summaries = window_summaries(window);
   for (size_t i = 0; i < summaries->part_count; i++) {
     const Part *part = &summaries->parts[i];
     const OldPart *old = &window->migration->old.parts[i];
     Word *state = to + part->at;
-    uint64_t values = count_values(part, old, from, rows);
+    uint64_t values = count_values(part, old, from, rows, has_newer);
     words_copy(state, from + old->at, old->words);
     if (old->words < part->words)
       state[old->words].bits = strcmp(part->kind->name, "missing") == 0 ? rows - values : values;
@@ -171,7 +174,7 @@ void format_1_load_keys(Window *window, Archive *archive, void (*load_key)(Step 
 }
 
 void format_1_load_run(Window *window, KeyId id, Word *total, uint64_t rows, Archive *archive) {
-  convert_summary(window, read_summary(window, archive), rows, total, archive);
+  convert_summary(window, read_summary(window, archive), rows, false, total, archive);
   load_kept_rows(window, id, rows, archive);
 }
 
@@ -222,7 +225,7 @@ static void load_hop_queue(Hop *hop, KeyId id, Archive *archive) {
   uint64_t rows = 0;
   for (uint32_t age = queue->count; age--;) {
     rows = hop_slice(hop, id, age)->rows + (age + 1 < queue->front_count ? rows : 0);
-    convert_summary(window, migration->items + age * words, rows,
+    convert_summary(window, migration->items + age * words, rows, false,
                     summary_queue_item(&hop->queues, partition_of(id), queue, age), archive);
   }
 }
@@ -234,7 +237,7 @@ static void load_hop_key(Step *step, KeyId id, Archive *archive) {
   read_samples(hop, hop_before(hop, id, 0), archive);
   read_slice(hop, &key->open, hop_latest(hop, id), archive);
   if (key->open.rows) {
-    convert_summary(&hop->window, read_summary(&hop->window, archive), key->open.rows, hop_open_total(hop, id),
+    convert_summary(&hop->window, read_summary(&hop->window, archive), key->open.rows, false, hop_open_total(hop, id),
                     archive);
     if (hop->queues.capacity) load_hop_queue(hop, id, archive);
   }
@@ -331,8 +334,10 @@ static void add_blank_row(Over *over, KeyId id, int64_t time, Archive *archive) 
 // Puts the old summary of the key's row at `age` among its totals.
 static void take_summary(Over *over, KeyId id, const Word *old, uint32_t age, uint32_t old_front, Archive *archive) {
   Word *totals = ((Fronts *)over->caches.given)->totals[partition_of(id)];
-  Word *total = summaries_at(window_summaries(&over->window), totals, over_key(over, id)->rows.front_count - 1 - age);
-  convert_summary(&over->window, old, age < old_front ? old_front - age : 1, total, archive);
+  uint32_t newer = over_key(over, id)->rows.front_count - 1 - age;
+  Word *total = summaries_at(window_summaries(&over->window), totals, newer);
+  bool is_in_front = age < old_front;
+  convert_summary(&over->window, old, is_in_front ? old_front - age : 1, !is_in_front && newer > 0, total, archive);
 }
 
 // Extends each of the key's totals to cover all rows up to the key's newest.
