@@ -22,6 +22,7 @@ local channels = {}
 ---@field is_live boolean?
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
+---@field twin_signature string? of an output: its signature if `is_replayed` were the opposite
 ---@field format_1_signature string? what that was in format 1
 ---@field traits { sources: string }? tells apart inputs that have the same signature
 ---@field is_unrepeatable boolean? an input that neither it nor the journal can give again after a crash
@@ -268,6 +269,7 @@ local function finish(list, is_journaled)
       channel.is_appended = has_live_source
       channel.is_replayed = channel.is_stream and channel.connector.path ~= nil and not from.is_live and are_replayed
       channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
+      channel.twin_signature = identity.canonical { "out", channel.text, not channel.is_replayed }
     end
     if from.finish_plan then from.finish_plan(channel.connector, nodes_of(channel), taken) end
     channel.claims, channel.spool_names = claims_of(channel.connector), spool_names

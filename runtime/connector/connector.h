@@ -120,9 +120,13 @@ struct Inlet {
   void (*close)(Inlet *self);
   Bytes mark;                    // for `replayed`: set by each `receive` or `read`, in at most MARK_MAX_BYTES
   bool defers_acks;              // set by the journal before `open`
+  bool is_pipe;                  // set by `open`: a stream that has an end, but that each run finds anew
   size_t lane_count, max_lanes;  // `lane_count` is set by `open` and may rise later; `max_lanes` is set at creation
   uint64_t position, size;       // in bytes, for a progress bar; `size` is 0 if unknown
 };
+
+// Whether a later run can go on from where this one stops reading.
+static inline bool inlet_has_place(const Inlet *inlet) { return inlet->persist && !inlet->is_pipe; }
 
 Inlet *inlet_create(const ConnectorSetup *setup);
 

@@ -241,4 +241,12 @@ void loop_end_input(Engine *engine) {
   if (engine->loop->is_endless) engine->has_told_exhaustion = true;
 }
 
+bool loop_reopen_pipes(Engine *engine) {
+  bool has_any = false;
+  for (size_t i = 0; engine->has_told_exhaustion && i < engine->feed_count; i++)
+    has_any |= feed_reopen_pipe(&engine->feeds[i]);
+  if (has_any) engine->has_told_exhaustion = false;
+  return has_any;
+}
+
 void loop_empty_source(Engine *engine, Source *source) { sorter_emit_all(&source->sorter, SUPPLY_CLOSING); }

@@ -38,6 +38,10 @@ bool loop_take_in(Engine *engine, Moment now);
 // Treats every input as ended.
 void loop_end_input(Engine *engine);
 
+// Call after a replay. If that has come to the end of an earlier run's pipe, and so of all input, this makes the loop
+// go on with this run's pipe. Returns whether it does.
+bool loop_reopen_pipes(Engine *engine);
+
 // Sends a source's held rows on early, before a reload replaces it.
 void loop_empty_source(Engine *engine, Source *source);
 

@@ -62,7 +62,8 @@ static void drop_torn_record(Feed *feed, const Fault *fault) {
 // a limit on records: that limit could be reached within the last line's records, and the checkpoint must then be from
 // that point.
 static void reach_end(Feed *feed) {
-  bool may_grow = feed->channel->inlet->persist && !feed->is_static && !feed->is_live && !feed->messages_left;
+  bool may_grow =
+      inlet_has_place(channel_real_inlet(feed->channel)) && !feed->is_static && !feed->is_live && !feed->messages_left;
   feed->sequel = may_grow ? SEQUEL_MAYBE_END : SEQUEL_END;
   feed->needs_bytes = may_grow;
   if (may_grow) exhaust_sources(feed, true);
@@ -97,11 +98,19 @@ static bool read_chunk(Feed *feed) {
   return receipt != RECEIPT_NOTHING && receipt != RECEIPT_LATER && receipt != RECEIPT_FAILED;
 }
 
-static void begin_next_file(Feed *feed) {
+static void read_past_end(Feed *feed) {
   feed->channel->consumed = feed->channel->bytes.size;
   feed->sequel = SEQUEL_MORE;
   feed->needs_bytes = true;
-  router_restart(&feed->router);
+}
+
+bool feed_reopen_pipe(Feed *feed) {
+  const Inlet *inlet = channel_real_inlet(feed->channel);
+  if (!inlet || !inlet->is_pipe || source_at(feed, 0)->phase != SOURCE_EXHAUSTED) return false;
+  read_past_end(feed);
+  feed->has_ended = false;
+  for (size_t i = 0; i < feed->router.route_count; i++) source_at(feed, i)->phase = SOURCE_READING;
+  return true;
 }
 
 static void decode_chunk(Feed *feed, const Moment *now) {
@@ -119,7 +128,10 @@ static void decode_chunk(Feed *feed, const Moment *now) {
   if (result == DECODE_FAILED) fail(feed, &fault);
   if (result != DECODE_DONE) return;
   if (feed->sequel == SEQUEL_BREAK) {
-    begin_next_file(feed);
+    read_past_end(feed);
+    router_restart(&feed->router);
+  } else if (channel->gatherer && gatherer_goes_on(channel->gatherer)) {
+    read_past_end(feed);
   } else {
     feed_end(feed);
   }

@@ -53,6 +53,9 @@ static inline bool feed_is_midway(const Feed *feed) { return router_is_midway(&f
 // Tells the sources that the input has ended.
 void feed_end(Feed *feed);
 
+// Undoes `feed_end` if the input is a pipe and its sources have not closed yet. Returns whether it did.
+bool feed_reopen_pipe(Feed *feed);
+
 // Decodes the rest of a file as its last record. Until this is called, a checkpoint leaves those bytes unread.
 void feed_accept_end(Feed *feed);
 

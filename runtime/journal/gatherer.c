@@ -465,8 +465,11 @@ void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *en
 }
 
 void gatherer_resume(Gatherer *self) {
-  if (is_stream(self) && !self->inner->persist && self->place->appended) append_number(self, ENTRY_RESTART, 0);
+  bool was_read_before = self->place->appended || self->place->end;
+  if (is_stream(self) && !inlet_has_place(self->inner) && was_read_before) append_number(self, ENTRY_RESTART, 0);
 }
+
+bool gatherer_goes_on(Gatherer *self) { return !self->is_direct && peek(self); }
 
 // The Inlet that the feed sees ----------------------------------------------------------------------------------------
 

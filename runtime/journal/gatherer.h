@@ -91,4 +91,8 @@ void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *en
 // notes in the journal that it starts anew, so that half a record is not joined to the new bytes.
 void gatherer_resume(Gatherer *self);
 
+// Call once the feed has read a stream's end. Returns whether that was the end of an earlier run's pipe, which the pipe
+// of a later run follows.
+bool gatherer_goes_on(Gatherer *self);
+
 #endif

@@ -83,6 +83,8 @@ static Turn replay_turn(weir *session) {
   bool is_going = replay_step(session);
   if (engine->context.has_failed) return TURN_FAILED;
   if (is_going) return TURN_BUSY;
+  // A second replay would stop at the same end, so the journal must start anew from a checkpoint.
+  if (loop_reopen_pipes(engine)) session->saving.is_stale = true;
   saving_go_live(session);
   return engine->has_told_exhaustion ? TURN_EXHAUSTED : TURN_BUSY;
 }

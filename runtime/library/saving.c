@@ -229,8 +229,8 @@ bool saving_read(weir *session, Snapshot *snapshot, Fault *fault) {
          (checkpoints_open(checkpoints, directory, fault) && checkpoints_load(checkpoints, snapshot, fault));
 }
 
-static bool has_record(const void *snapshot, const Channel *channel) {
-  return snapshot_record_of(snapshot, channel->plan);
+static bool keeps_contents(const void *snapshot, const Channel *channel) {
+  return snapshot_has_output(snapshot, channel);
 }
 
 static void mention_crash(const weir *session) {
@@ -259,7 +259,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   Saving *saving = &session->saving;
   size_t orphans = snapshot_match(snapshot, engine);
   if (orphans && !checkpoints_keep_copy(&saving->checkpoints, snapshot, &session->around.console, fault)) return false;
-  if (!engine_open(engine, has_record, snapshot, fault)) return false;
+  if (!engine_open(engine, keeps_contents, snapshot, fault)) return false;
   if (!session->options.state_directory) return true;
   if (snapshot->is_present) {
     if (!load_snapshot(session, snapshot, fault)) return false;
@@ -269,7 +269,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   engine->rejects.earlier = rejects_total(&engine->rejects);
   saving->is_stale = !snapshot->is_present || !snapshot_is_exact(snapshot, engine) || snapshot_is_format_1(snapshot);
   for (size_t i = 0; i < engine->feed_count; i++) {
-    saving->is_stale |= !engine->feeds[i].is_static && !has_record(snapshot, &engine->channels[i]);
+    saving->is_stale |= !engine->feeds[i].is_static && !snapshot_record_of(snapshot, engine->channels[i].plan);
   }
   saving->fingerprint = pipeline_fingerprint(session->pipeline);
   size_t known_inputs = session->journal.input_count;

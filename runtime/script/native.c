@@ -2,6 +2,7 @@
 
 #include <lauxlib.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "connector/recording.h"
 #include "connector/support.h"
@@ -63,6 +64,13 @@ static int allow(lua_State *lua) {
 
 static int is_recording(lua_State *lua) {
   lua_pushboolean(lua, recording_is_at(luaL_checkstring(lua, 1)));
+  return 1;
+}
+
+// `native.is_pipe(path)`: whether it is a named pipe or a device, which gives its bytes only once.
+static int is_pipe(lua_State *lua) {
+  struct stat file;
+  lua_pushboolean(lua, stat(luaL_checkstring(lua, 1), &file) == 0 && (S_ISFIFO(file.st_mode) || S_ISCHR(file.st_mode)));
   return 1;
 }
 
@@ -138,6 +146,7 @@ int native_open(lua_State *lua) {
                                        {"escape", escape},
                                        {"size_text", show_size},
                                        {"is_recording", is_recording},
+                                       {"is_pipe", is_pipe},
                                        {"hash", hash},
                                        {"hash_file", hash_file},
                                        {"loaded_files", standard_loaded_files},

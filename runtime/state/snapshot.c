@@ -254,6 +254,10 @@ static void settle_source(const Snapshot *snapshot, Engine *engine, Source *sour
   if (feed->is_static) return;
   if (source->phase == SOURCE_CLOSING && snapshot_record_of(snapshot, feed->channel->plan)) {
     feed->has_ended = true;
+    if (!feed->channel->is_inherited && feed->channel->inlet && channel_real_inlet(feed->channel)->is_pipe) {
+      console_say(engine->context.host.console, "`%s` had ended before the other sources, so nothing is read from %s",
+                  source->step.name, channel_text(feed->channel));
+    }
   } else {
     source->phase = SOURCE_READING;
     source->step.ended = false;

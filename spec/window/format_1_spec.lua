@@ -23,9 +23,13 @@ local function run(folder, ...)
   assert(result.status == 0 and not result.stderr:find "afresh", result:describe())
 end
 
-local function upgrade(folder)
+local function unpack_checkpoint(folder, name)
   dir.makepath(folder:path "state")
-  folder:write("state/checkpoint", support.execute { "gzip", "-dc", HERE .. "checkpoint.gz" }.stdout)
+  folder:write("state/checkpoint", support.execute { "gzip", "-dc", HERE .. name }.stdout)
+end
+
+local function upgrade(folder)
+  unpack_checkpoint(folder, "checkpoint.gz")
   run(folder, "--state", "state", "--count", "5")
 end
 
@@ -72,5 +76,18 @@ describe("a checkpoint of weir 0.1 with every kind of window and aggregate", fun
       assert.is_number(group.n_avg)
       assert.are_not.equal("number", type(group.x_avg))
     end
+  end)
+end)
+
+describe("a checkpoint of weir 0.1 with an :over of 2^20 rows", function()
+  it("gives no average from a sum whose values it did not count", function()
+    local folder = support.folder()
+    unpack_checkpoint(folder, "million.gz")
+    local arguments = { "run", HERE .. "million.lua", "--state", "state" }
+    assert.equal(0, support.weir(arguments, { folder = folder, stdin = "" }).status)
+    table.move({ "--", "avg" }, 1, 2, #arguments + 1, arguments)
+    local row = support.weir(arguments, { folder = folder, stdin = '{"x":4}\n' }).rows[1]
+    assert.equal(4 * ((1 << 19) + 1), row.x_sum)
+    assert.are_not.equal("number", type(row.x_avg))
   end)
 end)

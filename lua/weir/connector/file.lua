@@ -29,7 +29,7 @@ file.discard = without_options("weir.discard", { plan = { kind = "discard" }, te
 local function plain(path)
   return value.new {
     plan = { kind = "file", path = path }, text = path, path = path, can_read = true, can_write = true,
-    is_stream = true, is_finite = true, is_rereadable = true,
+    is_stream = true, is_finite = true, is_rereadable = not native.is_pipe(path),
     -- A reload that gives the file other options must close it before it opens it again.
     plan_for_sink = function() return { claims = { ["file:" .. path] = true } } end,
   }

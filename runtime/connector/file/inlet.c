@@ -29,6 +29,7 @@ static bool open_file(Inlet *inlet, Fault *fault) {
   }
   if (S_ISDIR(file.st_mode)) return fault_set(fault, REASON_ERROR, "cannot read %s: it is a directory", name_of(self));
   self->is_regular = S_ISREG(file.st_mode);
+  inlet->is_pipe = !self->path || !self->is_regular;
   inlet->position = 0;
   if (self->is_regular) {
     inlet->size = (uint64_t)file.st_size;
