@@ -89,6 +89,10 @@ function source.declare(name, given)
   local unused = node.has_arrival_time and first_time_field(node.fields, options.fields)
   if unused then clock = timing.suspect_unused(node, clock, unused) end
   if options.time then clock = timing.add(WHAT, node, attachment.options, clock, source.supply(attachment)) end
+  local time = node.decoder.fields[options.time]
+  if time and time.zone then
+    time.repeated_hour = { lateness = node.lateness, clock_by = node.clock_by, max_keys = node.max_keys }
+  end
   routing.add(node, attachment, options.from)
   node.sequence = options.sequence
   if node.sequence and fields.get(node.fields, node.sequence).type ~= "int" then

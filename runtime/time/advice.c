@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define HOUR (3600 * SECOND)
 #define DAY (24 * HOUR)
 
 TimeText advice_time(const TimeRules *rules, int64_t time) {

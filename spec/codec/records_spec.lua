@@ -2,6 +2,15 @@ local helpers = require "spec.codec.helpers"
 local support = require "spec.support"
 
 describe("finding fields", function()
+  it("rejects JSON in which a comma cuts a value short, but not a list", function()
+    local lines = '{"v":1}\n{"v":21,5}\n{"v":1,234.5,"z":1}\n{"v":"2", 5}\n{"v":3 , "z":1}\n'
+    local run = helpers.read("jsonl", lines:rep(3), 'fields = { v = "float" }')
+    assert.rows({ { v = 1.0 }, { v = 3.0 }, { v = 1.0 }, { v = 3.0 }, { v = 1.0 }, { v = 3.0 } }, run.rows)
+    assert.same({ malformed = 9 }, run.rejected)
+    assert.rows({ { v = 21 }, { v = 22 } },
+      helpers.rows("jsonl", '{"a":[21,5]}\n{"a":[22,5]}\n', 'fields = { v = { "int", path = { "a", 1 } } }'))
+  end)
+
   it("follows paths of keys and positions", function()
     local rows = helpers.rows("jsonl", '{"a":{"b":[5,{"c.d":6}]},"e.f":7}\n{"a":null,"e.f":8}', [[fields = {
       first = { "int?", path = { "a", "b", 1 } }, deep = { "int?", path = { "a", "b", 2, "c.d" } }, ["e.f"] = "int",

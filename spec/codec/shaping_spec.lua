@@ -130,57 +130,6 @@ describe("a NUL that ends a payload", function()
   end)
 end)
 
-describe("a logger's CSV file", function()
-  local FIELDS = 'fields = { t = "time(s)", v = "float?" }'
-
-  it("has up to three rows of units skipped, and weir says so", function()
-    local run = helpers.read("csv", "t,v\nTS,m3/h\n,Avg\n,-\nmore,words\n1,2\nlate,words\n", FIELDS)
-    assert.rows({ { t = 1, v = 2.0 } }, run.rows)
-    assert.same({ type = 2 }, run.rejected)
-    assert.equal(3, select(2, run.stderr:gsub("skipped as a row of units", "")))
-  end)
-
-  it("keeps a first row of data that is bad or has gaps", function()
-    assert.same({ type = 1 }, helpers.read("csv", "t,v\n31/01/2024,\n", FIELDS).rejected)
-    assert.rows({ { s = "a" } }, helpers.rows("csv", "s,v\na,\n", 'fields = { s = "string", v = "float?" }'))
-  end)
-
-  it("has a repeated header skipped, and a changed one followed", function()
-    local rows = helpers.rows("csv", "\u{feff}t,v\ns,V\n1,2\n\u{feff}t,v\ns,V\n3,4\nv,x,t\n6,0,5\n", FIELDS)
-    assert.rows({ { t = 1, v = 2.0 }, { t = 3, v = 4.0 }, { t = 5, v = 6.0 } }, rows)
-    assert.rows({ { s = "a" }, { s = "b" } }, helpers.rows("csv", "s\na\ns\nb\n", 'fields = { s = "string" }'))
-  end)
-
-  it("gives a field that is added to the script its column, and goes on where it was", function()
-    local options = { folder = support.folder(), args = { "--state", "state", "--count", 1 } }
-    local script = "weir.source('s', { from = weir.file 'in.csv', fields = { %s } }):sink 'out'"
-    options.folder:write("in.csv", "a,b\n1,2\n3,4\n")
-    assert.rows({ { b = 2 } }, support.rows(script:format "b = 'int'", options))
-    assert.rows({ { a = 3, b = 4 } }, support.rows(script:format "a = 'int', b = 'int'", options))
-  end)
-end)
-
-describe("a zone's repeated hour", function()
-  local function minutes(clocks)
-    local lines = {}
-    for clock in clocks:gmatch "%S+" do lines[#lines + 1] = ('{"t":"2023-10-29T%s:00"}\n'):format(clock) end
-    local rows = helpers.rows("jsonl", table.concat(lines),
-      'time = "t", lateness = "5m", fields = { t = { "time(s)", zone = "Europe/Berlin" } }')
-    for i, row in ipairs(rows) do rows[i] = (row.t - 1698537600) // 60 end
-    return rows
-  end
-
-  it("is read so that the rows stay in order", function()
-    assert.same({ -30, 0, 30, 60, 90, 120 }, minutes "01:30 02:00 02:30 02:00 02:30 03:00")
-    assert.same({ -120, -60, 0, 60, 120 }, minutes "00:00 01:00 02:00 02:00 03:00")
-    assert.same({ -60, -60, 0, 0, 60, 60, 120 }, minutes "01:00 01:00 02:00 02:00 02:00 02:00 03:00")
-  end)
-
-  it("moves no row by an hour for a little disorder", function()
-    assert.same({ 57, 58, 59, 59, 60, 61 }, minutes "02:58 02:57 02:59 02:00 02:59 02:01")
-  end)
-end)
-
 describe("an option that would do nothing", function()
   for options, message in pairs {
     ['fields = { k = { "string", meta = "key" } }'] = "its source needs `unnest`",

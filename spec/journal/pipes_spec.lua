@@ -68,6 +68,18 @@ for way, line in pairs(WAYS) do
   end)
 end
 
+describe("a pipe that outlives a stop in the middle of a line", function()
+  it("is read on by its CSV header, and both parts of that line are rejects", function()
+    local folder, line = support.folder(), WAYS["standard input"]
+    local options = { folder = folder, args = { "--state", "state" }, stdin = true }
+    local first = support.start(SCRIPT, options):write "n\n1\n12"
+    first:wait_until(function() return #folder:rows "out.jsonl" == 1 end, "a row")
+    first:stop()
+    assert.contains(run(folder, line, "34\n10\n").stderr, "2 malformed")
+    assert.same({ 1, 11 }, sums(folder))
+  end)
+end)
+
 describe("a pipe that had ended before the other sources", function()
   it("stays ended in the next run, which says so", function()
     local folder = support.folder()

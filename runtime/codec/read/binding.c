@@ -26,7 +26,6 @@ bool binding_init(Binding *binding, const Plan *plan, Arena *arena, Fault *fault
   binding->is_plain = binding->place_count == 1 && !binding->joined.data && !binding->topic_part &&
                       !binding->missing->count && !binding->counts_days && !binding->time_format;
   if (!plan_has(plan, "zone")) return true;
-  if (binding->field.is_event_time) binding->repeated_hour = ARENA_NEW(arena, RepeatedHour);
   binding->zone = zone_load(arena, plan_text(plan, "zone"), fault);
   return binding->zone;
 }
@@ -35,13 +34,17 @@ bool binding_init(Binding *binding, const Plan *plan, Arena *arena, Fault *fault
 
 // Unless `has_offset`, `instant` is a local time in the field's zone.
 static inline bool store_instant(const Binding *binding, Word *row, Instant instant, bool has_offset, Fault *fault) {
-  if (binding->zone && !has_offset) {
-    instant.seconds = zone_seconds_to_utc(binding->zone, instant.seconds);
-    if (binding->repeated_hour) instant = repeated_hour_choose(binding->repeated_hour, binding->zone, instant);
-  }
+  bool is_local = binding->zone && !has_offset;
+  if (is_local) instant.seconds = zone_seconds_to_utc(binding->zone, instant.seconds);
   field_set_present(&binding->field, row);
-  return instant_to_time(instant, &row[binding->field.at].integer) ||
-         field_store(&binding->field, row, &(Value){VALUE_INSTANT, .instant = instant}, fault);
+  int64_t *time = &row[binding->field.at].integer;
+  if (!instant_to_time(instant, time))
+    return field_store(&binding->field, row, &(Value){VALUE_INSTANT, .instant = instant}, fault);
+  if (binding->repeated_hour) {
+    binding->repeated_hour->read_time = *time;
+    binding->repeated_hour->shift = is_local ? zone_repeats_after(binding->zone, instant.seconds) * SECOND : 0;
+  }
+  return true;
 }
 
 // A float of days gives the time of day only approximately, so the time is rounded to the millisecond.

@@ -42,6 +42,7 @@ static void match_place(const Place *place, const CsvCells *cells, HeaderMatch *
   match->wanted++;
   match->found += count > 0;
   match->found_by_name += count > 0 && !place->node->position;
+  match->unmoved += count > 0 && !place->node->position && column == place->column;
   if (count > 1 && !match->repeated) match->repeated = place;
   if (count == 0 && is_needed && !match->lacking) match->lacking = place;
 }
@@ -52,6 +53,24 @@ HeaderMatch csv_header_match(const Reader *reader, const CsvCells *cells) {
     for (size_t i = 0; i < own->place_count; i++) match_place(&own->places[i], cells, &match);
   }
   return match;
+}
+
+static size_t letter_of(Bytes name) { return (size_t)folded(*name.data) % NAME_LETTERS; }
+
+void name_filter_init(NameFilter *filter, const Reader *reader) {
+  for (const Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    for (const Place *place = own->places; place < own->places + own->place_count; place++) {
+      Bytes name = text_trim(bytes_of(place->text));
+      if (name.size) filter->sizes[letter_of(name)] |= UINT32_C(1) << name.size % 32;
+    }
+  }
+}
+
+bool name_filter_passes(const NameFilter *filter, const CsvCells *cells) {
+  for (const Bytes *cell = cells->items, *end = cell + min_size(cells->count, MAX_CELLS); cell < end; cell++) {
+    if (cell->size && filter->sizes[letter_of(*cell)] >> cell->size % 32 & 1) return true;
+  }
+  return false;
 }
 
 void csv_header_adopt(Reader *reader, const CsvCells *cells) {

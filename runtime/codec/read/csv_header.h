@@ -18,6 +18,7 @@ static inline bool csv_repeats_header(Bytes record, Bytes header) {
 typedef struct HeaderMatch {
   size_t wanted, found;   // places that the sources read, and how many of them have a column
   size_t found_by_name;   // places found by their name rather than by their position
+  size_t unmoved;         // of those, the ones in the column that they have now
   const Place *lacking;   // the first required place that has no column
   const Place *repeated;  // the first place that matches several columns
 } HeaderMatch;
@@ -25,6 +26,18 @@ typedef struct HeaderMatch {
 // Looks for the places that the reader's sources read among the cells of a header. A name matches a cell that spells it
 // exactly or, if none does, one that differs in letter case, outer spaces, or a space or hyphen for an underscore.
 HeaderMatch csv_header_match(const Reader *reader, const CsvCells *cells);
+
+enum { NAME_LETTERS = 128 };
+
+// A quick test that rules out most rows of data as headers. For each first letter, it has a bit for each size of name.
+typedef struct NameFilter {
+  uint32_t sizes[NAME_LETTERS];
+} NameFilter;
+
+void name_filter_init(NameFilter *filter, const Reader *reader);
+
+// False if no cell is the name of a place.
+bool name_filter_passes(const NameFilter *filter, const CsvCells *cells);
 
 // Matches names as `csv_header_match` does, and sets each place's `column`.
 void csv_header_adopt(Reader *reader, const CsvCells *cells);

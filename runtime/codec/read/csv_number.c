@@ -41,7 +41,7 @@ static char settled_decimal(const NumberStyle *style, const Field *field, char m
     bool is_decimal = style->prefers_comma ? !is_int : mark == '.';
     return (char)(is_decimal ? mark : 0);
   }
-  bool is_sure = style->decimal == mark || is_int || (mark == ',' && !style->prefers_comma);
+  bool is_sure = style->decimal == mark || is_int || (mark == ',' && !style->prefers_comma && !style->has_shown_comma);
   return (char)(is_sure ? style->decimal : 0);
 }
 
@@ -59,6 +59,7 @@ static bool read_unusual(NumberStyle *style, const Field *field, Value *cell, Fa
     if (decimal && !style->decimal) style->assumed = decimal;
   } else if (is_marked) {
     style->decimal = decimal;
+    style->has_shown_comma |= decimal == ',';
   }
   if (!decimal) {
     return fault_set(fault, REASON_TYPE,

@@ -8,7 +8,8 @@ typedef struct NumberStyle {
   char decimal;  // the decimal mark that the script named or the file has shown; 0 while unknown
   char assumed;  // the decimal mark that was guessed while `decimal` was unknown, or 0
   bool is_named;
-  bool prefers_comma;  // set for files with `;` between their cells
+  bool has_shown_comma;  // some number has had a decimal comma, even if `decimal` has been a point since
+  bool prefers_comma;    // set for files with `;` between their cells
 } NumberStyle;
 
 // Turns a cell's text into a number if it spells one, and else leaves it as text. Fails if the number is ambiguous, as

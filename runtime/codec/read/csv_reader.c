@@ -10,9 +10,12 @@ enum { MOST_TITLE_ROWS = 64 };
 typedef struct CsvReader {
   CsvTable table;
   Bytes delimiters;  // to choose from
+  NameFilter names;
+  bool needs_number;  // the first source has a required number or time, so no header can be stored as its row
   bool has_started, has_header, has_noted_columns, has_noted_units;
   uint64_t unit_rows_left;  // how many more rows of units may come under the header
   bool is_skipping_line;    // skipping the rest of a line that is too long or was rejected
+  bool follows_tear;        // a pipe's last line was cut off by a restart, so the next line may be the rest of it
   // Until the header is found: the rows skipped as titles, and the score and fault of the row most like a header.
   uint64_t title_rows;
   size_t closest;
@@ -22,6 +25,7 @@ typedef struct CsvReader {
 static void forget_file(CsvReader *self) {
   self->has_started = self->has_header = self->is_skipping_line = false;
   self->title_rows = self->unit_rows_left = self->table.header.size = 0;
+  self->table.numbers.has_shown_comma = false;
   if (!self->table.numbers.is_named) self->table.numbers.decimal = 0;
 }
 
@@ -92,10 +96,31 @@ static void adopt_header(CsvReader *self) {
   self->unit_rows_left = CSV_MOST_UNIT_ROWS;
 }
 
-// A logger writes its header again when it restarts, with other columns if it has been set up anew.
-static bool is_new_header(const CsvReader *self) {
-  HeaderMatch match = csv_header_match(&self->table.reader, &self->table.cells);
-  return header_match_is_whole(match) && match.found_by_name && !match.repeated;
+// Whether the current record is a header with other columns, as a logger writes after it has been set up anew. A row of
+// data may hold a field's name by chance, and a row of units may repeat some, so one name alone is weak evidence.
+static bool is_new_header(CsvReader *self, HeaderMatch match) {
+  CsvTable *table = &self->table;
+  if (!match.found_by_name || match.repeated) return false;
+  bool has_data = csv_table_has_data(table);
+  if (!match.lacking) {
+    return csv_table_has_only_words(table) || (!has_data && (match.found_by_name > 1 || match.unmoved == match.wanted));
+  }
+  return !has_data && !self->unit_rows_left && table->cells.count > 1 && (match.found_by_name > 1 || match.unmoved);
+}
+
+// Under a header that lacks a required field every row is a reject, which is better than a value from the wrong column.
+static bool take_new_header(CsvReader *self) {
+  CsvTable *table = &self->table;
+  const DecoderSetup *setup = &table->reader.setup;
+  if (!name_filter_passes(&self->names, &table->cells) || plan_has(setup->plan, "columns")) return false;
+  HeaderMatch match = csv_header_match(&table->reader, &table->cells);
+  if (!is_new_header(self, match)) return false;
+  adopt_header(self);
+  if (setup->is_stream) {
+    console_say(setup->console, "%s: line %" PRIu64 " is a new header, by which the lines below it are read: %.*s",
+                setup->source_name, table->reader.line, EXCERPT(table->cells.record));
+  }
+  return true;
 }
 
 static bool repeats_columns(const CsvReader *self) {
@@ -107,12 +132,11 @@ static bool repeats_columns(const CsvReader *self) {
   return is_same;
 }
 
-// Whether to skip the current record, which has no numbers, as a header or a row of units. A new header is adopted. The
-// last row of a message is never skipped as units.
+// Whether to skip the current record, which has no numbers, as the names of `columns` or a row of units. The last row
+// of a message is never skipped as units.
 static bool pass_words(CsvReader *self, const Input *input) {
   const DecoderSetup *setup = &self->table.reader.setup;
-  if (plan_has(setup->plan, "columns") ? repeats_columns(self) : is_new_header(self)) {
-    if (!plan_has(setup->plan, "columns")) adopt_header(self);
+  if (plan_has(setup->plan, "columns") && repeats_columns(self)) {
     self->unit_rows_left = CSV_MOST_UNIT_ROWS;
     return true;
   }
@@ -133,21 +157,24 @@ static DecodeResult emit(CsvReader *self, Input *input, Decoded *out) {
   return reader_emit(&self->table.reader, input, out) ? pass_record(self, input) : DECODE_FULL;
 }
 
-static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+static DecodeResult reject_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  self->unit_rows_left = 0;
+  reader_reject_bytes(&self->table.reader, self->table.cells.record, fault, out);
+  return pass_record(self, input);
+}
+
+// Takes a record that has been cut, and is neither blank nor the header again.
+static DecodeResult take_record(CsvReader *self, Cut result, Input *input, Decoded *out, Fault *fault) {
   CsvTable *table = &self->table;
   Reader *reader = &table->reader;
-  Cut result = cut(self, input, table->delimiter);
-  if (result == CUT_SHORT) return cut_short(self, input, out, fault);
-  if (result == CUT_RECORD && csv_cells_are_blank(&table->cells, table->width)) return pass_record(self, input);
-  if (csv_repeats_header(table->cells.record, buffer_bytes(&table->header))) {
-    self->unit_rows_left = CSV_MOST_UNIT_ROWS;
-    return pass_record(self, input);
-  }
-  reader->record.raw = table->cells.record;
-  reader->record.input = input;
-  reader->record.number = reader->record.index = reader->record_count;
   bool fits = csv_cells_fit(&table->cells, result, table->width, table->delimiter, fault);
-  if (fits && csv_table_store_quickly(table, reader_next_row(reader, out))) {
+  if (self->follows_tear)
+    fits = fault_set(fault, REASON_MALFORMED, "this may be the rest of the line that was cut off");
+  self->follows_tear = false;
+  bool is_stored = fits && csv_table_store_quickly(table, reader_next_row(reader, out));
+  if (result == CUT_RECORD && !(is_stored && self->needs_number) && take_new_header(self))
+    return pass_record(self, input);
+  if (is_stored) {
     self->unit_rows_left = 0;
     reader_accept_row(reader, out);
     reader_count(reader, 1);
@@ -155,10 +182,29 @@ static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fau
   }
   if (result == CUT_RECORD && csv_table_has_only_words(table) && pass_words(self, input))
     return pass_record(self, input);
-  if (fits) return emit(self, input, out);
-  self->unit_rows_left = 0;
-  reader_reject_bytes(reader, table->cells.record, fault, out);
-  return pass_record(self, input);
+  return fits ? emit(self, input, out) : reject_record(self, input, out, fault);
+}
+
+static DecodeResult read_record(CsvReader *self, Input *input, Decoded *out, Fault *fault) {
+  CsvTable *table = &self->table;
+  Reader *reader = &table->reader;
+  Cursor rest = input_rest(input);
+  if (__builtin_expect(*rest.at == *BYTE_ORDER_MARK, 0) && cursor_take_word(&rest, BYTE_ORDER_MARK)) {
+    input_move(input, rest.at);  // each of several joined files may start with one
+    return DECODE_ON;
+  }
+  Cut result = cut(self, input, table->delimiter);
+  if (result == CUT_SHORT) return cut_short(self, input, out, fault);
+  bool is_header = csv_repeats_header(table->cells.record, buffer_bytes(&table->header));
+  if (is_header || (result == CUT_RECORD && csv_cells_are_blank(&table->cells, table->width))) {
+    if (is_header) self->unit_rows_left = CSV_MOST_UNIT_ROWS;
+    self->follows_tear = false;
+    return pass_record(self, input);
+  }
+  reader->record.raw = table->cells.record;
+  reader->record.input = input;
+  reader->record.number = reader->record.index = reader->record_count;
+  return take_record(self, result, input, out, fault);
 }
 
 // The header ---------------------------------------------------------------------------------------------------------
@@ -347,6 +393,8 @@ static void persist_header(CsvReader *self, Archive *archive) {
   CsvTable *table = &self->table;
   Bytes header = buffer_bytes(&table->header);
   archive_u64(archive, &self->unit_rows_left);
+  archive_bool(archive, &self->follows_tear);
+  archive_bool(archive, &table->numbers.has_shown_comma);
   persist_columns_by_name(&table->reader, archive);
   archive_bytes(archive, &header);
   if (!archive->loading) return;
@@ -377,15 +425,31 @@ static void persist(Decoder *decoder, Archive *archive) {
   }
 }
 
+// A stream that is not live restarts only when weir was stopped in the middle of a pipe's line. The pipe's writer may
+// have lived on, and then sends no header again.
 static void restart(Decoder *decoder) {
+  CsvReader *self = (CsvReader *)decoder;
+  const DecoderSetup *setup = &self->table.reader.setup;
   reader_restart(decoder);
-  forget_file((CsvReader *)decoder);
+  self->follows_tear = self->has_header && setup->is_stream && !setup->is_live;
+  if (!self->follows_tear) forget_file(self);
+}
+
+static bool needs_number(const Selection *selection) {
+  for (const Binding *binding = selection->bindings; binding < selection->bindings + selection->binding_count;
+       binding++) {
+    const Field *field = &binding->field;
+    if (binding->is_plain && !field->optional && !type_has_bytes(field->type)) return true;
+  }
+  return false;
 }
 
 Decoder *csv_reader_create(const DecoderSetup *setup, Fault *fault) {
   CsvReader *self = reader_create(setup, sizeof *self, fault);
   if (!self) return NULL;
   csv_table_init(&self->table);
+  name_filter_init(&self->names, &self->table.reader);
+  self->needs_number = needs_number(self->table.reader.selections);
   const char *delimiter = plan_text(setup->plan, "delimiter"), *decimal = plan_text(setup->plan, "decimal");
   self->delimiters = bytes_of(delimiter ? delimiter : CSV_DELIMITERS);
   if (decimal) self->table.numbers = (NumberStyle){.decimal = *decimal, .is_named = true};

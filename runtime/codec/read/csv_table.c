@@ -150,9 +150,8 @@ static bool load(const Record *record, const Place *place, const Field *field, V
     if (!utf8_is_valid(cell)) return fault_set(fault, REASON_TYPE, "`%s` is not UTF-8; " ENCODING_ADVICE, field->name);
     return field->type == TYPE_STRING || read_any(self, field, value, fault);
   }
-  if (!place->binding || place->binding->time_format ||
-      (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-'))
-    return true;
+  if (!place->binding) return read_number(self, field, value, fault);
+  if (place->binding->time_format || (field->type == TYPE_TIME && cell.size > 4 && cell.data[4] == '-')) return true;
   if (!read_number(self, field, value, fault)) return false;
   return value->kind != VALUE_TEXT || !csv_may_mean_missing(cell) ||
          fault_set(fault, REASON_TYPE, "`%s` is \"%.*s\"; if that stands for no value, say `missing = \"%.*s\"`",
@@ -192,6 +191,8 @@ bool csv_table_store_quickly(CsvTable *self, Word *row) {
 typedef struct Probe {
   bool has_number_field, has_number, would_fail;
   bool has_word, has_mark;  // `has_mark` is for a missing-value mark such as NA, which data rows have too
+  bool has_dash;            // which may be such a mark, or stand for no unit
+  bool has_text;            // in a field that is no number or time
 } Probe;
 
 // A number or a time that does not fit its field is data all the same. A unit such as m3/h or 15s has few digits.
@@ -199,25 +200,35 @@ static bool looks_like_data(Bytes cell) {
   size_t digits = 0, others = 0;
   for (size_t i = 0; i < cell.size; i++) {
     digits += is_digit(cell.data[i]);
-    others += !is_digit(cell.data[i]) && !strchr("+-.,: ", cell.data[i]);
+    others += !is_digit(cell.data[i]) && !strchr("+-.,:% ", cell.data[i]);
   }
   return digits >= 4 || (digits && !others);
 }
 
+// A spreadsheet writes an error as #DIV/0! or the like.
+static bool stands_for_number(Bytes cell) {
+  Value number;
+  return number_from_text(cell, &number) || (cell.size > 1 && *cell.data == '#');
+}
+
 static void probe_field(CsvTable *self, const Binding *binding, Probe *probe) {
-  if (!binding->place_count || type_has_bytes(binding->field.type) || binding->field.type == TYPE_BOOL) return;
+  if (!binding->place_count) return;
+  Value text = {VALUE_TEXT, .text = cell_at(self, binding->places->column)};
+  bool is_mark = csv_may_mean_missing(text.text);
+  if (type_has_bytes(binding->field.type) || binding->field.type == TYPE_BOOL) {
+    probe->has_text |= text.text.size && !is_mark;
+    return;
+  }
   Binding trial = *binding;
   Word cell[2];
   Fault fault;
   trial.field.at = 0;
   bool is_stored = binding_fill(&trial, &self->reader.record, cell, &fault);
-  Value text = {VALUE_TEXT, .text = cell_at(self, binding->places->column)};
   probe->has_number_field = true;
-  bool is_mark = csv_may_mean_missing(text.text) && *text.text.data != '-';
-  *(is_mark ? &probe->has_mark : &probe->has_word) |= text.text.size > 0;
+  *(!is_mark ? &probe->has_word : *text.text.data == '-' ? &probe->has_dash : &probe->has_mark) |= text.text.size > 0;
   probe->would_fail |= !is_stored;
   probe->has_number |= (is_stored && !field_is_missing(&trial.field, cell)) || looks_like_data(text.text) ||
-                       value_is_listed(&text, binding->missing);
+                       stands_for_number(text.text) || value_is_listed(&text, binding->missing);
 }
 
 bool csv_table_has_only_words(CsvTable *self) {
@@ -225,7 +236,15 @@ bool csv_table_has_only_words(CsvTable *self) {
   for (const Selection *own = self->reader.selections, *end = own + self->reader.selection_count; own < end; own++) {
     for (size_t i = 0; i < own->binding_count && !probe.has_number; i++) probe_field(self, &own->bindings[i], &probe);
   }
+  *(probe.has_text ? &probe.has_mark : &probe.has_word) |= probe.has_dash;
   return probe.has_number_field && !probe.has_number && probe.would_fail && (probe.has_word || !probe.has_mark);
+}
+
+bool csv_table_has_data(const CsvTable *self) {
+  for (size_t i = 0; i < min_size(self->cells.count, MAX_CELLS); i++) {
+    if (looks_like_data(self->cells.items[i])) return true;
+  }
+  return false;
 }
 
 // Building -----------------------------------------------------------------------------------------------------------

@@ -33,4 +33,7 @@ bool csv_table_store_quickly(CsvTable *self, Word *row);
 // number or a time, and it could not be stored as a row.
 bool csv_table_has_only_words(CsvTable *self);
 
+// Whether any cell of the current record, in whichever column, looks like a number or a time.
+bool csv_table_has_data(const CsvTable *self);
+
 #endif

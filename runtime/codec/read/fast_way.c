@@ -30,25 +30,32 @@ struct FastWay {
 
 // Loading one value --------------------------------------------------------------------------------------------------
 
-// Whether a comma or closing bracket comes next, which the scanner has not checked. No bounds check is needed, as the
-// record's own closing bracket follows every value.
-ALWAYS_INLINE bool json_value_ends_at(const char *at) {
+// Whether a value may end here, which the scanner has not checked: at a closing bracket, or at a comma that in a map is
+// followed by a key. So `"v":21,5` is not read as 21. No bounds check is needed, as the record's own closing bracket
+// follows every value.
+ALWAYS_INLINE bool json_value_ends_at(const char *at, bool is_item) {
   if (!at) return false;
-  while (__builtin_expect(*at == ' ', 0)) at++;
-  return *at == ',' || (*at | ' ') == '}';
+  if (__builtin_expect(memcmp(at, ",\"", 2) == 0, 1)) return true;
+  while (*at == ' ') at++;
+  if (*at != ',') return (*at | ' ') == '}';
+  while (*++at == ' ') continue;
+  return *at == '"' || is_item;
 }
+
+static inline bool may_be_item(const Place *place) { return place->node->position != 0; }
 
 static bool load_json(const Record *record, const Place *place, const Field *field, Value *value, Fault *fault) {
   Cursor text = {record_find(record, place), record->raw.data + record->raw.size};
   *value = (Value){.kind = text.at ? VALUE_TEXT : VALUE_MISSING};
   if (!text.at) return true;
   if (field->type != TYPE_ANY) {
-    if (*text.at != '"') return json_value_ends_at(json_atom(text.at, text.end, value));
-    if (json_value_ends_at(json_plain_string(text.at, &value->text))) return true;
+    if (*text.at != '"') return json_value_ends_at(json_atom(text.at, text.end, value), may_be_item(place));
+    if (json_value_ends_at(json_plain_string(text.at, &value->text), may_be_item(place))) return true;
   }
   Buffer *scratch = record->context;
   scratch->size = 0;
-  if (json_parse(&text, scratch, SIZE_MAX) != JSON_OK || (text.at < text.end && !json_value_ends_at(text.at)))
+  if (json_parse(&text, scratch, SIZE_MAX) != JSON_OK ||
+      (text.at < text.end && !json_value_ends_at(text.at, may_be_item(place))))
     return false;
   Bytes packed = buffer_bytes(scratch);
   *value = field->type == TYPE_ANY ? (Value){VALUE_PACKED, .text = packed} : packed_value_for(cursor_of(packed), field);
@@ -72,16 +79,16 @@ typedef struct Run {
   size_t words;
 } Run;
 
-ALWAYS_INLINE bool quick_text(bool is_json, const char *at, Bytes *text) {
-  if (is_json) return *at == '"' && json_value_ends_at(json_plain_string(at, text));
+ALWAYS_INLINE bool quick_text(bool is_json, bool is_item, const char *at, Bytes *text) {
+  if (is_json) return *at == '"' && json_value_ends_at(json_plain_string(at, text), is_item);
   *text = (Bytes){at + 1, (size_t)(uint8_t)*at - TAG_SHORT_TEXT};
   if (text->size < SHORT_TEXT_SIZES) return true;
   *text = (Bytes){at + 2, (uint8_t)at[1]};
   return (uint8_t)*at == TAG_TEXT_8;
 }
 
-ALWAYS_INLINE bool quick_number(bool is_json, Type type, const char *at, Value *number) {
-  if (is_json) return json_value_ends_at(number_scan_padded(at, true, number));
+ALWAYS_INLINE bool quick_number(bool is_json, bool is_item, Type type, const char *at, Value *number) {
+  if (is_json) return json_value_ends_at(number_scan_padded(at, true, number), is_item);
   *number = (Value){VALUE_REAL, .real = packed_double(at)};
   if (type != TYPE_INT && (uint8_t)*at == TAG_DOUBLE) return true;
   number->kind = VALUE_INTEGER;
@@ -99,13 +106,13 @@ typedef enum Quick {
   QUICK_TIME_TEXT
 } Quick;
 
-ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, LastDate *last_date, const char *at,
-                                 Word *row) {
+ALWAYS_INLINE bool store_quickly(bool is_json, bool is_item, Quick way, const Field *field, LastDate *last_date,
+                                 const char *at, Word *row) {
   Word *cell = row + field->at;
   Value value = {0};
   Bytes text;
   ShownTime time;
-  if (way >= QUICK_CODE && !quick_text(is_json, at, &text)) return false;
+  if (way >= QUICK_CODE && !quick_text(is_json, is_item, at, &text)) return false;
   switch (way) {
     case QUICK_CODE:
       return quick_store_code(field, text, row);
@@ -119,7 +126,7 @@ ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, La
       return time_read_usual(text, last_date, &time) && instant_to_time(time.instant, &cell->integer);
     default: {
       Type type = way == QUICK_INT ? TYPE_INT : way == QUICK_FLOAT ? TYPE_FLOAT : TYPE_TIME;
-      return quick_number(is_json, type, at, &value) && quick_store_number(type, field->unit, &value, cell);
+      return quick_number(is_json, is_item, type, at, &value) && quick_store_number(type, field->unit, &value, cell);
     }
   }
 }
@@ -128,11 +135,12 @@ ALWAYS_INLINE bool store_quickly(bool is_json, Quick way, const Field *field, La
 ALWAYS_INLINE size_t fill_while(Quick way, const FastWay *self, bool is_json, Binding *binding, const Run *run,
                                 size_t done) {
   const Field field = binding->field;
+  const bool is_item = may_be_item(binding->places);
   size_t slot_count = self->batch.paths->slot_count, words = run->words, left = run->count - done;
   const char *const *found = batch_slots(&self->batch, run->first + done) + binding->places->node->slot;
   for (Word *row = run->rows + done * words; left; left--, row += words, found += slot_count) {
     if (__builtin_expect(*found != NULL, 1)) {
-      if (!store_quickly(is_json, way, &field, &binding->last_date, *found, row)) break;
+      if (!store_quickly(is_json, is_item, way, &field, &binding->last_date, *found, row)) break;
     } else {
       if (!binding->field.optional) break;
       field_set_missing(&binding->field, row);
@@ -196,13 +204,14 @@ static inline size_t fill(FastWay *self, Selection *selection, size_t first, siz
 ALWAYS_INLINE bool store_one_quickly(bool is_json, Binding *binding, const char *at, Word *row) {
   const Field *field = &binding->field;
   LastDate *date = &binding->last_date;
+  const bool is_item = may_be_item(binding->places);
   field_set_present(field, row);
-  if (field->type == TYPE_STRING) return store_quickly(is_json, QUICK_STRING, field, date, at, row);
-  if (field->type == TYPE_FLOAT) return store_quickly(is_json, QUICK_FLOAT, field, date, at, row);
-  if (field->type == TYPE_INT) return store_quickly(is_json, QUICK_INT, field, date, at, row);
+  if (field->type == TYPE_STRING) return store_quickly(is_json, is_item, QUICK_STRING, field, date, at, row);
+  if (field->type == TYPE_FLOAT) return store_quickly(is_json, is_item, QUICK_FLOAT, field, date, at, row);
+  if (field->type == TYPE_INT) return store_quickly(is_json, is_item, QUICK_INT, field, date, at, row);
   if (field->type != TYPE_TIME) return false;
-  return store_quickly(is_json, QUICK_TIME, field, date, at, row) ||
-         (!binding->zone && store_quickly(is_json, QUICK_TIME_TEXT, field, date, at, row));
+  return store_quickly(is_json, is_item, QUICK_TIME, field, date, at, row) ||
+         (!binding->zone && store_quickly(is_json, is_item, QUICK_TIME_TEXT, field, date, at, row));
 }
 
 // Fills the row of a single record, for which setting up a loop per field would cost more than it saves.
@@ -261,7 +270,7 @@ static bool take_record(FastWay *self, size_t index, Decoded *first) {
 
 // Whether each record gives this source one row, which does not depend on the rows before it.
 static inline bool takes_runs(const Selection *selection) {
-  return selection->has_given_row && !selection->condition_count && !selection->zoned_time &&
+  return selection->has_given_row && !selection->condition_count && !selection->repeated_hour &&
          !selection_expands(selection);
 }
 

@@ -27,14 +27,12 @@ static bool add_selections(Reader *reader, Fault *fault) {
   return true;
 }
 
-// The RepeatedHour state is saved by each source's position. After an edit that reorders the sources, a source may load
-// another's state; its next row corrects that.
 static void persist_between_messages(Decoder *decoder, Archive *archive) {
   Reader *reader = (Reader *)decoder;
-  size_t count = archive->is_format_1 ? 0 : archive_count(archive, reader->selection_count, SIZE_MAX);
-  for (size_t i = 0; i < count && !archive->failed; i++) {
-    const Binding *time = i < reader->selection_count ? reader->selections[i].zoned_time : NULL;
-    repeated_hour_persist(time ? time->repeated_hour : &(RepeatedHour){0}, archive);
+  for (Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
+    if (!own->repeated_hour || !archive_enter(archive, own->name)) continue;
+    repeated_hour_persist(own->repeated_hour, archive);
+    archive_leave(archive);
   }
 }
 
@@ -64,7 +62,6 @@ void reader_persist(Decoder *decoder, Archive *archive) {
   archive_u64(archive, &reader->serving);
   archive_bool(archive, &reader->is_claimed);
   archive_bool(archive, &reader->is_numbered);
-  persist_between_messages(decoder, archive);
 }
 
 static void let_go_of_record(Reader *reader) {
@@ -170,9 +167,9 @@ Scan reader_find(Reader *reader, Cursor *packed, size_t depth_limit) {
 
 void reader_accept_row(Reader *reader, Decoded *out) {
   Selection *selection = reader_selection(reader, out);
-  const Word *row = reader_next_row(reader, out);
+  Word *row = reader_next_row(reader, out);
   if (!selection->has_given_row) selection_mention_doubts(selection, &reader->record, row);
-  selection_note_row(selection, row);
+  if (selection->repeated_hour) repeated_hour_settle(selection->repeated_hour, row);
   out->count++;
 }
 

@@ -2,35 +2,106 @@
 
 #include "base/clock.h"
 
-void repeated_hour_note(RepeatedHour *self, int64_t time) {
-  if (self->rows && time == self->last) {
-    self->rows++;
-    return;
+// Rows this close to each other form a round, as when several devices each report on the hour.
+#define ROUND (5 * MINUTE)
+// A step back by no more than this is disorder, whatever the `lateness`.
+#define JITTER MINUTE
+// A lone row this far from the others has a wrong clock.
+#define STRAY (3 * HOUR)
+
+enum { SPARSE_ROWS = 8 };  // a feed with no more than this in its last two rounds may pause for most of an hour
+
+// How a sender's rows have come. All zeros before the first.
+typedef struct Rhythm {
+  int64_t start, newest;       // of the latest round
+  int64_t period;              // from the start of the round before
+  uint64_t rows, rows_before;  // in those two rounds
+  bool has_strayed;            // the last row was passed over as a stray
+} Rhythm;
+
+static int64_t distance(int64_t a, int64_t b) { return a > b ? time_subtract(a, b) : time_subtract(b, a); }
+
+static void follow(Rhythm *rhythm, int64_t time) {
+  int64_t away = distance(time, rhythm->start);
+  rhythm->has_strayed = rhythm->rows && away > STRAY && !rhythm->has_strayed;
+  if (rhythm->has_strayed) return;
+  if (!rhythm->rows || away > STRAY) {
+    *rhythm = (Rhythm){time, time, .rows = 1};
+  } else if (away <= ROUND) {
+    rhythm->newest = max_i64(rhythm->newest, time);
+    rhythm->rows++;
+  } else if (time > rhythm->start) {
+    *rhythm = (Rhythm){time, time, .period = away, .rows = 1, .rows_before = rhythm->rows};
   }
-  if (self->rows && time > self->last && __builtin_sub_overflow(time, self->last, &self->gap)) self->gap = TIME_MAX;
-  *self = (RepeatedHour){time, self->gap, 1, self->rows};
 }
 
 // Whether the local time means its second occurrence rather than `first`. `shift` is how far the clocks go back.
-static bool means_second(const RepeatedHour *self, int64_t first, int64_t shift) {
-  if (self->rows == 0 || self->last < first || self->last > time_add(first, 2 * shift)) return false;
-  // Several devices may share each time. In an hourly feed, the same local time means the second occurrence once it has
-  // had as many rows as the previous time had.
-  if (self->last == first) return self->gap >= shift && self->rows >= self->rows_before;
-  // Otherwise choose the occurrence nearer to when the next row is due, so that jitter never moves a row by an hour.
-  return self->last - first + min_i64(self->gap, shift) >= shift / 2;
+//
+// To move a row wrongly is the worse mistake: the rows after it follow, and a whole hour is lost.
+static bool means_second(const Rhythm *rhythm, int64_t first, int64_t shift, int64_t lateness) {
+  int64_t back = time_subtract(rhythm->newest, first);
+  if (!rhythm->rows || back > 2 * shift) return false;
+  // An hourly feed shows the same times twice in a row. The second round begins once the first is complete.
+  if (distance(first, rhythm->start) <= ROUND && distance(rhythm->period, shift) <= ROUND)
+    return rhythm->rows >= rhythm->rows_before;
+  bool is_sparse = rhythm->rows + rhythm->rows_before <= SPARSE_ROWS;
+  if (is_sparse && back > max_i64(lateness, JITTER)) return true;
+  // Otherwise it is the occurrence that is nearer to when the next round is due.
+  return back > ROUND && back + rhythm->period - ROUND >= shift / 2;
 }
 
-Instant repeated_hour_choose(const RepeatedHour *self, const Zone *zone, Instant first) {
-  int64_t shift = zone_repeats_after(zone, first.seconds), time = 0;
-  if (shift && instant_to_time(first, &time) && means_second(self, time, shift * SECOND)) first.seconds += shift;
-  return first;
+static Rhythm *rhythm_of(RepeatedHour *self, Word key) {
+  KeyTable *senders = &self->senders;
+  uint32_t hash = key_table_hash(senders, &key);
+  KeyId id = key_table_find(senders, &key, hash);
+  if (!id && senders->count == senders->capacity) key_table_remove(senders, key_table_oldest(senders));
+  if (!id) id = key_table_add(senders, &key, hash);
+  key_table_touch(senders, id);
+  return key_table_payload(senders, id);
+}
+
+void repeated_hour_settle(RepeatedHour *self, Word *row) {
+  Word sender = {0};
+  for (size_t i = 0; i < self->sender_field_count; i++) {
+    const Field *field = self->sender_fields[i];
+    sender.bits = XXH3_64bits_withSeed(row + field->at, field->value_words * sizeof(Word), sender.bits);
+  }
+  Rhythm *rhythm = rhythm_of(self, sender);
+  int64_t *time = &row[self->time->at].integer;
+  if (self->shift && *time == self->read_time && means_second(rhythm, *time, self->shift, self->lateness))
+    *time = time_add(*time, self->shift);
+  follow(rhythm, *time);
+}
+
+RepeatedHour *repeated_hour_create(const Plan *plan, const Schema *schema, const Field *time, Arena *arena) {
+  const Plan *names = plan_get(plan, "clock_by");
+  RepeatedHour *self = ARENA_NEW(arena, RepeatedHour);
+  *self = (RepeatedHour){.time = time,
+                         .lateness = plan_int(plan, "lateness", 0),
+                         .sender_fields = ARENA_ARRAY(arena, const Field *, names->count),
+                         .sender_field_count = names->count};
+  for (size_t i = 0; i < names->count; i++) self->sender_fields[i] = schema_find(schema, names->items[i].text.data);
+  key_table_init(&self->senders, arena, 1, sizeof(Rhythm), (size_t)plan_int(plan, "max_keys", 1));
+  return self;
+}
+
+static void persist_rhythm(Rhythm *rhythm, Archive *archive) {
+  archive_i64(archive, &rhythm->start);
+  archive_i64(archive, &rhythm->newest);
+  archive_i64(archive, &rhythm->period);
+  archive_u64(archive, &rhythm->rows);
+  archive_u64(archive, &rhythm->rows_before);
+  archive_bool(archive, &rhythm->has_strayed);
+  archive_require(archive, rhythm->period >= 0 && rhythm->period <= STRAY);
 }
 
 void repeated_hour_persist(RepeatedHour *self, Archive *archive) {
-  archive_i64(archive, &self->last);
-  archive_i64(archive, &self->gap);
-  archive_u64(archive, &self->rows);
-  archive_u64(archive, &self->rows_before);
-  archive_require(archive, self->gap >= 0);
+  KeyTable *senders = &self->senders;
+  KeyId id = 0;
+  for (size_t left = archive_count(archive, senders->count, SIZE_MAX); left && !archive->failed; left--) {
+    if (!archive->loading) id = key_table_newer(senders, id);
+    Word sender = *key_table_key(senders, id);
+    archive_words(archive, &sender, 1);
+    persist_rhythm(archive->loading ? rhythm_of(self, sender) : key_table_payload(senders, id), archive);
+  }
 }

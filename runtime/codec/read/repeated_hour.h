@@ -1,24 +1,28 @@
-// When clocks go back, they show an hour's times twice. A source's earlier rows tell which of the two a text means.
+// When clocks go back, they show an hour's times twice. A sender's earlier rows tell which of the two a text means.
+//
+// A row is read as the first of the two, and then moved to the second if its sender's rows have come that far. Without
+// `clock_by` the whole source is one sender.
 #ifndef WEIR_CODEC_READ_REPEATED_HOUR_H
 #define WEIR_CODEC_READ_REPEATED_HOUR_H
 
-#include "base/archive.h"
-#include "row/calendar.h"
-#include "row/zone.h"
+#include "base/key_table.h"
+#include "row/schema.h"
 
-// All zeros before the first row.
 typedef struct RepeatedHour {
-  int64_t last;          // the time of the last row
-  int64_t gap;           // the last increase of the time
-  uint64_t rows;         // consecutive rows that had the time `last`
-  uint64_t rows_before;  // the same for the time before that
+  const Field *time;
+  int64_t lateness;
+  const Field **sender_fields;  // those of `clock_by`
+  size_t sender_field_count;
+  KeyTable senders;  // by a hash of those fields. When it is full, the sender that was heard longest ago is forgotten
+  // The last text time that was read, as the first of the two, and how much later the second is; 0 if there is none.
+  int64_t read_time, shift;
 } RepeatedHour;
 
-// Notes the time of a row that the source has taken.
-void repeated_hour_note(RepeatedHour *self, int64_t time);
+// `plan` is the time field's `repeated_hour`, with its source's `lateness`, `clock_by` and `max_keys`.
+RepeatedHour *repeated_hour_create(const Plan *plan, const Schema *schema, const Field *time, Arena *arena);
 
-// Returns `first`, or the later instant that has the same local time, whichever better continues from the last row.
-Instant repeated_hour_choose(const RepeatedHour *self, const Zone *zone, Instant first);
+// Call for each row that the source takes, once all its fields are filled. It may move the row's time.
+void repeated_hour_settle(RepeatedHour *self, Word *row);
 
 void repeated_hour_persist(RepeatedHour *self, Archive *archive);
 

@@ -39,7 +39,10 @@ static bool add_binding(Selection *self, const Field *field, const SelectionSetu
   if (plan_has(plan, "topic_part")) binding->topic_part = own->first_topic_part + plan_size(plan, "topic_part");
   for (size_t i = 0; i < places->count; i++) add_place(self, &places->items[i], binding, paths, arena);
   if (!binding_init(binding, plan, arena, fault)) return false;
-  if (binding->repeated_hour) self->zoned_time = binding;
+  if (plan_has(plan, "repeated_hour")) {
+    self->repeated_hour = binding->repeated_hour =
+        repeated_hour_create(plan_get(plan, "repeated_hour"), self->schema, field, arena);
+  }
   return true;
 }
 
@@ -89,11 +92,22 @@ bool selection_init(Selection *self, const SelectionSetup *own, const DecoderSet
 
 // Conditions ---------------------------------------------------------------------------------------------------------
 
+static bool lists_a_number(const Plan *values) {
+  for (size_t i = 0; i < values->count; i++) {
+    if (values->items[i].kind == PLAN_INTEGER || values->items[i].kind == PLAN_REAL) return true;
+  }
+  return false;
+}
+
 // A CSV cell has no type of its own, so it is also the number or boolean that it spells.
-static bool spells_listed(Bytes cell, const Plan *values) {
+static bool spells_listed(const Record *record, const Condition *condition, Bytes cell) {
+  static const Field as_number = {.name = "a value", .type = TYPE_FLOAT};
   Value value = {VALUE_BOOL, .integer = text_is_like(cell, bytes_of("true"))};
-  bool is_boolean = value.integer || text_is_like(cell, bytes_of("false"));
-  return (is_boolean || number_from_text(cell, &value)) && value_is_listed(&value, values);
+  Fault unused;
+  bool is_read =
+      value.integer || text_is_like(cell, bytes_of("false")) || number_from_text(cell, &value) ||
+      (lists_a_number(condition->values) && record->load(record, condition->place, &as_number, &value, &unused));
+  return is_read && value_is_listed(&value, condition->values);
 }
 
 static Match test(const Selection *self, const Record *record, bool is_in_element) {
@@ -104,7 +118,7 @@ static Match test(const Selection *self, const Record *record, bool is_in_elemen
     if (condition->place->is_in_element != is_in_element) continue;
     if (!record->load(record, condition->place, &as_written, &value, &unused)) return MATCH_UNREADABLE;
     if (value_is_listed(&value, condition->values)) continue;
-    if (!record->pack_cells || value.kind != VALUE_TEXT || !spells_listed(value.text, condition->values))
+    if (!record->pack_cells || value.kind != VALUE_TEXT || !spells_listed(record, condition, value.text))
       return MATCH_NO;
   }
   return MATCH_YES;
@@ -198,7 +212,7 @@ static void count_leaves(Selection *self, Progress *progress, size_t count) {
 }
 
 size_t selection_take_leaves(Selection *self, Progress *progress, Word *rows, size_t most) {
-  if (!self->is_in_leaves || !self->has_given_row || self->zoned_time) return 0;
+  if (!self->is_in_leaves || !self->has_given_row || self->repeated_hour) return 0;
   size_t count = unpivot_take_numbers(self->unpivot, self->shared_row, self->schema->words, rows, most);
   count_leaves(self, progress, count);
   return count;

@@ -25,8 +25,8 @@ typedef struct Selection {
   const Schema *schema;
   Binding *bindings;  // in the schema's order, but for the two fields of `unpivot`
   size_t binding_count;
-  Binding *zoned_time;  // the binding that has a `repeated_hour`, or NULL
-  Place *places;        // of the fields, then of `where`, then of `unnest`
+  RepeatedHour *repeated_hour;  // NULL unless the source's `time` field has a zone
+  Place *places;                // of the fields, then of `where`, then of `unnest`
   size_t field_place_count, place_count;
   Condition *conditions;
   size_t condition_count;
@@ -83,11 +83,6 @@ Yield selection_next(Selection *self, Record *record, Progress *progress, Word *
 
 // Gives up to `most` more rows of the same element, as `selection_next` would but quicker. Returns how many.
 size_t selection_take_leaves(Selection *self, Progress *progress, Word *rows, size_t most);
-
-// Call for each row that the source is given.
-static inline void selection_note_row(Selection *self, const Word *row) {
-  if (self->zoned_time) repeated_hour_note(self->zoned_time->repeated_hour, row[self->zoned_time->field.at].integer);
-}
 
 // Some mistakes in a script cause no reject, such as a misspelt optional field. This warns on the console of any that
 // the source's first row suggests.

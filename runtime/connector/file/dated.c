@@ -15,8 +15,6 @@
 #include "row/calendar.h"
 #include "row/zone.h"
 
-#define MINUTE (MINUTE_SECONDS * SECOND)
-
 // A set of file names, as a tree of tsearch(3). NULL is the empty set.
 typedef void *Names;
 

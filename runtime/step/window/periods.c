@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "row/calendar.h"
 
-#define HOUR (3600 * SECOND)
 #define DAY (24 * HOUR)
 #define AVERAGE_MONTH (2629746 * SECOND)
 
