@@ -228,9 +228,11 @@ void engine_flush(Engine *engine) {
   for (size_t i = 0; i < engine->channel_count; i++) channel_flush(&engine->channels[i]);
 }
 
-void engine_drain(Engine *engine, Channel *channel, bool may_wait) {
+uint64_t engine_drain(Engine *engine, Channel *channel, bool may_wait) {
   Sink *sink = channel->outlet ? first_sink_of(engine, channel) : NULL;
-  if (sink) sink_count_undelivered(sink, channel_drain(channel, may_wait && sink->may_wait && !sink->overrun));
+  uint64_t left = sink ? channel_drain(channel, may_wait && sink->may_wait && !sink->overrun) : 0;
+  if (left) sink_count_undelivered(sink, left);
+  return left;
 }
 
 void engine_close(Engine *engine) {

@@ -58,8 +58,8 @@ void engine_begin(Engine *engine);
 // Sends open batches, and writes what files have buffered.
 void engine_flush(Engine *engine);
 
-// Waits for a channel's messages to leave, and counts those that do not as undelivered.
-void engine_drain(Engine *engine, Channel *channel, bool may_wait);
+// Waits for a channel's messages to leave, and counts the rows that do not as undelivered. Returns their number.
+uint64_t engine_drain(Engine *engine, Channel *channel, bool may_wait);
 
 void engine_close(Engine *engine);
 

@@ -281,6 +281,16 @@ static void persist_stream(Feed *feed, Archive *archive, bool has_bytes) {
   feed->sequel = sequel == SEQUEL_MAYBE_END ? SEQUEL_MORE : sequel;
 }
 
+// A gatherer that reads ahead has taken its inlet past the bytes that are not decoded yet, so they are saved. They are
+// loaded even if an edit has removed the gatherer.
+static void persist_undecoded(Channel *channel, Archive *archive) {
+  bool reads_ahead = channel->gatherer && !channel->gatherer->is_direct;
+  if (!(archive->loading || reads_ahead) || !archive_enter(archive, "undecoded")) return;
+  Buffer rest = {.data = channel->bytes.data + channel->consumed, .size = channel->bytes.size - channel->consumed};
+  archive_buffer(archive, archive->loading ? &channel->bytes : &rest);
+  archive_leave(archive);
+}
+
 void feed_persist(Feed *feed, Archive *archive, bool keeps_channel) {
   Channel *channel = feed->channel;
   router_persist(&feed->router, archive);
@@ -293,5 +303,6 @@ void feed_persist(Feed *feed, Archive *archive, bool keeps_channel) {
   if (!keeps_channel && channel->inlet && channel->inlet->persist) {
     channel->inlet->persist(channel->inlet, archive, channel->bytes.size - channel->consumed);
   }
+  if (channel->is_stream && channel->inlet && !keeps_channel) persist_undecoded(channel, archive);
   if (channel->is_stream) persist_stream(feed, archive, keeps_channel || channel->bytes.size > 0);
 }

@@ -24,7 +24,7 @@ static bool carries_data(EntryKind kind) { return kind == ENTRY_MESSAGE || kind 
 
 static inline void begin_entry(const Gatherer *self, EntryHead *head, EntryKind kind, Bytes mark) {
   assert(mark.size <= MARK_MAX_BYTES);
-  uint16_t count = (uint16_t)(self->place->appended + carries_data(kind));
+  uint16_t count = (uint16_t)(self->tail->appended + carries_data(kind));
   head_begin(head, kind);
   head_put(head, self->slot);
   memcpy(head->bytes + head->size, &count, sizeof count);
@@ -34,8 +34,7 @@ static inline void begin_entry(const Gatherer *self, EntryHead *head, EntryKind 
   head->size += mark.size;
 }
 
-static inline void count_entry(Gatherer *self, uint64_t number, EntryKind kind) {
-  InputPlace *place = self->place;
+static inline void count_entry(InputPlace *place, uint64_t number, EntryKind kind) {
   if (!place_has_unread(place)) place->next = number;
   place->end = number + 1;
   place->appended += carries_data(kind);
@@ -46,7 +45,7 @@ static inline bool append(Gatherer *self, const Bytes *parts, size_t count) {
   if (!(self->journal ? journal_append(self->journal, parts, count) : log_append(self->log, parts, count)))
     return false;
   EntryKind kind = (EntryKind)parts[0].data[0];
-  count_entry(self, self->log->end - 1, kind);
+  count_entry(self->tail, self->log->end - 1, kind);
   if (self->journal && self->journal->health == JOURNAL_GAP) self->journal->missed += carries_data(kind);
   return true;
 }
@@ -180,20 +179,20 @@ bool gatherer_fill(Gatherer *self, uint64_t most, bool is_held) {
   }
   if (!wants_to_gather(self, is_held)) return false;
   bool is_queueing = is_held || has_unread;
-  uint64_t end = self->place->end;
+  uint64_t end = self->tail->end;
   // While the feed works through a queue, a turn gathers half as many messages as it reads, so that the queue shrinks.
   uint64_t share = has_unread && self->was_read && !is_held ? GATHER_MESSAGES / 2 : GATHER_MESSAGES;
   if (self->overflowed && !is_queueing && append_number(self, ENTRY_OVERFLOW, self->overflowed)) self->overflowed = 0;
   append_status(self, gather_receipts(self, min_u64(most, share), is_queueing));
   self->is_catching_up |= is_queueing;
-  return self->place->end != end;
+  return self->tail->end != end;
 }
 
 void gatherer_tend(Gatherer *self) {
   Inlet *inner = self->inner;
   if (!self->journal) log_forget(self->log, place_has_unread(self->place) ? self->place->next : self->log->end);
   if (!inner->defers_acks || self->is_holding || !inner->awaits_confirmation(inner)) return;
-  if (journal_has_settled(self->journal, self->place->end)) {
+  if (journal_has_settled(self->journal, self->tail->end)) {
     inner->confirm(inner);
   } else {
     journal_sync_soon(self->journal);
@@ -448,10 +447,13 @@ void gatherer_begin_turn(Gatherer *self, uint64_t end, uint64_t replay_end) {
 
 // Replaying -----------------------------------------------------------------------------------------------------------
 
-void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *entry) {
-  count_entry(self, number, entry->kind);
-  self->place->appended = entry->count;
-  if (self->is_direct && entry->kind == ENTRY_STATUS) apply_status(self, entry->body);
+void gatherer_begin_replay(Gatherer *self) {
+  self->own_place = (InputPlace){.next = self->log->end, .end = self->log->end, .appended = self->place->appended};
+  self->tail = &self->own_place;
+}
+
+void gatherer_survey_entry(Gatherer *self, const InputEntry *entry) {
+  self->tail->appended = entry->count;
   bool has_mark = carries_data(entry->kind) || entry->kind == ENTRY_RECEIPT;
   if (!has_mark || !self->has_loaded || !self->inner->replayed) return;
   Bytes body = entry->body;
@@ -464,8 +466,23 @@ void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *en
   self->inner->replayed(self->inner, lane, entry->kind == ENTRY_MESSAGE ? &message : NULL, entry->mark);
 }
 
+void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *entry) {
+  count_entry(self->place, number, entry->kind);
+  self->place->appended = entry->count;
+  if (self->is_direct && entry->kind == ENTRY_STATUS) apply_status(self, entry->body);
+}
+
+void gatherer_end_replay(Gatherer *self) {
+  InputPlace *place = self->place, *tail = self->tail;
+  self->tail = place;
+  if (!place_has_unread(tail)) return;
+  if (!place_has_unread(place)) place->next = tail->next;
+  place->end = tail->end;
+  place->appended = tail->appended;
+}
+
 void gatherer_resume(Gatherer *self) {
-  bool was_read_before = self->place->appended || self->place->end;
+  bool was_read_before = self->tail->appended || self->tail->end;
   if (is_stream(self) && !inlet_has_place(self->inner) && was_read_before) append_number(self, ENTRY_RESTART, 0);
 }
 
@@ -500,15 +517,10 @@ static Contact contact(Inlet *inlet) {
                    .lost = status->lost};
 }
 
-// Saves or loads the bytes that the feed has read but not decoded, as a replay must start with the same ones. For a
-// file only their number is saved, and they are read again. For other streams the bytes themselves are saved.
+// A replay must start with the same bytes read but not decoded. For a file only their number is saved, and they are
+// read again. The feed saves those of other streams.
 static void persist_unread(Gatherer *self, Archive *archive, size_t unread) {
   Buffer *bytes = self->unread;
-  if (!self->is_direct) {
-    Buffer last = {.data = bytes->data + bytes->size - unread, .size = unread};
-    archive_buffer(archive, archive->loading ? bytes : &last);
-    return;
-  }
   Buffer again = {.data = bytes->data, .capacity = archive_count(archive, unread, bytes->capacity)};
   if (!archive->loading) return;
   if (again.capacity) self->inner->read(self->inner, &again, &(Fault){0});
@@ -520,7 +532,7 @@ static void persist(Inlet *inlet, Archive *archive, size_t unread) {
   if (self->inner->persist) self->inner->persist(self->inner, archive, self->is_direct ? unread : 0);
   self->has_loaded |= archive->loading;
   self->has_status = false;  // so the status is appended again, for a replay that starts at this checkpoint
-  if (!is_stream(self) || !archive_enter(archive, "unread")) return;
+  if (!is_stream(self) || !self->is_direct || !archive_enter(archive, "unread")) return;
   persist_unread(self, archive, unread);
   archive_leave(archive);
 }
@@ -541,7 +553,7 @@ static void close_inner(Inlet *inlet) {
 
 void gatherer_attach(Gatherer *self, size_t slot) {
   self->slot = slot;
-  self->place = &self->journal->inputs[slot];
+  self->place = self->tail = &self->journal->inputs[slot];
 }
 
 Gatherer *gatherer_wrap(const ConnectorSetup *setup, const Plan *plan, Journal *journal, Inlet *inner) {
@@ -549,7 +561,7 @@ Gatherer *gatherer_wrap(const ConnectorSetup *setup, const Plan *plan, Journal *
   self->inner = inner;
   self->journal = plan_flag(plan, "is_journaled") ? journal : NULL;
   self->log = self->journal ? &journal->log : &self->queue;
-  self->place = &self->own_place;
+  self->place = self->tail = &self->own_place;
   self->is_direct = plan_flag(plan, "is_direct");
   self->drops = plan_flag(plan, "drops");
   self->can_wait = plan_flag(plan, "can_wait");

@@ -25,6 +25,7 @@ typedef struct Gatherer {
   Journal *journal;  // NULL for a queue in memory
   Log *log;
   InputPlace *place;
+  InputPlace *tail;  // counts what is appended. It is `place`, except in a replay, while that is still catching up
   size_t slot;
   bool is_direct;
   bool drops;     // the peer drops messages if weir does not read them in time
@@ -54,8 +55,8 @@ typedef struct Gatherer {
   bool has_loaded;  // the inlet is at the place that the checkpoint names
   Bytes frames[MESSAGE_MAX_FRAMES];
 
-  Log queue;  // without a journal, `log` and `place` point to these two
-  InputPlace own_place;
+  Log queue;             // without a journal, `log` points to it
+  InputPlace own_place;  // `place` without a journal, and `tail` in a replay
 } Gatherer;
 
 // `plan` is the channel's `gatherer`; see lua/weir/channels.lua. A journaled gatherer needs `gatherer_attach` before
@@ -83,11 +84,15 @@ bool gatherer_holds_unstored(const Gatherer *self);
 // Takes apart an entry of an input, and returns its slot.
 size_t gatherer_parse(Bytes bytes, InputEntry *entry);
 
-// Call when a replay reaches one of this input's entries. It updates the counts and the inlet's position, as appending
-// the entry did in the live run.
+// A replay calls these four in this order: the second for each of this input's entries before it runs any turn, and the
+// third as it reaches each. After the second the inlet is past all that the journal holds, so it may be read while the
+// replay goes on.
+void gatherer_begin_replay(Gatherer *self);
+void gatherer_survey_entry(Gatherer *self, const InputEntry *entry);
 void gatherer_replay_entry(Gatherer *self, uint64_t number, const InputEntry *entry);
+void gatherer_end_replay(Gatherer *self);
 
-// Call at the start of a run, after any replay. If the inlet is a stream that cannot continue where it stopped, this
+// Call once in a run, before the inlet is read. If the inlet is a stream that cannot continue where it stopped, this
 // notes in the journal that it starts anew, so that half a record is not joined to the new bytes.
 void gatherer_resume(Gatherer *self);
 

@@ -19,13 +19,22 @@ enum {
   EARLY_TABLE_BYTES = 8 * 1024 * 1024,
 };
 
+// What a sink has counted. The old pipeline's sinks count on after its state is saved, while their channels are
+// drained.
+typedef struct SinkCounts {
+  bool is_known;
+  uint64_t rows_in, rejected, written, unheard, overrun;
+} SinkCounts;
+
 typedef struct Reload {
   weir *session;
   Pipeline *old, *fresh;
   Arena arena;
   Buffer writing;
-  Channel **donors;      // by channel of the fresh pipeline: the old channel whose connector it takes over, or NULL
-  bool *is_emptied;      // by step of the old pipeline
+  Channel **donors;         // by channel of the fresh pipeline: the old channel whose connector it takes over, or NULL
+  bool *is_emptied;         // by step of the old pipeline
+  SinkCounts *sink_counts;  // by sink of the fresh pipeline: those of the old sink with its name
+  uint64_t reject_counts[REASON_COUNT];
   uint64_t tables_hash;  // of `weir.state` as the fresh script has it
   bool has_read_tables;
   Snapshot *snapshot, snapshots[2];  // the latest is one of the two
@@ -39,6 +48,7 @@ static void take_memory(void *context) {
   job->writing = arena_buffer(&job->arena, WRITE_BYTES);
   job->donors = ARENA_ARRAY(&job->arena, Channel *, job->fresh->engine.channel_count);
   job->is_emptied = ARENA_ARRAY(&job->arena, bool, job->old->engine.step_count);
+  job->sink_counts = ARENA_ARRAY(&job->arena, SinkCounts, job->fresh->engine.sink_count);
 }
 
 static bool read_small_tables(Reload *job) {
@@ -239,13 +249,14 @@ static bool open_patiently(Channel *channel, int attempts, Fault *fault) {
 static bool loses_input(const Channel *channel) {
   const Inlet *inlet = channel_real_inlet(channel);
   const Plan *connector = plan_get(channel->plan, "connector");
-  bool is_kept_by_broker = plan_has(connector, "session") && plan_int(connector, "qos", 0) > 0;
-  return inlet && !channel->is_file && !inlet->persist && !is_kept_by_broker;
+  if (inlet && plan_has(connector, "qos")) return !plan_has(connector, "session") || plan_size(connector, "qos") == 0;
+  return inlet && !channel->is_file && !inlet->persist;
 }
 
-static void mention_closing(const Channel *channel, uint64_t unsent) {
-  if (!unsent && !loses_input(channel)) return;
-  console_say(channel->context->host.console, "%s is closed by the reload; messages that were on their way are lost",
+// Gives an old channel a moment to send what it holds. The rows that are left become rejects.
+static void drain_to_close(Engine *old, Channel *channel) {
+  if (!engine_drain(old, channel, false) && !loses_input(channel)) return;
+  console_say(old->context.host.console, "%s is closed by the reload; messages that were on their way are lost",
               channel_text(channel));
 }
 
@@ -268,7 +279,7 @@ static bool open_in_place_of_old(Reload *job, bool inputs) {
     Channel *channel = &fresh->channels[i];
     if (job->donors[i]) continue;
     for (Channel *rival = NULL; (rival = rival_in(old, channel));) {
-      mention_closing(rival, channel_drain(rival, false));
+      drain_to_close(old, rival);
       if (!channel_renew(rival, &job->fault)) return false;
     }
     if (!open_patiently(channel, OPEN_ATTEMPTS, &job->fault)) return false;
@@ -281,6 +292,36 @@ static bool load_channels(Reload *job) {
   bool is_loaded = snapshot_load_channels(job->snapshot, &job->fresh->engine, &job->fault);
   swap_with_donors(job);
   return is_loaded;
+}
+
+// Counts --------------------------------------------------------------------------------------------------------------
+
+static void note_counts(Reload *job) {
+  const Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
+  memcpy(job->reject_counts, old->rejects.counts, sizeof job->reject_counts);
+  for (size_t i = 0; i < fresh->sink_count; i++) {
+    for (size_t j = 0; j < old->sink_count; j++) {
+      const Sink *sink = old->sinks[j];
+      if (strcmp(sink->step.name, fresh->sinks[i]->step.name) != 0) continue;
+      job->sink_counts[i] = (SinkCounts){true,           sink->step.rows_in, sink->step.rejected,
+                                         *sink->written, *sink->unheard,     sink->overrun ? *sink->overrun : 0};
+    }
+  }
+}
+
+static void hand_counts_on(const Reload *job) {
+  Engine *fresh = &job->fresh->engine;
+  memcpy(fresh->rejects.counts, job->reject_counts, sizeof job->reject_counts);
+  for (size_t i = 0; i < fresh->sink_count; i++) {
+    Sink *sink = fresh->sinks[i];
+    SinkCounts counts = job->sink_counts[i];
+    if (!counts.is_known) continue;
+    sink->step.rows_in = counts.rows_in;
+    sink->step.rejected = counts.rejected;
+    *sink->written = counts.written;
+    *sink->unheard = counts.unheard;
+    if (sink->overrun) *sink->overrun = counts.overrun;
+  }
 }
 
 // The whole -----------------------------------------------------------------------------------------------------------
@@ -298,10 +339,12 @@ static bool prepare_switch(Reload *job) {
 static void retire_old(Reload *job) {
   weir *session = job->session;
   Engine *old = &job->old->engine, *fresh = &job->fresh->engine;
-  swap_with_donors(job);
-  for (size_t i = 0; i < old->channel_count; i++) {
-    if (old->channels[i].is_open) mention_closing(&old->channels[i], channel_drain(&old->channels[i], false));
+  for (Channel *channel = old->channels; channel < old->channels + old->channel_count; channel++) {
+    if (channel->is_open && !is_donor(job, channel)) drain_to_close(old, channel);
   }
+  engine_flush(old);
+  note_counts(job);
+  swap_with_donors(job);
   fresh->rejects.earlier = old->rejects.earlier;
   fresh->context.now = old->context.now;
   session->pipeline = job->fresh;
@@ -321,6 +364,7 @@ static void switch_to_fresh(Reload *job) {
     loop_halt(fresh, HALT_ALL);
     return;
   }
+  hand_counts_on(job);
   snapshot_mention_changes(job->snapshot, fresh, true);
   snapshot_free(job->snapshot);
   session_show_metrics(session);

@@ -52,6 +52,14 @@ static Gatherer *gatherer_at(const Replay *replay, size_t slot) {
   return slot < JOURNAL_MAX_INPUTS ? replay->gatherers[slot] : NULL;
 }
 
+static void survey_input(const Replay *replay, Bytes entry, Survey *survey) {
+  InputEntry input;
+  Gatherer *gatherer = gatherer_at(replay, gatherer_parse(entry, &input));
+  if (gatherer) gatherer_survey_entry(gatherer, &input);
+  if (input.kind == ENTRY_MESSAGE || input.kind == ENTRY_CHUNK)
+    *(gatherer ? &survey->messages : &survey->unclaimed) += 1;
+}
+
 static Survey survey_journal(weir *session, Replay *replay) {
   Survey survey = {0};
   uint64_t fingerprint = journaling_fingerprint(session), position = session->saving.position;
@@ -60,9 +68,7 @@ static Survey survey_journal(weir *session, Replay *replay) {
     uint64_t number = replay->scout.next - 1;
     EntryKind kind = (EntryKind)entry.data[0];
     if (kind == ENTRY_FLUSHED) replay->flushed = number;
-    if (kind == ENTRY_MESSAGE || kind == ENTRY_CHUNK) {
-      *(gatherer_at(replay, gatherer_parse(entry, &(InputEntry){0})) ? &survey.messages : &survey.unclaimed) += 1;
-    }
+    if (entry_is_of_input(kind)) survey_input(replay, entry, &survey);
     if (kind != ENTRY_BEGIN || entry.size < 2) continue;
     if (bytes_take(&entry, 2).data[1] || number == position) {
       replay->anchor = number;
@@ -229,14 +235,7 @@ static uint64_t scout_ahead(weir *session) {
     take_entry(session, replay->stop);
   }
   Fault fault;
-  if (!log_check_read(&replay->scout, &fault)) {
-    context_fail(&session_engine(session)->context, "the journal", &fault);
-    return replay->end;
-  }
-  // The whole journal has been scanned. Recording starts now, so that the inlets can be read if the last replayed turn
-  // has to wait long for a peer.
-  session->journal.health = JOURNAL_WHOLE;
-  journaling_resume_inputs(session);
+  if (!log_check_read(&replay->scout, &fault)) context_fail(&session_engine(session)->context, "the journal", &fault);
   return replay->end;
 }
 
@@ -297,7 +296,9 @@ static void replay_turn(weir *session, uint64_t number, Action action, uint64_t 
 bool replay_step(weir *session) {
   Replay *replay = session->replay;
   Engine *engine = session_engine(session);
-  if (!replay->has_stop || replay->is_exhausted) return false;
+  // No turn follows the end of all input, but a later run may have added its own pipe's input.
+  while (replay->has_stop && replay->is_exhausted) scout_ahead(session);
+  if (!replay->has_stop) return false;
   uint64_t number = replay->scout.next - 1;
   Bytes entry = replay->stop;
   EntryKind kind = (EntryKind)*bytes_take(&entry, 1).data;
@@ -334,7 +335,9 @@ bool replay_begin(weir *session, Fault *fault) {
   replay->end = journal->log.end;
   for (size_t i = 0; i < engine->feed_count; i++) {
     Gatherer *gatherer = engine->channels[i].gatherer;
-    if (gatherer && gatherer->journal) replay->gatherers[gatherer->slot] = gatherer;
+    if (!gatherer || !gatherer->journal) continue;
+    replay->gatherers[gatherer->slot] = gatherer;
+    gatherer_begin_replay(gatherer);
   }
   Survey survey = survey_journal(session, replay);
   if (!log_check_read(&replay->scout, fault)) return false;
@@ -367,6 +370,9 @@ bool replay_end(weir *session) {
        channel++) {
     resend_end(&channel->resend);
     if (channel->has_spool) spool_take_all(channel->outlet, false);
+  }
+  for (size_t slot = 0; slot < JOURNAL_MAX_INPUTS; slot++) {
+    if (replay->gatherers[slot]) gatherer_end_replay(replay->gatherers[slot]);
   }
   for (Note *note = NULL; (note = replay->notes); free(note)) replay->notes = note->next;
   if (replay->mapped_trace) munmap(replay->mapped_trace, sizeof(ReplayTrace));

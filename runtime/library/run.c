@@ -116,8 +116,10 @@ static void stop(weir *session) {
     weir_finish(session);
     return;
   }
-  if (!session->replay) {
-    session_hang_up(session);
+  session_hang_up(session);
+  if (session->replay) {
+    store_journal(session);
+  } else {
     save_or_fail(session);
   }
   end_run(session);

@@ -114,7 +114,8 @@ void turn_tend(weir *session);
 // Takes in what has already reached the sockets, for a short while at most, and then halts all feeds.
 void session_settle(weir *session);
 
-// The same, but first asks the peers to hang up, so that nothing is sent to sockets that are about to close.
+// The same, but first asks the peers to hang up, so that nothing is sent to sockets that are about to close. In a
+// replay, what has come only goes to the journal.
 void session_hang_up(weir *session);
 
 // journaling.c --------------------------------------------------------------------------------------------------------

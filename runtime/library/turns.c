@@ -104,11 +104,16 @@ Turn turn_take(weir *session, Action action) {
   return turn;
 }
 
+// A replay that waits for a peer, or is stopped, must not lose the messages that come meanwhile.
+static void journal_during_replay(weir *session) {
+  if (session->journal.health == JOURNAL_OFF) session->journal.health = JOURNAL_WHOLE;
+  journaling_resume_inputs(session);
+}
+
 void turn_watch(weir *session, Watch *watch, bool is_held) {
   Engine *engine = session_engine(session);
-  // The inlets must not be read until the replay has scanned the whole journal: only then do they know which of their
-  // messages are in it already.
-  if (session->replay && session->journal.health == JOURNAL_OFF) return;
+  if (session->replay && !is_held) return;
+  if (session->replay) journal_during_replay(session);
   if (is_held) {
     if (gather(session, true)) journal_commit(&session->journal);
     // Notes of this turn were left out while the journal was broken, so a checkpoint is due as soon as the turn ends.
@@ -145,8 +150,11 @@ static void journal_the_rest(weir *session) {
     if (gatherer) gatherer->is_closing = gatherer->journal;
   }
   int64_t deadline = clock_steady() + SETTLE_TIME;
-  while (gather(session, true) && clock_steady() < deadline) journal_commit(&session->journal);
-  journal_commit(&session->journal);
+  for (bool is_done = false; !is_done && clock_steady() < deadline;) {
+    bool is_open = ask_peers_to_hang_up(engine), has_input = gather(session, true);
+    journal_commit(&session->journal);
+    is_done = !has_input && (!is_open || !nap_before(deadline));
+  }
 }
 
 static bool holds_unstored(const Engine *engine) {
@@ -173,4 +181,12 @@ static void settle(weir *session, bool hangs_up) {
 }
 
 void session_settle(weir *session) { settle(session, false); }
-void session_hang_up(weir *session) { settle(session, true); }
+
+void session_hang_up(weir *session) {
+  if (session->replay) {
+    journal_during_replay(session);
+    journal_the_rest(session);
+  } else {
+    settle(session, true);
+  }
+}

@@ -103,7 +103,9 @@ static void update_step(StepFigures *figures) {
   put(&figures->rejected, step->rejected);
   put(&figures->watermark, (uint64_t)step->watermark);
   for (size_t i = 0; i < step->meter_count; i++) {
-    put(&figures->meters[i], step->meters[i].used ? *step->meters[i].used : step->meters[i].count);
+    // A sink's `written` falls when its peer refuses a row, which Prometheus would take for a restart.
+    const Meter *meter = &step->meters[i];
+    put(&figures->meters[i], meter->used ? *meter->used : max_u64(meter->count, get(&figures->meters[i])));
   }
 }
 

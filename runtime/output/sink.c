@@ -220,7 +220,7 @@ bool sink_send(Sink *sink, Bytes topic, Bytes value) {
 
 void sink_count_undelivered(Sink *sink, uint64_t rows) {
   Fault fault;
-  fault_set(&fault, REASON_UNDELIVERED, "it was still queued for %s when the run ended; a `spool` would keep it",
+  fault_set(&fault, REASON_UNDELIVERED, "it was still queued for %s when that was closed; a `spool` would keep it",
             channel_text(sink->channel));
   for (uint64_t i = 0; i < rows; i++) {
     sink_count_refused(sink, (Bytes){0}, &fault);

@@ -120,6 +120,15 @@ describe("a followed file", function()
     expect(run, last)
   end)
 
+  it("keeps a half line through an edit that leaves it out of the journal", function()
+    local script = 'weir.source("s", { from = weir.file("in.csv", { follow = true }), %s fields = { n = "int" } }):sink "out"'
+    local options = { folder = support.folder(), args = { "--state", "state" } }
+    options.folder:write("in.csv", "n\n1\n12")
+    support.start(script:format "", options):wait_for '{"n":1}':stop()
+    support.execute({ "sh", "-c", "echo 34 >>in.csv" }, { folder = options.folder })
+    assert.rows({ { n = 1234 } }, support.start(script:format "journal = false,", options):wait_rows(1))
+  end)
+
   it("is for a source, and takes no option that it does not use", function()
     assert.contains(support.mistake 'weir.file("a", { folow = true })', "did you mean `follow`?")
     assert.contains(support.mistake 'weir.file("a", { follow = true, keep = 2 })', "needs `dated = true` or `max_size`")

@@ -1,3 +1,4 @@
+local live = require "spec.engine.live"
 local support = require "spec.support"
 local peers = require "spec.connector.peers"
 local web = require "spec.connector.web"
@@ -99,6 +100,15 @@ return reply(200)]])
     server:wait_for("stuck")
     local finished = running:stop()
     assert.same({ { undelivered = 10 }, 4 }, { finished.rejected, finished.stats.sinks.out.written })
+  end)
+
+  it("counts the rows that a reload cuts off, and keeps its counts through an edit of its fields", function()
+    local server = web.serve(port, "return reply(200 if request.number == 1 else 503)")
+    local running = start(to_server(port), true):write(lines(1, 5))
+    server:wait_rows(2)
+    live.reload(running, (to_server(port, 'timeout = "9s"'):gsub('n = "int"', '%0, m = "int?"')))
+    local out = running:stop().stats.sinks.out
+    assert.same({ { undelivered = 4 }, 5, 1, 4 }, { running.rejected, out["in"], out.written, out.rejected })
   end)
 
   it("prints no secret of its URL or headers, even if the server repeats it", function()

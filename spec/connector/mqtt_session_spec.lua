@@ -72,6 +72,42 @@ describe("an MQTT source with --state", function()
     assert.rows(numbers(2, 2), run:wait_rows(1))
   end)
 
+  it("asks again for a topic that it was giving up when it stopped", function()
+    local broker = mock [[
+client = Client()
+client.grant()
+client.publish(1, 1)
+client = Client(has_session=True)
+client.expect(10)
+print("giving up")
+client = Client(has_session=True)
+client.grant()
+client.publish(2, 2)]]
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 1):stop()
+    local edited = start(reader(broker, 'topic = "u"', TO_FILE))
+    broker.process:wait_for "giving up"
+    edited:stop()
+    wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 2)
+    assert.rows(numbers(1, 2), folder:rows "out.jsonl")
+  end)
+
+  it("takes a message once that comes while a filter is replaced by one that overlaps it", function()
+    local broker = peers.mosquitto():start()
+    local run = start(reader(broker, 'topic = "a/x"', TO_FILE))
+    broker:wait_subscribed()
+    local publisher = support.spawn({ "bash", "-c", [[
+      for ((n = 1; ; n++)); do echo "{\"n\":$n}"; read -rt 0.0005 && break; done |
+        mosquitto_pub -h 127.0.0.1 -p "$0" -q 1 -t a/x -l]], tostring(broker.port) }, { stdin = true })
+    for edit = 1, 20 do
+      live.reload(run, reader(broker, ('topic = "a/%s"'):format(edit % 2 == 1 and "+" or "x"), TO_FILE))
+      support.wait_until(function() return count(broker.process.stderr, "Sending UNSUBACK") >= edit end)
+    end
+    publisher:write("end\n"):wait()
+    run:stop()
+    local rows = folder:rows "out.jsonl"
+    assert.rows(numbers(1, math.max(#rows, 1)), rows)
+  end)
+
   it("acknowledges only what is in its journal, and drops what a resumed session sends again", function()
     local broker = mock [[
 client = Client()
@@ -299,6 +335,18 @@ print("all acknowledged")]]
 end)
 
 describe("an MQTT source", function()
+  it("keeps its connection when a reload renames it, and says so when a reload closes it", function()
+    local broker = peers.mosquitto():start()
+    local run = support.start(reader(broker, 'topic = "t"'))
+    broker:wait_subscribed()
+    live.reload(run, (reader(broker, 'topic = "t"'):gsub('"in"', '"renamed"')))
+    broker:publish("t", lines(1, 1))
+    run:wait_rows(1)
+    assert.equal(1, count(broker.process.stderr, "Sending SUBACK"))
+    live.reload(run, reader(broker, 'topic = "u"'))
+    assert.contains(run.stderr, "is closed by the reload")
+  end)
+
   it("takes a message once where filters overlap, and twice if it is published twice", function()
     local broker = peers.mosquitto():start()
     broker:publish("a/b", lines(1, 1), "-r")

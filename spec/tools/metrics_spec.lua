@@ -134,6 +134,16 @@ sys.stdin.read()]], tostring(port)):wait_for "stuck"
     await_page(run, address, 'weir_step_spool_messages{step="out"} 0\n')
   end)
 
+  it("lets no counter fall when a server refuses a row that was written", function()
+    local address, port = "127.0.0.1:" .. support.port(), support.port()
+    local run = support.start(([[weir.source("s", { from = weir.stdin(), fields = { n = "int" } })
+      :sink("out", { to = weir.http { url = "http://127.0.0.1:%d" } })]]):format(port),
+      { stdin = true, args = { "--metrics", address }, env = { no_proxy = "*" } }):write { { n = 1 } }
+    await_page(run, address, 'event="written"} 1\n')
+    web.serve(port, "return reply(400)")
+    assert.contains(await_page(run, address, 'reason="undelivered"} 1\n'), 'event="written"} 1\n')
+  end)
+
   it("follows a reload, and keeps its counts", function()
     local run, address = start_with_rows()
     run.folder:write("script.lua", 'local weir = require "weir"' .. SCRIPT:format "s":gsub('"out"', '"other"'))

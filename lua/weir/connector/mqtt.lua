@@ -105,6 +105,7 @@ local function peer_of(plan) return plan.client_id and ("%s %s"):format(plan.url
 ---@param taken table
 local function name_session(plan, name, taken)
   plan.peer = peer_of(plan) -- anew, as its client id may have been made unique
+  if not (plan.client_id or graph.settings.has_state) then return end -- its session ends with its connection
   plan.session = plan.client_id and plan.peer or name
   plan.claims = { ["mqtt " .. plan.session] = true }
   if not graph.settings.has_state then return end

@@ -271,7 +271,7 @@ static Delivered take_entry(MqttInlet *self) {
 }
 
 static bool is_new(MqttInlet *self, const Delivered *head) {
-  bool has_copies = self->subscriptions.filters->count > 1 && !head->is_retained;
+  bool has_copies = self->subscriptions.may_overlap && !head->is_retained;
   if (!head->id && !has_copies) return true;
   uint64_t hash = repeats_hash(self->frames[0], self->frames[1]);
   bool is_repeat = head->in_doubt && repeats_has(&self->repeats, head->id, hash, head->in_doubt);

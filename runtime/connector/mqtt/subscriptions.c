@@ -8,7 +8,7 @@
 #include "connector/support.h"
 #include "store/folder.h"
 
-enum { KNOWN_SLACK_BYTES = 64 * 1024, HIGHEST_IDENTIFIER = (1 << 28) - 1, HASH_DIGITS = 16 };
+enum { KNOWN_SLACK_BYTES = 64 * 1024, HIGHEST_IDENTIFIER = (1 << 28) - 1, HASH_DIGITS = 16, UNSURE = '?' };
 
 typedef struct HexHash {
   char text[HASH_DIGITS + 1];
@@ -26,9 +26,9 @@ static const char *after(const char *text) { return text + strlen(text) + 1; }
 static const char *end_of_known(const Subscriptions *self) { return self->known.data + self->known.size; }
 static char qos_digit(const Subscriptions *self) { return (char)('0' + plan_size(self->client->setup.plan, "qos")); }
 
-static bool session_has(const Subscriptions *self, const char *filter) {
+static bool is_known(const Subscriptions *self, const char *filter, char digit) {
   for (const char *known = after(self->known.data); known < end_of_known(self); known = after(known)) {
-    if (known[0] == qos_digit(self) && strcmp(known + 1, filter) == 0) return true;
+    if (known[0] == digit && strcmp(known + 1, filter) == 0) return true;
   }
   return false;
 }
@@ -36,6 +36,13 @@ static bool session_has(const Subscriptions *self, const char *filter) {
 static bool script_has(const Subscriptions *self, const char *filter) {
   for (size_t i = 0; i < self->filters->count; i++) {
     if (strcmp(self->filters->items[i].text.data, filter) == 0) return true;
+  }
+  return false;
+}
+
+static bool has_dropped_filter(const Subscriptions *self) {
+  for (const char *known = after(self->known.data); known < end_of_known(self); known = after(known)) {
+    if (known[0] && !script_has(self, known + 1)) return true;
   }
   return false;
 }
@@ -48,6 +55,13 @@ static void forget_filters(Subscriptions *self) {
   buffer_append(&self->known, (Bytes){self->client->id, strlen(self->client->id) + 1});
 }
 
+static bool add_known(Subscriptions *self, Bytes filter, char digit) {
+  if (filter.size + 2 > self->known.capacity - self->known.size) return false;
+  buffer_append(&self->known, (Bytes){&digit, 1});
+  buffer_append(&self->known, (Bytes){filter.data, filter.size + 1});
+  return true;
+}
+
 // The file ------------------------------------------------------------------------------------------------------------
 
 static Path folder_of(const Subscriptions *self) { return path_in(self->client->setup.state_directory, "mqtt"); }
@@ -58,6 +72,11 @@ static HexHash own_name(const Subscriptions *self) { return hex_hash(plan_text(s
 static bool save_known(const Subscriptions *self, Fault *fault) {
   return !self->client->setup.state_directory ||
          folder_put(folder_of(self).text, own_name(self).text, buffer_bytes(&self->known), fault);
+}
+
+static void save_or_say(Subscriptions *self) {
+  Fault fault;
+  if (!save_known(self, &fault)) inbox_say(&self->client->inbox, "%s", fault.detail);
 }
 
 static bool load_known(Subscriptions *self, const char *name) {
@@ -124,7 +143,9 @@ bool subscriptions_open(Subscriptions *self, Fault *fault) {
   MqttClient *client = self->client;
   const char *given = plan_text(client->setup.plan, "client_id");
   client->session = given || client->setup.state_directory ? SESSION_FOR_GOOD : SESSION_OF_THIS_RUN;
+  self->may_overlap = self->filters->count > 1;
   if (client->setup.state_directory && find_file(self)) {
+    self->may_overlap |= has_dropped_filter(self);
     snprintf(client->id, sizeof client->id, "%s", given ? given : self->known.data + HASH_DIGITS);
     return note_peer(self, fault);
   }
@@ -153,7 +174,7 @@ static void subscribe(Subscriptions *self, size_t index, bool wants_retained) {
   const Plan *plan = client->setup.plan;
   Bytes filter = self->filters->items[index].text;
   mosquitto_property *properties = NULL;
-  if (client->has_subscription_ids && self->filters->count > 1) {
+  if (client->has_subscription_ids && self->may_overlap) {
     client->mosquitto.property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER, identifier_of(filter));
   }
   int options = wants_retained ? MQTT_SUB_OPT_SEND_RETAIN_ALWAYS : MQTT_SUB_OPT_SEND_RETAIN_NEW;
@@ -163,12 +184,30 @@ static void subscribe(Subscriptions *self, size_t index, bool wants_retained) {
   client->mosquitto.property_free_all(&properties);
 }
 
+// Saves as UNSURE each filter that is about to be asked for or given up. If the run ends before the broker answers, the
+// next one asks again, whichever filters its script has.
+static void note_changes(Subscriptions *self) {
+  bool has_changed = false;
+  for (char *known = (char *)after(self->known.data); known < end_of_known(self); known = (char *)after(known)) {
+    if (!known[0] || (known[0] == qos_digit(self) && script_has(self, known + 1))) continue;
+    known[0] = UNSURE;
+    has_changed = true;
+  }
+  for (const Plan *filter = self->filters->items; filter < self->filters->items + self->filters->count; filter++) {
+    if (!is_known(self, filter->text.data, qos_digit(self)) && !is_known(self, filter->text.data, UNSURE))
+      has_changed |= add_known(self, filter->text, UNSURE);
+  }
+  if (has_changed) save_or_say(self);
+}
+
 void subscriptions_update(Subscriptions *self, bool wants_retained) {
   MqttClient *client = self->client;
+  note_changes(self);
   self->unanswered = 0;
   for (size_t i = 0; i < self->filters->count; i++) {
     self->requests[i] = 0;
-    if (wants_retained || !session_has(self, self->filters->items[i].text.data)) subscribe(self, i, wants_retained);
+    if (wants_retained || !is_known(self, self->filters->items[i].text.data, qos_digit(self)))
+      subscribe(self, i, wants_retained);
   }
   for (const char *known = after(self->known.data); known < end_of_known(self); known = after(known)) {
     if (known[0] && !script_has(self, known + 1))
@@ -180,8 +219,7 @@ void subscriptions_update(Subscriptions *self, bool wants_retained) {
 void subscriptions_lose_session(Subscriptions *self) {
   if (after(self->known.data) == end_of_known(self)) return;
   forget_filters(self);
-  Fault fault;
-  if (!save_known(self, &fault)) inbox_say(&self->client->inbox, "%s", fault.detail);
+  save_or_say(self);
 }
 
 void subscriptions_note_answer(Subscriptions *self, int id, bool is_granted) {
@@ -192,13 +230,8 @@ void subscriptions_note_answer(Subscriptions *self, int id, bool is_granted) {
   }
   if (!is_granted || !self->unanswered || --self->unanswered) return;
   forget_filters(self);
-  for (size_t i = 0; i < self->filters->count; i++) {
-    Bytes filter = self->filters->items[i].text;
-    buffer_append(&self->known, (Bytes){&(char){qos_digit(self)}, 1});
-    buffer_append(&self->known, (Bytes){filter.data, filter.size + 1});
-  }
-  Fault fault;
-  if (!save_known(self, &fault)) inbox_say(&client->inbox, "%s", fault.detail);
+  for (size_t i = 0; i < self->filters->count; i++) add_known(self, self->filters->items[i].text, qos_digit(self));
+  save_or_say(self);
 }
 
 // A shared subscription is "$share/GROUP/FILTER", or with some brokers "$queue/FILTER".

@@ -12,10 +12,13 @@ typedef struct Subscriptions {
   MqttClient *client;
   const Plan *filters;  // that the script wants
   // The contents of the file: the hash of the plan's `peer` in hex, and the client id; then each filter that the
-  // session has, after its QoS as a digit. The id and each filter end in a NUL.
+  // session has, after its QoS as a digit, or after `?` if it may or may not have it. The id and each filter end in a
+  // NUL.
   Buffer known;
   int *requests;  // by filter: the packet id of the request for it
   size_t unanswered;
+  // Set by `subscriptions_open`: there are several filters, if only for the moment in which one replaces another.
+  bool may_overlap;
 } Subscriptions;
 
 void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client);

@@ -46,7 +46,7 @@ typedef struct ZeromqInlet {
   ConnectorSetup setup;
   Peer *peers;
   size_t peer_count, current;
-  bool adapts_hwm;
+  bool adapts_hwm, is_hanging_up;
   size_t streak;  // frames since all links were last empty
   Received messages[RUN_FRAMES];
   size_t message_count, handed_out, held;  // `held` counts `parts`
@@ -191,14 +191,27 @@ static Receipt explain_silence(ZeromqInlet *self, Link *link, Fault *fault) {
   return RECEIPT_REFUSED;
 }
 
+// Call at a stop, when the link has been found empty. Once all peers have left, the socket closes: one could connect
+// again while the stop lasts, and write to a socket that nobody reads.
+static void let_go(Link *link, bool was_deserted) {
+  if (was_deserted) {
+    link_close(link);
+  } else {
+    monitor_hang_up(&link->monitor);
+  }
+}
+
 __attribute__((noinline)) static Receipt begin_run(ZeromqInlet *self, Fault *fault) {
   release_run(self);
   for (size_t asked = 0; asked < self->peer_count; asked++) {
     Peer *peer = &self->peers[self->current];
     self->current = self->current + 1 == self->peer_count ? 0 : self->current + 1;
+    if (!peer->link->socket) continue;
+    bool was_deserted = self->is_hanging_up && atomic_load(&peer->link->monitor.open) == 0;
     if (receive_run(self, peer)) return RECEIPT_DATA;
     Receipt receipt = explain_silence(self, peer->link, fault);
     if (receipt != RECEIPT_NOTHING) return receipt;
+    if (self->is_hanging_up) let_go(peer->link, was_deserted);
     if (peer->spare && tend_spare(self, peer) && receive_run(self, peer)) return RECEIPT_DATA;
   }
   self->streak = 0;
@@ -222,7 +235,7 @@ static Receipt receive(Inlet *inlet, size_t lane, Message *message, Fault *fault
 static void watch_sockets(Inlet *inlet, Watch *watch) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
   for (Peer *peer = self->peers; peer < self->peers + self->peer_count; peer++) {
-    link_watch(peer->link, watch);
+    if (peer->link->socket) link_watch(peer->link, watch);
     if (peer->spare && peer->spare->socket) link_watch(peer->spare, watch);
     watch_until(watch, spare_deadline(peer));
   }
@@ -243,7 +256,8 @@ static Contact contact(Inlet *inlet) {
 static bool hang_up(Inlet *inlet) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
   bool is_open = false;
-  for (size_t i = 0; i < self->peer_count; i++) is_open |= monitor_hang_up(&self->peers[i].link->monitor);
+  self->is_hanging_up = true;
+  for (size_t i = 0; i < self->peer_count; i++) is_open |= atomic_load(&self->peers[i].link->monitor.open) > 0;
   return is_open;
 }
 

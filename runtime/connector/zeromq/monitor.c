@@ -104,7 +104,11 @@ static bool get_tcp_info(int connection, struct tcp_info *info) {
   return getsockopt(connection, IPPROTO_TCP, TCP_INFO, info, &(socklen_t){sizeof *info}) == 0;
 }
 
-static void end_sending(int connection) { shutdown(connection, SHUT_WR); }
+// If a connection has ended in both directions while libzmq's queue is full, libzmq drops what the kernel holds of it.
+static void end_sending_if_read(int connection) {
+  int unread = 0;
+  if (ioctl(connection, SIOCINQ, &unread) != 0 || unread == 0) shutdown(connection, SHUT_WR);
+}
 
 // Linux's limit on unacknowledged bytes also ends a connection whose peer answers but reads nothing, with all that is
 // on its way. So the limit (TCP_USER_TIMEOUT) is lifted while the peer is stalled in that way.
@@ -169,7 +173,6 @@ static void *follow_events(void *context) {
   Monitor *monitor = context;
   zmq_pollitem_t waits[] = {{.socket = monitor->events, .events = ZMQ_POLLIN},
                             {.fd = monitor->wake_descriptor, .events = ZMQ_POLLIN}};
-  uint32_t hung_up_to = 0;
   for (int64_t checked_at = clock_steady();;) {
     bool checks_stalls = monitor->is_sending && atomic_load(&monitor->open);
     if (zmq.poll(waits, COUNT_OF(waits), checks_stalls ? STALL_CHECK_PERIOD / MILLISECOND : -1) < 0) break;
@@ -177,10 +180,7 @@ static void *follow_events(void *context) {
     if (waits[0].revents && !follow_event(monitor)) break;
     if (await_event(monitor, 0)) continue;
     keep_copies(monitor);
-    if (atomic_load(&monitor->is_hanging_up) && hung_up_to != monitor->last_serial) {
-      for_each_peer(monitor, end_sending);
-      if (!await_event(monitor, 0)) hung_up_to = monitor->last_serial;
-    }
+    if (atomic_load(&monitor->is_hanging_up)) for_each_peer(monitor, end_sending_if_read);
     if (checks_stalls && clock_steady() >= checked_at + STALL_CHECK_PERIOD) {
       for_each_peer(monitor, spare_if_stalled);
       checked_at = clock_steady();
@@ -238,7 +238,7 @@ bool monitor_have_arrived(void *context) {
   return have_arrived;
 }
 
-bool monitor_hang_up(Monitor *monitor) {
-  if (!atomic_exchange(&monitor->is_hanging_up, true)) eventfd_write(monitor->wake_descriptor, 1);
-  return atomic_load(&monitor->open) > 0;
+void monitor_hang_up(Monitor *monitor) {
+  atomic_store(&monitor->is_hanging_up, true);
+  eventfd_write(monitor->wake_descriptor, 1);
 }

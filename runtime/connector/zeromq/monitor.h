@@ -61,8 +61,8 @@ bool monitor_has_unsent_bytes(Monitor *monitor);
 // A Backlog's `have_arrived`.
 bool monitor_have_arrived(void *monitor);
 
-// Ends the sending half of each connection, now and as they come. A peer then closes its end after what it has written.
-// Returns whether any is still open.
-bool monitor_hang_up(Monitor *monitor);
+// Ends the sending half of each connection that has no unread bytes, so call it again while any is open. A peer then
+// closes its end after what it has written.
+void monitor_hang_up(Monitor *monitor);
 
 #endif
