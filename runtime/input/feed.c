@@ -284,8 +284,9 @@ static void persist_stream(Feed *feed, Archive *archive, bool has_bytes) {
 // A gatherer that reads ahead has taken its inlet past the bytes that are not decoded yet, so they are saved. They are
 // loaded even if an edit has removed the gatherer.
 static void persist_undecoded(Channel *channel, Archive *archive) {
-  bool reads_ahead = channel->gatherer && !channel->gatherer->is_direct;
-  if (!(archive->loading || reads_ahead) || !archive_enter(archive, "undecoded")) return;
+  uint64_t has_read_ahead = channel->gatherer && !channel->gatherer->is_direct;
+  archive_named_u64(archive, "read_ahead", &has_read_ahead);
+  if (!has_read_ahead || !archive_enter(archive, "unread")) return;
   Buffer rest = {.data = channel->bytes.data + channel->consumed, .size = channel->bytes.size - channel->consumed};
   archive_buffer(archive, archive->loading ? &channel->bytes : &rest);
   archive_leave(archive);

@@ -85,7 +85,7 @@ client.grant()
 client.publish(2, 2)]]
     wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 1):stop()
     local edited = start(reader(broker, 'topic = "u"', TO_FILE))
-    broker.process:wait_for "giving up"
+    broker:wait_for "giving up"
     edited:stop()
     wait_written(start(reader(broker, 'topic = "t"', TO_FILE)), 2)
     assert.rows(numbers(1, 2), folder:rows "out.jsonl")

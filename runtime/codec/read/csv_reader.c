@@ -393,8 +393,11 @@ static void persist_header(CsvReader *self, Archive *archive) {
   CsvTable *table = &self->table;
   Bytes header = buffer_bytes(&table->header);
   archive_u64(archive, &self->unit_rows_left);
-  archive_bool(archive, &self->follows_tear);
-  archive_bool(archive, &table->numbers.has_shown_comma);
+  if (archive_enter(archive, "doubts")) {
+    archive_bool(archive, &self->follows_tear);
+    archive_bool(archive, &table->numbers.has_shown_comma);
+    archive_leave(archive);
+  }
   persist_columns_by_name(&table->reader, archive);
   archive_bytes(archive, &header);
   if (!archive->loading) return;

@@ -62,6 +62,9 @@ void reader_persist(Decoder *decoder, Archive *archive) {
   archive_u64(archive, &reader->serving);
   archive_bool(archive, &reader->is_claimed);
   archive_bool(archive, &reader->is_numbered);
+  // Format 2 has a list here, of items of four words, that nothing reads.
+  size_t unused = archive->is_format_1 ? 0 : 4 * archive_count(archive, 0, UINT16_MAX);
+  while (unused--) archive_u64(archive, &(uint64_t){0});
 }
 
 static void let_go_of_record(Reader *reader) {
