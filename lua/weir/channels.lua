@@ -174,7 +174,7 @@ local function add_output(list, node)
   table.insert(channel.steps, node.id)
 end
 
----How to halve a batch that the peer refuses. It is known only where all the channel's messages are of one known format.
+---How to halve a batch that the peer refuses. That needs all the channel's messages to be of one known format.
 ---@param sinks weir.Node[]
 ---@return table?
 local function batches_of(sinks)

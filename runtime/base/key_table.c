@@ -126,6 +126,7 @@ static inline void find_all_sized(const KeyTable *shared, KeyLookup *lookups, si
     uint32_t is_elsewhere = table->slots[next->hash & table->slot_mask].hash != next->hash;
     next->id = table->slots[(next->hash + is_elsewhere) & table->slot_mask].id;
     __builtin_prefetch(key_table_key(table, next->id));
+    __builtin_prefetch(key_table_key(table, next->id) + table->entry_words / 2);
     __builtin_prefetch(key_table_key(table, next->id) + table->entry_words - 1);
   }
   for (KeyLookup *next = lookups; next < end; next++) {

@@ -78,8 +78,8 @@ typedef struct KeyLookup {
   KeyId id;
 } KeyLookup;
 
-// Sets the `hash` and `id` of each lookup. The cache misses of all keys overlap, and both ends of each entry are
-// prefetched for the caller.
+// Sets the `hash` and `id` of each lookup. The cache misses of all keys overlap. The start, middle and end of each
+// entry are prefetched for the caller.
 void key_table_find_all(const KeyTable *table, KeyLookup *lookups, size_t count);
 
 // Adds a key that is not there, as the newest, with a zeroed payload. Returns 0 if the table is full.

@@ -19,25 +19,19 @@ enum {
   EARLY_TABLE_BYTES = 8 * 1024 * 1024,
 };
 
-// What a sink has counted. The old pipeline's sinks count on after its state is saved, while their channels are
-// drained.
-typedef struct SinkCounts {
-  bool is_known;
-  uint64_t rows_in, rejected, written, unheard, overrun;
-} SinkCounts;
-
 typedef struct Reload {
   weir *session;
   Pipeline *old, *fresh;
   Arena arena;
   Buffer writing;
-  Channel **donors;         // by channel of the fresh pipeline: the old channel whose connector it takes over, or NULL
-  bool *is_emptied;         // by step of the old pipeline
-  SinkCounts *sink_counts;  // by sink of the fresh pipeline: those of the old sink with its name
-  uint64_t reject_counts[REASON_COUNT];
+  Channel **donors;      // by channel of the fresh pipeline: the old channel whose connector it takes over, or NULL
+  bool *is_emptied;      // by step of the old pipeline
   uint64_t tables_hash;  // of `weir.state` as the fresh script has it
   bool has_read_tables;
   Snapshot *snapshot, snapshots[2];  // the latest is one of the two
+  // The old pipeline counts on after its state is saved, while its channels are drained. These are its last counts.
+  SinkCounts *sink_counts;  // by sink of the fresh pipeline: those of the old sink with its name, or zeros
+  uint64_t reject_counts[REASON_COUNT];
   Fault fault;
 } Reload;
 
@@ -301,10 +295,8 @@ static void note_counts(Reload *job) {
   memcpy(job->reject_counts, old->rejects.counts, sizeof job->reject_counts);
   for (size_t i = 0; i < fresh->sink_count; i++) {
     for (size_t j = 0; j < old->sink_count; j++) {
-      const Sink *sink = old->sinks[j];
-      if (strcmp(sink->step.name, fresh->sinks[i]->step.name) != 0) continue;
-      job->sink_counts[i] = (SinkCounts){true,           sink->step.rows_in, sink->step.rejected,
-                                         *sink->written, *sink->unheard,     sink->overrun ? *sink->overrun : 0};
+      if (strcmp(old->sinks[j]->step.name, fresh->sinks[i]->step.name) == 0)
+        job->sink_counts[i] = sink_counts(old->sinks[j]);
     }
   }
 }
@@ -313,14 +305,7 @@ static void hand_counts_on(const Reload *job) {
   Engine *fresh = &job->fresh->engine;
   memcpy(fresh->rejects.counts, job->reject_counts, sizeof job->reject_counts);
   for (size_t i = 0; i < fresh->sink_count; i++) {
-    Sink *sink = fresh->sinks[i];
-    SinkCounts counts = job->sink_counts[i];
-    if (!counts.is_known) continue;
-    sink->step.rows_in = counts.rows_in;
-    sink->step.rejected = counts.rejected;
-    *sink->written = counts.written;
-    *sink->unheard = counts.unheard;
-    if (sink->overrun) *sink->overrun = counts.overrun;
+    if (job->sink_counts[i].rows_in) sink_set_counts(fresh->sinks[i], job->sink_counts[i]);
   }
 }
 

@@ -232,6 +232,19 @@ void sink_count_refused(Sink *sink, Bytes payload, const Fault *fault) {
   rejects_add_message(sink->channel->context->rejects, &sink->step, fault, payload);
 }
 
+SinkCounts sink_counts(const Sink *sink) {
+  return (SinkCounts){sink->step.rows_in, sink->step.rejected, *sink->written, *sink->unheard,
+                      sink->overrun ? *sink->overrun : 0};
+}
+
+void sink_set_counts(Sink *sink, SinkCounts counts) {
+  sink->step.rows_in = counts.rows_in;
+  sink->step.rejected = counts.rejected;
+  *sink->written = counts.written;
+  *sink->unheard = counts.unheard;
+  if (sink->overrun) *sink->overrun = counts.overrun;
+}
+
 static void finish(Step *step, size_t port) { sink_flush((Sink *)step); }
 
 const StepKind sink_step = {.name = "sink", .bytes = sizeof(Sink), .init = init, .push = push, .finish = finish};

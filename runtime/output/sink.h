@@ -42,4 +42,11 @@ void sink_count_refused(Sink *sink, Bytes payload, const Fault *fault);
 // Recounts written rows as rejected, because they never left the channel.
 void sink_count_undelivered(Sink *sink, uint64_t rows);
 
+typedef struct SinkCounts {
+  uint64_t rows_in, rejected, written, unheard, overrun;
+} SinkCounts;
+
+SinkCounts sink_counts(const Sink *sink);
+void sink_set_counts(Sink *sink, SinkCounts counts);
+
 #endif

@@ -33,7 +33,8 @@ describe("a logger's CSV file", function()
     assert.rows({ { t = 1, v = 2.0 }, { t = 3, v = 4.0 } },
       helpers.rows("csv", '\u{feff}v,t\n2,1\n\u{feff}"t",v\n3,4\n', FIELDS))
     assert.rows({ { name = "pump", state = "on" }, { name = "fan", state = "off" } },
-      helpers.rows("csv", "name,state\npump,on\nState,Name\noff,fan\n", 'fields = { name = "string", state = "string" }'))
+      helpers.rows("csv", "name,state\npump,on\nState,Name\noff,fan\n",
+        'fields = { name = "string", state = "string" }'))
     assert.rows({ { name = "pump", on = true }, { name = "fan", on = false } },
       helpers.rows("csv", "name,on\npump,true\non,name\nfalse,fan\n", 'fields = { name = "string", on = "bool" }'))
     assert.rows({ { id = "x", k = "a", v = 1 }, { id = "x", k = "b", v = 2 }, { id = "y", k = "b", v = 3 },
@@ -63,7 +64,8 @@ describe("a logger's CSV file", function()
   end)
 
   it("has `where` match a number with a decimal comma", function()
-    assert.rows({ { n = 1 } }, helpers.rows("csv", "k;n\n1,5;1\n2,5;2\n", 'where = { k = 1.5 }, fields = { n = "int" }'))
+    assert.rows({ { n = 1 } },
+      helpers.rows("csv", "k;n\n1,5;1\n2,5;2\n", 'where = { k = 1.5 }, fields = { n = "int" }'))
   end)
 
   it("gives a field that is added to the script its column, and goes on where it was", function()

@@ -20,7 +20,8 @@ local function sorted(rows)
 end
 
 local function assert_read_back(rows, options)
-  assert.rows(sorted(table.move(rows, 1, #rows, 1, {})), sorted(helpers.rows("jsonl", as_shown(rows), FIELDS .. options)))
+  local read = helpers.rows("jsonl", as_shown(rows), FIELDS .. options)
+  assert.rows(sorted(rows), sorted(read))
 end
 
 -- Devices that each report once in every `period`, a second after each other, around the change.
@@ -78,8 +79,8 @@ describe("a zone's repeated hour", function()
 
   it("goes on in the second pass after a restart", function()
     local rows, options = rounds(600, 2, 0), { folder = support.folder(), args = { "--state", "state", "--count", 52 } }
-    local script = ([[weir.source("s", { from = weir.file "in.jsonl", %s lateness = "0s", clock_by = "d", max_keys = 2 })
-      :sink "out"]]):format(FIELDS)
+    local script = ([[weir.source("s", { from = weir.file "in.jsonl", %s lateness = "0s",
+      clock_by = "d", max_keys = 2 }):sink "out"]]):format(FIELDS)
     options.folder:write("in.jsonl", as_shown(rows))
     assert(support.rows(script, options)[52].t > CHANGE)
     assert.rows(table.move(rows, 53, #rows, 1, {}), support.rows(script, options))

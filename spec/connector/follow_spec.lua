@@ -121,7 +121,8 @@ describe("a followed file", function()
   end)
 
   it("keeps a half line through an edit that leaves it out of the journal", function()
-    local script = 'weir.source("s", { from = weir.file("in.csv", { follow = true }), %s fields = { n = "int" } }):sink "out"'
+    local script = [[weir.source("s", { from = weir.file("in.csv", { follow = true }), %s fields = { n = "int" } })
+      :sink "out"]]
     local options = { folder = support.folder(), args = { "--state", "state" } }
     options.folder:write("in.csv", "n\n1\n12")
     support.start(script:format "", options):wait_for '{"n":1}':stop()

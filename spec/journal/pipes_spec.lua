@@ -87,7 +87,8 @@ describe("a pipe that had ended before the other sources", function()
       weir.source("s", { from = weir.stdin(), fields = { n = "int" } }):group { agg = { weir.count() } }:sink "out"
       weir.source("log", { from = weir.file("log.jsonl", { follow = true }), fields = { n = "int" } })
         :sink("none", { to = weir.discard() })]]
-    local options = { folder = folder, args = { "--state", "state" }, stdin = { { n = 1 } }, files = { ["log.jsonl"] = "" } }
+    local options = { folder = folder, args = { "--state", "state" }, stdin = { { n = 1 } } }
+    folder:write("log.jsonl", "")
     local first = support.start(script, options)
     first:wait_rows(1)
     first:stop()

@@ -28,19 +28,21 @@ describe("a stop with --state", function()
   end
   local function read_all(kind, count)
     start_waiting(kind)
-    local reader = peers.zmq(output, "source = socket(zmq.PULL)\nwhile True: show({'n': msgpack.unpackb(source.recv())['n']})")
+    local reader = peers.zmq(output, [[
+source = socket(zmq.PULL)
+while True: show({"n": msgpack.unpackb(source.recv())["n"]})]])
     assert.rows(numbers(1, count), reader:wait_rows(count))
   end
-  local function journal_bytes()
-    return #support.execute({ "sh", "-c", "cat state/journal/*.log" }, { folder = folder }).stdout
+  local function log_bytes(name)
+    return #support.execute({ "sh", "-c", ("cat state/%s/*.log"):format(name) }, { folder = folder }).stdout
   end
 
   it("keeps what a publisher sends while the replay after an earlier stop waits", function()
     local sender = peers.zmq(input, "out = socket(zmq.XPUB, sndhwm=0)\n" .. SENDER):write "1 60\n"
     start_waiting "sub":stop()
-    local run, before = start_waiting "sub":wait_rest(), journal_bytes()
+    local run, before = start_waiting "sub":wait_rest(), log_bytes "journal"
     sender:write "61 160\n"
-    run:wait_until(function() return journal_bytes() > before + 100 * 8 end, "a longer journal")
+    run:wait_until(function() return log_bytes "journal" > before + 100 * 8 end, "a longer journal")
     run:wait_rest():stop()
     read_all("sub", 160)
   end)
@@ -64,8 +66,9 @@ describe("a stop with --state", function()
     assert.rows(numbers(1, 5000), peers.without_repeats(folder:rows "out.jsonl"))
   end)
 
-  it("lets no PUSH peer back in while it waits for a sink's server", function()
-    local run = start(("weir.zmq.pull { bind = %q }"):format(input), "", ('to = weir.zmq.push { connect = %q }'):format(output))
+  it("lets no PUSH peer back in while it waits for a sink's peer", function()
+    local run = start(("weir.zmq.pull { bind = %q }"):format(input), "",
+      ('to = weir.zmq.push { connect = %q }'):format(output))
     local sender = peers.zmq(input, [[
 from zmq.utils.monitor import recv_monitor_message
 out = socket(zmq.PUSH, reconnect_ivl=200)
@@ -73,7 +76,7 @@ events = out.get_monitor_socket(zmq.EVENT_DISCONNECTED | zmq.EVENT_CONNECTED | z
 out.send(pack({"n": 1}))
 while recv_monitor_message(events)["event"] != zmq.EVENT_DISCONNECTED: pass
 print("refused" if recv_monitor_message(events)["event"] == zmq.EVENT_CLOSED else "let in")]])
-    run:wait_until(function() return support.execute({ "sh", "-c", "cat state/spool*/*/*.log" }, { folder = folder }).stdout ~= "" end, "a spooled row")
+    run:wait_until(function() return log_bytes "spool*/*" > 0 end, "a spooled row")
     run:stop()
     assert.equal("refused\n", sender:wait_for "\n".stdout)
   end)
