@@ -22,6 +22,7 @@ local channels = {}
 ---@field is_live boolean?
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
+---@field is_after_pipe boolean? an output file of a script whose sources all end, and are not all files
 ---@field twin_signature string? of an output: its signature if `is_replayed` were the opposite
 ---@field format_1_signature string? what that was in format 1
 ---@field traits { sources: string }? tells apart inputs that have the same signature
@@ -267,7 +268,9 @@ local function finish(list, is_journaled)
     if not channel.is_input then
       if from.is_live and channel.connector then prepare_for_peer(channel, is_journaled, spool_names) end
       channel.is_appended = has_live_source
-      channel.is_replayed = channel.is_stream and channel.connector.path ~= nil and not from.is_live and are_replayed
+      local is_file = channel.is_stream and channel.connector.path ~= nil and not from.is_live
+      channel.is_replayed = is_file and are_replayed
+      channel.is_after_pipe = is_file and not are_replayed and not has_live_source
       channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
       channel.twin_signature = identity.canonical { "out", channel.text, not channel.is_replayed }
     end

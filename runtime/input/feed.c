@@ -104,6 +104,11 @@ static void read_past_end(Feed *feed) {
   feed->needs_bytes = true;
 }
 
+bool feed_may_have_more(const Feed *feed) {
+  const Inlet *inlet = channel_real_inlet(feed->channel);
+  return inlet && feed->channel->is_stream && (inlet->is_pipe || inlet->size > inlet->position);
+}
+
 bool feed_reopen_pipe(Feed *feed) {
   const Inlet *inlet = channel_real_inlet(feed->channel);
   if (!inlet || !inlet->is_pipe || source_at(feed, 0)->phase != SOURCE_EXHAUSTED) return false;
@@ -125,7 +130,14 @@ static void decode_chunk(Feed *feed, const Moment *now) {
   channel->consumed = input.at;
   feed_spend(feed, router_records(&feed->router) - records);
   feed->needs_bytes = result == DECODE_STARVED;
-  if (result == DECODE_FAILED) fail(feed, &fault);
+  if (result == DECODE_FAILED && channel->gatherer && gatherer_skip_old_pipe(channel->gatherer)) {
+    fault_prefix(&fault, "an earlier run's input cannot be read, and is dropped: ");
+    source_refuse(source_at(feed, 0), &fault, (Bytes){0});
+    read_past_end(feed);
+    router_restart(&feed->router);
+  } else if (result == DECODE_FAILED) {
+    fail(feed, &fault);
+  }
   if (result != DECODE_DONE) return;
   if (feed->sequel == SEQUEL_BREAK) {
     read_past_end(feed);

@@ -53,6 +53,9 @@ static inline bool feed_is_midway(const Feed *feed) { return router_is_midway(&f
 // Tells the sources that the input has ended.
 void feed_end(Feed *feed);
 
+// Whether the input is a pipe, or a file that is longer than what has been read of it.
+bool feed_may_have_more(const Feed *feed);
+
 // Undoes `feed_end` if the input is a pipe and its sources have not closed yet. Returns whether it did.
 bool feed_reopen_pipe(Feed *feed);
 

@@ -346,6 +346,11 @@ static Receipt give_nothing(const Gatherer *self, Fault *fault) {
 static Receipt give_other(Gatherer *self, Message *message, Buffer *into, Fault *fault) {
   Bytes body = self->entry.body;
   EntryKind kind = self->entry.kind;
+  self->is_skipping &= kind != ENTRY_RESTART;
+  if (self->is_skipping) {
+    finish_entry(self);
+    return RECEIPT_NOTHING;
+  }
   if (kind == ENTRY_CHUNK && into) return give_bytes(self, into);
   if (kind == ENTRY_OVERFLOW && !into) return refuse_overflow(self, fault);
   if (kind == ENTRY_REREAD && self->is_direct) return read_again(self, message, into, fault);
@@ -487,6 +492,8 @@ void gatherer_resume(Gatherer *self) {
 }
 
 bool gatherer_goes_on(Gatherer *self) { return !self->is_direct && peek(self); }
+
+bool gatherer_skip_old_pipe(Gatherer *self) { return self->is_skipping = is_replaying(self) && self->inner->is_pipe; }
 
 // The Inlet that the feed sees ----------------------------------------------------------------------------------------
 

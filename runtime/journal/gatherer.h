@@ -51,8 +51,9 @@ typedef struct Gatherer {
   uint64_t visible_end;  // this turn reads the entries before this one
   InputEntry entry;      // the one at `place->next`, with `has_entry`
   bool has_entry;
-  bool was_read;    // in this turn
-  bool has_loaded;  // the inlet is at the place that the checkpoint names
+  bool is_skipping;  // until the next ENTRY_RESTART
+  bool was_read;     // in this turn
+  bool has_loaded;   // the inlet is at the place that the checkpoint names
   Bytes frames[MESSAGE_MAX_FRAMES];
 
   Log queue;             // without a journal, `log` points to it
@@ -99,5 +100,9 @@ void gatherer_resume(Gatherer *self);
 // Call once the feed has read a stream's end. Returns whether that was the end of an earlier run's pipe, which the pipe
 // of a later run follows.
 bool gatherer_goes_on(Gatherer *self);
+
+// Call when the feed cannot read on. If this is a replay of a pipe, it skips the rest of that pipe and returns true:
+// otherwise each later run would fail at the same bytes.
+bool gatherer_skip_old_pipe(Gatherer *self);
 
 #endif

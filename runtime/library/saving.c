@@ -275,7 +275,8 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   size_t known_inputs = session->journal.input_count;
   if (!journaling_attach(session, fault)) return false;
   if (saving->checkpoints.follows_crash) mention_crash(session);
-  saving->is_stale |= session->journal.input_count != known_inputs;
+  // Loading the last checkpoint of a finished run cuts its outputs back, which must not happen under a later replay.
+  saving->is_stale |= session->journal.input_count != known_inputs || (snapshot->is_at_end && known_inputs);
   if (journal_is_open(&session->journal)) log_forget(&session->journal.log, saving->floor);
   return replay_begin(session, fault) && checkpoints_begin(&saving->checkpoints, fault);
 }

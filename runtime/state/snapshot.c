@@ -82,6 +82,13 @@ static void persist_step(Step *step, Archive *archive) {
   step->kind->persist(step, archive);
 }
 
+// A pipe's rows cannot be made again, except those that the end of input releases after the last checkpoint.
+static void persist_end_of_output(const Engine *engine, Outlet *outlet, Archive *archive) {
+  if (!(archive->loading || engine->has_told_exhaustion) || !archive_enter(archive, "end")) return;
+  outlet->persist(outlet, archive);
+  archive_leave(archive);
+}
+
 static void persist_channel(Engine *engine, size_t index, Archive *archive) {
   Channel *channel = &engine->channels[index];
   bool stays_put = archive->loading && channel->is_inherited;
@@ -89,6 +96,8 @@ static void persist_channel(Engine *engine, size_t index, Archive *archive) {
     feed_persist(&engine->feeds[index], archive, stays_put);
   } else if (channel->outlet && channel->outlet->persist && plan_flag(channel->plan, "is_replayed") && !stays_put) {
     channel->outlet->persist(channel->outlet, archive);
+  } else if (channel->outlet && channel->outlet->persist && plan_flag(channel->plan, "is_after_pipe")) {
+    persist_end_of_output(engine, channel->outlet, archive);
   }
 }
 
@@ -143,6 +152,7 @@ void snapshot_save(Engine *engine, Bytes tables, void (*persist_session)(void *c
   archive_enter(archive, "clock");
   moment_persist(&engine->context.around->clock, archive);
   archive_leave(archive);
+  if (engine->has_told_exhaustion && archive_enter(archive, "end")) archive_leave(archive);
   persist_rejects(engine->rejects.counts, archive);
   if (persist_session) {
     archive_enter(archive, "session");
@@ -248,14 +258,16 @@ bool snapshot_load_channels(const Snapshot *snapshot, Engine *engine, Fault *fau
   return true;
 }
 
-// A source that had ended stays so, unless it now reads something else.
+// A source that had ended stays so, unless it now reads something else, or the whole run had ended and it has more.
 static void settle_source(const Snapshot *snapshot, Engine *engine, Source *source) {
   Feed *feed = engine_feed_of(engine, source);
   if (feed->is_static) return;
-  if (source->phase == SOURCE_CLOSING && snapshot_record_of(snapshot, feed->channel->plan)) {
+  bool has_ended = source->phase == SOURCE_CLOSING && snapshot_record_of(snapshot, feed->channel->plan);
+  bool has_more = has_ended && !feed->channel->is_inherited && feed_may_have_more(feed);
+  if (has_ended && !(has_more && snapshot->is_at_end)) {
     feed->has_ended = true;
-    if (!feed->channel->is_inherited && feed->channel->inlet && channel_real_inlet(feed->channel)->is_pipe) {
-      console_say(engine->context.host.console, "`%s` had ended before the other sources, so nothing is read from %s",
+    if (has_more) {
+      console_say(engine->context.host.console, "`%s` had ended before the other sources, so no more is read from %s",
                   source->step.name, channel_text(feed->channel));
     }
   } else {
@@ -317,6 +329,7 @@ static bool load_clock(Snapshot *snapshot, ArrivalClock *clock, Fault *fault) {
 
 // Loading a channel may cut an output file back, so that waits until the steps have loaded.
 bool snapshot_load(Snapshot *snapshot, Engine *engine, Fault *fault) {
+  snapshot->is_at_end = find_part(snapshot, "end", &(Archive){0});
   if (!load_clock(snapshot, &engine->context.around->clock, fault) || !load_steps(snapshot, engine, fault) ||
       !snapshot_load_channels(snapshot, engine, fault)) {
     return false;

@@ -45,7 +45,8 @@ typedef struct SnapshotRecord {
 typedef struct Snapshot {
   MappedState mapped;  // all the rest points into it
   bool is_present;
-  Bytes tables;  // those of `weir.state`
+  bool is_at_end;  // set by `snapshot_load`: it is from the end of all input, before the open windows closed
+  Bytes tables;    // those of `weir.state`
   SnapshotRecord *records;
   size_t count;
   int64_t format_1_clock;

@@ -33,7 +33,7 @@ describe("a logger's CSV file", function()
     assert.rows({ { t = 1, v = 2.0 }, { t = 3, v = 4.0 } },
       helpers.rows("csv", '\u{feff}v,t\n2,1\n\u{feff}"t",v\n3,4\n', FIELDS))
     assert.rows({ { name = "pump", state = "on" }, { name = "fan", state = "off" } },
-      helpers.rows("csv", "name,state\npump,on\nState,Name\noff,fan\n",
+      helpers.rows("csv", "name,state\npump,on\nstate,name\noff,fan\n",
         'fields = { name = "string", state = "string" }'))
     assert.rows({ { name = "pump", on = true }, { name = "fan", on = false } },
       helpers.rows("csv", "name,on\npump,true\non,name\nfalse,fan\n", 'fields = { name = "string", on = "bool" }'))
@@ -55,6 +55,17 @@ describe("a logger's CSV file", function()
       helpers.rows("csv", "name,state\nstate,on\nname,7\n", 'fields = { name = "string", state = "string?" }'))
     assert.rows({ { name = "a" }, { name = "b" } },
       helpers.rows("csv", "name,sorted_by\na,name\nb,size\n", 'fields = { name = "string" }'))
+  end)
+
+  it("loses at most the one line that looks a little like a header", function()
+    for text, count in pairs {
+      ["a,b\nx,y\nA,C\nB,A\nz,b\n"] = 4, ["a,b,v\nx,y,1\na,off,\nx,y,2\n"] = 3,
+      ["a,b,v\nx,y,1\na,offline,now\nx,y,2\n"] = 2, ["v,a,b\n1,x,y\nreset,a,again\n2,x,y\n"] = 2,
+    } do
+      local run = helpers.read("csv", text, 'fields = { a = "string", b = "string", v = "int?" }')
+      assert.equal(count, #run.rows, text)
+      assert.not_contains(run.stderr, "new header")
+    end
   end)
 
   it("has 1,250 rejected and not read as 1250, if it has shown both decimal marks", function()

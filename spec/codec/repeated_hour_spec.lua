@@ -27,7 +27,7 @@ end
 -- Devices that each report once in every `period`, a second after each other, around the change.
 local function rounds(period, devices, phase)
   local rows = {}
-  for start = CHANGE - 4 * 3600 + phase, CHANGE + 2 * 3600, period do
+  for start = CHANGE - 7 * 3600 + phase, CHANGE + 2 * 3600, period do
     for d = 1, devices do rows[#rows + 1] = { t = start + d, d = d } end
   end
   return rows
@@ -77,13 +77,31 @@ describe("a zone's repeated hour", function()
     assert.same({ -60, 10, 10, 20, 50, 65 }, minutes "01:00 02:10 02:10 02:20 02:50 02:05")
   end)
 
+  it("costs a steady feed only the row that it sends again", function()
+    for _, period in ipairs { 120, 300, 600 } do
+      local rows = rounds(period, 1, 0)
+      local lines = as_shown(rows):gsub('{"t":"2023%-10%-29 02:20:01"[^\n]*\n', '%0{"t":"2023-10-29 02:10:01"}\n', 1)
+      local run = helpers.read("jsonl", lines, FIELDS .. 'lateness = "1m"')
+      assert.rows(rows, run.rows)
+      assert.same({ late = 1 }, run.rejected)
+    end
+  end)
+
+  it("is read rightly from a feed with gaps of more than an hour, and from one that runs backwards", function()
+    assert.same({ -120, 0, 60, 120 }, minutes "00:00 02:00 02:00 03:00")
+    assert_read_back(rounds(5400, 1, 4000), 'lateness = "0s"')
+    local rows = rounds(600, 1, 0)
+    table.sort(rows, function(a, b) return a.t > b.t end)
+    assert_read_back(rows, 'lateness = "1d"')
+  end)
+
   it("goes on in the second pass after a restart", function()
-    local rows, options = rounds(600, 2, 0), { folder = support.folder(), args = { "--state", "state", "--count", 52 } }
+    local rows, options = rounds(600, 2, 0), { folder = support.folder(), args = { "--state", "state", "--count", 88 } }
     local script = ([[weir.source("s", { from = weir.file "in.jsonl", %s lateness = "0s",
       clock_by = "d", max_keys = 2 }):sink "out"]]):format(FIELDS)
     options.folder:write("in.jsonl", as_shown(rows))
-    assert(support.rows(script, options)[52].t > CHANGE)
-    assert.rows(table.move(rows, 53, #rows, 1, {}), support.rows(script, options))
+    assert(support.rows(script, options)[88].t > CHANGE)
+    assert.rows(table.move(rows, 89, #rows, 1, {}), support.rows(script, options))
   end)
 
   it("costs a busy feed only its straggler, and a row from a wrong clock nothing", function()

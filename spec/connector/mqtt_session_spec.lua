@@ -91,6 +91,19 @@ client.publish(2, 2)]]
     assert.rows(numbers(1, 2), folder:rows "out.jsonl")
   end)
 
+  it("takes a message that is like the one which waited for its old filter", function()
+    local broker = peers.mosquitto():start()
+    local first = start(reader(broker, 'topic = "a/x"', TO_FILE))
+    broker:wait_subscribed()
+    first:wait_rest():stop()
+    broker:publish("a/x", lines(1, 1))
+    local run = start(reader(broker, 'topic = "a/+"', TO_FILE))
+    broker.process:wait_for "Sending UNSUBACK"
+    broker:publish("a/x", lines(1, 1) .. lines(2, 2))
+    run:wait_until(function() return (folder:read "out.jsonl" or ""):find "2" end, "the last row")
+    assert.same({ 1, 1, 2 }, live.column(folder:rows "out.jsonl", "n"))
+  end)
+
   it("takes a message once that comes while a filter is replaced by one that overlaps it", function()
     local broker = peers.mosquitto():start()
     local run = start(reader(broker, 'topic = "a/x"', TO_FILE))

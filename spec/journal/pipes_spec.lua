@@ -17,7 +17,7 @@ local WAYS = {
 }
 
 local function run(folder, line, input, ...)
-  folder:write("script.lua", SCRIPT)
+  if not folder:read "script.lua" then folder:write("script.lua", SCRIPT) end
   folder:write("input", input)
   return support.execute({ "bash", "-c", line, support.binary, ... }, { folder = folder })
 end
@@ -61,6 +61,35 @@ for way, line in pairs(WAYS) do
       go_on { 1, 3, 13, 33 }
     end)
 
+    it("is read although the first run failed at its header", function()
+      assert.equal(1, run(folder, line, "x\n1\n").status)
+      assert.contains(run(folder, line, "n\n10\n").stderr, "an earlier run's input cannot be read, and is dropped")
+      run(folder, line, "n\n20\n")
+      assert.same({ 10, 30 }, sums(folder))
+    end)
+
+    it("writes each window once and whole, also if it began in an earlier run", function()
+      folder:write("script.lua", [[local weir = require "weir"
+        weir.source("s", { from = weir.stdin(), format = "csv", fields = { n = "int" }, time = "n", lateness = 2 })
+          :tumble { size = 10, agg = { weir.sum "n" } }:sink("out", { to = weir.file "out.jsonl" })]])
+      run(folder, line, "n\n1\n9\n12\n")
+      run(folder, line, "")
+      run(folder, line, "n\n13\n21\n")
+      run(folder, line, "n\n22\n")
+      assert.same({ 10, 25, 43 }, sums(folder))
+    end)
+
+    it("reads on in a file that had ended before the pipe, and has grown", function()
+      folder:write("script.lua", SCRIPT .. [[
+        weir.source("file", { from = weir.file "in.csv", fields = { n = "int" } })
+          :sink("copy", { to = weir.file "copy.jsonl" })]])
+      folder:write("in.csv", "n\n1\n")
+      run(folder, line, "n\n" .. ("0\n"):rep(100000))
+      folder:append("in.csv", "2\n")
+      run(folder, line, "n\n")
+      assert.rows({ { n = 1 }, { n = 2 } }, folder:rows "copy.jsonl")
+    end)
+
     it("adds to the output of a first run that read a file", function()
       run(folder, '"$0" run script.lua --state state --in s=input', "n\n1\n2\n")
       go_on { 1, 3, 13, 33 }
@@ -93,6 +122,6 @@ describe("a pipe that had ended before the other sources", function()
     first:wait_rows(1)
     first:stop()
     local second = support.start(script, options)
-    assert.same({}, second:wait_for "`s` had ended before the other sources, so nothing is read from stdin":stop().rows)
+    assert.same({}, second:wait_for "`s` had ended before the other sources, so no more is read from stdin":stop().rows)
   end)
 end)

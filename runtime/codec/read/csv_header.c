@@ -42,7 +42,6 @@ static void match_place(const Place *place, const CsvCells *cells, HeaderMatch *
   match->wanted++;
   match->found += count > 0;
   match->found_by_name += count > 0 && !place->node->position;
-  match->unmoved += count > 0 && !place->node->position && column == place->column;
   if (count > 1 && !match->repeated) match->repeated = place;
   if (count == 0 && is_needed && !match->lacking) match->lacking = place;
 }
@@ -77,6 +76,31 @@ void csv_header_adopt(Reader *reader, const CsvCells *cells) {
   for (Selection *own = reader->selections; own < reader->selections + reader->selection_count; own++) {
     for (size_t i = 0; i < own->place_count; i++) find_place(&own->places[i], cells, &own->places[i].column);
   }
+}
+
+static bool has_cell(Bytes line, char delimiter, Bytes cell) {
+  const char edges[] = {delimiter, '"', ' ', '\0'}, *end = line.data + line.size;
+  for (const char *at = line.data; (at = memmem(at, (size_t)(end - at), cell.data, cell.size)); at++) {
+    if ((at == line.data || strchr(edges, at[-1])) && (at + cell.size == end || strchr(edges, at[cell.size])))
+      return true;
+  }
+  return false;
+}
+
+size_t csv_header_shared(Bytes header, char delimiter, const CsvCells *cells) {
+  size_t shared = 0;
+  for (size_t i = 0; i < min_size(cells->count, MAX_CELLS); i++)
+    shared += cells->items[i].size && has_cell(header, delimiter, cells->items[i]);
+  return shared;
+}
+
+bool csv_header_starts_alike(const Reader *reader, const CsvCells *cells) {
+  const Selection *own = reader->selections;
+  for (const Place *place = own->places; place < own->places + own->field_place_count; place++) {
+    if (place->column == 0)
+      return !type_has_bytes(place->binding->field.type) && bytes_equal(cells->items[0], bytes_of(place->text));
+  }
+  return false;
 }
 
 static Bytes near_name(const Place *place, const CsvCells *cells) {

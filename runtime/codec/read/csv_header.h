@@ -18,7 +18,6 @@ static inline bool csv_repeats_header(Bytes record, Bytes header) {
 typedef struct HeaderMatch {
   size_t wanted, found;   // places that the sources read, and how many of them have a column
   size_t found_by_name;   // places found by their name rather than by their position
-  size_t unmoved;         // of those, the ones in the column that they have now
   const Place *lacking;   // the first required place that has no column
   const Place *repeated;  // the first place that matches several columns
 } HeaderMatch;
@@ -43,6 +42,12 @@ bool name_filter_passes(const NameFilter *filter, const CsvCells *cells);
 void csv_header_adopt(Reader *reader, const CsvCells *cells);
 
 static inline bool header_match_is_whole(HeaderMatch match) { return (match.found || !match.wanted) && !match.lacking; }
+
+// How many of the cells are also cells of `header`, spelt exactly alike.
+size_t csv_header_shared(Bytes header, char delimiter, const CsvCells *cells);
+
+// Whether the first column is read as a number or a time, and the first cell is exactly its name.
+bool csv_header_starts_alike(const Reader *reader, const CsvCells *cells);
 
 // Sets a fault that explains why these cells are not the header. `match` is their result from `csv_header_match`.
 void csv_header_explain(HeaderMatch match, const CsvCells *cells, Fault *fault);

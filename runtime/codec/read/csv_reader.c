@@ -96,16 +96,16 @@ static void adopt_header(CsvReader *self) {
   self->unit_rows_left = CSV_MOST_UNIT_ROWS;
 }
 
-// Whether the current record is a header with other columns, as a logger writes after it has been set up anew. A row of
-// data may hold a field's name by chance, and a row of units may repeat some, so one name alone is weak evidence.
+// Whether the current record is a header with other columns, as a logger writes after it has been set up anew. To take
+// a row for one would cost all the rows below. A row of data may hold a field's name by chance, and a row of units may
+// repeat some, so a name alone is not enough.
 static bool is_new_header(CsvReader *self, HeaderMatch match) {
   CsvTable *table = &self->table;
   if (!match.found_by_name || match.repeated) return false;
-  bool has_data = csv_table_has_data(table);
-  if (!match.lacking) {
-    return csv_table_has_only_words(table) || (!has_data && (match.found_by_name > 1 || match.unmoved == match.wanted));
-  }
-  return !has_data && !self->unit_rows_left && table->cells.count > 1 && (match.found_by_name > 1 || match.unmoved);
+  if (!match.lacking && csv_table_has_only_words(table)) return true;
+  if (csv_table_has_data(table) || (match.lacking && self->unit_rows_left) || table->cells.count < 2) return false;
+  return csv_header_shared(buffer_bytes(&table->header), table->delimiter, &table->cells) > 1 ||
+         csv_header_starts_alike(&table->reader, &table->cells);
 }
 
 // Under a header that lacks a required field every row is a reject, which is better than a value from the wrong column.

@@ -6,32 +6,42 @@
 #define ROUND (5 * MINUTE)
 // A step back by no more than this is disorder, whatever the `lateness`.
 #define JITTER MINUTE
-// A lone row this far from the others has a wrong clock.
+// A row this far from the others has a wrong clock, or follows a long silence.
 #define STRAY (3 * HOUR)
 
-enum { SPARSE_ROWS = 8 };  // a feed with no more than this in its last two rounds may pause for most of an hour
+enum { SPARSE_ROWS = 8 };  // a feed with more than this in its last two rounds does not pause for most of an hour
 
 // How a sender's rows have come. All zeros before the first.
 typedef struct Rhythm {
   int64_t start, newest;       // of the latest round
   int64_t period;              // from the start of the round before
-  uint64_t rows, rows_before;  // in those two rounds
-  bool has_strayed;            // the last row was passed over as a stray
+  int64_t longest;             // the longest recent period; it fades with each round
+  uint64_t rows, rows_before;  // in the last two rounds
+  bool is_steady;              // the period before was about the same
+  bool has_strayed;            // the last row was far ahead of the latest round, or behind it
 } Rhythm;
 
 static int64_t distance(int64_t a, int64_t b) { return a > b ? time_subtract(a, b) : time_subtract(b, a); }
 
+// A stray row is passed over, unless it follows another.
 static void follow(Rhythm *rhythm, int64_t time) {
-  int64_t away = distance(time, rhythm->start);
-  rhythm->has_strayed = rhythm->rows && away > STRAY && !rhythm->has_strayed;
-  if (rhythm->has_strayed) return;
-  if (!rhythm->rows || away > STRAY) {
-    *rhythm = (Rhythm){time, time, .rows = 1};
+  int64_t away = distance(time, rhythm->start), longest = rhythm->longest;
+  bool is_stray = away > STRAY || (away > ROUND && time < rhythm->start), has_strayed = rhythm->has_strayed;
+  rhythm->has_strayed = is_stray;
+  if (!rhythm->rows || (is_stray && has_strayed)) {
+    longest = away > STRAY ? HOUR / 2 : longest;
+    *rhythm = (Rhythm){time, time, .longest = longest, .rows = 1, .has_strayed = has_strayed};
   } else if (away <= ROUND) {
     rhythm->newest = max_i64(rhythm->newest, time);
     rhythm->rows++;
-  } else if (time > rhythm->start) {
-    *rhythm = (Rhythm){time, time, .period = away, .rows = 1, .rows_before = rhythm->rows};
+  } else if (!is_stray) {
+    *rhythm = (Rhythm){time,
+                       time,
+                       .period = away,
+                       .longest = max_i64(away, longest - longest / 8),
+                       .rows = 1,
+                       .rows_before = rhythm->rows,
+                       .is_steady = distance(away, rhythm->period) <= ROUND};
   }
 }
 
@@ -42,10 +52,13 @@ static bool means_second(const Rhythm *rhythm, int64_t first, int64_t shift, int
   int64_t back = time_subtract(rhythm->newest, first);
   if (!rhythm->rows || back > 2 * shift) return false;
   // An hourly feed shows the same times twice in a row. The second round begins once the first is complete.
-  if (distance(first, rhythm->start) <= ROUND && distance(rhythm->period, shift) <= ROUND)
-    return rhythm->rows >= rhythm->rows_before;
-  bool is_sparse = rhythm->rows + rhythm->rows_before <= SPARSE_ROWS;
-  if (is_sparse && back > max_i64(lateness, JITTER)) return true;
+  bool is_hourly = distance(rhythm->period, shift) <= ROUND || distance(rhythm->period, 2 * shift) <= ROUND;
+  if (is_hourly && distance(first, rhythm->start) <= ROUND) return rhythm->rows >= rhythm->rows_before;
+  int64_t second = time_add(first, shift);
+  if (back < 0) return rhythm->is_steady && distance(time_add(rhythm->start, rhythm->period), second) <= ROUND;
+  // In a log of rare events, a step back that would be late is a pause until the second pass.
+  bool may_pause = rhythm->rows + rhythm->rows_before <= SPARSE_ROWS && shift - back <= 2 * rhythm->longest;
+  if (may_pause && back > max_i64(lateness, JITTER)) return true;
   // Otherwise it is the occurrence that is nearer to when the next round is due.
   return back > ROUND && back + rhythm->period - ROUND >= shift / 2;
 }
@@ -89,10 +102,12 @@ static void persist_rhythm(Rhythm *rhythm, Archive *archive) {
   archive_i64(archive, &rhythm->start);
   archive_i64(archive, &rhythm->newest);
   archive_i64(archive, &rhythm->period);
+  archive_i64(archive, &rhythm->longest);
   archive_u64(archive, &rhythm->rows);
   archive_u64(archive, &rhythm->rows_before);
+  archive_bool(archive, &rhythm->is_steady);
   archive_bool(archive, &rhythm->has_strayed);
-  archive_require(archive, rhythm->period >= 0 && rhythm->period <= STRAY);
+  archive_require(archive, rhythm->period >= 0 && rhythm->period <= STRAY && (uint64_t)rhythm->longest <= STRAY);
 }
 
 void repeated_hour_persist(RepeatedHour *self, Archive *archive) {

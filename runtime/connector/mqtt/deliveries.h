@@ -12,6 +12,7 @@ typedef struct Delivered {
   uint16_t id;        // 0 at QoS 0
   uint16_t in_doubt;  // if it may be a repeat: how many messages before it have acknowledgements that may be lost
   bool is_retained, is_wanted;
+  bool may_be_copy;  // it came while the session had several filters
 } Delivered;
 
 typedef struct Deliveries {

@@ -122,6 +122,7 @@ static void take_message(struct mosquitto *handle, void *context, const struct m
   bool is_retained_copy = message->retain && head.identifier && !has_several && head.identifier != first_match;
   head.is_wanted = first_match && !is_retained_copy && (self->takes_retained || !message->retain) &&
                    (payload.size || self->takes_empty);
+  head.may_be_copy = !message->retain && subscriptions_may_overlap(&self->subscriptions);
   deliver(self, &head, topic, payload.data);
   self->has_news = true;
   self->is_marked_dup = false;
@@ -271,12 +272,11 @@ static Delivered take_entry(MqttInlet *self) {
 }
 
 static bool is_new(MqttInlet *self, const Delivered *head) {
-  bool has_copies = self->subscriptions.may_overlap && !head->is_retained;
-  if (!head->id && !has_copies) return true;
+  if (!head->id && !head->may_be_copy) return true;
   uint64_t hash = repeats_hash(self->frames[0], self->frames[1]);
   bool is_repeat = head->in_doubt && repeats_has(&self->repeats, head->id, hash, head->in_doubt);
   if (head->id) repeats_remember(&self->repeats, head->id, hash);
-  bool is_copy = has_copies && repeats_is_copy(&self->repeats, hash, head->identifier);
+  bool is_copy = head->may_be_copy && repeats_is_copy(&self->repeats, hash, head->identifier);
   return !is_repeat && !is_copy;
 }
 

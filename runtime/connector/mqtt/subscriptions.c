@@ -143,9 +143,7 @@ bool subscriptions_open(Subscriptions *self, Fault *fault) {
   MqttClient *client = self->client;
   const char *given = plan_text(client->setup.plan, "client_id");
   client->session = given || client->setup.state_directory ? SESSION_FOR_GOOD : SESSION_OF_THIS_RUN;
-  self->may_overlap = self->filters->count > 1;
   if (client->setup.state_directory && find_file(self)) {
-    self->may_overlap |= has_dropped_filter(self);
     snprintf(client->id, sizeof client->id, "%s", given ? given : self->known.data + HASH_DIGITS);
     return note_peer(self, fault);
   }
@@ -174,7 +172,7 @@ static void subscribe(Subscriptions *self, size_t index, bool wants_retained) {
   const Plan *plan = client->setup.plan;
   Bytes filter = self->filters->items[index].text;
   mosquitto_property *properties = NULL;
-  if (client->has_subscription_ids && self->may_overlap) {
+  if (client->has_subscription_ids && (self->filters->count > 1 || has_dropped_filter(self))) {
     client->mosquitto.property_add_varint(&properties, MQTT_PROP_SUBSCRIPTION_IDENTIFIER, identifier_of(filter));
   }
   int options = wants_retained ? MQTT_SUB_OPT_SEND_RETAIN_ALWAYS : MQTT_SUB_OPT_SEND_RETAIN_NEW;
@@ -232,6 +230,10 @@ void subscriptions_note_answer(Subscriptions *self, int id, bool is_granted) {
   forget_filters(self);
   for (size_t i = 0; i < self->filters->count; i++) add_known(self, self->filters->items[i].text, qos_digit(self));
   save_or_say(self);
+}
+
+bool subscriptions_may_overlap(const Subscriptions *self) {
+  return self->filters->count > 1 || (self->unanswered && has_dropped_filter(self));
 }
 
 // A shared subscription is "$share/GROUP/FILTER", or with some brokers "$queue/FILTER".

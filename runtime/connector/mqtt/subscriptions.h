@@ -17,8 +17,6 @@ typedef struct Subscriptions {
   Buffer known;
   int *requests;  // by filter: the packet id of the request for it
   size_t unanswered;
-  // Set by `subscriptions_open`: there are several filters, if only for the moment in which one replaces another.
-  bool may_overlap;
 } Subscriptions;
 
 void subscriptions_init(Subscriptions *self, Arena *arena, MqttClient *client);
@@ -37,6 +35,9 @@ void subscriptions_update(Subscriptions *self, bool wants_retained);
 
 // The broker has answered one of those requests.
 void subscriptions_note_answer(Subscriptions *self, int id, bool is_granted);
+
+// Whether the session has several filters now, if only for the moment in which one replaces another.
+bool subscriptions_may_overlap(const Subscriptions *self);
 
 // The identifier of the first filter that matches, which is never 0; or 0 if none does.
 uint32_t subscriptions_match(const Subscriptions *self, const char *topic);

@@ -263,6 +263,10 @@ static bool hang_up(Inlet *inlet) {
 
 static void close_sockets(Inlet *inlet) {
   ZeromqInlet *self = (ZeromqInlet *)inlet;
+  if (self->is_hanging_up && hang_up(inlet)) {
+    console_say(self->setup.console, "%s was closed before its peers had hung up, so messages may be lost unread",
+                self->peers->link->endpoints[0].text.data);
+  }
   release_run(self);
   for (Peer *peer = self->peers; peer < self->peers + self->peer_count; peer++) {
     link_close(peer->link);
