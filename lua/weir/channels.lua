@@ -23,9 +23,8 @@ local channels = {}
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
 ---@field is_after_pipe boolean? an output file of a script whose sources all end, and are not all files
----@field twin_signature string? of an output: its signature if `is_replayed` were the opposite
 ---@field format_1_signature string? what that was in format 1
----@field traits { sources: string }? tells apart inputs that have the same signature
+---@field traits { sources: string, options: string }? tell apart like inputs, and find a source's earlier file
 ---@field is_unrepeatable boolean? an input that neither it nor the journal can give again after a crash
 ---@field tables integer[]? the joins whose live tables it fills
 ---@field is_replayed boolean? an output file that is cut back to the checkpoint, as all input can be read again
@@ -91,7 +90,7 @@ local function add_input(list, node, key)
   local place = from.is_stream and { from.plan, format } or from.text
   channel.signature = channel.signature
     or identity.canonical(from.peer and { "in", from.peer } or { "in", node.name, place })
-  channel.traits = channel.traits or { sources = node.name }
+  channel.traits = channel.traits or { sources = node.name, options = "in as " .. format }
   channel.format_1_signature = identity.canonical {
     "in", node.name, from.is_stream and { from.plan, format, format == "csv" and node.fields } or from.text }
 end
@@ -272,7 +271,6 @@ local function finish(list, is_journaled)
       channel.is_replayed = is_file and are_replayed
       channel.is_after_pipe = is_file and not are_replayed and not has_live_source
       channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
-      channel.twin_signature = identity.canonical { "out", channel.text, not channel.is_replayed }
     end
     if from.finish_plan then from.finish_plan(channel.connector, nodes_of(channel), taken) end
     channel.claims, channel.spool_names = claims_of(channel.connector), spool_names

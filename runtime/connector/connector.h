@@ -104,6 +104,9 @@ struct Inlet {
   // Saves the place after the last message, less `unread` bytes that `read` gave. Loading, which follows `open`,
   // goes back there, and fails the archive if the input is no longer the same. NULL if there is no going back.
   void (*persist)(Inlet *self, Archive *archive, size_t unread);
+  // Saves what tells its file from all others, under whatever name. Loading returns whether that is the open file. NULL
+  // unless it reads one file.
+  bool (*persist_identity)(Inlet *self, Archive *archive);
   // Called for each message or chunk that the journal holds from after the checkpoint, with the `mark` that the inlet
   // set for it. The inlet moves its position past that input. Follows `persist`, and comes before the first `receive`
   // or `read`. `message` is NULL for bytes and for a refusal.

@@ -76,4 +76,8 @@ void feed_watch(Feed *feed, Watch *watch);
 // place already.
 void feed_persist(Feed *feed, Archive *archive, bool keeps_channel);
 
+// Loads what `feed_persist` saved of a file that had another name. If the input is that very file, it goes on in it.
+// Otherwise it first decodes that file's last line, if the checkpoint was from before it. Returns false on damage.
+bool feed_follow_on(Feed *feed, Archive saved);
+
 #endif

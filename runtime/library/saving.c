@@ -1,5 +1,6 @@
 // When checkpoints are taken, and how a run resumes from one.
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "connector/spool/named.h"
 #include "library/session.h"
@@ -229,8 +230,29 @@ bool saving_read(weir *session, Snapshot *snapshot, Fault *fault) {
          (checkpoints_open(checkpoints, directory, fault) && checkpoints_load(checkpoints, snapshot, fault));
 }
 
+// A run that resumes does not make the earlier rows again, so it empties no output, not even one that the saved state
+// does not know: that may be the same file under another name.
 static bool keeps_contents(const void *snapshot, const Channel *channel) {
-  return snapshot_has_output(snapshot, channel);
+  return ((const Snapshot *)snapshot)->is_present && snapshot_covers(channel->plan);
+}
+
+// Returns whether there is such an output that a run without state would have emptied.
+static bool mention_unknown_outputs(const weir *session, const Snapshot *snapshot) {
+  const Engine *engine = session_engine(session);
+  bool has_any = false;
+  for (const Channel *channel = engine->channels + engine->feed_count;
+       channel < engine->channels + engine->channel_count; channel++) {
+    const char *path = plan_text(plan_get(channel->plan, "connector"), "path");
+    if (!path || !keeps_contents(snapshot, channel) || snapshot_record_of(snapshot, channel->plan) ||
+        plan_flag(channel->plan, "is_appended"))
+      continue;
+    has_any = true;
+    struct stat file;
+    if (stat(path, &file) != 0 || file.st_size == 0) continue;
+    console_say(&session->around.console, "the saved state does not know %s, so new rows are added to what it holds",
+                path);
+  }
+  return has_any;
 }
 
 static void mention_crash(const weir *session) {
@@ -261,6 +283,7 @@ bool saving_resume(weir *session, Snapshot *snapshot, Fault *fault) {
   if (orphans && !checkpoints_keep_copy(&saving->checkpoints, snapshot, &session->around.console, fault)) return false;
   if (!engine_open(engine, keeps_contents, snapshot, fault)) return false;
   if (!session->options.state_directory) return true;
+  saving->has_unknown_output = mention_unknown_outputs(session, snapshot);
   if (snapshot->is_present) {
     if (!load_snapshot(session, snapshot, fault)) return false;
     snapshot_mention_changes(snapshot, engine, false);
@@ -325,6 +348,8 @@ void saving_go_live(weir *session) {
   bool has_gap = switch_journal(session);
   if (!session->options.state_directory) return;
   if (session->journal.health == JOURNAL_OFF) {
+    Fault fault;
+    if (saving->has_unknown_output && !saving_now(session, &fault)) note_failure(session, &fault);
     saving->due_at = 0;
     return;
   }

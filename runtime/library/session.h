@@ -16,12 +16,13 @@ typedef struct Saving {
   int64_t mend_at;   // when to try again to make the journal whole, while it is in JOURNAL_GAP
   int64_t saved_at;
   uint64_t fingerprint;
-  bool is_stale;        // the next checkpoint must be written even if the state has not changed
-  bool is_file_unsafe;  // an output file could not be synced. The checkpoint's thread sets it
-  int64_t quiet_until;  // no further failure is reported before this time
-  uint64_t position;    // of the checkpoint's ENTRY_BEGIN in the journal
-  uint64_t floor;       // the oldest entry that a restart needs: `position`, or an earlier unread one
-  int64_t replay_time;  // an estimate of how long a replay of the turns since the checkpoint would take
+  bool is_stale;            // the next checkpoint must be written even if the state has not changed
+  bool is_file_unsafe;      // an output file could not be synced. The checkpoint's thread sets it
+  int64_t quiet_until;      // no further failure is reported before this time
+  uint64_t position;        // of the checkpoint's ENTRY_BEGIN in the journal
+  uint64_t floor;           // the oldest entry that a restart needs: `position`, or an earlier unread one
+  int64_t replay_time;      // an estimate of how long a replay of the turns since the checkpoint would take
+  bool has_unknown_output;  // a checkpoint must note where it ends before any row is written, or a crash repeats rows
 } Saving;
 
 struct weir {

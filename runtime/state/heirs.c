@@ -197,14 +197,6 @@ bool snapshot_is_exact(const Snapshot *snapshot, const Engine *engine) {
   return count == snapshot->count;
 }
 
-bool snapshot_has_output(const Snapshot *snapshot, const Channel *channel) {
-  uint64_t twin = hash_of(plan_get(channel->plan, "twin_signature"));
-  for (const SnapshotRecord *record = snapshot->records; record < snapshot->records + snapshot->count; record++) {
-    if (record->heir == channel->plan || record->traits[TRAIT_SIGNATURE] == twin) return true;
-  }
-  return false;
-}
-
 // What the user is told -----------------------------------------------------------------------------------------------
 
 typedef struct Telling {

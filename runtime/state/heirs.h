@@ -16,9 +16,6 @@ void snapshot_match_as(Snapshot *snapshot, const Snapshot *earlier, const Engine
 // Whether the steps, with all their options and bounds, are exactly those that were saved. Call after matching.
 bool snapshot_is_exact(const Snapshot *snapshot, const Engine *engine);
 
-// Whether the saved run wrote to this output, if only from another kind of source. Call after matching.
-bool snapshot_has_output(const Snapshot *snapshot, const Channel *channel);
-
 typedef enum Fate { FATE_KEPT, FATE_KEPT_IN_PART, FATE_AFRESH, FATE_DROPPED } Fate;
 
 // `text` is a sentence that names the step.

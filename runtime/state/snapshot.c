@@ -244,13 +244,32 @@ static bool load_steps(const Snapshot *snapshot, Engine *engine, Fault *fault) {
   return true;
 }
 
+// The record of the same source, in the same format, from when it read another file; or NULL.
+static const SnapshotRecord *record_of_earlier_file(const Snapshot *snapshot, const Channel *channel) {
+  if (!channel->is_file || !plan_flag(channel->plan, "is_input") || snapshot_is_format_1(snapshot)) return NULL;
+  for (const SnapshotRecord *record = snapshot->records; record < snapshot->records + snapshot->count; record++) {
+    if (!record->heir && record->traits[TRAIT_SOURCES] == snapshot_trait(channel->plan, TRAIT_SOURCES) &&
+        record->traits[TRAIT_OPTIONS] == snapshot_trait(channel->plan, TRAIT_OPTIONS))
+      return record;
+  }
+  return NULL;
+}
+
+static bool load_channel(const Snapshot *snapshot, Engine *engine, size_t index) {
+  const Channel *channel = &engine->channels[index];
+  const SnapshotRecord *record = snapshot_record_of(snapshot, channel->plan);
+  if (!record) {
+    record = channel->is_inherited ? NULL : record_of_earlier_file(snapshot, channel);
+    return !record || feed_follow_on(&engine->feeds[index], record->body);
+  }
+  Archive archive = record->body;
+  persist_channel(engine, index, &archive);
+  return !archive.failed;
+}
+
 bool snapshot_load_channels(const Snapshot *snapshot, Engine *engine, Fault *fault) {
   for (size_t i = 0; i < engine->channel_count; i++) {
-    const SnapshotRecord *record = snapshot_record_of(snapshot, engine->channels[i].plan);
-    if (!record) continue;
-    Archive archive = record->body;
-    persist_channel(engine, i, &archive);
-    if (archive.failed) {
+    if (!load_channel(snapshot, engine, i)) {
       return fault_set(fault, REASON_ERROR, "%s is no longer as it was when the state was saved",
                        channel_text(&engine->channels[i]));
     }

@@ -140,6 +140,7 @@ describe("a message", function()
     assert.rows(expected, run.rows)
     assert.same({ missing = 1 }, run.rejected)
     assert.rows(expected, helpers.receive('[b"1,2", b"3,4"]', 2, fields .. ', columns = { "a", "b" }').rows)
+    assert.same({ malformed = 1 }, helpers.receive('[b"1,2,3"]', 1, fields .. ', columns = { "a", "b" }').rejected)
   end)
 
   it("may be zlib or gzip, with the limit on what comes out", function()

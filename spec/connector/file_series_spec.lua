@@ -73,6 +73,12 @@ describe("dated files", function()
       (run(script 'weir.file("out/%Y.csv", { dated = true, keep = 1 })', at(0), { ["out/2024.csv"] = "real" })))
   end)
 
+  it("lose none to rows from the future, whose files are limited too", function()
+    local made = run(script 'weir.file("out/%Y.csv", { dated = true, keep = 1 })', at(7000000000, 8000000000),
+      { ["out/2020.csv"] = "real" })
+    assert.same({ ["2020.csv"] = "real", ["2223.csv"] = "n\n2\n" }, made)
+  end)
+
   it("need a date in their name, and rows with times", function()
     assert.contains(support.mistake 'weir.file("a.csv", { dated = true })', "needs a date in it")
     assert.contains(support.mistake 'weir.file("%s.csv", { dated = true })', "but not %s")

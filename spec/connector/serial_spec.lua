@@ -56,6 +56,18 @@ print(got)]])
     assert.contains(device:wait_for("b'").stdout, [[b'AT\rSET 2\n']])
   end)
 
+  it("rejects a CSV row whose text would start a line of its own", function()
+    local run = start([[weir.source("in", { from = weir.stdin(), fields = { label = "string" } })
+      :sink("out", { to = weir.serial { path = "port" }, format = "csv" })]], true)
+    run:write { { label = "a\nRESET" }, { label = "b" } }:wait_for "has a line end"
+    local device = devices.serial(folder, [[
+opened()
+got = b""
+while not got.endswith(b"b\n"): got += os.read(device, 99)
+print(got)]])
+    assert.contains(device:wait_for("b'").stdout, [[b'label\nb\n']])
+  end)
+
   it("fails the run on a path that is no port", function()
     folder:write("port", "")
     assert.contains(start(reader()):wait().stderr, "port is no serial port")

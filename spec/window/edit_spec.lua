@@ -220,3 +220,38 @@ describe("a key with no row since an edit added aggregates", function()
     run:stop()
   end)
 end)
+
+describe("an edit that keeps the names of aggregates", function()
+  local function edit(before, after)
+    local options = { folder = support.folder(), args = { "--state", "state" } }
+    local script = [[local function f(r) return r.x > 0 end
+      local function same(r) return r.x > 0 end
+      local function g(r) return r.x >= 1 end
+      weir.source("s", { from = weir.file "in.jsonl", fields = { x = %q, s = %q } }):%s:sink "out"]]
+    local last
+    for _, parts in ipairs { before, after } do
+      options.folder:append("in.jsonl", '{"x":1,"s":"a"}\n')
+      last = support.run(script:format(table.unpack(parts)), options)
+    end
+    return last
+  end
+  local COUNTS = 'group { agg = { a = weir.count { where = %s }, b = weir.sum("x", { where = %s }) } }'
+
+  it("keeps them when two like `where` functions become one", function()
+    assert.rows({ { a = 2, b = 2 } },
+      edit({ "int", "string", COUNTS:format("f", "same") }, { "int", "string", COUNTS:format("f", "f") }).rows)
+  end)
+
+  it("says which starts afresh because a `where` that it shared now differs", function()
+    local run = edit({ "int", "string", COUNTS:format("f", "f") }, { "int", "string", COUNTS:format("g", "f") })
+    assert.rows({ { a = 1, b = 2 } }, run.rows)
+    assert.contains(run.stderr, "`a` starts at the edit")
+  end)
+
+  it("says which starts afresh because its field has become narrower", function()
+    local over, first = 'over { rows = 9, agg = { weir.sum "x" } }', 'group { agg = { weir.first "s" } }'
+    assert.contains(edit({ "int?", "string", over }, { "int", "string", over }).stderr, "`x_sum` starts at the edit")
+    assert.contains(edit({ "int", "string(20)", first }, { "int", "string(4)", first }).stderr,
+      "`s_first` starts at the edit")
+  end)
+end)

@@ -44,6 +44,7 @@ return function(given)
                    has_topics = false, default_format = "json" }
   -- Each line that is read is a message, so that one which does not fit or is garbled costs only itself.
   local source = value.new(check.merge(common, { drops = true, check_source = check_source }))
-  local sink = { as_source = source, can_write = true, is_stream = true, check_sink = require_text }
+  local sink = { as_source = source, can_write = true, is_stream = true, check_sink = require_text,
+                 plan_for_sink = function(encoder) return { wants_one_line = encoder and encoder.format == "csv" } end }
   return value.new(check.merge(common, sink))
 end

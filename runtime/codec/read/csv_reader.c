@@ -15,6 +15,7 @@ typedef struct CsvReader {
   bool has_started, has_header, has_noted_columns, has_noted_units;
   uint64_t unit_rows_left;  // how many more rows of units may come under the header
   bool is_skipping_line;    // skipping the rest of a line that is too long or was rejected
+  bool is_at_end;           // the last call of `decode` came to the end of its input
   bool follows_tear;        // a pipe's last line was cut off by a restart, so the next line may be the rest of it
   // Until the header is found: the rows skipped as titles, and the score and fault of the row most like a header.
   uint64_t title_rows;
@@ -268,7 +269,8 @@ static DecodeResult use_columns(CsvReader *self, Input *input, Decoded *out, Fau
   CsvTable *table = &self->table;
   size_t count = plan_get(table->reader.setup.plan, "columns")->count;
   take_columns_from_plan(&table->reader);
-  table->width = max_size(count, table->cells.count);
+  // A file may have more columns than are named. A message has no other rows to show that its cells are not garbled.
+  table->width = table->reader.setup.is_stream ? max_size(count, table->cells.count) : count;
   accept_header(self);
   self->has_header = table->cells.count > 1 || count == 1;  // a single cell does not show the delimiter yet
   if (!repeats_columns(self)) return read_record(self, input, out, fault);
@@ -345,6 +347,7 @@ static DecodeResult decode(Decoder *decoder, Input *input, Decoded *out, Fault *
   if (!reader_admits(&self->table.reader, input, out)) return done(self, input);
   DecodeResult result = self->has_started ? DECODE_ON : start(self, input, out, fault);
   while (result == DECODE_ON) result = read_on(self, input, out, fault);
+  self->is_at_end = result == DECODE_DONE;
   return result;
 }
 
@@ -428,13 +431,13 @@ static void persist(Decoder *decoder, Archive *archive) {
   }
 }
 
-// A stream that is not live restarts only when weir was stopped in the middle of a pipe's line. The pipe's writer may
-// have lived on, and then sends no header again.
+// A stream that is not live restarts before its end only if weir was stopped within a pipe's line. The pipe's writer
+// may have lived on, and then sends no header again.
 static void restart(Decoder *decoder) {
   CsvReader *self = (CsvReader *)decoder;
   const DecoderSetup *setup = &self->table.reader.setup;
   reader_restart(decoder);
-  self->follows_tear = self->has_header && setup->is_stream && !setup->is_live;
+  self->follows_tear = self->has_header && !self->is_at_end && setup->is_stream && !setup->is_live;
   if (!self->follows_tear) forget_file(self);
 }
 

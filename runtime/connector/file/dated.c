@@ -68,6 +68,8 @@ static void remove_file(const DatedOutlet *self, char *path) {
 
 // Keeping the newest -------------------------------------------------------------------------------------------------
 
+#define FUTURE (24 * HOUR)  // more than any zone is ahead of UTC
+
 typedef struct Found {
   int64_t minute;
   char *path;
@@ -86,7 +88,8 @@ static bool is_own_file(const DatedOutlet *self, const char *path, int64_t *minu
 }
 
 // The open file is spared even if it is too old, and then does not count towards `keep`: a sender that thinks it is
-// 1970 must not cost a file of real data.
+// 1970 must not cost a file of real data. Nor must one that is years ahead, so files of the future are counted apart.
+// They are limited too, as it may be the machine's clock that is wrong.
 static void remove_oldest(const DatedOutlet *self) {
   DatedName wanted;
   date_pattern_glob(self->output.path, &wanted);
@@ -98,8 +101,11 @@ static void remove_oldest(const DatedOutlet *self) {
     count += is_own_file(self, found[count].path, &found[count].minute);
   }
   if (count) qsort(found, count, sizeof *found, newest_first);
-  for (size_t i = self->keep; i < count; i++) {
-    if (strcmp(found[i].path, self->output.name) != 0) remove_file(self, found[i].path);
+  size_t future = 0;
+  while (future < count && found[future].minute > (clock_wall() + FUTURE) / MINUTE) future++;
+  for (size_t i = 0; i < count; i++) {
+    bool is_kept = (i < future ? i : i - future) < self->keep;
+    if (!is_kept && strcmp(found[i].path, self->output.name) != 0) remove_file(self, found[i].path);
   }
   free(found);
   globfree(&matches);

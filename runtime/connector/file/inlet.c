@@ -15,6 +15,7 @@ typedef struct FileInlet {
   const char *path;  // NULL for stdin
   int descriptor;
   bool is_regular;
+  uint64_t inode;
 } FileInlet;
 
 static const char *name_of(const FileInlet *self) { return self->path ? self->path : "stdin"; }
@@ -29,6 +30,7 @@ static bool open_file(Inlet *inlet, Fault *fault) {
   }
   if (S_ISDIR(file.st_mode)) return fault_set(fault, REASON_ERROR, "cannot read %s: it is a directory", name_of(self));
   self->is_regular = S_ISREG(file.st_mode);
+  self->inode = file.st_ino;
   inlet->is_pipe = !self->path || !self->is_regular;
   inlet->position = 0;
   if (self->is_regular) {
@@ -77,6 +79,17 @@ static void persist_file(Inlet *inlet, Archive *archive, size_t unread) {
   }
 }
 
+// The inode number tells a file that has moved from a copy, and the contents tell it from a new file that has been
+// given the same number.
+static bool persist_identity(Inlet *inlet, Archive *archive) {
+  FileInlet *self = (FileInlet *)inlet;
+  FilePlace place = file_place_at(self->descriptor, self->is_regular ? inlet->position : 0);
+  uint64_t inode = self->inode;
+  archive_u64(archive, &inode);
+  file_place_persist(&place, archive);
+  return archive->loading && place.position && inode == self->inode && file_has_place(self->descriptor, place);
+}
+
 static void close_file(Inlet *inlet) {
   FileInlet *self = (FileInlet *)inlet;
   if (self->path && self->descriptor >= 0) close(self->descriptor);
@@ -89,6 +102,8 @@ Inlet *file_inlet_create(const ConnectorSetup *setup) {
   self->setup = setup_keep(setup);
   self->path = plan_text(self->setup.plan, "path");
   self->descriptor = -1;
-  if (self->path) self->inlet.persist = persist_file;
+  if (!self->path) return &self->inlet;
+  self->inlet.persist = persist_file;
+  self->inlet.persist_identity = persist_identity;
   return &self->inlet;
 }

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/cxx.h"
@@ -13,6 +16,10 @@
 enum { PENDING_BYTES = 64 * 1024 };
 
 // Opening ------------------------------------------------------------------------------------------------------------
+
+// An extended attribute of the file: where its last header starts, in decimal.
+static const char LAST_HEADER_AT[] = "user.weir.header_at";
+enum { OFFSET_DIGITS = 20 };
 
 // An empty input has nothing to lose, and a new file may have been given the inode of an input that is gone.
 static bool require_unused(OutputFile *self, const char *name, const struct stat *file, Fault *fault) {
@@ -169,13 +176,25 @@ static bool is_blank(const OutputFile *self) {
   return self->is_regular ? output_length(self) == 0 : !self->has_written;
 }
 
-static bool starts_with_header(const OutputFile *self) {
-  char part[512];
+// Looks at the file's last header: the one that its attribute points to, or else its first line.
+static bool is_under_header(const OutputFile *self) {
+  char part[512], digits[OFFSET_DIGITS + 1] = "";
+  fgetxattr(self->descriptor, LAST_HEADER_AT, digits, OFFSET_DIGITS);
+  uint64_t start = strtoull(digits, NULL, 10);
   for (size_t at = 0; at < self->header.size; at += sizeof part) {
     Bytes wanted = {self->header.data + at, min_size(sizeof part, self->header.size - at)};
-    ssize_t got = pread(self->descriptor, part, wanted.size, (off_t)at);
+    ssize_t got = pread(self->descriptor, part, wanted.size, (off_t)(start + at));
     if (got < 0 || !bytes_equal(wanted, (Bytes){part, (size_t)got})) return false;
   }
+  return true;
+}
+
+static bool write_header(OutputFile *self, Fault *fault) {
+  if (!write_bytes(self, self->header, fault)) return false;
+  if (!self->is_regular) return true;
+  char digits[OFFSET_DIGITS + 1];
+  int size = snprintf(digits, sizeof digits, "%" PRIu64, output_length(self) - self->header.size);
+  fsetxattr(self->descriptor, LAST_HEADER_AT, digits, (size_t)size, 0);
   return true;
 }
 
@@ -184,9 +203,9 @@ static bool starts_with_header(const OutputFile *self) {
 static bool ensure_header(OutputFile *self, Fault *fault) {
   if (self->header.size == 0) return true;
   uint64_t hash = checksum_of(self->header, 0);
-  bool is_in_force = !is_blank(self) && (self->last_header ? self->last_header == hash : starts_with_header(self));
+  bool is_in_force = !is_blank(self) && (self->last_header ? self->last_header == hash : is_under_header(self));
   self->last_header = hash;
-  return is_in_force || write_bytes(self, self->header, fault);
+  return is_in_force || write_header(self, fault);
 }
 
 bool output_write(OutputFile *self, Bytes records, Fault *fault) {

@@ -22,6 +22,7 @@ typedef struct ConduitOutlet {
   Outlet outlet;
   Conduit *conduit;
   bool ends_lines;
+  bool wants_one_line;  // a device reads lines, and would not see the quotes around a line end in CSV
   Outbox outbox;
   Bytes header;
   size_t header_written;
@@ -104,8 +105,17 @@ static bool ends_line(Bytes record) {
   return record.size && (record.data[record.size - 1] == '\n' || record.data[record.size - 1] == '\r');
 }
 
+static bool has_several_lines(Bytes record) {
+  while (ends_line(record)) record.size--;
+  return memchr(record.data, '\n', record.size) || memchr(record.data, '\r', record.size);
+}
+
 static Delivery send_record(Outlet *outlet, Bytes topic, Bytes record, Fault *fault) {
   ConduitOutlet *self = (ConduitOutlet *)outlet;
+  if (self->wants_one_line && has_several_lines(record)) {
+    fault_set(fault, REASON_UNDELIVERED, "its text has a line end, which the device would take for the end of the row");
+    return DELIVERY_REFUSED;
+  }
   Bytes line_end = {"\n", self->ends_lines && !ends_line(record)};
   Delivery delivery = outbox_add(&self->outbox, record, line_end, fault);
   if (delivery == DELIVERY_FULL && service(outlet, fault))
@@ -163,6 +173,7 @@ Outlet *conduit_outlet_create(const ConnectorSetup *setup, Conduit *conduit, boo
                           .backlog = &self->outbox.backlog};
   self->conduit = conduit;
   self->ends_lines = ends_lines;
+  self->wants_one_line = plan_flag(setup->plan, "wants_one_line");
   outbox_init(&self->outbox, setup);
   return &self->outlet;
 }

@@ -97,7 +97,7 @@ static bool is_inherited(const SavedLayout *layout, const char *column) {
 
 static void match_conditions(SavedLayout *layout, const Columns *columns, bool by_code, bool by_name) {
   for (const Condition *own = columns->conditions; own < columns->conditions + columns->condition_count; own++) {
-    for (size_t i = 0; i < layout->condition_count && !is_inherited(layout, own->column.name); i++) {
+    for (size_t i = 0; i < layout->condition_count && (by_code || !is_inherited(layout, own->column.name)); i++) {
       SavedCondition *saved = &layout->conditions[i];
       if (saved->heir || (by_code && !plan_text_is(own->plan, "code", saved->code))) continue;
       if (!by_name || strcmp(own->column.name, saved->column) == 0) saved->heir = own->column.name;
@@ -198,6 +198,37 @@ static SavedEntries load_sets(const SavedLayout *layout, const Window *window, A
   return entries;
 }
 
+static const char NARROWED[] = "its field has become narrower, or can no longer be missing";
+
+static bool has_narrowed(const Field *saved, const Field *own) {
+  return saved->name && own && own->name && strcmp(saved->name, own->name) == 0 && saved->type == own->type &&
+         !saved_field_serves(saved, own);
+}
+
+// Tells of the aggregates that start at the edit although their names, which the script's own check goes by, all match.
+static void mention_hidden_restarts(const Window *window, const SavedLayout *layout) {
+  const Aggregates *aggregates = &window->aggregates;
+  for (const Aggregate *own = aggregates->items; own < aggregates->items + aggregates->count; own++) {
+    const char *cause = NULL, *condition = own->in.condition.at ? own->in.condition.name : NULL;
+    for (size_t i = 0; condition && i < layout->condition_count && !is_inherited(layout, condition); i++) {
+      if (strcmp(layout->conditions[i].column, condition) == 0) cause = "the `where` that it shared now differs";
+    }
+    bool reads_rows = aggregates->keeping != KEEPING_WHAT_IS_NEEDED || !own->part;
+    for (size_t i = 0; reads_rows && i < layout->stored.count; i++) {
+      const Field *saved = &layout->stored.fields[i];
+      if (has_narrowed(saved, &own->in.x) || has_narrowed(saved, &own->in.y)) cause = NARROWED;
+    }
+    for (const SavedEntry *entry = layout->parts.items; own->part && entry < layout->parts.items + layout->parts.count;
+         entry++) {
+      if (!entry->heir && strcmp(entry->kind, own->part->kind->name) == 0 && has_narrowed(&entry->x, &own->in.x))
+        cause = NARROWED;
+    }
+    if (cause)
+      console_say(window->step.host->console, "%s: `%s` starts at the edit, as %s", window->step.name, own->output.name,
+                  cause);
+  }
+}
+
 static void load_header(Window *window, SavedLayout *layout, Archive *archive) {
   Aggregates *aggregates = &window->aggregates;
   load_conditions(layout, &aggregates->columns, archive);
@@ -211,6 +242,7 @@ static void load_header(Window *window, SavedLayout *layout, Archive *archive) {
     column->name = present_name(layout, column->name);
   }
   saved_schema_bind(&aggregates->kept.stored, &layout->stored, archive);
+  if (!archive->failed) mention_hidden_restarts(window, layout);
 }
 
 void window_persist(Window *window, Archive *archive, void (*persist_key)(Step *step, KeyId id, Archive *archive)) {
