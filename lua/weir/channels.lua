@@ -22,9 +22,9 @@ local channels = {}
 ---@field is_live boolean?
 ---@field steps integer[] its sources or sinks
 ---@field signature string? saved places go back to a channel that has the same
----@field is_after_pipe boolean? an output file of a script whose sources all end, and are not all files
+---@field ends_with_input boolean? an output file of a script whose sources all end
 ---@field format_1_signature string? what that was in format 1
----@field traits { sources: string, options: string }? tell apart like inputs, and find a source's earlier file
+---@field traits { sources: string?, options: string }? tell apart like inputs, and find a file that had another name
 ---@field is_unrepeatable boolean? an input that neither it nor the journal can give again after a crash
 ---@field tables integer[]? the joins whose live tables it fills
 ---@field is_replayed boolean? an output file that is cut back to the checkpoint, as all input can be read again
@@ -269,7 +269,8 @@ local function finish(list, is_journaled)
       channel.is_appended = has_live_source
       local is_file = channel.is_stream and channel.connector.path ~= nil and not from.is_live
       channel.is_replayed = is_file and are_replayed
-      channel.is_after_pipe = is_file and not are_replayed and not has_live_source
+      channel.ends_with_input = is_file and not has_live_source
+      channel.traits = is_file and { options = "out to " .. channel.connector.kind } or nil
       channel.signature = identity.canonical { "out", channel.text, channel.is_replayed }
     end
     if from.finish_plan then from.finish_plan(channel.connector, nodes_of(channel), taken) end

@@ -46,8 +46,8 @@ static void save_or_fail(weir *session) {
   if (!session->options.state_directory) return;
   flush_and_drain(session);
   Fault fault;
-  session->saving.is_stale |= session->journal.health >= JOURNAL_BROKEN ||
-                              (engine->has_told_exhaustion && session->journal.health == JOURNAL_WHOLE);
+  // A checkpoint at the end of input holds more than another, so it is written even if no row has moved.
+  session->saving.is_stale |= session->journal.health >= JOURNAL_BROKEN || engine->has_told_exhaustion;
   if (engine->context.is_abandoned || (engine->context.was_cut_short && plan_flag(engine->plan, "is_replayed"))) {
     console_say(&session->around.console,
                 "the state is not saved, so that the next run makes the missing output again");

@@ -243,7 +243,7 @@ static bool mention_unknown_outputs(const weir *session, const Snapshot *snapsho
   for (const Channel *channel = engine->channels + engine->feed_count;
        channel < engine->channels + engine->channel_count; channel++) {
     const char *path = plan_text(plan_get(channel->plan, "connector"), "path");
-    if (!path || !keeps_contents(snapshot, channel) || snapshot_record_of(snapshot, channel->plan) ||
+    if (!path || !keeps_contents(snapshot, channel) || snapshot_knows_output(snapshot, channel) ||
         plan_flag(channel->plan, "is_appended"))
       continue;
     has_any = true;

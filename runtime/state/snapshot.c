@@ -1,6 +1,10 @@
 #include "state/snapshot.h"
 
+#include <limits.h>
+#include <stdlib.h>
+
 #include <stdio.h>
+#include "base/checksum.h"
 
 #include "state/format_1.h"
 #include "step/saved.h"
@@ -82,10 +86,23 @@ static void persist_step(Step *step, Archive *archive) {
   step->kind->persist(step, archive);
 }
 
-// A pipe's rows cannot be made again, except those that the end of input releases after the last checkpoint.
-static void persist_end_of_output(const Engine *engine, Outlet *outlet, Archive *archive) {
-  if (!(archive->loading || engine->has_told_exhaustion) || !archive_enter(archive, "end")) return;
-  outlet->persist(outlet, archive);
+// A hash of an output's path that does not depend on how that is spelt.
+static uint64_t path_hash(const Channel *channel) {
+  const char *path = plan_text(plan_get(channel->plan, "connector"), "path");
+  char whole[PATH_MAX];
+  return checksum_of(bytes_of(realpath(path, whole) ? whole : path), 0);
+}
+
+static bool ends_with_input(const Channel *channel) {
+  return channel->outlet && channel->outlet->persist && plan_flag(channel->plan, "ends_with_input");
+}
+
+// The rows that the end of input releases are written after the last checkpoint. The next run makes them again, even
+// if the input was a pipe, so it cuts each output file back to this place.
+static void save_end_of_output(const Channel *channel, Archive *archive) {
+  archive_enter(archive, "end");
+  archive_u64(archive, &(uint64_t){path_hash(channel)});
+  channel->outlet->persist(channel->outlet, archive);
   archive_leave(archive);
 }
 
@@ -96,9 +113,9 @@ static void persist_channel(Engine *engine, size_t index, Archive *archive) {
     feed_persist(&engine->feeds[index], archive, stays_put);
   } else if (channel->outlet && channel->outlet->persist && plan_flag(channel->plan, "is_replayed") && !stays_put) {
     channel->outlet->persist(channel->outlet, archive);
-  } else if (channel->outlet && channel->outlet->persist && plan_flag(channel->plan, "is_after_pipe")) {
-    persist_end_of_output(engine, channel->outlet, archive);
   }
+  if (!archive->loading && engine->has_told_exhaustion && ends_with_input(channel))
+    save_end_of_output(channel, archive);
 }
 
 // Saving --------------------------------------------------------------------------------------------------------------
@@ -255,9 +272,35 @@ static const SnapshotRecord *record_of_earlier_file(const Snapshot *snapshot, co
   return NULL;
 }
 
+// Finds what `save_end_of_output` saved of this file, under any spelling. It is of no use once an edit has dropped some
+// step's state, as that step's rows would not be made again.
+static bool find_end_of_output(const Snapshot *snapshot, const Channel *channel, Archive *end) {
+  const SnapshotRecord *record = snapshot->records, *last = record + snapshot->count;
+  while (record < last && (record->heir || !record->has_state)) record++;
+  if (record < last || !ends_with_input(channel) || snapshot_is_format_1(snapshot)) return false;
+  for (record = snapshot->records; record < last; record++) {
+    uint64_t path = 0;
+    *end = record->body;
+    if (record->traits[TRAIT_OPTIONS] != snapshot_trait(channel->plan, TRAIT_OPTIONS) || !archive_enter(end, "end"))
+      continue;
+    archive_u64(end, &path);
+    if (path == path_hash(channel)) return true;
+  }
+  return false;
+}
+
+bool snapshot_knows_output(const Snapshot *snapshot, const Channel *channel) {
+  return snapshot_record_of(snapshot, channel->plan) || find_end_of_output(snapshot, channel, &(Archive){0});
+}
+
 static bool load_channel(const Snapshot *snapshot, Engine *engine, size_t index) {
   const Channel *channel = &engine->channels[index];
   const SnapshotRecord *record = snapshot_record_of(snapshot, channel->plan);
+  Archive end;
+  if (!(record && plan_flag(channel->plan, "is_replayed")) && find_end_of_output(snapshot, channel, &end)) {
+    channel->outlet->persist(channel->outlet, &end);
+    return !end.failed;
+  }
   if (!record) {
     record = channel->is_inherited ? NULL : record_of_earlier_file(snapshot, channel);
     return !record || feed_follow_on(&engine->feeds[index], record->body);
@@ -277,13 +320,22 @@ bool snapshot_load_channels(const Snapshot *snapshot, Engine *engine, Fault *fau
   return true;
 }
 
-// A source that had ended stays so, unless it now reads something else, or the whole run had ended and it has more.
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the script's longest chain of steps
+static bool has_state_below(const Step *step) {
+  for (const StepOutput *output = step->outputs; output; output = output->next) {
+    if (output->to->kind->persist || has_state_below(output->to)) return true;
+  }
+  return false;
+}
+
+// A source that had ended stays so, unless it now reads something else. It also reads on if the whole run had ended, it
+// has more, and its end closed nothing below it.
 static void settle_source(const Snapshot *snapshot, Engine *engine, Source *source) {
   Feed *feed = engine_feed_of(engine, source);
   if (feed->is_static) return;
   bool has_ended = source->phase == SOURCE_CLOSING && snapshot_record_of(snapshot, feed->channel->plan);
   bool has_more = has_ended && !feed->channel->is_inherited && feed_may_have_more(feed);
-  if (has_ended && !(has_more && snapshot->is_at_end)) {
+  if (has_ended && !(has_more && snapshot->is_at_end && !has_state_below(&source->step))) {
     feed->has_ended = true;
     if (has_more) {
       console_say(engine->context.host.console, "`%s` had ended before the other sources, so no more is read from %s",

@@ -95,4 +95,7 @@ bool snapshot_load(Snapshot *snapshot, Engine *engine, Fault *fault);
 bool snapshot_load_channels(const Snapshot *snapshot, Engine *engine, Fault *fault);
 bool snapshot_load_steps(const Snapshot *snapshot, Engine *engine, Fault *fault);
 
+// Whether the saved run wrote to this output, which must be open. Call after matching.
+bool snapshot_knows_output(const Snapshot *snapshot, const Channel *channel);
+
 #endif

@@ -42,14 +42,29 @@ describe("a job that is run again with --state", function()
     assert.same({ 1, 2, 4 }, sums())
   end)
 
-  it("empties no output whose name or options have changed", function()
+  it("keeps a last line that is all that the file has grown by", function()
+    folder:write("a.csv", "n\n1\n2")
+    run "a.csv"
+    folder:append("a.csv", "5")
+    run "a.csv"
+    folder:write("b.csv", "n\n4\n")
+    run "b.csv"
+    assert.same({ 1, 26, 30 }, sums())
+  end)
+
+  it("writes each row once to an output whose name is spelt differently", function()
+    folder:write("a.csv", "n\n1\n2")
+    run "a.csv"
+    assert.equal("", run("a.csv", '"./out.jsonl"').stderr)
+    assert.same({ 1, 3 }, sums())
+  end)
+
+  it("adds to an output that has become a rotating one", function()
     folder:write("a.csv", "n\n1\n")
     run "a.csv"
-    for _, output in ipairs { '"./out.jsonl"', '"out.jsonl", { max_size = "1M" }' } do
-      folder:append("a.csv", "1\n")
-      assert.contains(run("a.csv", output).stderr, "out.jsonl, so new rows are added to what it holds")
-    end
-    assert.same({ 1, 2, 3 }, sums())
+    folder:append("a.csv", "1\n")
+    assert.contains(run("a.csv", '"out.jsonl", { max_size = "1M" }').stderr, "new rows are added to what it holds")
+    assert.same({ 1, 2 }, sums())
   end)
 
   it("gives the new rows of a file to both of its sources", function()

@@ -10,6 +10,12 @@ local SCRIPT = [[
     :filter(crash_once):over { rows = 100, agg = { weir.sum "n" } }
     :sink("out", { to = weir.file "out.jsonl" })]]
 
+local TUMBLE = [[
+  local weir = require "weir"
+  weir.source("s", { from = weir.stdin(), format = "csv", fields = { n = "int" }, time = "n", lateness = 2 })
+    :tumble { size = %d, agg = { weir.sum "n" } }:sink("out", { to = weir.file "out.jsonl" })]]
+local FROM_FILE = '"$0" run script.lua --state state --in s=input'
+
 -- Shell commands that give the file `input` to weir.
 local WAYS = {
   ["standard input"] = 'cat input | "$0" run script.lua --state state "$@"',
@@ -69,14 +75,27 @@ for way, line in pairs(WAYS) do
     end)
 
     it("writes each window once and whole, also if it began in an earlier run", function()
-      folder:write("script.lua", [[local weir = require "weir"
-        weir.source("s", { from = weir.stdin(), format = "csv", fields = { n = "int" }, time = "n", lateness = 2 })
-          :tumble { size = 10, agg = { weir.sum "n" } }:sink("out", { to = weir.file "out.jsonl" })]])
+      folder:write("script.lua", TUMBLE:format(10))
       run(folder, line, "n\n1\n9\n12\n")
       run(folder, line, "")
       run(folder, line, "n\n13\n21\n")
       run(folder, line, "n\n22\n")
       assert.same({ 10, 25, 43 }, sums(folder))
+    end)
+
+    it("writes a window once that began in a file", function()
+      folder:write("script.lua", TUMBLE:format(10))
+      run(folder, FROM_FILE, "n\n1\n2\n")
+      run(folder, line, "n\n3\n")
+      assert.same({ 6 }, sums(folder))
+    end)
+
+    it("keeps the last windows of the first run if an edit drops their state", function()
+      folder:write("script.lua", TUMBLE:format(10))
+      run(folder, line, "n\n1\n9\n")
+      folder:write("script.lua", TUMBLE:format(20))
+      run(folder, line, "n\n30\n")
+      assert.equal(10, sums(folder)[1])
     end)
 
     it("reads on in a file that had ended before the pipe, and has grown", function()
@@ -91,7 +110,7 @@ for way, line in pairs(WAYS) do
     end)
 
     it("adds to the output of a first run that read a file", function()
-      run(folder, '"$0" run script.lua --state state --in s=input', "n\n1\n2\n")
+      run(folder, FROM_FILE, "n\n1\n2\n")
       go_on { 1, 3, 13, 33 }
     end)
   end)
