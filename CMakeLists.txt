@@ -67,6 +67,14 @@ add_executable(weir ${cli_sources})
 target_link_libraries(weir PRIVATE weir_core PkgConfig::LUA)
 include(runtime/cli/libraries.cmake OPTIONAL)
 
+# No row passes through these files, so they are compiled for size.
+file(GLOB cold_sources runtime/cli/*.c runtime/cli/top/*.c runtime/metrics/*.c runtime/state/heirs.c
+  runtime/state/snapshot.c runtime/state/format_1.c runtime/library/reload.c runtime/library/open.c)
+list(FILTER cold_sources EXCLUDE REGEX "/cli/(record|tap)\\.c$")
+if(NOT WEIR_SANITIZE)
+  set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+endif()
+
 # Hidden visibility alone would still export instances of the C++ library's templates.
 function(weir_export_only target symbols)
   file(GENERATE OUTPUT ${target}.map CONTENT "{ global: ${symbols}; local: *; };\n")
