@@ -1,11 +1,10 @@
 #include "state/snapshot.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-#include <stdio.h>
 #include "base/checksum.h"
-
 #include "state/format_1.h"
 #include "step/saved.h"
 
