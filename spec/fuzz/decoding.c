@@ -162,13 +162,18 @@ static void run_close(Run *run) {
 
 static void restart(Run *run) {
   static char saved[4 * INPUT_CHUNK_BYTES];
-  Archive archive = {.data = saved, .end = sizeof saved};
+  Archive archive;
+  archive_begin_saving(&archive, (Buffer){.data = saved, .capacity = sizeof saved}, NULL);
   run->decoder->persist(run->decoder, &archive);
+  Buffer body = archive_end_saving(&archive);
+  ArchiveIndex index = {.body = buffer_bytes(&body)};
+  require(!archive.failed && archive_index_read(&index), "state is saved");
   run_close(run);
   run_open(run);
-  archive = (Archive){.data = saved, .end = archive.at, .loading = true, .failed = archive.failed};
+  archive = archive_of_part(&index, 0);
   run->decoder->persist(run->decoder, &archive);
-  require(!archive.failed && archive.at == archive.end, "saved state loads");
+  require(!archive_has_more(&archive) && !archive.failed, "saved state loads");
+  archive_index_free(&index);
 }
 
 static void log_reject(void *context, const Fault *fault, Bytes record) {
