@@ -14,8 +14,9 @@ local SCRIPT = support.root .. "/spec/journal/every_step_live.lua"
 -- These depend on when messages came, so only a replay of the same journal gives them again.
 local TIMED = { "by_arrival.out.jsonl", "ticks.out.jsonl", "latest.out.jsonl", "rejects.out.jsonl",
   "union.out.jsonl", "interval.out.jsonl", "silence.out.jsonl" }
--- These depend on the order of two sources within a turn, which is another where a replay was killed.
-local ORDERED = { "latest.out.jsonl", "union.out.jsonl", "interval.out.jsonl" }
+-- The turn in which a replay was killed is taken one message at a time. That changes the order of two sources within
+-- it, and the turn that learns of a new connection, from which silence counts. These files show one or the other.
+local ORDERED = { "latest.out.jsonl", "union.out.jsonl", "interval.out.jsonl", "silence.out.jsonl" }
 
 local Trial = {}
 Trial.__index = Trial
