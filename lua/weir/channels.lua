@@ -10,28 +10,33 @@ local spool = require "weir.spool"
 local channels = {}
 
 ---@class weir.Channel
----@field number integer its position in the plan
----@field has_batches boolean? some message may hold several rows
----@field connector table? its plan, with any `gatherer`, `batches` and `spool`; nil where the host program stands in
+---@field number integer its position in the plan's list of channels
+---@field has_batches boolean? a sink on it puts several rows in one message
+---The connector's plan, with any `gatherer`, `batches` and `spool`; nil if the host program stands in for it.
+---@field connector table?
 ---@field text string
 ---@field queues string?
----@field disk integer? the most that it stores
----@field claims table<string, true> what it holds that no other can at the same time, such as a port or a spool
+---@field disk integer? the most bytes that it stores on disk
+---@field claims table<string, true> what no other channel can hold at the same time, such as a port or a spool
 ---@field is_input boolean
 ---@field is_stream boolean?
 ---@field is_live boolean?
----@field steps integer[] its sources or sinks
----@field signature string? saved places go back to a channel that has the same
----@field ends_with_input boolean? an output file of a script whose sources all end
----@field format_1_signature string? what that was in format 1
----@field traits { sources: string?, options: string }? tell apart like inputs, and find a file that had another name
----@field is_unrepeatable boolean? an input that neither it nor the journal can give again after a crash
----@field tables integer[]? the joins whose live tables it fills
----@field is_replayed boolean? an output file that is cut back to the checkpoint, as all input can be read again
----@field is_appended boolean? an output file that is never emptied
----@field is_optional boolean? it keeps rejects
----@field is_report boolean? it is written only at the end of a run
----@field spool_names table<string, true>? those of all spools in the state directory
+---@field steps integer[] the ids of its sources or sinks
+---After a restart or a reload, a channel takes over the saved position of one with the same signature.
+---@field signature string?
+---@field ends_with_input boolean? true for an output file if the script has no live source
+---@field format_1_signature string? the signature that it had in a checkpoint of format 1
+---These tell apart inputs with the same signature, and match a file whose name has changed.
+---@field traits { sources: string?, options: string }?
+---True for an input whose messages neither the peer nor the journal can give again after a crash.
+---@field is_unrepeatable boolean?
+---@field tables integer[]? the ids of the joins whose live tables it fills
+---True for an output file that a resumed run cuts back to the checkpoint, as it can read all input again.
+---@field is_replayed boolean?
+---@field is_appended boolean? an output file is added to, and never emptied
+---@field is_optional boolean? it only keeps rejects, so the run goes on if it fails
+---@field is_report boolean? it is written only at the end of a run, as the file of --stats is
+---@field spool_names table<string, true>? the names of all this plan's spools in the state directory
 ---@field is_one_by_one boolean? each message passes through all steps before the next is decoded
 
 ---@class weir.ChannelList
@@ -42,7 +47,7 @@ local channels = {}
 local KEPT_REJECTS_BYTES = 16 << 20
 
 ---@param list weir.ChannelList
----@param key any what makes it the same channel
+---@param key any calls with the same key get the same channel
 ---@param from weir.Connector
 ---@param plan table?
 ---@param is_input boolean

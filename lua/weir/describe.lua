@@ -14,7 +14,8 @@ local LINE_WIDTH, SIZE_WIDTH = 100, 10
 ---The numbers of the functions that a node calls.
 ---@param value table
 ---@param numbers integer[]
----@param labels table<integer, string>? gets, by number, the option or the name that each is given under
+---@param labels table<integer, string>? if given, it is filled with the option or the name of each function, by the
+---function's number
 ---@return integer[]
 local function functions_in(value, numbers, labels)
   for key, item in pairs(value) do
@@ -136,8 +137,8 @@ end
 ---A chain of steps stays in one column; branches are indented. A step with two inputs is shown under its first.
 ---@param page weir.Page
 ---@param node weir.Node
----@param first string the margin of its first line
----@param margin string that of the others
+---@param first string the margin of the step's first line
+---@param margin string the margin of all other lines
 local function say_tree(page, node, first, margin)
   local label = (node.kind == "source" or node.kind == "sink") and node.kind .. " " .. node.name or node.name
   local summary, below = summary_of(page.plan, node), consumers(page, node)

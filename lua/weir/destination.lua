@@ -53,7 +53,7 @@ end
 ---@param name string
 ---@param given table?
 ---@param list weir.Field[]? the fields of its rows; nil for `weir.output`
----@param clock weir.Clock? their time
+---@param clock weir.Clock? the time of those rows
 ---@return weir.Node, string|function|nil
 function destination.node(what, name, given, list, clock)
   graph.require_new_name("sink", check.name(name, "the first argument of " .. what))

@@ -10,9 +10,9 @@ duration.UNITS = { ns = 1, us = 1000, ms = 1000000, s = 1000000000, m = 60000000
 ---What a stream knows of its time.
 ---@class weir.Clock
 ---@field kind "time"|"int"|"none"
----@field unit integer? nanoseconds in the unit in which this stream shows times
+---@field unit integer? the unit in which this stream shows times, in nanoseconds
 ---@field field string? the field that holds the time, while the stream has it
----@field why string? for "none": why a step cannot use time here
+---@field why string? if `kind` is "none", why the stream has no time, for a message
 ---@field on_duration function? called when a step takes a duration on this time
 
 ---Nanoseconds from text such as "250ms", of any sign.

@@ -11,8 +11,9 @@ local fields = {}
 ---@field type "int"|"float"|"bool"|"string"|"time"|"any"
 ---@field optional boolean
 ---@field size integer? the most bytes of a string, or of an `any` as msgpack
----@field is_unbounded boolean? a static table's string, whose size is that of its values
----@field unit integer? nanoseconds in a time's unit
+---True for a static table's string that has no declared size; its longest value gives it one.
+---@field is_unbounded boolean?
+---@field unit integer? the unit of a time, in nanoseconds
 
 local DEFAULT_BYTES = { string = 64, any = 1024 }
 fields.MAX_STRING_BYTES = 1 << 24

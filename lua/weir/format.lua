@@ -127,7 +127,7 @@ local FORMATS_OF = {
 ---The part of a plan that names the format.
 ---@param options table
 ---@param chosen string|function
----@param rows table? the fields of a function's arguments
+---@param rows table? the fields of the rows that a format function gets, by argument
 ---@return table
 local function format_plan(options, chosen, rows)
   local name = type(chosen) == "string" and chosen or "function"
@@ -152,7 +152,7 @@ end
 
 ---A mark that is a number also stands for its text, and the reverse. A CSV cell is matched by a text mark exactly.
 ---@param given (string|number)[]
----@param chosen string the format
+---@param chosen string the name of the format
 ---@return (string|number)[]
 local function missing_marks(given, chosen)
   local marks = table.move(given, 1, #given, 1, {})
@@ -196,9 +196,9 @@ end
 ---The plan of a sink's encoder.
 ---@param options table
 ---@param connector table
----@param list weir.Field[]? nil for `weir.output`, which writes any value
----@param name string the sink's
----@param clock weir.Clock? of its rows
+---@param list weir.Field[]? the fields of the sink's rows; nil for `weir.output`, which writes any value
+---@param name string the sink's name
+---@param clock weir.Clock? the time of the sink's rows
 ---@return table
 function format.writing(options, connector, list, name, clock)
   local plan = format_plan(options, stated_format(options, connector) or default_format(connector), { list })

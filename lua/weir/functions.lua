@@ -11,7 +11,9 @@ local functions = {}
 
 ---@class weir.Declared
 ---@field fn function
----@field role weir.Role `each` gets plain tables, `window` a window of rows; on all other rows a wrong name is an error
+---With `each` it gets plain tables, and with `window` a window of rows; with the rest, reading a name that a row lacks
+---is an error.
+---@field role weir.Role
 ---@field rows table<integer, weir.Field[]> the fields of each argument that is a row, a state or a window
 ---@field where string
 
@@ -32,10 +34,10 @@ end
 ---What the plan says of one function.
 ---@class weir.FunctionPlan
 ---@field is_native boolean
----@field why string? what keeps it in Lua
+---@field why string? why it runs in Lua and not natively
 ---@field fills boolean it is a `function(row, out)`
----@field parameter_count integer? unless it takes any number
----@field where string blamed for a failure that has no line of its own
+---@field parameter_count integer? nil if it takes any number of arguments
+---@field where string the "file:line" that is reported for a failure that has no line of its own
 ---@field arguments weir.ArgumentPlan[]
 ---@field programs weir.Program[]
 
@@ -53,7 +55,7 @@ end
 
 ---Why rows must move one at a time, if one function could see what another has done. Call after `plan`.
 ---@param plans weir.FunctionPlan[]
----@param is_timer table<integer, boolean> by the function's number
+---@param is_timer table<integer, boolean> whether each function is a timer's, by the function's number
 ---@return string?
 function functions.why_lockstep(plans, is_timer)
   local others, has_lua = 0, false

@@ -4,18 +4,18 @@ local mistake = require "weir.mistake"
 ---A source, step or sink, as plain data. Any key not listed here is an option for its `init` in C. weir/identity.lua
 ---says which saved state goes back to it.
 ---@class weir.Node
----@field kind string the name of its StepKind
----@field fields weir.Field[]? of its output
+---@field kind string the name of its StepKind in C
+---@field fields weir.Field[]? the fields of its output
 ---@field summary string? its main options in a few words, for `weir check`
 ---@field waits boolean? it holds rows or windows until the watermark moves
 ---@field only_at_end boolean? it emits nothing before the end of input
----@field notice string? what `check` and `run` say of it on stderr
----@field burst number? the most rows that it may let go at once, beyond one for each that it gets
----@field is_end boolean? it ends its branch
+---@field notice string? a warning about it, which `check` and `run` print on stderr
+---@field burst number? the most rows that it may emit at once, beyond one for each row that it gets
+---@field is_end boolean? no step can follow it: it is a sink, an `:each` or a timer
 ---@field needs_timeline boolean? its result depends on how its two inputs interleave
----@field is_static boolean? it is filled anew from a static table on each start, so nothing of it is saved
----@field method string? the method of a stream that declared it
----@field name string? made up from the method, or else the kind, if not given
+---@field is_static boolean? it is filled from a static table at each start, so none of it is saved
+---@field method string? the stream's method that declared it, such as "over"
+---@field name string? if the script gives none, one is made from `method`, or else from `kind`
 ---@field id integer?
 ---@field inputs integer[]?
 ---@field where string?
@@ -23,20 +23,21 @@ local mistake = require "weir.mistake"
 
 ---How a source or sink is attached to the outside.
 ---@class weir.Attachment
----@field connector weir.Connector the one that is used
----@field declared weir.Connector the one that is checked: the same, unless the host program stands in for it
----@field options table the source's or sink's, checked
+---@field connector weir.Connector the connector that this run uses
+---The connector that options are checked against; the same, unless the host program stands in for it.
+---@field declared weir.Connector
+---@field options table the checked options of the source or sink
 
 ---What the program that runs the script asks for.
 ---@class weir.Settings
----@field inputs table<string, string> files in place of connectors, by name
----@field outputs table<string, string>
----@field rejects string? a file
----@field stats string? a file
+---@field inputs table<string, string> files that replace the connectors of sources, by the source's name
+---@field outputs table<string, string> the same for sinks
+---@field rejects string? the file of --rejects
+---@field stats string? the file of --stats
 ---@field pushes boolean? the host program gives the messages
 ---@field takes boolean? the host program takes the output
 ---@field has_state boolean? the run keeps its state in a directory
----@field format string? of what it gives and takes, whatever the script says
+---@field format string? the format of what the host program gives and takes, whatever the script says
 
 local graph = {}
 

@@ -13,7 +13,7 @@ local harness = {}
 ---@field package handle userdata
 ---@field package has_bytes boolean?
 ---@field package is_source table<string, any>
----@field package taken table<string, any[]> by sink
+---@field package taken table<string, any[]> the output so far, by the sink's name
 ---@field package rejected table[]
 local Pipeline = { __name = "weir.Pipeline" }
 Pipeline.__index = Pipeline

@@ -10,11 +10,12 @@ local graph = require "weir.graph"
 local identity = {}
 
 ---@class weir.Node
----@field identity table? what its state cannot outlive a change of, beyond its kind and `by`
----@field key_fields string[]? the fields of its last input that its keys are made of; `by` if it is not given
----@field held string[]? names for what its state holds
----@field needs table<string, string[][]>? for each result, what must have been held, or it starts at an edit; each
----entry lists the names that would do
+---@field identity table? the options that must stay the same for it to keep its state, besides its kind and `by`
+---@field key_fields string[]? the fields of its last input that make up its keys; by default `by`
+---@field held string[]? a name for each column or summary that its state holds
+---For each result, what the saved state must have `held`, or else the result starts anew at an edit. Each need is a
+---list of names, any one of which will do.
+---@field needs table<string, string[][]>?
 ---@field holds_rows boolean? its state holds whole rows of its inputs
 
 ---@param names string[]

@@ -13,7 +13,7 @@ local IS_HOST_FORMAT = { msgpack = true, json = true, csv = true }
 local made
 
 ---@param flag string
----@param list string[] such as "ticks=a.csv"
+---@param list string[] the flag's values, each such as "ticks=a.csv"
 ---@return table<string, string>
 local function by_name(flag, list)
   local paths = {}
@@ -79,7 +79,7 @@ end
 function launch.describe(sizes, as_json) return require("weir.describe")[as_json and "json" or "text"](made, sizes) end
 
 ---Runs what follows `weir.run()` in the script, if anything does.
----@param stats string as msgpack
+---@param stats string the run's counts, as msgpack
 function launch.finish(stats)
   if graph.script and coroutine.status(graph.script) == "suspended" then resume_script(native.unpack(stats)) end
 end

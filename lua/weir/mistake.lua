@@ -8,7 +8,7 @@ local OWN_SOURCE = debug.getinfo(1, "S").source:gsub("mistake%.lua$", "")
 local pinned
 
 ---The place in the user's script that is being declared, as "file:line".
----@param thread thread? by default the running one
+---@param thread thread? the coroutine to look at; by default the running one
 ---@return string
 function mistake.where(thread)
   if pinned and not thread then return pinned end

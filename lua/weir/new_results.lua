@@ -83,7 +83,8 @@ end
 ---Call after the nodes are signed, so that a step is known by the types that the script gave it, and before their
 ---functions are planned.
 ---@param nodes weir.Node[]
----@param unedited string? what this returned for the script before, or ""; nil if no edit can have come before the run
+---@param unedited string? what this function returned for the script before a reload, or else ""; nil if
+---the run cannot follow an edit
 ---@return string unedited the traits of the windows that it has left as they are
 function new_results.allow_missing(nodes, unedited)
   local essential, left = essential_fields(nodes), {}

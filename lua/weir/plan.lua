@@ -19,10 +19,11 @@ local plan = {}
 ---@field functions weir.FunctionPlan[]
 ---@field limits table
 ---@field lockstep string? why rows must move one at a time
----@field is_timeline boolean files are merged strictly by time; else each is read ahead while the joins have room
+---@field is_timeline boolean files are merged strictly by time; if false, each is read ahead while the joins have room
 ---@field is_replayed boolean every source can be read again from a checkpoint
----@field fingerprint integer? with a state directory; see weir/fingerprint.lua
----@field unedited_windows string for the next reload; see weir/new_results.lua
+---A hash of the script and its tables, if the run has a state directory; see weir/fingerprint.lua.
+---@field fingerprint integer?
+---@field unedited_windows string what `new_results.allow_missing` returned, kept for the next reload
 ---@field is_endless boolean it has no source, only timers
 
 ---@param nodes weir.Node[]
@@ -180,7 +181,8 @@ local function check_whole()
 end
 
 ---Seals the graph, and makes the plan.
----@param unedited_windows string? given if the run may take over the state of another version of the script
+---@param unedited_windows string? that field of the plan before, or ""; nil unless the run may take over the state of
+---another version of the script
 ---@return weir.Plan
 function plan.make(unedited_windows)
   local nodes = graph.nodes

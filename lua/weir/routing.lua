@@ -78,7 +78,7 @@ end
 
 ---@param leader weir.Node
 ---@param node weir.Node
----@param position integer the leader's, among the sources of their input
+---@param position integer the leader's position among the sources of their input
 local function follow(leader, node, position)
   local own = { name = node.name, schema = node.fields, keeps_order = node.keeps_order }
   for _, part in ipairs(OWN_PARTS) do own[part] = node.decoder[part] end
@@ -88,7 +88,7 @@ local function follow(leader, node, position)
 end
 
 ---Each message of CSV has its own header, which need only name the fields of the sources that take its topic.
----@param sources weir.Node[] of one connector
+---@param sources weir.Node[] the sources of one connector
 local function share_messages(sources)
   local positions = {}
   for position, node in ipairs(sources) do
@@ -100,7 +100,7 @@ end
 
 ---A file that can be read again is read anew for each source, so that none waits for another, unless a `where` divides
 ---its records among them or a union needs their order.
----@param sources weir.Node[] of one connector
+---@param sources weir.Node[] the sources of one connector
 ---@param inputs table<weir.Node, any>
 local function share_stream(sources, inputs)
   local from, leaders, is_divided = graph.attachments[sources[1]].connector, {}, false

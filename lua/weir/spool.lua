@@ -10,12 +10,12 @@ local DEFAULT_BYTES = 64 << 20
 local MIN_BYTES = 64 << 10
 
 ---@class weir.SpoolPlan
----@field dir string? as the script gives it
----@field name string? its folder among the spools of the state directory
----@field peer string? tells a renamed sink's spool from others
+---@field dir string? its folder, if the script names one
+---@field name string? otherwise, the name of its folder among the spools of the state directory
+---@field peer string? its connector's plan as text, by which a sink that was renamed finds its spool
 ---@field size integer
----@field keeps "all"|"taken"|"count" see runtime/connector/spool/spool.c
----@field is_counted boolean? a journal needs to know how far the peer has confirmed
+---@field keeps "all"|"taken"|"count" which messages it stores; see runtime/connector/spool/spool.c
+---@field is_counted boolean? it counts what the peer has confirmed, which a replay of the journal needs
 
 ---@type weir.Checker
 local function spool_option(given)
@@ -88,7 +88,7 @@ end
 ---The spool of the channel that these sinks share, if it has one. With a state directory each channel has one, at least
 ---for the messages that are on their way: a checkpoint then never has to wait for a peer.
 ---@param sinks weir.Node[]
----@param plan table of their connector
+---@param plan table the plan of the sinks' connector
 ---@param is_journaled boolean
 ---@return weir.SpoolPlan?
 function spool.plan(sinks, plan, is_journaled)

@@ -51,7 +51,7 @@ end
 ---@param node weir.Node
 ---@param from weir.Connector
 ---@return integer rows
----@return integer[] longest by field
+---@return integer[] longest the bytes of each field's longest value
 local function measure(node, from)
   local width, widest = FIRST_WIDTH, math.min(limits.current().message, fields.MAX_STRING_BYTES)
   while true do

@@ -62,7 +62,7 @@ end
 ---Adds a step to the graph, and returns its output.
 ---@param inputs weir.Stream[]
 ---@param node weir.Node its `fields` default to those of the first input
----@param clock weir.Clock? defaults to that of the first input
+---@param clock weir.Clock? the time of the output; by default that of the first input
 ---@return weir.Stream
 function stream.add(inputs, node, clock)
   node.fields = node.fields or inputs[1].fields

@@ -13,8 +13,8 @@ local DEFAULT_MAX_AHEAD = duration.UNITS.h
 ---@class weir.Supply
 ---@field is_live boolean?
 ---@field is_recorded boolean?
----@field is_finite boolean? from a file, a list or a pipe
----@field may_pause boolean? it is not live, but may stay open and silent, as a pipe may
+---@field is_finite boolean? they come from a file, a list or a pipe
+---@field may_pause boolean? their input is not live, but may stay open and silent, as a pipe may
 ---@field is_declared_live boolean? the script's own connector is live, whatever stands in for it in this run
 
 ---The nodes that must choose `idle` if anything waits on them.
@@ -130,7 +130,7 @@ end
 
 ---Gives a node event time. Returns the clock of its output.
 ---@param what string such as "weir.source"
----@param node weir.Node it has its `fields`
+---@param node weir.Node a node whose `fields` are already set
 ---@param options table
 ---@param clock weir.Clock
 ---@param supply weir.Supply

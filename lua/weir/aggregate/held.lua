@@ -49,7 +49,7 @@ end
 ---@param plans weir.AggregatePlan[]
 ---@param input weir.Stream
 ---@param node weir.Node
----@return string[] held, table<string, string[][]> needs for each result: some needs, each met by any of its names
+---@return string[] held, table<string, string[][]> needs the window's `held` and `needs`; see weir/identity.lua
 return function(plans, input, node)
   local keeps_all, held, needs = node.kind == "over_rows" or node.kind == "over_range", {}, {}
   for _, plan in ipairs(plans) do

@@ -3,22 +3,22 @@ local check = require "weir.check"
 local mistake = require "weir.mistake"
 
 ---@class weir.Aggregate
----@field name string of its constructor
+---@field name string its constructor's name, such as "sum"
 ---@field field string? the field that it reads
----@field other_field string? the second, if it reads two
+---@field other_field string? the second field, if it reads two
 ---@field options table
----@field where string its place in the script
+---@field where string the "file:line" at which the script declares it
 
 ---@class weir.AggregateOptions
----@field where (fun(row: table): any)? it sees only the rows for which this is true
+---@field where (fun(row: table): any)? the aggregate takes only the rows for which this is true
 
 ---@class weir.SketchOptions: weir.AggregateOptions
----@field error number? makes it an estimate in fixed memory
----@field max_values integer? `count_distinct` only
+---@field error number? the error that is allowed; the result is then an estimate, made in fixed memory
+---@field max_values integer? the most distinct values; for `count_distinct` only
 
 ---@class weir.IntegralOptions: weir.AggregateOptions
 ---@field method "step"|"linear"|nil
----@field per string|integer|nil `integral` only
+---@field per string|integer|nil the unit of time of the result; for `integral` only
 ---@field carry boolean?
 
 local Aggregate = { __name = "weir.Aggregate" }
@@ -26,7 +26,7 @@ local api = {}
 
 ---@param name string
 ---@param given any
----@param checkers table<string, weir.Checker>? for its options apart from `where`
+---@param checkers table<string, weir.Checker>? a checker for each option that it takes besides `where`
 ---@return weir.Aggregate
 local function new(name, given, checkers)
   if type(given) == "string" then
@@ -140,7 +140,7 @@ function api.quantile(field, fraction, options)
 end
 
 ---@param field string
----@param per "row"|string|integer|{ against: string } by position, per this much time, or against a field
+---@param per "row"|string|integer|{ against: string } per row, per this much time, or against a field
 ---@param options weir.AggregateOptions?
 ---@return weir.Aggregate
 function api.slope(field, per, options)

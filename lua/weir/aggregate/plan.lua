@@ -8,19 +8,20 @@ local new_results = require "weir.new_results"
 local RULES = require "weir.aggregate.rules"
 
 ---@class weir.AggregatePlan
----@field name string of its result
----@field kind string the name of its AggregateKind
+---@field name string the name of the result's field
+---@field kind string the name of its AggregateKind in C
 ---@field field string?
 ---@field other_field string?
 ---@field condition weir.ConditionPlan?
----@field keeps_values string? its constructor's name, if it needs the window to keep rows
+---@field keeps_values string? set, to its constructor's name, if the window must keep its rows for it
 ---@field [string] any
 
 ---A `where` function. The aggregates of a window that have the same function share one.
 ---@class weir.ConditionPlan
 ---@field fn integer
----@field column string a name that no field can have, made from that of the first aggregate
----@field code string the same for the same function, wherever it stands in the script
+---The name of the hidden field that holds the function's answer; no user's field can have that name.
+---@field column string
+---@field code string the function's bytecode as text, by which it is recognised after an edit has moved it
 
 ---@param given weir.Aggregate
 ---@param field weir.Field
@@ -108,7 +109,7 @@ local function by_name(agg, what)
   return named
 end
 
----@param agg table as the script gave it
+---@param agg table the option `agg`, as the script gave it
 ---@param input weir.Stream
 ---@param window weir.WindowTraits
 ---@return weir.AggregatePlan[] plans, weir.Field[] results

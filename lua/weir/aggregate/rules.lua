@@ -5,18 +5,21 @@ local mistake = require "weir.mistake"
 
 ---What the aggregates need to know of their window.
 ---@class weir.WindowTraits
----@field what string such as ":over"
+---@field what string the window's name in messages, such as ":over"
 ---@field clock weir.Clock
----@field has_end boolean? a `tumble` or `hop` in time
+---@field has_end boolean? true for a `tumble` or `hop` in time, whose windows end at a known time
 ---@field may_be_empty boolean?
----@field output "rows"|"keys"|"periods" each row with more fields; a row for each key; the same with bounds
+---What it emits: each input row with the results added, a row for each key, or a row for each key and period.
+---@field output "rows"|"keys"|"periods"
 
 ---@class weir.AggregateRule
----@field type string? of the result; by default that of the field that is read last
----@field reads "numbers"|"ordered"|nil a `bool` counts as the number 0 or 1; every type but `any` has an order
----@field result "always"|"sometimes"|nil when it has one; by default whenever the window holds a value
----@field keeps_values boolean? unless it has `error` or `max_values`
----@field settle fun(plan: table, options: table, window: weir.WindowTraits, field: weir.Field?)? completes the plan
+---@field type string? the result's type; by default that of the last field that it reads
+---The types that it takes. A `bool` counts as the number 0 or 1, and every type but `any` is ordered.
+---@field reads "numbers"|"ordered"|nil
+---@field result "always"|"sometimes"|nil when it has a result; nil means whenever the window holds a value
+---@field keeps_values boolean? the window must keep its values, unless it is given `error` or `max_values`
+---Checks the aggregate's own options, and adds them to the plan.
+---@field settle fun(plan: table, options: table, window: weir.WindowTraits, field: weir.Field?)?
 
 ---@param window weir.WindowTraits
 ---@param name string

@@ -61,7 +61,7 @@ local SCHEMES = {
 
 ---@param text string a URL with one of those schemes, a path, or "-"
 ---@param direction "in"|"out"
----@param flags table? options of that connector; for ZeroMQ also `type` ("sub" and so on) and `bind` (true or false)
+---@param flags table? the connector's options; for ZeroMQ also `type` ("sub" and so on) and `bind` (true or false)
 ---@return weir.Connector
 ---@return weir.ConnectorCall? call nil for a path
 return function(text, direction, flags)

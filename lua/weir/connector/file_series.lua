@@ -48,7 +48,7 @@ local function date_pattern(path, is_pruned)
 end
 
 ---@param path string
----@param kind_text string tells it from other series with that path, whose saved places are not its own
+---@param kind_text string its kind in words; another kind of series at this path does not get its saved position
 ---@param plan table
 ---@return weir.Connector
 local function written(path, kind_text, plan)

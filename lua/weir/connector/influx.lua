@@ -5,7 +5,7 @@ local mistake = require "weir.mistake"
 
 ---A name with a backslash before each of the `special` characters.
 ---@param name string
----@param special string a pattern
+---@param special string a Lua pattern that matches one such character
 ---@return string
 local function escaped(name, special)
   if name:find "[%c\\]" then
@@ -47,9 +47,9 @@ local function tag_columns(names, list)
   return tags
 end
 
----@param options table the sink's
----@param list weir.Field[]? nil for `weir.output`
----@param name string the sink's
+---@param options table the sink's options
+---@param list weir.Field[]? the fields of the sink's rows; nil for `weir.output`
+---@param name string the sink's name
 ---@param clock weir.Clock
 ---@return table
 return function(options, list, name, clock)

@@ -101,7 +101,7 @@ local function peer_of(plan) return plan.client_id and ("%s %s"):format(plan.url
 
 ---See runtime/connector/mqtt/subscriptions.h. All sources of one peer share the table `sessions`.
 ---@param plan table
----@param name string the first source's
+---@param name string the name of the channel's first source
 ---@param taken table
 local function name_session(plan, name, taken)
   plan.peer = peer_of(plan) -- anew, as its client id may have been made unique

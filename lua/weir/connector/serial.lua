@@ -21,7 +21,7 @@ local CHECKERS = {
 }
 local DEFAULTS = { kind = "serial", baud = 9600, data_bits = 8, parity = "none", stop_bits = 1, flow = "none" }
 
----@param options table a source's or a sink's
+---@param options table the options of a source or a sink
 local function require_text(options)
   if options.format == "msgpack" or options.compression then
     mistake.raise "weir.serial carries lines of text, so it takes neither msgpack nor `compression`"

@@ -54,8 +54,8 @@ local function split_long_form(name, declared)
 end
 
 ---@param field weir.Field
----@param own table its options
----@param options table the source's
+---@param own table the field's options
+---@param options table the source's options
 local function check_long_form(field, own, options)
   local name, wanted = field.name, TYPE_OF_META[own.meta]
   if own.meta and own.path then mistake.raise("field `%s` cannot have both `meta` and `path`", name) end
@@ -121,7 +121,7 @@ local function filled_fields(options)
 end
 
 ---@param field weir.Field
----@param own table its options
+---@param own table the field's options
 ---@param filled table
 local function check_filled(field, own, filled)
   if own.meta or own.path or own.parts then
@@ -135,7 +135,7 @@ end
 ---The paths that a field reads. A field that comes from the topic is read from the record instead if the input may have
 ---no topic.
 ---@param name string
----@param own table its options
+---@param own table the field's options
 ---@param filled table?
 ---@param connector weir.Connector
 ---@return weir.FieldPath[]
@@ -157,8 +157,8 @@ local function declared_fields(options)
 end
 
 ---The fields, the part of the decoder's plan that finds them, and whether that needs records at all.
----@param options table of the source
----@param connector weir.Connector the one that it really reads
+---@param options table the source's options
+---@param connector weir.Connector the connector that the source reads in this run
 ---@return weir.Field[], table, boolean
 function source_fields.declare(options, connector)
   local declared = declared_fields(options)

@@ -48,7 +48,7 @@ end
 
 ---The fields that these topics give, each with its number from 1, and with how many of the topics have it.
 ---@param texts string[]
----@return table<string, table> each has `part` and `topics`
+---@return table<string, table> # by field name: its number as `part`, and its count of topics as `topics`
 function topic.names(texts)
   local names, count = {}, 0
   for _, text in ipairs(texts) do

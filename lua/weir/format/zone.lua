@@ -2,8 +2,8 @@
 local check = require "weir.check"
 local mistake = require "weir.mistake"
 
----@param name string of a file in the system's zone data
----@param how string|integer for `read`
+---@param name string the name of a file in the system's zone data
+---@param how string|integer what to read, as for `file:read`
 ---@return string?
 local function read_zone_data(name, how)
   local folder = (os.getenv "TZDIR" or ""):match ".+" or "/usr/share/zoneinfo"

@@ -17,8 +17,9 @@ local bytecode = {}
 ---@field parameter_count integer
 ---@field is_vararg boolean
 ---@field code weir.Instruction[]
----@field constants table<integer, any> from 0
----@field upvalues { is_register: boolean, index: integer }[] where each is found in the enclosing function, from 0
+---@field constants table<integer, any> numbered from 0
+---Where the enclosing function has each upvalue; `index` counts from 0.
+---@field upvalues { is_register: boolean, index: integer }[]
 ---@field children weir.Prototype[]
 
 local OPCODES = {}

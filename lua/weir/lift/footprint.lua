@@ -18,12 +18,12 @@ local footprint = {}
 ---@class weir.Footprint
 ---@field reads weir.Places
 ---@field writes weir.Places
----@field names table<any, string> of places, as the script calls them
+---@field names table<any, string> the script's name for each place
 ---@field held table<any, true> the values that the code can have in a variable, and so can do anything with
----@field assigned table<any, true> the keys under which it assigns to a table; any held table may be meant
----@field unknown string? the name of something behind which it cannot be followed, such as `load`
+---@field assigned table<any, true> the keys that it assigns to, in any of the tables in `held`
+---@field unknown string? the name of something that hides what the code does, such as `load`
 ---@field package budget weir.Budget
----@field package pending any[] held, but not yet looked into
+---@field package pending any[] the values in `held` that have not been examined yet
 local Footprint = {}
 Footprint.__index = Footprint
 
@@ -71,7 +71,7 @@ local function entry_name(name, key)
   return name == "_ENV" and key or name .. "." .. key
 end
 
----@param places weir.Places `reads` or `writes`
+---@param places weir.Places either `self.reads` or `self.writes`
 ---@param place any
 ---@param key any
 ---@param name string
@@ -102,7 +102,7 @@ end
 
 ---The instruction that replaces the table in a register by one of its entries, if that is all that happens to it.
 ---@param prototype weir.Prototype
----@param pc integer of the instruction that loaded the register
+---@param pc integer the position of the instruction that loaded the register
 ---@return integer? pc
 local function only_indexed_at(prototype, pc)
   local register = prototype.code[pc].a
@@ -130,10 +130,10 @@ function Footprint:follow(prototype, pc, loaded, name)
 end
 
 ---@param prototype weir.Prototype
----@param pc integer of the instruction that reads the entry
+---@param pc integer the position of the instruction that reads the entry
 ---@param container any
 ---@param key any
----@param name string of the container
+---@param name string the script's name for the container
 function Footprint:read_entries(prototype, pc, container, key, name)
   local metatable = debug.getmetatable(container)
   if type(container) ~= "table" or metatable and rawget(metatable, "__index") then return self:hold(container, name) end
@@ -151,7 +151,7 @@ end
 
 ---@param prototype weir.Prototype
 ---@param pc integer
----@param upvalue weir.Upvalue the one that the instruction names
+---@param upvalue weir.Upvalue the upvalue that the instruction names
 function Footprint:read_use_of_upvalue(prototype, pc, upvalue)
   local i = prototype.code[pc]
   self:use(i.op == "SETUPVAL" and self.writes or self.reads, upvalue.id, ANY, upvalue.name)
@@ -166,7 +166,7 @@ end
 local UPVALUE_OPERANDS = { GETUPVAL = "b", SETUPVAL = "b", GETTABUP = "b", SETTABUP = "a" }
 
 ---@param prototype weir.Prototype
----@param upvalues table<integer, weir.Upvalue> from 0; those that are locals of a running call are left out
+---@param upvalues table<integer, weir.Upvalue> numbered from 0; those that are locals of a running call are left out
 function Footprint:read_code(prototype, upvalues)
   for pc, i in ipairs(prototype.code) do
     if i.op == "SETTABLE" then self.assigned[ANY] = true end
@@ -273,7 +273,7 @@ end
 
 ---@param keys table<any, true>
 ---@param others table<any, true>
----@return any key one that both sets have, or nil
+---@return any key a key that both sets have, or nil
 local function common_key(keys, others)
   if keys[ANY] then return others[ANY] and ANY or (next(others)) end
   for key in pairs(keys) do

@@ -12,7 +12,7 @@ local WRITTEN = {
 }
 
 ---@param declared weir.Declared
----@return integer? position of a scan's state, or of `out`
+---@return integer? position which argument the function may write to: a scan's state, or `out`
 function guard.written_argument(declared) return WRITTEN[declared.role] and WRITTEN[declared.role].position end
 
 ---@param declared weir.Declared
@@ -24,7 +24,7 @@ end
 
 ---@param name any
 ---@param declared weir.Declared
----@param position integer of the argument
+---@param position integer which of the function's arguments
 ---@return string
 function guard.message(name, declared, position)
   local list = declared.rows[position]
@@ -35,7 +35,7 @@ end
 ---@param file string
 ---@param accesses weir.Access[]
 ---@param declared weir.Declared
----@param position integer of the argument
+---@param position integer which of the function's arguments
 function guard.check(file, accesses, declared, position)
   local list, is_added = declared.rows[position], {}
   for _, access in ipairs(accesses) do
@@ -51,7 +51,7 @@ end
 
 ---An argument that is written takes no new names either.
 ---@param declared weir.Declared
----@param position integer of the argument
+---@param position integer which of the function's arguments
 ---@return metatable
 function guard.metatable(declared, position)
   local error, rawset, type = error, rawset, type

@@ -13,11 +13,11 @@ local lift = {}
 local MAX_PROGRAM_TERMS = 400
 
 ---@class weir.Program terms are named by their position in `terms`
----@field terms table[] each as a weir.Term with its weir.Routine, and with `operands` as positions
----@field fails integer when the row has to be run in Lua
----@field passes integer when the result is neither false nor nil
+---@field terms table[] each is a weir.Term merged with its weir.Routine, whose `operands` are positions in this list
+---@field fails integer the term that is true when the row has to be run in Lua
+---@field passes integer the term that is true when the result is neither false nor nil
 ---@field result weir.Case[]
----@field written_argument integer? a scan's state, or `out`
+---@field written_argument integer? which argument the function writes to: a scan's state, or `out`
 ---@field changes { position: integer, cases: weir.Case[] }[] what is written to the fields of that argument
 ---@field parameters { parent: integer, upvalue: integer?, is_pinned: boolean?, is_given: boolean?, term: integer? }[]
 

@@ -11,12 +11,12 @@ local inputs = {}
 ---@class weir.Parameter
 ---@field number integer 0 for the function that is being lifted
 ---@field name string
----@field sample any its value now
+---@field sample any the value that it has while the function is lifted
 ---@field parent weir.Parameter?
----@field upvalue integer? which one of its parent it is; otherwise it is the entry at `key`
+---@field upvalue integer? which upvalue of `parent` it is; if nil, it is the entry of `parent` at `key`
 ---@field key any
 ---@field is_pinned boolean?
----@field is_given boolean? it is `sample`, and is not found through its parent
+---@field is_given boolean? its value is always `sample`, and is not looked up through `parent`
 ---@field is_searched boolean? the program looks up keys in it, and in the tables that it holds
 
 ---@param time weir.Term
@@ -47,7 +47,7 @@ end
 
 ---@param argument integer
 ---@param field weir.Field
----@param assumes_whole_times boolean a time with a fraction then fails the row
+---@param assumes_whole_times boolean if true, a row whose time has a fraction goes to the next program
 ---@return weir.Value, weir.Condition? fails
 function inputs.field(argument, field, assumes_whole_times)
   local is_missing = field.optional and logic.holds(term.load("load_missing", argument, field.name)) or logic.NEVER
@@ -55,7 +55,7 @@ function inputs.field(argument, field, assumes_whole_times)
   return value.choose(is_missing, value.NIL, present), fails
 end
 
----@param whole weir.Trace gets the new parameter, unless it has it already
+---@param whole weir.Trace the trace, to which the parameter is added unless it has it already
 ---@param wanted table
 ---@return weir.Value
 local function read(whole, wanted)
@@ -84,7 +84,7 @@ end
 
 ---@param whole weir.Trace
 ---@param closure weir.Parameter
----@param index integer from 1
+---@param index integer which upvalue, counted from 1
 ---@return weir.Value
 function inputs.upvalue(whole, closure, index)
   local name, sample = debug.getupvalue(closure.sample, index)

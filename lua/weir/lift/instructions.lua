@@ -97,7 +97,7 @@ end
 ---@param frame weir.Frame
 ---@param i weir.Instruction
 ---@param outcome weir.Value
----@param copies boolean? `outcome` goes to register A where nothing is skipped
+---@param copies boolean? if true, `outcome` is also copied to register A for the rows that do not skip
 local function test(frame, i, outcome, copies)
   local holds = value.is_truthy(outcome)
   local skips = i.k and logic.opposite(holds) or holds

@@ -18,11 +18,11 @@ local MOST_ENTRIES, MOST_TABLES = 200000, 20000
 ---@field entry_count integer
 ---@field table_count integer
 ---@field has table<weir.Kind, true>
----@field tables table<table, string> those among the values, with a name for each
+---@field tables table<table, string> the values that are tables, with a name for each
 
 ---@param holdings weir.Holdings
 ---@param entry any
----@param name string of the table that it is in
+---@param name string the script's name for the table that holds the entry
 local function note(holdings, entry, name)
   local kind = value.kind_of(entry)
   if kind == "object" and type(entry) ~= "table" then term.refuse("looks up a %s in `%s`", type(entry), name) end
@@ -37,7 +37,7 @@ local function note(holdings, entry, name)
 end
 
 ---@param tables table<table, string>
----@param fixed_key any nil for all keys
+---@param fixed_key any the one key to look at, or nil for all keys
 ---@return weir.Holdings
 local function holdings_of(tables, fixed_key)
   local holdings, any_name = { has = {}, tables = {}, entry_count = 0, table_count = 0 }, nil

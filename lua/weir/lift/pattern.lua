@@ -11,10 +11,10 @@ local MAX_CAPTURES, MAX_ITEMS = 9, 100
 
 ---@class weir.PatternItem
 ---@field kind "text"|"run"|"through"|"greedy"|"lazy"|"open"|"close"|"frontier"|"at_end"
----@field bytes string? a text; or a set, as a flag for each of the 256 bytes
+---@field bytes string? the text to match; or for a set, a flag for each of the 256 bytes
 ---@field least integer?
 ---@field most integer?
----@field only_other integer? the one byte that the set lacks
+---@field only_other integer? if the set has every byte but one, that byte
 ---@field capture integer?
 
 ---@class weir.Pattern

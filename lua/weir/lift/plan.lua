@@ -14,7 +14,7 @@ local plan = {}
 ---@class weir.FunctionBinding
 ---@field fn function
 ---@field arguments { metatable: metatable?, reused: table? }[] `reused` is one table that stands for every row
----@field parameters weir.Parameter[][] of each program
+---@field parameters weir.Parameter[][] a list for each of the function's programs
 
 local COMPUTES = { filter = true, derive = true, fill = true, scan = true, compare = true }
 

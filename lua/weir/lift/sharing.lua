@@ -64,7 +64,7 @@ end
 ---Completes "rows move one at a time because ...", or is nil if they need not.
 ---@param plans weir.FunctionPlan[]
 ---@param bindings weir.FunctionBinding[]
----@param is_timer table<integer, boolean> by the function's number
+---@param is_timer table<integer, boolean> whether each function is a timer's, by the function's number
 ---@return string?
 function sharing.why_lockstep(plans, bindings, is_timer)
   local sharers, earlier = functions_in_lua(plans, bindings, is_timer), {}

@@ -39,7 +39,7 @@ local function position_of(part, subject, added)
 end
 
 ---What `find` returns before any captures.
----@param whole weir.Term the match
+---@param whole weir.Term the text of the whole match
 ---@param subject weir.Term
 ---@return weir.Value[]
 local function ends_of(whole, subject)
@@ -93,7 +93,7 @@ function models.find(frame, given, wanted, start, plain)
 end
 
 ---@param replacement string
----@param is_position table<integer, boolean> for each capture
+---@param is_position table<integer, boolean> for each capture, whether it is a position, `()`
 ---@return (string|integer)[] parts texts, and captures by number, where 0 is the whole match
 local function parts_of(replacement, is_position)
   local parts = {}

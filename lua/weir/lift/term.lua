@@ -3,13 +3,13 @@
 local term = {}
 
 ---@class weir.Term
----@field id integer larger than those of its operands
+---@field id integer a number that is larger than the ids of its operands
 ---@field op string
----@field value any of a constant
----@field argument integer? which row a load reads
----@field field string? and which field
+---@field value any for a constant, its value
+---@field argument integer? for a load, which argument is the row that it reads
+---@field field string? for a load, the field that it reads
 ---@field routine weir.Routine?
----@field number integer? which output of a routine it is
+---@field number integer? for an output of a routine, which output it is
 ---@field [integer] weir.Term its operands
 
 -- Some conditions take a number of terms that is exponential in their length. This bound gives up within milliseconds.
@@ -60,10 +60,10 @@ end
 ---An operation that is run only for the rows that need it; see runtime/expression/routine.h.
 ---@class weir.Routine
 ---@field name string
----@field outputs string a letter for each: `t` for a text, `n` for a number
+---@field outputs string a letter for each output: `t` for a text, `n` for a number
 ---@field options table?
----@field key string? stands for `options` where they are nested
----@field when weir.Condition? of the rows on the path, those that need it
+---@field key string? a text that tells its `options` from others; needed if they hold tables
+---@field when weir.Condition? which of the rows on the current path need it; by default all
 ---@field may_raise boolean? Lua could raise an error here, so it is run even if nothing uses its outputs
 
 ---@param routine weir.Routine

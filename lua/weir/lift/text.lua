@@ -53,7 +53,7 @@ end
 ---An argument that must be a whole number.
 ---@param frame weir.Frame
 ---@param some weir.Value?
----@param default integer? for one that is left out or nil
+---@param default integer? the value of an argument that is left out or nil
 ---@return weir.Term
 function text.integer_argument(frame, some, default)
   some = some or value.NIL
@@ -127,7 +127,7 @@ end
 
 ---One conversion of `string.format`, such as "%5.2f".
 ---@param frame weir.Frame
----@param modifiers string between the `%` and the letter
+---@param modifiers string what stands between the `%` and the letter
 ---@param letter string
 ---@param argument weir.Value
 ---@return weir.Term

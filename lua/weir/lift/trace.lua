@@ -28,13 +28,13 @@ local LAST_REGISTER = 255
 ---@class weir.Trace
 ---@field declared weir.Declared
 ---@field parameters weir.Parameter[]
----@field fails weir.Condition when the row has to be run in Lua
+---@field fails weir.Condition true for the rows that have to be run in Lua
 ---@field required weir.Term[] the routines that are run even if nothing uses their outputs
 ---@field root weir.Parameter the function itself
 ---@field assumes weir.Assumptions
 ---@field has_read_flag boolean?
 ---@field calls integer
----@field file string? where the trace has come to
+---@field file string? the file of the instruction that is being traced
 ---@field line integer?
 
 ---@class weir.Path
@@ -43,7 +43,7 @@ local LAST_REGISTER = 255
 ---@field state weir.Value[] the fields of a scan's state or of `out`, by position
 
 ---@class weir.Values
----@field is_uncertain boolean? for some rows there are fewer, and the rest stand as nil
+---@field is_uncertain boolean? some rows have fewer values, and the ones that they lack are given as nil
 ---@field [integer] weir.Value
 
 ---@class weir.Frame
@@ -52,8 +52,8 @@ local LAST_REGISTER = 255
 ---@field prototype weir.Prototype
 ---@field depth integer
 ---@field pc integer
----@field path weir.Path the one at `pc`
----@field waiting table<integer, weir.Path> by the instruction that each has jumped to
+---@field path weir.Path the path that has reached `pc`
+---@field waiting table<integer, weir.Path> the paths that have jumped ahead, by the instruction that each jumped to
 ---@field returns weir.Path[]
 ---@field top integer
 ---@field is_top_uncertain boolean?
@@ -100,7 +100,7 @@ function Frame:get(register) return value.within(self.path.values[register], sel
 function Frame:set(register, new) self.path.values[register] = new end
 
 ---@param first integer
----@param count integer as an instruction has it
+---@param count integer as bytecode gives it: the number of values plus one, or 0 for all up to `top`
 ---@return weir.Values
 function Frame:values(first, count)
   local values = { is_uncertain = count == 0 and self.is_top_uncertain }
@@ -153,7 +153,7 @@ function Frame:leave(results)
   table.insert(self.returns, { when = self.path.when, values = results, state = self.path.state })
 end
 
----@param index integer from 0
+---@param index integer which upvalue, counted from 0
 ---@return weir.Value
 function Frame:upvalue(index) return inputs.upvalue(self.trace, self.closure, index + 1) end
 

@@ -10,11 +10,11 @@ local usage = {}
 ---@field name string
 ---@field is_write boolean
 ---@field line integer
----@field is_certain boolean nothing can have given the table other names, or put another in its place
+---@field is_certain boolean up to this access, nothing can have added names to the table or replaced it
 
 ---@class weir.Usage
----@field accesses weir.Access[] with constant names
----@field escapes boolean there are other uses too, so the function may keep the table or look at any of it
+---@field accesses weir.Access[] the reads and writes whose key is a constant name
+---@field escapes boolean the table has other uses too, so the function may keep it or look at any part of it
 
 ---The first instruction that can run after the one at `pc`, by way of loops.
 ---@param code weir.Instruction[]

@@ -8,11 +8,13 @@ local value = {}
 ---@alias weir.Kind "nil"|"false"|"true"|"integer"|"float"|"string"|"object"
 
 ---@class weir.Value
----@field when table<weir.Kind, weir.Condition> kinds that it never has are left out
----@field terms table<weir.Kind, weir.Term> for numbers, strings and the tables in `tables`
----@field argument integer? the object is this row
----@field tables table<table, string>? the object is a table of the script's: now one of these, each with a name
----@field parameter weir.Parameter? it was read from outside the function
+---For each kind, when the value is of it; a kind that it never has is left out.
+---@field when table<weir.Kind, weir.Condition>
+---@field terms table<weir.Kind, weir.Term> the term that gives it, for numbers, strings and the tables in `tables`
+---@field argument integer? if the object is a row, which argument it is
+---If the object is one of the script's tables, those that it may be at present, each with a name.
+---@field tables table<table, string>?
+---@field parameter weir.Parameter? set if it was read from outside the function
 
 ---@type weir.Kind[]
 value.KINDS = { "float", "integer", "string", "true", "false", "nil", "object" }

@@ -7,11 +7,11 @@ local mistake = require "weir.mistake"
 ---@field text string
 ---@field is_input boolean
 ---@field attachment "bind"|"connect"|nil
----@field with string? options as a script writes them, without the braces
----@field is_pipeline boolean PULL or PUSH
+---@field with string? the text of --with: options as a script writes them, without the braces
+---@field is_pipeline boolean use a PULL or PUSH socket
 ---@field topics string[]
 ---@field subscribers integer 0 if not given
----@field format string? of the messages that are sent
+---@field format string? the format of the messages that are sent
 
 ---@class weir.Endpoint
 ---@field request weir.EndpointRequest

@@ -16,7 +16,7 @@ local HIDDEN = { { 0, 0x1f }, { 0x7f, 0x9f }, { 0x61c, 0x61c }, { 0x200b, 0x200f
 ---@return string
 local function in_hex(bytes) return (bytes:gsub(".", function(byte) return ("\\x%02x"):format(byte:byte()) end)) end
 
----@param character string a first byte, and any that continue it
+---@param character string one UTF-8 lead byte, and any continuation bytes after it
 ---@return string?
 local function escape_character(character)
   if utf8.len(character) ~= 1 then return in_hex(character) end

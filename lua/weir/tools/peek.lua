@@ -129,7 +129,7 @@ local function report_of(lines)
 end
 
 ---@param sample weir.Sample
----@param size integer of the bytes that it was made from
+---@param size integer the bytes of input that the sample was made from
 ---@return number
 local function largest_record(sample, size)
   local largest, total = 0, 0
@@ -143,7 +143,7 @@ end
 ---Reads the sample as the script will, with a source's own code, and gives the first thing that it refuses.
 ---@param draft weir.Draft
 ---@param bytes string
----@param wider table? limits
+---@param wider table? limits to set first, if the defaults are too small
 ---@return string?
 local function first_reject(draft, bytes, wider)
   local options = check.merge(draft.options, { fields = script.fields(draft.columns) })
@@ -211,7 +211,7 @@ end
 local function fixed_levels(pattern) return (topics.text(pattern):gsub("%b{}", "")) end
 
 ---@param group weir.Group
----@param columns weir.Column[] whose names may have been changed to keep them apart
+---@param columns weir.Column[] the group's columns, whose names may have been changed to keep them distinct
 ---@return string|string[]
 local function topic_of(group, columns)
   if not group.pattern then return #group.prefixes > 1 and group.prefixes or group.prefixes[1] end

@@ -8,7 +8,7 @@ local timing = require "weir.tools.infer.timing"
 ---@field bytes string
 ---@field is_cut boolean
 ---@field needs_time boolean
----@field time string? the field that was asked for
+---@field time string? the name of the time field, if the user gave one
 local Send = {}
 Send.__index = Send
 
@@ -17,7 +17,7 @@ Send.__index = Send
 function Send.new(start) return setmetatable(start, Send) end
 
 ---@param columns weir.Column[]
----@param name string as peek calls it, or its path
+---@param name string a column's name as `weir peek` shows it, or its path with dots
 ---@return weir.Column
 local function column_named(columns, name)
   local names = {}

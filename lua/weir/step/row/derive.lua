@@ -39,7 +39,8 @@ local function derive_several(input, types, fn)
 end
 
 ---@param input weir.Stream
----@param name string|table<string, string> or the types of several fields, followed by their function
+---@param name string|table<string, string> the new field's name; or a table of names and types, in which case the
+---function is the next argument
 ---@param type_text string|function
 ---@param fn fun(row: table): any
 ---@return weir.Stream

@@ -30,7 +30,7 @@ end
 
 ---@param input weir.Stream
 ---@param given table
----@param methods table<string, string> how added rows get each field; the fills join it
+---@param methods table<string, string> how an added row gets each field; those of `fill` are added to it
 ---@return weir.Fill[]
 local function fills_of(input, given, methods)
   local fills = {}

@@ -26,7 +26,7 @@ local function one_step(input)
 end
 
 ---@param steps weir.MatchStep[]
----@return string[] names each with a mark if it is absent
+---@return string[] names the steps' names, with a mark on those that are `absent`
 local function check_steps(steps)
   if #steps == 0 or #steps > MAX_STEPS then mistake.raise("`steps` of :match needs from 1 to %d steps", MAX_STEPS) end
   local names, is_taken = {}, {}

@@ -3,7 +3,7 @@ local stream = require "weir.stream"
 
 ---@param input weir.Stream
 ---@param first integer
----@param last integer? without it, all rows from `first` on
+---@param last integer? if nil, all rows from `first` on are kept
 ---@return weir.Stream
 return function(input, first, last)
   local node = { kind = "slice", first = check.integer(first, "the first position of :slice") }

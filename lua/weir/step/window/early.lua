@@ -7,7 +7,7 @@ local mistake = require "weir.mistake"
 local early = {}
 
 ---@class weir.Field
----@field is_final_flag boolean? it is the `final` of a step with `early`, under whatever name
+---@field is_final_flag boolean? it is the field `final` that `early` adds, even if it has been renamed
 
 ---@type weir.Field
 early.FIELD = { name = "final", type = "bool", optional = false, is_final_flag = true }
@@ -38,7 +38,7 @@ end
 
 ---The stream without its early results.
 ---@param input weir.Stream
----@param what string the step that needs that, such as ":sort"
+---@param what string the step that cannot take early results, such as ":sort"
 ---@return weir.Stream
 function early.finals_of(input, what)
   if not has_early_rows(input.node) then return input end

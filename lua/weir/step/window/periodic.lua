@@ -8,7 +8,7 @@ local window = require "weir.step.window.window"
 ---@param kind "tumble"|"hop"
 ---@param input weir.Stream
 ---@param given table
----@param checkers table<string, weir.Checker> for its own options
+---@param checkers table<string, weir.Checker> a checker for each option that only this kind of window takes
 ---@param required string[]
 ---@return weir.Stream
 return function(kind, input, given, checkers, required)

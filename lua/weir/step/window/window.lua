@@ -11,8 +11,8 @@ local stream = require "weir.stream"
 local window = {}
 
 ---@class weir.WindowShape: weir.WindowTraits
----@field kind string the name of its StepKind
----@field identity table what its state cannot outlive a change of
+---@field kind string the name of its StepKind in C
+---@field identity table the options that must stay the same for it to keep its state
 ---@field bounds_rows boolean? it holds a known number of rows, and so never needs `max_rows`
 ---@field output_clock weir.Clock
 ---@field summary string
@@ -23,7 +23,7 @@ local window = {}
 ---@param given any
 ---@param checkers table<string, weir.Checker>
 ---@param required string[]
----@param ... "expire"|"evict" those of the two that it takes
+---@param ... "expire"|"evict" which of these two options the window takes
 ---@return table
 function window.options(what, input, given, checkers, required, ...)
   local common = check.merge(partition.checkers(input, ...), { agg = check.table, max_rows = check.count })
@@ -76,7 +76,7 @@ local OTHER_BOUNDS = {
   count_distinct = ", or give it `max_values`, or `error = 0.02` for an estimate in fixed memory",
 }
 
----@param name string of an aggregate that keeps values
+---@param name string the name of an aggregate that keeps values
 ---@param what string
 local function refuse_unbounded(name, what)
   mistake.raise("weir.%s keeps values, so %s needs `max_rows`: the most rows held over all keys%s", name, what,
@@ -85,7 +85,7 @@ end
 
 ---Adds a window to the graph.
 ---@param input weir.Stream
----@param node table its checked options
+---@param node table the window's checked options
 ---@param shape weir.WindowShape
 ---@return weir.Stream
 function window.add(input, node, shape)

@@ -10,24 +10,26 @@ local column = {}
 ---@class weir.Column
 ---@field name string
 ---@field path weir.FieldPath?
----@field parts weir.FieldPath[]? in place of `path`
----@field values any[] without the missing ones
+---If it joins several columns, such as a date and a time of day, their paths; it then has no `path`.
+---@field parts weir.FieldPath[]?
+---@field values any[] its values, without the missing ones
 ---@field is_optional boolean
 ---@field csv weir.CsvColumn? its cells as they are written
 ---@field longest_blank integer?
----@field arrivals integer[]? by value, unless it is optional
----@field type string? without its "?"; nil if no type fits
----@field format string? of a time
----@field zone string? of a time
----@field unit integer? of a time
----@field times integer[]? by value, in nanoseconds
----@field maybe_time weir.TimeReading? of numbers that would be times in some unit; see weir.tools.infer.times
----@field unsure_dates weir.TimeReading[]? of text that reads as times in more than one way
----@field lacks_clock string? of dates: the column with their time of day
+---@field arrivals integer[]? when each value arrived; nil if the column is optional
+---@field type string? its type without the "?"; nil if no type fits
+---@field format string? for a time, its format
+---@field zone string? for a time, its zone
+---@field unit integer? for a time, its unit in nanoseconds
+---@field times integer[]? for a time, each value in nanoseconds
+---For numbers that would be times in some unit, that reading; see weir.tools.infer.times.
+---@field maybe_time weir.TimeReading?
+---@field unsure_dates weir.TimeReading[]? for text that can be read as times in more than one way, those readings
+---@field lacks_clock string? for dates whose time of day is in another column, that column's name
 ---@field meta string?
----@field level integer? of the topic, where it comes from there
----@field is_text boolean? whatever its values look like
----@field remark string? for the reader of the script
+---@field level integer? if it comes from the topic, from which level
+---@field is_text boolean? it is a string, even if its values look like numbers or times
+---@field remark string? a comment to write beside it in the script
 
 local UNITS = duration.UNITS
 

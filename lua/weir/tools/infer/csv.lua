@@ -11,10 +11,11 @@ local NOT_FINITE = { nan = true, inf = true }
 
 ---@class weir.CsvColumn
 ---@field key string|integer
----@field cells string[] by row; "" where it is empty
----@field width integer the bytes of the longest
----@field fits table<string, boolean>? by decimal mark, where all of its values are numbers with one of them
----@field marks table<string, true> the words for a missing value that it has
+---@field cells string[] its text in each row; "" for an empty cell
+---@field width integer the bytes of its longest cell
+---For "." and ",": whether all its values are numbers with that decimal mark; nil if neither fits.
+---@field fits table<string, boolean>?
+---@field marks table<string, true> the words for a missing value that occur in it
 ---@field remark string?
 
 ---@param cell string
@@ -49,7 +50,7 @@ end
 
 ---Whether a row at the end has text in a column of dates, or is half empty with text in a column of numbers.
 ---@param row string[]
----@param model string[] a row of data
+---@param model string[] a row of data to compare it with
 ---@return boolean
 local function is_footer(row, model)
   local filled, has_text_for_number = 0, false
@@ -107,7 +108,7 @@ end
 
 ---@param column weir.CsvColumn
 ---@param pattern string
----@return string? cell the first that has it
+---@return string? cell the first cell that matches the pattern
 local function first_with(column, pattern)
   for _, cell in ipairs(column.cells) do
     if cell:find(pattern) then return cell end
@@ -221,7 +222,7 @@ local function add_records(sample, columns, delimiter)
   end
 end
 
----@param text string in UTF-8, without a byte-order mark
+---@param text string the file's text in UTF-8, without a byte-order mark
 ---@param is_cut boolean
 ---@return weir.Sample
 function csv.sample(text, is_cut)

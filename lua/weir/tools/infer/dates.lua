@@ -70,9 +70,9 @@ end
 
 ---One way to read a column as times.
 ---@class weir.TimeReading
----@field times integer[] in nanoseconds
+---@field times integer[] each value in nanoseconds
 ---@field format string?
----@field unit string? of a number
+---@field unit string? if the values are numbers, their unit
 
 ---Whether `reading` is more continuous than `other`: somewhere it only passes midnight while `other` jumps by weeks,
 ---and never the reverse. A step of a whole day counts only where `other` jumps by a year, not by a month.
@@ -90,7 +90,7 @@ local function runs_on_better(reading, other)
 end
 
 ---@param readings weir.TimeReading[]
----@return weir.TimeReading[] those that no other beats
+---@return weir.TimeReading[] # the readings that no other is likelier than
 local function likeliest(readings)
   local kept = {}
   for _, reading in ipairs(readings) do
@@ -102,8 +102,8 @@ local function likeliest(readings)
 end
 
 ---@param values any[]
----@param group string[] formats of a date
----@param rest string the format of what follows it
+---@param group string[] the date formats to try
+---@param rest string the format of what follows the date
 ---@return weir.TimeReading[]
 local function readings_by(values, group, rest)
   local readings = {}
@@ -146,7 +146,7 @@ function dates.by_format(texts, format)
 end
 
 ---The ways to read text as times. More than one means that the sample does not settle it.
----@param values any[] not empty
+---@param values any[] at least one value
 ---@return weir.TimeReading[]
 function dates.of_text(values)
   local times, first = times_by(values), values[1]
@@ -166,7 +166,7 @@ function dates.of_text(values)
 end
 
 ---Such as 2024013108.
----@param texts string[] not empty
+---@param texts string[] at least one text
 ---@return weir.TimeReading?
 function dates.of_digits(texts)
   for _, text in ipairs(texts) do
@@ -191,7 +191,7 @@ function dates.of_numbers(numbers)
 end
 
 ---Whether all the texts are times of day.
----@param texts string[] not empty
+---@param texts string[] at least one text
 ---@param may_be_digits boolean
 ---@return boolean
 function dates.are_clocks(texts, may_be_digits)

@@ -112,7 +112,7 @@ end
 ---@param is_cut boolean
 ---@param shows_topic boolean
 ---@return weir.Sample
----@return weir.Column[] extras those that come from the message itself
+---@return weir.Column[] extras the columns that come from the message itself, such as its topic
 function feed.sample(group, is_cut, shows_topic)
   local model, extras, seen = group.model, {}, {}
   local sample = { records = {}, rejects = {}, arrivals = {}, is_cut = is_cut }

@@ -6,12 +6,12 @@ local records = require "weir.tools.infer.records"
 ---@class weir.Sample
 ---@field records table[]
 ---@field rejects string[]
----@field options table<string, any> of the source
----@field is_cut boolean more will come than was seen
----@field notes string[]? for the reader of the script
----@field csv_columns table<string|integer, weir.CsvColumn>? by key
----@field keys (string|integer)[]? of CSV: each column's key
----@field arrivals integer[]? of messages: by record
+---@field options table<string, any> the source's options, as far as they are known
+---@field is_cut boolean the input goes on after the sample
+---@field notes string[]? comments to write in the script
+---@field csv_columns table<string|integer, weir.CsvColumn>? for CSV, the columns by their keys
+---@field keys (string|integer)[]? for CSV, each column's key in order
+---@field arrivals integer[]? for messages, when each record arrived
 
 local file = {}
 

@@ -10,19 +10,19 @@ local framing = {}
 ---@field arrival integer
 ---@field topic string? nil if it has none
 ---@field payload string
----@field frame integer the payload's
+---@field frame integer which frame is the payload
 ---@field separator string?
 ---@field format "msgpack"|"json"|"raw"
 ---@field compression "zlib"|nil
----@field records table[] none if raw
----@field kind string the same for messages that are framed alike
+---@field records table[] the payload's records; empty if its format is "raw"
+---@field kind string a text that is equal for messages with the same frame, format, compression and separator
 
 ---@class weir.Group
----@field messages weir.Framed[] of the commonest kind among those that the prefixes take
----@field model weir.Framed how they are framed
----@field strays integer the others
+---@field messages weir.Framed[] of the messages under the group's prefixes, those of the commonest `kind`
+---@field model weir.Framed one of them, which shows how they are framed
+---@field strays integer how many messages under its prefixes are of another `kind`
 ---@field prefixes string[]
----@field pattern weir.TopicPattern? in place of the prefixes
+---@field pattern weir.TopicPattern? a topic pattern, if one selects the group in place of prefixes
 
 local SEPARATORS = { "\n\n", " ", "\0", "\n", "\t", "|", ":", ";", "," }
 local LONGEST_TOPIC = 1024
@@ -131,8 +131,8 @@ end
 
 ---Sorts messages by the next word of their topics, and by further words where those are still framed differently.
 ---@param messages weir.Framed[]
----@param shortest fun(topic: string): integer the bytes that a topic's prefix has at least
----@param families table<string, weir.Framed[]> by prefix; none starts with another
+---@param shortest fun(topic: string): integer gives the fewest bytes that the prefix of a topic may have
+---@param families table<string, weir.Framed[]> filled with the messages of each prefix; no prefix starts with another
 local function sort_into_families(messages, shortest, families)
   local function prefix_of(message)
     local topic = message.topic or ""
@@ -208,7 +208,7 @@ local function groups_by_pattern(messages)
 end
 
 ---@param messages weir.Framed[]
----@param subscriptions string[] no prefix is made wider than these
+---@param subscriptions string[] the prefixes that were subscribed to; no group's prefix takes more than these do
 ---@return weir.Group[]
 function framing.groups(messages, subscriptions)
   local families, by_pattern = {}, groups_by_pattern(messages)

@@ -24,8 +24,8 @@ function records.is_nested(value) return type(value) == "table" and not getmetat
 
 ---@class weir.RecordListing
 ---@field records table[]
----@field rejects string[] why each bad record is one
----@field header (string|integer)[] of CSV, whose records are lists of their cells' texts
+---@field rejects string[] for each bad record, why it is bad
+---@field header (string|integer)[] for CSV, the columns' names; each record is then a list of its cells' texts
 
 ---@param value any
 ---@param kind "plain"|"instant"|"empty"|"other"

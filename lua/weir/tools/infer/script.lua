@@ -93,9 +93,9 @@ local function add_source(draft, sink, lines)
   lines[#lines + 1] = ('})\n  :sink(%s, { times = "text" })'):format(literal.text(sink))
 end
 
----@param from string the source of the connector
+---@param from string the Lua code that makes the connector
 ---@param drafts weir.Draft[]
----@param limits table? for weir.limits
+---@param limits table? the argument of weir.limits, if the script needs one
 ---@return string
 function script.write(from, drafts, limits)
   local lines, is_shared = { 'local weir = require "weir"' }, #drafts > 1

@@ -25,9 +25,9 @@ local LABEL_ENDINGS = {
 ---@class weir.Place
 ---@field values any[] the scalars
 ---@field nests table[] the lists and maps
----@field holders integer[] for each of those, the number of its row
+---@field holders integer[] for each of `nests`, the number of the row that it came from
 ---@field empties integer
----@field longest_blank integer blank text is missing, but a string needs room for it
+---@field longest_blank integer the bytes of the longest blank text, which counts as missing but needs room in a string
 
 ---@return weir.Place
 local function new_place() return { values = {}, nests = {}, holders = {}, empties = 0, longest_blank = 0 } end
@@ -95,7 +95,7 @@ local function extend(path, key)
 end
 
 ---@param path weir.FieldPath
----@param first integer the step that the name starts with
+---@param first integer the position in `path` at which the name starts
 ---@return string
 local function name_of(path, first)
   local joined = table.concat(path, "_", first)
@@ -116,7 +116,7 @@ end
 ---The rows that columns are being collected from: the records, or the items of the list that is unnested.
 ---@class weir.Rows
 ---@field count integer
----@field depth integer of their path
+---@field depth integer the length of the path to these rows; 0 for the records
 ---@field arrivals integer[]?
 ---@field columns weir.Column[]
 ---@field lists weir.List[]
@@ -252,7 +252,8 @@ end
 
 ---@class weir.SurveyOptions
 ---@field extras weir.Column[]? columns that come from the message rather than the record
----@field guesses boolean? only the records' times are wanted, so the likelier choice is taken over the harmless one
+---Only the records' times are wanted, so a doubtful column is read the likeliest way, not the safest.
+---@field guesses boolean?
 
 ---@param sample weir.Sample
 ---@param options weir.SurveyOptions?

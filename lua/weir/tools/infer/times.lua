@@ -44,7 +44,7 @@ end
 
 ---Makes times of the numbers that are times, and offers the type in a comment for those that may be.
 ---@param columns weir.Column[]
----@param guesses boolean? all that may be times are
+---@param guesses boolean? take numbers that may be times for times, rather than only offer that
 function times.settle_numbers(columns, guesses)
   local sure = {}
   for _, each in ipairs(columns) do sure[#sure + 1] = each.times end

@@ -38,12 +38,12 @@ end
 ---@field column weir.Column
 ---@field sender weir.Column?
 ---@field senders integer
----@field behind integer rows that came after a newer one
----@field disorder number the most that one of them was behind
+---@field behind integer how many rows came after a newer one
+---@field disorder number the furthest that one of those rows was behind
 ---@field span number
 
 ---@param of weir.Column
----@param sender weir.Column? each row is then compared only with those of its sender
+---@param sender weir.Column? if given, a row is compared only with the rows that have the same value in this column
 ---@return weir.Order
 local function order_of(of, sender)
   local order = { column = of, sender = sender, senders = 0, behind = 0, disorder = 0 }
@@ -93,7 +93,7 @@ end
 ---Of several such fields it takes the one with the fewest values.
 ---@param order weir.Order
 ---@param columns weir.Column[]
----@param tolerated number the disorder that `lateness` alone serves well
+---@param tolerated number the most disorder that `lateness` alone handles well
 ---@return weir.Order?
 local function order_by_sender(order, columns, tolerated)
   local best
@@ -172,7 +172,7 @@ end
 
 ---@param columns weir.Column[]
 ---@param sample weir.Sample
----@return table options of the source
+---@return table options the source's options about time
 ---@return string? note
 function timing.options(columns, sample)
   local order = timing.best(columns)

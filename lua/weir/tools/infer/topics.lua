@@ -6,8 +6,8 @@ local topics = {}
 local NOUNS = " site device room building floor line machine sensor meter gateway node station area zone job "
 
 ---@class weir.TopicPattern
----@field levels (string|false)[] false where it changes
----@field names table<integer, string> of the levels that change, by position
+---@field levels (string|false)[] the text of each level, or false for a level that differs between topics
+---@field names table<integer, string> a field's name for each level that differs, by position
 
 ---@param topic string
 ---@return string[]
@@ -18,7 +18,7 @@ function topics.levels(topic)
 end
 
 ---A level is named after the one before it where that is a word such as `site`; the last of the others is `device`.
----@param levels (string|false)[] false where it changes
+---@param levels (string|false)[] the text of each level, or false for a level that differs between topics
 ---@return table<integer, string>
 local function names_of(levels)
   local names, taken = {}, {}

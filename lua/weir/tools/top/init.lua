@@ -7,13 +7,14 @@ local view = require "weir.tools.top.view"
 ---@field address string
 ---@field has_color boolean
 ---@field has_utf8 boolean
----@field run weir.RunView? the last that was seen
+---@field run weir.RunView? the run's metrics at the last successful look
 ---@field problem string? why the last look failed
----@field seen_at number in seconds since 1970
----@field counted_at integer? on the steady clock
+---@field seen_at number when that look was, in seconds since 1970
+---@field counted_at integer? when `counts` were taken, on the steady clock
 ---@field counts table<string, number>
----@field rates table<string, number[]> the newest last; by "in STEP", "out STEP" and "reject REASON"
----@field waits integer looks in a row that found it waiting for an output
+---The recent rates, newest last, under the keys "in STEP", "out STEP" and "reject REASON".
+---@field rates table<string, number[]>
+---@field waits integer how many looks in a row have found the run waiting for an output
 ---@field first_row integer
 local Top = { HISTORY = 40 }
 Top.__index = Top

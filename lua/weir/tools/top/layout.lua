@@ -72,9 +72,9 @@ end
 
 ---@class weir.TableColumn
 ---@field title string
----@field rank integer where there is no room for all, the highest goes first
+---@field rank integer if not all columns fit, the one with the highest rank is left out first
 ---@field is_right boolean?
----@field least integer? it may be cut to this width before a column is left out
+---@field least integer? the width to which it may be cut before any column is left out
 ---@field cells weir.Cell[]
 ---@field width integer?
 

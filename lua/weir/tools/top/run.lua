@@ -21,7 +21,7 @@ local run = {}
 ---@field version string
 ---@field steps weir.StepView[]
 ---@field rejects table<string, number>
----@field figures table<string, number> the rest, by name without its prefix
+---@field figures table<string, number> all other metrics, by their names without the common prefix
 
 ---Returns the labels, and the rest of the line.
 ---@param text string what follows a metric's name

@@ -33,8 +33,8 @@ local function sparkline(rates, length, has_utf8)
 end
 
 ---@param step weir.StepView
----@return string[] resources the fullest first
----@return number part of that one which is used
+---@return string[] resources the names of the step's bounded resources, the fullest first
+---@return number part how full that first one is, from 0 to 1
 local function resources_of(step)
   local function part(name) return (step.bound[name] or 0) > 0 and step.used[name] / step.bound[name] or 0 end
   local names = {}
@@ -43,7 +43,7 @@ local function resources_of(step)
   return names, names[1] and math.min(part(names[1]), 1) or 0
 end
 
----@param part number of some room that is used
+---@param part number how full a resource is, from 0 to 1
 ---@return string
 local function style_of(part) return part >= 0.9 and "bad" or part >= 0.7 and "warning" or "good" end
 
